@@ -1,0 +1,1 @@
+"""The subcommands of `multiwoz-gym`: one module each, with a `main(argv)`."""

@@ -1,0 +1,66 @@
+"""Whole dialogues as arrays: an agent's play, for cloning and for offline RL."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import multiwoz_gym
+from multiwoz_gym.seeds import mix
+
+_BATCH = 1024
+# Keeps recorded dialogues apart from those that training with the same seed plays.
+_RECORDING_SALT = 0x7265636F7264
+
+
+@dataclass(frozen=True)
+class Episode:
+    """A dialogue of T system turns. `observations` and `legal` have a row for its end too."""
+
+    observations: NDArray[np.uint8]
+    legal: NDArray[np.bool_]
+    actions: NDArray[np.uint8]
+    rewards: NDArray[np.float32]
+
+
+def play_episodes(agent: Any, dialogues: int, seed: int = 0, **options: Any) -> Iterator[Episode]:
+    """Play dialogues from outside the `dev` and `test` suites, with the environment's options."""
+    if dialogues < 1:
+        raise multiwoz_gym.InputError(f"The number of dialogues must be positive, not {dialogues}.")
+    first_seed = mix(mix(seed) ^ _RECORDING_SALT) >> 1
+    for start in range(0, dialogues, _BATCH):
+        yield from _play_batch(agent, min(_BATCH, dialogues - start), first_seed + start, options)
+
+
+def _play_batch(agent: Any, size: int, seed: int, options: dict[str, Any]) -> Iterator[Episode]:
+    """The first dialogue of each environment: the first to finish would favour short ones."""
+    envs = multiwoz_gym.MultiWOZVectorEnv(size, autoreset="next_step", **options)
+    observation, info = envs.reset(seed=seed)
+    observations, legal = [observation.astype(np.uint8)], [info["legal_acts"]]
+    actions, rewards = [], []
+    lengths = np.zeros(size, dtype=int)
+    state = None
+    while not lengths.all():
+        action, state = agent.predict(
+            observation,
+            state=state,
+            episode_start=np.full(size, not actions),
+            deterministic=True,
+            action_masks=envs.action_masks(),
+        )
+        actions.append(np.logical_and(action, info["legal_acts"]).astype(np.uint8))
+        observation, reward, terminated, _, info = envs.step(action)
+        observations.append(observation.astype(np.uint8))
+        legal.append(info["legal_acts"])
+        rewards.append(reward.astype(np.float32))
+        lengths[terminated & (lengths == 0)] = len(actions)
+    envs.close()
+    for env, turns in enumerate(lengths):
+        yield Episode(
+            observations=np.array([rows[env] for rows in observations[: turns + 1]]),
+            legal=np.array([rows[env] for rows in legal[: turns + 1]]),
+            actions=np.array([rows[env] for rows in actions[:turns]]),
+            rewards=np.array([rows[env] for rows in rewards[:turns]]),
+        )

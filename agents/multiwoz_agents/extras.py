@@ -1,0 +1,35 @@
+"""The package's optional parts, and the error for one that is not installed."""
+
+from importlib.util import find_spec
+
+_SB3 = ("torch", "stable_baselines3", "sb3_contrib")
+
+MODULES_OF_EXTRA: dict[str, tuple[str, ...]] = {
+    "corpus": ("huggingface_hub",),
+    "figures": ("matplotlib",),
+    "minari": ("minari", "h5py"),
+    "nlu": ("torch", "transformers"),
+    "ray": ("ray",),
+    "sb3": _SB3,
+    "train": (*_SB3, "imitation"),
+    "zoo": (*_SB3, "rl_zoo3"),
+}
+
+
+class MissingExtraError(ModuleNotFoundError):
+    """A feature needs an extra that is not installed."""
+
+
+def missing_modules(extra: str) -> list[str]:
+    """The extra's modules that are not installed. Imports none of them."""
+    return [module for module in MODULES_OF_EXTRA[extra] if find_spec(module) is None]
+
+
+def require(extra: str) -> None:
+    """Raise an error that gives the install command, unless the extra is installed."""
+    if missing := missing_modules(extra):
+        raise MissingExtraError(
+            f"This needs the [{extra}] extra, and {', '.join(missing)} can't be found. "
+            f"Install it with: pip install 'multiwoz-gym[{extra}]'",
+            name=missing[0],
+        )
