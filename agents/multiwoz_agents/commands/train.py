@@ -1,0 +1,84 @@
+"""`multiwoz-gym train`."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tyro
+from rich.console import Console
+from rich.table import Table
+
+from multiwoz_agents.extras import require
+from multiwoz_agents.runs import Run
+from multiwoz_agents.settings import PRESETS, TrainSettings, preset, read_settings
+from multiwoz_agents.training import resume, train
+from multiwoz_gym import InputError
+
+_PROGRAM = "multiwoz-gym train"
+_DESCRIPTION = f"""{TrainSettings.__doc__}
+
+--preset NAME    start from these settings: {", ".join(PRESETS)}
+--config FILE    change them by a YAML or JSON file; the options below change them again
+--resume DIR     finish a run that was stopped, with the settings that it began with"""
+_ROWS = (
+    ("strict success", "strict_success", ".1%"),
+    ("success", "success", ".1%"),
+    ("complete", "complete", ".1%"),
+    ("turns", "turns", ".2f"),
+    ("acts a turn", "acts_per_turn", ".2f"),
+    ("inform F1", "inform_f1", ".3f"),
+)
+
+
+def main(argv: list[str]) -> None:
+    # These three decide the defaults of all other options, so they are read first.
+    parser = argparse.ArgumentParser(_PROGRAM, add_help=False, allow_abbrev=False)
+    parser.add_argument("--preset")
+    parser.add_argument("--config", type=Path)
+    parser.add_argument("--resume", type=Path)
+    first, others = parser.parse_known_args(argv)
+    if first.resume is None:
+        folder = train(_settings(first.preset, first.config, others), progress=True)
+    elif others or first.preset or first.config:
+        raise InputError("--resume takes the run's own settings, and no other option.")
+    else:
+        folder = resume(first.resume, progress=True)
+    _show(Run(folder))
+
+
+def _settings(preset_name: str | None, config: Path | None, options: list[str]) -> TrainSettings:
+    if config is None:
+        defaults = preset(preset_name or "default")
+    else:
+        require("sb3")
+        defaults = read_settings(config, preset_name)
+    return tyro.cli(
+        TrainSettings, default=defaults, args=options, prog=_PROGRAM, description=_DESCRIPTION
+    )
+
+
+def _show(run: Run) -> None:
+    scores, curve = run.scores(), run.curve()
+    columns = {"at the start (dev)": curve[0], "at the end (dev)": curve[-1]}
+    if scores["test"]:
+        columns["at the end (test)"] = scores["test"]
+    table = Table("", *columns)
+    for label, name, style in _ROWS:
+        table.add_row(label, *(_cell(column, name, style) for column in columns.values()))
+    if scores["human"]:
+        table.add_row("F1 against human acts", "", "", f"{scores['human']['f1']:.3f}")
+    Console().print(table)
+    print(
+        f"Played {scores['steps']:,} turns of {scores['dialogues']:,} dialogues, "
+        f"in {scores['seconds']:.0f} seconds. The run is in {run.folder}"
+    )
+
+
+def _cell(scores: Mapping[str, Any], name: str, style: str) -> str:
+    if scores[name] is None:
+        return "-"
+    text = format(scores[name], style)
+    if interval := scores.get("intervals", {}).get(name):
+        text += f" ({interval[0]:{style}} to {interval[1]:{style}})"
+    return text

@@ -1,0 +1,121 @@
+"""GDPL (Takanobu, Zhu and Huang, 2019): PPO on a reward learned adversarially from the corpus."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from stable_baselines3.common.torch_layers import create_mlp
+from torch import Tensor, nn
+
+from multiwoz_agents.learning.ppo_bc import PPOBC
+from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
+from multiwoz_gym.spaces import to_action_masks
+
+# As in ConvLab's GDPL.
+_HIDDEN_UNITS = 50
+_LEARNING_RATE = 1e-3
+
+
+class Transitions(NamedTuple):
+    observations: Tensor
+    actions: Tensor
+    next_observations: Tensor
+    ends: Tensor
+    action_masks: Tensor
+
+
+class RewardEstimator(nn.Module):
+    """f(s, a, s') = g(s, a) + gamma * h(s') - h(s), with h = 0 after a dialogue's end."""
+
+    def __init__(self, gamma: float):
+        super().__init__()
+        features = len(OBSERVATION_NAMES)
+        self.gamma = gamma
+        self.reward = nn.Sequential(*create_mlp(features + len(SYSTEM_ACTS), 1, [_HIDDEN_UNITS]))
+        self.shaping = nn.Sequential(*create_mlp(features, 1, [_HIDDEN_UNITS]))
+
+    def forward(self, turns: Transitions) -> Tensor:
+        reward = self.reward(torch.cat([turns.observations, turns.actions], dim=1)).flatten()
+        later = self.shaping(turns.next_observations).flatten() * (1 - turns.ends)
+        return reward + self.gamma * later - self.shaping(turns.observations).flatten()
+
+
+class GDPL(PPOBC):
+    """Each round, fits f to tell demonstrated turns from played ones, then runs PPO on f - log pi.
+
+    The environment's reward is never used.
+    """
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self.estimator = RewardEstimator(self.gamma).to(self.device)
+        self.estimator_optimizer = torch.optim.RMSprop(self.estimator.parameters(), _LEARNING_RATE)
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        modules, variables = super()._get_torch_save_params()
+        return [*modules, "estimator", "estimator_optimizer"], variables
+
+    def train(self) -> None:
+        played = self._played_turns()
+        self._fit_estimator(played)
+        buffer = self.rollout_buffer
+        with torch.no_grad():
+            estimates = self.estimator(played).cpu().numpy().reshape(buffer.rewards.shape)
+            last_values = self.policy.predict_values(self._tensor(self._last_obs))
+        buffer.rewards = estimates - buffer.log_probs
+        buffer.compute_returns_and_advantage(last_values, np.asarray(self._last_episode_starts))
+        self.logger.record("train/estimated_reward", buffer.rewards.mean())
+        super().train()
+
+    def _fit_estimator(self, played: Transitions) -> None:
+        """One pass of logistic regression on the odds exp(f) / pi that a turn was demonstrated."""
+        losses = []
+        for rows in torch.randperm(len(played.ends)).split(self.batch_size or len(played.ends)):
+            shown_odds = self._log_odds(self._demonstrated_turns(len(rows)))
+            played_odds = self._log_odds(Transitions(*(column[rows] for column in played)))
+            loss = (
+                nn.functional.softplus(-shown_odds) + nn.functional.softplus(played_odds)
+            ).mean()
+            self.estimator_optimizer.zero_grad()
+            loss.backward()
+            self.estimator_optimizer.step()
+            losses.append(loss.item())
+        self.logger.record("train/estimator_loss", np.mean(losses))
+
+    def _log_odds(self, turns: Transitions) -> Tensor:
+        with torch.no_grad():
+            distribution = self.policy.get_distribution(turns.observations, turns.action_masks)
+            log_prob = distribution.log_prob(turns.actions)
+        return self.estimator(turns) - log_prob
+
+    def _played_turns(self) -> Transitions:
+        buffer = self.rollout_buffer
+        columns = (
+            buffer.observations,
+            buffer.actions,
+            np.concatenate([buffer.observations[1:], np.asarray(self._last_obs)[None]]),
+            self._dialogue_ends(),
+            buffer.action_masks,
+        )
+        return Transitions(*(self._tensor(column).flatten(0, 1) for column in columns))
+
+    def _demonstrated_turns(self, count: int) -> Transitions:
+        shown = self.demonstrations
+        if shown is None:
+            raise InputError("GDPL learns its reward from demonstrations. Pass demos=.")
+        rows = torch.randint(len(shown), (count,)).numpy()
+        following = (rows + 1) % len(shown)
+        columns = (
+            shown.observations[rows],
+            shown.actions[rows] * shown.legal[rows],
+            shown.observations[following],
+            (shown.dialogue[following] != shown.dialogue[rows]) | (following == 0),
+            to_action_masks(shown.legal[rows]),
+        )
+        turns = Transitions(*map(self._tensor, columns))
+        # The last bit is never set in play, and would give a demonstration away.
+        turns.observations[:, -1] = turns.next_observations[:, -1] = 0
+        return turns
+
+    def _tensor(self, array: object) -> Tensor:
+        return torch.as_tensor(array, dtype=torch.float32, device=self.device)
