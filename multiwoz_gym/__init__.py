@@ -1,0 +1,88 @@
+"""MultiWOZ dialogue policy learning as a Gymnasium environment. Importing it registers the ids."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gymnasium.envs.registration import register
+
+from multiwoz_gym.acts import (
+    ACTION_NAMES,
+    ACTS_HASH,
+    SYSTEM_ACTS,
+    USER_ACTS,
+    Act,
+    ActName,
+    action_to_acts,
+    acts_to_action,
+    describe_acts,
+)
+from multiwoz_gym.dialogue_state import DialogueState
+from multiwoz_gym.env import MultiWOZEnv
+from multiwoz_gym.errors import InputError
+from multiwoz_gym.evaluation import Agent, evaluate
+from multiwoz_gym.goals import Goal, load_goals
+from multiwoz_gym.ontology import DOMAINS
+from multiwoz_gym.parts import Channel, Message, Tracker, User
+from multiwoz_gym.report import Report, compare
+from multiwoz_gym.spaces import OBSERVATION_NAMES
+from multiwoz_gym.transcript import Transcript
+from multiwoz_gym.vector import MultiWOZVectorEnv
+
+if TYPE_CHECKING:
+    from multiwoz_gym.reference.tracker import RuleTracker
+    from multiwoz_gym.reference.user import AgendaUser
+    from multiwoz_gym.reference.vectorizer import Vectorizer
+
+__all__ = [
+    "ACTION_NAMES",
+    "ACTS_HASH",
+    "DOMAINS",
+    "OBSERVATION_NAMES",
+    "SYSTEM_ACTS",
+    "USER_ACTS",
+    "Act",
+    "ActName",
+    "AgendaUser",
+    "Agent",
+    "Channel",
+    "DialogueState",
+    "Goal",
+    "InputError",
+    "Message",
+    "MultiWOZEnv",
+    "MultiWOZVectorEnv",
+    "Report",
+    "RuleTracker",
+    "Tracker",
+    "Transcript",
+    "User",
+    "Vectorizer",
+    "action_to_acts",
+    "acts_to_action",
+    "compare",
+    "describe_acts",
+    "evaluate",
+    "load_goals",
+]
+
+# These load ConvLab, which the compiled engine does without.
+_LAZY = {"AgendaUser": "user", "RuleTracker": "tracker", "Vectorizer": "vectorizer"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"multiwoz_gym.reference.{_LAZY[name]}"), name)
+
+
+for _id, _defaults in {"MultiWOZ-v0": {}, "MultiWOZNoisy-v0": {"error_rate": 0.15}}.items():
+    register(
+        _id,
+        entry_point="multiwoz_gym.env:MultiWOZEnv",
+        vector_entry_point="multiwoz_gym.vector:MultiWOZVectorEnv",
+        # The environment checks its own input and the order of calls. Gymnasium 1.x's wrappers
+        # would hide `action_masks()`, and one of ours on top would stop `make_vec` from working.
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs=_defaults,
+    )

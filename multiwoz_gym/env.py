@@ -1,0 +1,179 @@
+"""The Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike, NDArray
+
+from multiwoz_gym import spaces
+from multiwoz_gym.acts import checked_action
+from multiwoz_gym.dialogue_state import DialogueState
+from multiwoz_gym.engine import Exchange, Order, Turn, make_engine
+from multiwoz_gym.errors import InputError
+from multiwoz_gym.goals import checked_goal
+from multiwoz_gym.options import checked_options, checked_reset_options
+from multiwoz_gym.outcome import outcome_dict, reward
+from multiwoz_gym.seeds import checked_seed, drawn_seed
+from multiwoz_gym.transcript import Transcript
+
+Observation = NDArray[np.float32]
+
+_START = np.array([Order.START], np.uint8)
+_STEP = np.array([Order.STEP], np.uint8)
+_NO_ACTION = np.zeros((1, spaces.ACTION_SIZE), np.bool_)
+
+
+class MultiWOZEnv(gym.Env[Observation, Any]):
+    """Play the system in a task-oriented dialogue with ConvLab's simulated user.
+
+    ## Description
+    The user has a goal in up to three of seven domains of Cambridge: things to find, to ask about
+    and to book. Both sides speak in dialogue acts, and the system never sees the goal.
+
+    ## Action Space
+    `MultiBinary(208)`: which of `ACTION_NAMES` to say. Forbidden acts are dropped. The mask is
+    `action_masks()` for sb3-contrib, `info["legal_acts"]`, and `info["sample_mask"]` for `sample`.
+
+    ## Observation Space
+    `Box(0, 1, (361,))`, named by `OBSERVATION_NAMES`: the user's acts, the system's last acts, the
+    slots filled, the domains booked and the number of matches in each.
+
+    ## Rewards
+    -1 a turn, and on the last instead +80 for strict success or else -40; always less
+    `act_penalty` for each act said.
+
+    ## Starting State
+    The user opens. `reset` takes the options `goal` and `dialogue_seed`.
+
+    ## Episode End
+    The user says goodbye, after 20 system turns at the latest. Nothing is truncated.
+
+    ## Arguments
+    - `engine`: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
+      episodes faster.
+    - `act_penalty`: the cost of each act said.
+    - `error_rate`: the chance that each of the user's acts is misheard.
+    - `domains`: draw only goals within these. `goals`: draw from this list, or file, instead.
+    - `user`, `tracker`, `channel`: parts of your own (see `multiwoz_gym.parts`), on `convlab`.
+    - `render_mode`: `"ansi"` or `"human"`. `words`: render English beside the acts.
+    """
+
+    metadata = {"render_modes": ["ansi", "human"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(self, render_mode: str | None = None, words: bool = False, **options: Any) -> None:
+        # An unknown mode is refused only by `render`: SB3 asks every environment for "rgb_array".
+        self.render_mode = render_mode
+        self.words = words
+        self.options = checked_options(**options)
+        self.observation_space = spaces.observation_space()
+        self.action_space = spaces.action_space()
+        self._engine = make_engine(self.options, size=1)
+        self._sequence: int | None = None
+        self._position = 0
+        self._dialogue_seed = np.zeros(1, np.uint64)
+        self._legal_acts = np.zeros(spaces.ACTION_SIZE, np.bool_)
+        self._exchanges: list[Exchange] = []
+        self._outcome: dict[str, Any] | None = None
+        self._lines_shown = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        goal, dialogue_seed = checked_reset_options(options)
+        goals = None if goal is None else {0: checked_goal(goal)}
+        if dialogue_seed is not None:
+            dialogue_seed = checked_seed(dialogue_seed, "dialogue_seed")
+        if seed is not None:
+            self._sequence, self._position = checked_seed(seed), 0
+            super().reset(seed=self._sequence)
+        if dialogue_seed is None:
+            dialogue_seed = self._next_dialogue_seed()
+        seeds = np.array([dialogue_seed], np.uint64)
+        turn = self._engine.play(_START, _NO_ACTION, seeds, goals)
+        self._dialogue_seed, self._exchanges, self._outcome = seeds, [], None
+        self._lines_shown = 0
+        info = self._record(turn, dropped_acts=0)
+        info.update(goal=self._engine.goal(0), dialogue_seed=dialogue_seed)
+        return turn.observations[0], info
+
+    def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        self._require_reset()
+        if self._outcome is not None:
+            raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
+        turn = self._engine.play(_STEP, checked_action(action)[None], self._dialogue_seed)
+        _, acts_said, dropped_acts, terminated, _, _, outcome = turn.status.item(0)
+        self._outcome = outcome_dict(outcome) if terminated else None
+        info = self._record(turn, dropped_acts)
+        if self._outcome is not None:
+            info.update(is_success=self._outcome["strict_success"], outcome=dict(self._outcome))
+        success = info.get("is_success", False)
+        earned = float(reward(terminated, success, acts_said, self.options.act_penalty))
+        return turn.observations[0], earned, terminated, False, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The mask as sb3-contrib wants it: for each act, whether it may be off, then on."""
+        self._require_reset()
+        return spaces.to_action_masks(self._legal_acts)
+
+    @property
+    def dialogue_state(self) -> DialogueState:
+        """The belief state and the database's matches."""
+        self._require_reset()
+        said = (act for exchange in self._exchanges for act in exchange.system_acts)
+        booked = {domain for intent, domain, _, _ in said if intent == "book"}
+        return DialogueState(self._engine.belief(0), tuple(sorted(booked)))
+
+    @property
+    def transcript(self) -> Transcript:
+        """The dialogue so far, with the user's goal: for people to read, not for agents."""
+        self._require_reset()
+        transcript = Transcript(int(self._dialogue_seed[0]), self._engine.goal(0))
+        for exchange in self._exchanges:
+            transcript.add(exchange)
+        transcript.outcome = self._outcome
+        return transcript
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            gym.logger.warn("Nothing to render: pass render_mode='ansi' or 'human' to gym.make.")
+            return None
+        if self.render_mode not in self.metadata["render_modes"]:
+            raise InputError(f"Cannot render as {self.render_mode!r}; use 'ansi' or 'human'.")
+        text = str(self.transcript.in_words() if self.words else self.transcript)
+        if self.render_mode == "ansi":
+            return text
+        lines = text.splitlines()
+        for line in lines[self._lines_shown :]:
+            print(line)
+        self._lines_shown = len(lines)
+        return None
+
+    def _require_reset(self) -> None:
+        if not self._exchanges:
+            raise ResetNeeded("No dialogue has begun. Call reset() first.")
+
+    def _next_dialogue_seed(self) -> int:
+        if self._sequence is None:
+            self._sequence = int(self.np_random.integers(2**63))
+        self._position += 1
+        return drawn_seed(self._sequence, self._position - 1)
+
+    def _record(self, turn: Turn, dropped_acts: int) -> dict[str, Any]:
+        exchange = self._engine.exchange(0)
+        self._exchanges.append(exchange)
+        self._legal_acts = legal_acts = turn.legal_acts[0]
+        allowed = legal_acts.view(np.int8)
+        info = {
+            "user_acts": exchange.user_acts,
+            "system_acts": exchange.system_acts,
+            "legal_acts": legal_acts.copy(),
+            "sample_mask": allowed + allowed,  # To `MultiBinary.sample`, 2 means either value.
+            "dropped_acts": dropped_acts,
+        }
+        if self.options.error_rate or self.options.channel:
+            info["heard_acts"] = exchange.heard_acts
+        if self.render_mode == "human":
+            self.render()
+        return info

@@ -1,0 +1,53 @@
+"""Domains and slots, and the two sets of names that ConvLab has for slots.
+
+Acts and belief states use the *unified* names (`price range`, `book day`). Goals and the database
+use MultiWOZ's original ones (`pricerange`, `day`), here called *goal* names.
+"""
+
+BeliefState = dict[str, dict[str, str]]
+
+DOMAINS = ("attraction", "hospital", "hotel", "police", "restaurant", "taxi", "train")
+DATABASE_DOMAINS = ("restaurant", "hotel", "attraction", "train", "hospital", "police")
+
+# In the order of the observation's bits.
+BELIEF_SLOTS = {
+    "attraction": ("type", "name", "area"),
+    "hospital": ("department",),
+    "hotel": (
+        *("name", "area", "parking", "price range", "stars", "internet", "type"),
+        *("book stay", "book day", "book people"),
+    ),
+    "restaurant": ("food", "price range", "name", "area", "book time", "book day", "book people"),
+    "taxi": ("leave at", "destination", "departure", "arrive by"),
+    "train": ("leave at", "destination", "day", "arrive by", "departure", "book people"),
+}
+
+_CONTACT = ("address", "phone", "postcode")
+_UNTRACKED_SLOTS = {
+    "attraction": (*_CONTACT, "entrance fee", "open hours", "choice"),
+    "hospital": _CONTACT,
+    "hotel": (*_CONTACT, "ref", "choice"),
+    "police": (*_CONTACT, "name"),
+    "restaurant": (*_CONTACT, "ref", "choice"),
+    "taxi": ("phone", "type"),
+    "train": ("duration", "price", "train id", "ref", "choice"),
+}
+SLOTS = {domain: BELIEF_SLOTS.get(domain, ()) + _UNTRACKED_SLOTS[domain] for domain in DOMAINS}
+
+_GOAL_NAMES = {
+    "arrive by": "arriveBy",
+    "leave at": "leaveAt",
+    "price range": "pricerange",
+    "train id": "trainID",
+}
+
+
+def goal_name(domain: str, slot: str) -> str:
+    """What goals and the database call a slot of an act or of the belief state."""
+    if (domain, slot) == ("taxi", "type"):
+        return "car type"
+    return _GOAL_NAMES.get(slot, slot.removeprefix("book "))
+
+
+def empty_belief() -> BeliefState:
+    return {domain: dict.fromkeys(slots, "") for domain, slots in BELIEF_SLOTS.items()}

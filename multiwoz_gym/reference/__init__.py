@@ -1,0 +1,1 @@
+"""The `convlab` engine: ConvLab's own user, tracker, vectoriser and evaluator."""

@@ -1,0 +1,39 @@
+"""ConvLab's classes, under names that pickle can find, with caches around their pure functions."""
+
+from functools import lru_cache
+from typing import Any
+
+from multiwoz_gym.reference.loader import RELEASE
+
+_agenda = RELEASE.module("convlab.policy.rule.multiwoz.policy_agenda_multiwoz")
+_environment = RELEASE.module("convlab.dialog_agent.env")
+_tracker = RELEASE.module("convlab.dst.rule.multiwoz.dst")
+evaluator_module = RELEASE.module("convlab.evaluator.multiwoz_eval")
+
+Agenda: Any = _agenda.Agenda
+Environment: Any = _environment.Environment
+Goal: Any = _agenda.Goal
+GoalGenerator: Any = _agenda.GoalGenerator
+MultiWozEvaluator: Any = evaluator_module.MultiWozEvaluator
+RuleDST: Any = _tracker.RuleDST
+UserPolicyAgendaMultiWoz: Any = _agenda.UserPolicyAgendaMultiWoz
+VectorBinary: Any = RELEASE.module("convlab.policy.vector.vector_binary").VectorBinary
+
+_CACHE_SIZE = 16_384
+_normalize_value = _tracker.normalize_value
+_VALUE_DICT = RuleDST().value_dict
+
+user_match = lru_cache(_CACHE_SIZE)(UserPolicyAgendaMultiWoz._normalize_value)
+"""What the user makes of a value: `(domain, intent, goal slot, value)` to a value."""
+
+
+@lru_cache(_CACHE_SIZE)
+def tracker_match(domain: str, slot: str, value: str) -> str:
+    """What the tracker stores for a value."""
+    return _normalize_value(_VALUE_DICT, domain, slot, value)
+
+
+UserPolicyAgendaMultiWoz._normalize_value = staticmethod(user_match)
+_tracker.normalize_value = lambda _, domain, slot, value: tracker_match(domain, slot, value)
+# Each step returns a copy of the state and its whole history, which the engine never reads.
+_environment.deepcopy = lambda state: state

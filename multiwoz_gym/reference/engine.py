@@ -1,0 +1,112 @@
+"""A batch of ConvLab dialogues, joined to the system by a channel."""
+
+import copy
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multiwoz_gym.acts import Act
+from multiwoz_gym.engine import Exchange, Order, Turn
+from multiwoz_gym.errors import InputError
+from multiwoz_gym.goals import Goal
+from multiwoz_gym.noise import NoisyChannel
+from multiwoz_gym.ontology import BeliefState
+from multiwoz_gym.options import Options
+from multiwoz_gym.reference.dialogue import Dialogue, checked_acts
+from multiwoz_gym.reference.judge import judge
+from multiwoz_gym.reference.tracker import RuleTracker
+from multiwoz_gym.reference.user import AgendaUser, draw_goal
+from multiwoz_gym.reference.vectorizer import Vectorizer
+from multiwoz_gym.seeds import SALTS, side_stream
+
+
+class ConvLabEngine:
+    def __init__(self, options: Options, size: int) -> None:
+        self._options = options
+        self._channel = NoisyChannel(options.error_rate) if options.error_rate else options.channel
+        self._vectorizer = Vectorizer()
+        parts = (options.user or AgendaUser(), options.tracker or RuleTracker())
+        self._dialogues = [
+            Dialogue(*(copy.deepcopy(parts) if index else parts)) for index in range(size)
+        ]
+
+    def play(
+        self,
+        orders: NDArray[np.uint8],
+        actions: NDArray[np.bool_],
+        dialogue_seeds: NDArray[np.uint64],
+        goals: Mapping[int, Goal] | None = None,
+    ) -> Turn:
+        turn = Turn.allocate(len(orders))
+        ordered = list(enumerate(orders.tolist()))
+        if stepping := [index for index, order in ordered if order >= Order.STEP]:
+            self._step(stepping, actions, turn)
+        starting = [index for index, order in ordered if order == Order.START]
+        for index, order in ordered:
+            if order == Order.STEP_AND_RESTART and self._dialogues[index].terminated:
+                turn.final_observations[index] = turn.observations[index]
+                starting.append(index)
+        for index in starting:
+            seed = int(dialogue_seeds[index])
+            self._dialogues[index].start(seed, (goals or {}).get(index) or self._draw_goal(seed))
+        if starting:
+            self._observe(starting, turn)
+        return turn
+
+    def goal(self, index: int) -> Goal:
+        return copy.deepcopy(self._dialogues[index].user_side.goal)
+
+    def exchange(self, index: int) -> Exchange:
+        dialogue = self._dialogues[index]
+        turns = (dialogue.system_acts, dialogue.user_side.said, dialogue.heard_acts)
+        return Exchange(*([list(act) for act in acts] for acts in turns))
+
+    def belief(self, index: int) -> BeliefState:
+        return copy.deepcopy(self._dialogues[index].belief)
+
+    def _draw_goal(self, dialogue_seed: int) -> Goal:
+        stream = side_stream(dialogue_seed, SALTS.goal)
+        if self._options.goals:
+            return copy.deepcopy(stream.choice(self._options.goals))
+        return draw_goal(stream, self._options.domains)
+
+    def _step(self, indices: list[int], actions: NDArray[np.bool_], turn: Turn) -> None:
+        dialogues = [self._dialogues[index] for index in indices]
+        for index, dialogue in zip(indices, dialogues, strict=True):
+            allowed = actions[index] & dialogue.legal_acts
+            turn.status["dropped_acts"][index] = np.count_nonzero(actions[index] ^ allowed)
+            rng = dialogue.user_side.rng
+            dialogue.system_says(self._vectorizer.say(allowed, dialogue.belief, dialogue.seed, rng))
+        heard = self._carry(dialogues, "to_user")
+        for index, dialogue, acts in zip(indices, dialogues, heard, strict=True):
+            dialogue.user_hears(acts)
+            status = turn.status[index]
+            status["turn"] = dialogue.user_side.turn
+            status["acts_said"] = len(dialogue.system_acts)
+            if dialogue.terminated:
+                status["terminated"] = True
+                judge(dialogue.evaluator, status)
+        self._observe(indices, turn)
+
+    def _observe(self, indices: list[int], turn: Turn) -> None:
+        dialogues = [self._dialogues[index] for index in indices]
+        heard = self._carry(dialogues, "to_system")
+        for index, dialogue, acts in zip(indices, dialogues, heard, strict=True):
+            dialogue.system_hears(acts)
+            turn.observations[index], dialogue.legal_acts = self._vectorizer.observe(
+                dialogue.belief, acts, dialogue.system_acts, dialogue.booked
+            )
+            turn.legal_acts[index] = dialogue.legal_acts
+
+    def _carry(self, dialogues: list[Dialogue], direction: str) -> list[list[Act]]:
+        """The last acts of each dialogue, as they come out of one of the channel's methods."""
+        if self._channel is None:
+            return [dialogue.history[-1] for dialogue in dialogues]
+        messages = [dialogue.last_message(getattr(SALTS, direction)) for dialogue in dialogues]
+        heard = getattr(self._channel, direction)(messages)
+        if not isinstance(heard, list) or len(heard) != len(messages):
+            raise InputError(
+                f"The channel's {direction} must give a list of acts for each message."
+            )
+        return [checked_acts(acts, f"The channel's {direction}") for acts in heard]

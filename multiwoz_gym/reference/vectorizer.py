@@ -1,0 +1,96 @@
+"""ConvLab's binary vectoriser: from a dialogue's state to bits, and from bits to acts."""
+
+import copy
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from multiwoz_gym.acts import SYSTEM_ACTS, Act, checked_action
+from multiwoz_gym.ontology import BELIEF_SLOTS, BeliefState
+from multiwoz_gym.reference import classes
+from multiwoz_gym.reference.loader import drawing_from
+from multiwoz_gym.seeds import Stream
+
+_HIGHEST_NUMBER = max(int(act.number) for act in SYSTEM_ACTS if act.number.isdigit())
+_MASKING_SLOTS = [
+    (domain, slot)
+    for domain, slots in BELIEF_SLOTS.items()
+    for slot in slots
+    if domain == "taxi" or slot.startswith("book ")
+]
+
+
+class _CachingVectorBinary(classes.VectorBinary):
+    """Remembers both masks, by what each depends on; that allows some 5,000 of them."""
+
+    _masks: ClassVar[dict[tuple[int, ...], NDArray[np.float64]]] = {}
+
+    def compute_general_mask(self) -> NDArray[np.float64]:
+        key = tuple([bool(self.state[domain].get(slot)) for domain, slot in _MASKING_SLOTS])
+        if key not in self._masks:
+            self._masks[key] = super().compute_general_mask()
+        return self._masks[key]
+
+    def compute_entity_mask(self, number_entities_dict: dict[str, int]) -> NDArray[np.float64]:
+        key = tuple([min(count, _HIGHEST_NUMBER) for count in number_entities_dict.values()])
+        if key not in self._masks:
+            self._masks[key] = super().compute_entity_mask(number_entities_dict)
+        return self._masks[key]
+
+    def get_mask(self, *arguments: Any) -> list[bool]:
+        # ConvLab goes on to loop over the mask, which takes a fifth of the time on a list.
+        return super().get_mask(*arguments).astype(bool).tolist()
+
+
+@cache
+def _vectorizer() -> Any:
+    vectorizer = _CachingVectorBinary(use_masking=True, manually_add_entity_names=False)
+    # The constructor passes its seed for this argument, so seed 0 would switch it off.
+    vectorizer.always_inform_booking_reference = True
+    return vectorizer
+
+
+class Vectorizer:
+    """Translates between acts and bits outside an environment, as for a corpus or a chat."""
+
+    def __init__(self) -> None:
+        self._vectorizer = copy.copy(_vectorizer())
+        self._vectorizer.db = copy.copy(self._vectorizer.db)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Vectorizer, ()
+
+    def observe(
+        self,
+        belief_state: BeliefState,
+        user_acts: list[Act],
+        system_acts: list[Act],
+        booked: Iterable[str] = (),
+        final: bool = False,
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """The observation, and which acts are legal. `booked` names the domains booked so far."""
+        observation, penalties = self._vectorizer.state_vectorize(
+            {
+                "belief_state": belief_state,
+                "user_action": user_acts,
+                "system_action": system_acts,
+                "booked": dict.fromkeys(booked, True),
+                "terminated": final,
+            }
+        )
+        return observation.astype(np.float32), np.array(penalties, np.int64) == 0
+
+    def say(
+        self, action: ArrayLike, belief_state: BeliefState, seed: int = 0, rng: Stream | None = None
+    ) -> list[Act]:
+        """The acts that a legal action says, with values from the database.
+
+        `seed` picks the taxi. `rng` breaks ties between the slots that `nooffer` could blame.
+        """
+        self._vectorizer.state = belief_state
+        self._vectorizer.db.dialogue_seed = seed
+        with drawing_from(rng or Stream(seed)):
+            return self._vectorizer.action_devectorize(checked_action(action).tolist())
