@@ -33,7 +33,7 @@ STATUS = np.dtype(
         ("dropped_acts", "i4"),
         ("terminated", "?"),
         # The rest is zero until the dialogue ends. The first two go by the order of `DOMAINS`.
-        ("in_goal", "?", (len(DOMAINS),)),
+        ("in_goal", "u1", (len(DOMAINS),)),
         ("faults", "u1", (len(DOMAINS),)),
         ("outcome", OUTCOME),
     ],

@@ -39,6 +39,8 @@ class Message:
     acts: list[Act]
     history: tuple[list[Act], ...]
     """The earlier turns as they were really said, alternating, the user's first."""
+    heard: tuple[list[Act], ...]
+    """The same turns as the listener knows them: the other side's as the channel gave them."""
     rng: Stream
     """Fixed by the dialogue's seed, the turn and the side."""
 

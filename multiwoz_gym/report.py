@@ -136,7 +136,7 @@ class Report:
     def _by_domain(self) -> dict[str, dict[str, Any]]:
         results = {}
         for at, domain in enumerate(DOMAINS):
-            if (wanted := self._endings["in_goal"][:, at]).any():
+            if (wanted := self._endings["in_goal"][:, at] == 1).any():
                 results[domain] = {
                     "dialogues": int(wanted.sum()),
                     "strict_success": float(self.columns["strict_success"][wanted].mean()),

@@ -5,18 +5,18 @@ from typing import Any
 
 from multiwoz_gym.reference.loader import RELEASE
 
-_agenda = RELEASE.module("convlab.policy.rule.multiwoz.policy_agenda_multiwoz")
+agenda_module = RELEASE.module("convlab.policy.rule.multiwoz.policy_agenda_multiwoz")
 _environment = RELEASE.module("convlab.dialog_agent.env")
 _tracker = RELEASE.module("convlab.dst.rule.multiwoz.dst")
 evaluator_module = RELEASE.module("convlab.evaluator.multiwoz_eval")
 
-Agenda: Any = _agenda.Agenda
+Agenda: Any = agenda_module.Agenda
 Environment: Any = _environment.Environment
-Goal: Any = _agenda.Goal
-GoalGenerator: Any = _agenda.GoalGenerator
+Goal: Any = agenda_module.Goal
+GoalGenerator: Any = agenda_module.GoalGenerator
 MultiWozEvaluator: Any = evaluator_module.MultiWozEvaluator
 RuleDST: Any = _tracker.RuleDST
-UserPolicyAgendaMultiWoz: Any = _agenda.UserPolicyAgendaMultiWoz
+UserPolicyAgendaMultiWoz: Any = agenda_module.UserPolicyAgendaMultiWoz
 VectorBinary: Any = RELEASE.module("convlab.policy.vector.vector_binary").VectorBinary
 
 _CACHE_SIZE = 16_384

@@ -13,6 +13,7 @@ from multiwoz_gym.ontology import BeliefState, empty_belief
 from multiwoz_gym.outcome import MAX_TURNS
 from multiwoz_gym.parts import Message, Tracker, User
 from multiwoz_gym.reference import classes
+from multiwoz_gym.reference.loader import plain_deepcopy
 from multiwoz_gym.reference.user import convlab_goal
 from multiwoz_gym.seeds import Stream, side_stream
 
@@ -87,6 +88,7 @@ class Dialogue:
         self.seed = 0
         self.terminated = False
         self.history: list[list[Act]] = []
+        self.delivered: list[list[Act]] = []
         self.system_acts: list[Act] = []
         self.heard_acts: list[Act] = []
         self.booked: set[str] = set()
@@ -101,7 +103,8 @@ class Dialogue:
         self.user_side.rng = Stream(seed)
         self.tracker.start()
         self.environment.reset(goal)
-        self.history, self.system_acts, self.booked = [self.user_side.said], [], set()
+        self.history, self.delivered = [self.user_side.said], []
+        self.system_acts, self.booked = [], set()
 
     def system_says(self, acts: list[Act]) -> None:
         self.system_acts = acts
@@ -109,11 +112,13 @@ class Dialogue:
         self.booked.update(domain for intent, domain, _, _ in acts if intent == "book")
 
     def user_hears(self, acts: list[Act]) -> None:
+        self.delivered.append(acts)
         _, _, self.terminated = self.environment.step(acts)
         self.history.append(self.user_side.said)
 
     def system_hears(self, acts: list[Act]) -> None:
         self.heard_acts = acts
+        self.delivered.append(acts)
         tracked = self.tracker.update(acts, self.system_acts)
         if not isinstance(tracked, Mapping):
             raise InputError(f"The tracker must give {{domain: {{slot: value}}}}, not {tracked!r}.")
@@ -128,5 +133,8 @@ class Dialogue:
         self.system_side.state["belief_state"] = belief
 
     def last_message(self, salt: int) -> Message:
-        *earlier, last = ([list(act) for act in acts] for acts in self.history)
-        return Message(last, tuple(earlier), side_stream(self.seed, salt, self.user_side.turn))
+        (*earlier, last), heard = plain_deepcopy(self.history), plain_deepcopy(self.delivered)
+        listener = (len(earlier) + 1) % 2
+        heard[listener::2] = earlier[listener::2]
+        rng = side_stream(self.seed, salt, self.user_side.turn)
+        return Message(last, tuple(earlier), tuple(heard), rng)

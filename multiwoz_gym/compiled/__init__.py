@@ -1,0 +1,1 @@
+"""The `compiled` engine: the same dialogues as integers, played by Numba."""

@@ -1,0 +1,83 @@
+"""The records that hold a dialogue. Compiled code takes them by reference."""
+
+from typing import Any
+
+import numpy as np
+
+from multiwoz_gym.compiled.codes import DOMAIN_NAMES, SLOT_NAMES
+from multiwoz_gym.database import TABLES
+from multiwoz_gym.goal_statistics import ordering_odds
+from multiwoz_gym.ontology import DOMAINS
+from multiwoz_gym.spaces import ACTION_SIZE
+
+Record = Any
+"""One element of a structured array, whose fields Numba reads as attributes."""
+
+MAX_SLOTS = 10  # A hotel goal that asks for everything.
+MAX_MATCHES = 10  # The vectoriser looks no further.
+ROW_WORDS = (max(map(len, TABLES.values())) + 63) // 64
+
+
+def record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+def acts(capacity: int) -> np.dtype[np.void]:
+    return record(size="i2", items=(ACT, capacity))
+
+
+ACT = record(intent="i2", domain="i2", slot="i2", value="i2")
+STREAM = record(state="u8")
+
+# An ordered mapping: the order of a goal's slots decides which draw falls on which.
+CONSTRAINTS = record(size="i2", slots=("i2", MAX_SLOTS), values=("i2", MAX_SLOTS))
+GOAL_PARTS = ("info", "reqt", "book", "book_again", "fail_info", "fail_book")
+WISHES = record(**dict.fromkeys(GOAL_PARTS, CONSTRAINTS))
+ORDERING = record(size="i2", domains=("i2", len(DOMAINS)))
+GOAL = record(ordering=ORDERING, wishes=(WISHES, len(DOMAINS)))
+
+# How far the user has come with one domain.
+PROGRESS = record(in_goal="?", failing="?", booked="?", answered_slots="i8")
+USER = record(
+    domain="i2",
+    pushes="i2",
+    progress=(PROGRESS, len(DOMAIN_NAMES)),
+    agenda=acts(96),  # No act is on it twice, and a user has fewer than this.
+)
+
+# What the system knows of one domain.
+KNOWLEDGE = record(
+    blank="?",
+    booked="?",
+    match_count="i2",
+    matches=("i2", MAX_MATCHES),
+    belief=("i2", len(SLOT_NAMES)),
+)
+
+# What the evaluator has noted about one domain. `answers` runs beside the goal's requests.
+NOTES = record(informed_slots="i8", booked_row="i2", booked_right="?", answers=("i2", MAX_SLOTS))
+
+DIALOGUE = record(
+    seed="u8",
+    stream=STREAM,
+    side_stream=STREAM,
+    turn="i2",
+    goal_is_given="?",
+    invalid_informs="i4",
+    legal_acts=("u1", ACTION_SIZE),  # Numba takes no boolean arrays inside a record.
+    knowledge=(KNOWLEDGE, len(DOMAIN_NAMES)),
+    notes=(NOTES, len(DOMAINS)),
+    rows=("i8", ROW_WORDS),  # The result of the query under way, a bit for each row.
+    user_acts=acts(16),
+    heard_acts=acts(16),
+    user=USER,
+    goal=GOAL,
+    system_acts=acts(ACTION_SIZE + len(DOMAINS)),  # Each booking adds its reference.
+)
+
+SETTINGS = record(
+    error_rate="f8",
+    ordering_count="i2",
+    orderings=(ORDERING, len(ordering_odds())),
+    ordering_totals=("f8", len(ordering_odds())),
+)

@@ -1,0 +1,118 @@
+"""Between the engine's numbers and the strings that users see."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multiwoz_gym.acts import Act
+from multiwoz_gym.compiled import codes
+from multiwoz_gym.compiled.codes import DOMAIN_NAMES, INTENT_NAMES, SLOT_NAMES, UNIFIED_SLOTS
+from multiwoz_gym.compiled.layout import ACT, CONSTRAINTS, GOAL, GOAL_PARTS, MAX_SLOTS, ORDERING
+from multiwoz_gym.compiled.tables import load_tables
+from multiwoz_gym.compiled.vocabulary import representable_values
+from multiwoz_gym.database import taxi
+from multiwoz_gym.errors import InputError
+from multiwoz_gym.goals import Goal
+from multiwoz_gym.ontology import BELIEF_SLOTS, BeliefState, goal_name
+
+# Records are read as flat runs of these: indexing NumPy by field would cost more than a step.
+Words = NDArray[np.int16]
+_ACT_WORDS, _PART_WORDS, _ORDERING_WORDS = (r.itemsize // 2 for r in (ACT, CONSTRAINTS, ORDERING))
+_DOMAIN_WORDS = _PART_WORDS * len(GOAL_PARTS)
+_ACT_SLOTS = [
+    [UNIFIED_SLOTS[domain].get(slot, "") for slot in SLOT_NAMES] for domain in DOMAIN_NAMES
+]
+_TAXI_COLUMNS = {codes.TAXI_TYPE: "taxi_types", codes.TAXI_PHONE: "taxi_phone"}
+
+
+def _coded_acts(words: Words) -> "zip[tuple[int, int, int, int]]":
+    numbers = iter(words[1 : 1 + _ACT_WORDS * words.item(0)].tolist())
+    return zip(numbers, numbers, numbers, numbers, strict=True)
+
+
+def spell_system_acts(words: Words, dialogue_seed: int) -> list[Act]:
+    strings = load_tables().strings
+    return [
+        [
+            INTENT_NAMES[intent],
+            DOMAIN_NAMES[domain],
+            _ACT_SLOTS[domain][slot],
+            taxi(dialogue_seed)[_TAXI_COLUMNS[value]] if value in _TAXI_COLUMNS else strings[value],
+        ]
+        for intent, domain, slot, value in _coded_acts(words)
+    ]
+
+
+def spell_user_acts(words: Words) -> list[Act]:
+    """The user leaves `none` and `?` blank, except beside `NotBook`."""
+    strings = load_tables().strings
+    return [
+        [
+            INTENT_NAMES[intent],
+            DOMAIN_NAMES[domain],
+            "" if slot == codes.NO_SLOT else _ACT_SLOTS[domain][slot],
+            ""
+            if value in (codes.NONE, codes.UNKNOWN) and slot != codes.NOT_BOOK
+            else strings[value],
+        ]
+        for intent, domain, slot, value in _coded_acts(words)
+    ]
+
+
+def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:
+    strings, beliefs = load_tables().strings, knowledge["belief"].tolist()
+    return {
+        domain: {
+            slot: strings[
+                beliefs[DOMAIN_NAMES.index(domain)][SLOT_NAMES.index(goal_name(domain, slot))]
+            ]
+            for slot in slots
+        }
+        for domain, slots in BELIEF_SLOTS.items()
+    }
+
+
+def spell_goal(words: Words) -> Goal:
+    strings = load_tables().strings
+    size, *domains = words[:_ORDERING_WORDS].tolist()
+    goal: Goal = {}
+    for domain in domains[:size]:
+        start = _ORDERING_WORDS + domain * _DOMAIN_WORDS
+        numbers = words[start : start + _DOMAIN_WORDS].tolist()
+        goal[DOMAIN_NAMES[domain]] = wishes = {"info": {}}
+        for part, at in zip(GOAL_PARTS, range(0, _DOMAIN_WORDS, _PART_WORDS), strict=True):
+            if count := numbers[at]:
+                places = range(at + 1, at + 1 + count)
+                spelled = {SLOT_NAMES[numbers[p]]: strings[numbers[p + MAX_SLOTS]] for p in places}
+                wishes[part] = list(spelled) if part == "reqt" else spelled
+    goal["domain_ordering"] = list(goal)
+    return goal
+
+
+def code_ordering(domains: tuple[str, ...] | list[str]) -> NDArray[np.void]:
+    coded = np.zeros((), ORDERING)
+    coded["size"] = len(domains)
+    coded["domains"][: len(domains)] = [DOMAIN_NAMES.index(domain) for domain in domains]
+    return coded
+
+
+def code_goal(goal: Goal) -> NDArray[np.void]:
+    """A checked goal as a record; one with a value outside the vocabulary is refused."""
+    coded = np.zeros((), GOAL)
+    coded["ordering"] = code_ordering(goal["domain_ordering"])
+    for domain in goal["domain_ordering"]:
+        for part, slots in goal[domain].items():
+            constraints = coded["wishes"][DOMAIN_NAMES.index(domain)][part]
+            constraints["size"] = len(slots)
+            for at, slot in enumerate(slots):
+                value = codes.UNKNOWN if part == "reqt" else _code_value(domain, slot, slots[slot])
+                constraints["slots"][at], constraints["values"][at] = SLOT_NAMES.index(slot), value
+    return coded
+
+
+def _code_value(domain: str, slot: str, value: str) -> int:
+    if value not in representable_values(domain, slot):
+        raise InputError(
+            f"The compiled engine cannot represent {value!r} as the {domain}'s {slot}. It knows "
+            "the values of the database and of drawn goals, and any time; use engine='convlab'."
+        )
+    return load_tables().numbers[value]
