@@ -49,7 +49,7 @@ def read_corpus(source: str | Path) -> dict[str, list[Dialogue]]:
     """
     path = locate(source)
     splits: dict[str, list[Dialogue]] = {}
-    with _collector_paused():
+    with collector_paused():
         dialogues = _parse(path)
         for number in range(len(dialogues)):
             try:
@@ -93,7 +93,7 @@ def _download() -> Path:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Millions of new containers set off full collections that free nothing."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -106,7 +106,7 @@ def _collector_paused() -> Iterator[None]:
 
 def _parse(path: Path) -> list[Any]:
     try:
-        content = json.loads(_read_bytes(path))
+        content = json.loads(_decode(_read_bytes(path)))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"The corpus {path} is damaged ({error}). Fetch it again.") from error
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
@@ -139,6 +139,14 @@ def _read_bytes(path: Path) -> bytes:
         with archive.open(member) as stream:
             # A bounded read, since an archive may understate its size.
             return stream.read(member.file_size)
+
+
+def _decode(content: bytes) -> str:
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        # What an older Windows editor saves. Only the utterances can differ.
+        return content.decode("cp1252")
 
 
 def _check_size(path: Path, size: int) -> None:

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-import multiwoz_gym
 from multiwoz_agents import corpus
+from multiwoz_agents.corpus_rows import corpus_rows
 from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.scripted import RulesAgent
 from multiwoz_gym import ACTS_HASH, DOMAINS, USER_ACTS, InputError
@@ -152,28 +152,9 @@ def lacking_domains(demonstrations: Demonstrations) -> list[str]:
 
 
 def vectorise(dialogues: list[corpus.Dialogue]) -> Demonstrations:
-    """Cleaned dialogues as ConvLab's policy loader sees them: the annotated state, no tracker."""
+    """Dialogues from `read_corpus` as demonstrations."""
     numbers = _dialogue_numbers(len(dialogue["turns"]) // 2 for dialogue in dialogues)
-    observations = np.zeros((len(numbers), len(multiwoz_gym.OBSERVATION_NAMES)), np.uint8)
-    legal = np.zeros((len(numbers), len(multiwoz_gym.ACTION_NAMES)), np.bool_)
-    actions = np.zeros(legal.shape, np.uint8)
-    vectorizer = multiwoz_gym.Vectorizer()
-    row = 0
-    for dialogue in dialogues:
-        turns = dialogue["turns"]
-        system_acts: list[list[str]] = []
-        for user, system in zip(turns[::2], turns[1::2], strict=False):
-            observations[row], legal[row] = vectorizer.observe(
-                user["state"],
-                corpus.turn_acts(user),
-                system_acts,
-                booked=[domain for domain, bookings in system["booked"].items() if bookings],
-                final=system is turns[-1],
-            )
-            system_acts = corpus.turn_acts(system)
-            actions[row] = multiwoz_gym.acts_to_action(system_acts)
-            row += 1
-    return Demonstrations(observations, legal, actions, numbers)
+    return Demonstrations(*corpus_rows(dialogues), numbers)
 
 
 def corpus_vectors(source: str | Path) -> dict[str, Demonstrations]:
@@ -185,7 +166,8 @@ def corpus_vectors(source: str | Path) -> dict[str, Demonstrations]:
     # An absent or damaged entry is made again, and a cache that can't be written is done without.
     with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
         return _read_cache(cached)
-    splits = {name: vectorise(dialogues) for name, dialogues in corpus.read_corpus(path).items()}
+    with corpus.collector_paused():
+        splits = {name: vectorise(split) for name, split in corpus.read_corpus(path).items()}
     with suppress(OSError):
         _write_cache(cached, splits)
     return splits

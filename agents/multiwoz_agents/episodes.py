@@ -39,7 +39,8 @@ def _play_batch(agent: Any, size: int, seed: int, options: dict[str, Any]) -> It
     envs = multiwoz_gym.MultiWOZVectorEnv(size, autoreset="next_step", **options)
     observation, info = envs.reset(seed=seed)
     observations, legal = [observation.astype(np.uint8)], [info["legal_acts"]]
-    actions, rewards = [], []
+    actions: list[NDArray[np.uint8]] = []
+    rewards = []
     lengths = np.zeros(size, dtype=int)
     state = None
     while not lengths.all():

@@ -6,7 +6,7 @@ _SB3 = ("torch", "stable_baselines3", "sb3_contrib")
 
 MODULES_OF_EXTRA: dict[str, tuple[str, ...]] = {
     "corpus": ("huggingface_hub",),
-    "figures": ("matplotlib",),
+    "experiments": (*_SB3, "joblib", "filelock", "matplotlib", "scipy"),
     "minari": ("minari", "h5py"),
     "nlu": ("torch", "transformers"),
     "ray": ("ray",),

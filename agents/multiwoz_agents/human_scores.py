@@ -46,3 +46,12 @@ def act_mix_distance(act_counts: ArrayLike, demonstrations: Demonstrations) -> f
     demonstrated = demonstrations.actions.sum(axis=0, dtype=float)
     difference = said / max(said.sum(), 1) - demonstrated / max(demonstrated.sum(), 1)
     return float(np.abs(difference).sum() / 2)
+
+
+def human_likeness(agent: Any, act_counts: ArrayLike, humans: Demonstrations) -> dict[str, float]:
+    """Both measures, given how often the agent said each act in play."""
+    return {
+        "turns": len(humans),
+        **act_scores(agent, humans),
+        "act_mix_distance": act_mix_distance(act_counts, humans),
+    }

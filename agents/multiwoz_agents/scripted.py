@@ -44,7 +44,7 @@ def _columns(speaker: str, domain: str, intent: str | None, slots: tuple[str, ..
         if act.domain == domain
         and intent in (None, act.intent)
         and (not slots or act.slot in slots)
-        and str(act.number) in ("1", "?", "none")
+        and act.number in ("1", "?", "none")
     ]
 
 
@@ -151,7 +151,7 @@ class RulesAgent(ScriptedAgent):
         stuck = turn.user_said(domain) & turn.nothing_matches(domain)
         turn.hush(stuck)
         doubtful = self.doubtful_slots(domain)
-        ask = stuck & ~turn.system_said(domain, "request", *doubtful)
+        ask = stuck & ~self.was_checked(turn, domain)
         for slot in doubtful:
             turn.say(ask & turn.filled(domain, slot), domain, "request", slot)
         asked = ask & _any(turn.filled(domain, slot) for slot in doubtful)
@@ -159,6 +159,9 @@ class RulesAgent(ScriptedAgent):
 
     def doubtful_slots(self, domain: str) -> tuple[str, ...]:
         return tuple(slot for slot in _SEARCH_SLOTS[domain] if slot in _REFERRING_SLOTS)
+
+    def was_checked(self, turn: Turn, domain: str) -> Rows:
+        return turn.system_said(domain, "request", *self.doubtful_slots(domain))
 
 
 class InformEverythingAgent(RulesAgent):
@@ -189,6 +192,14 @@ class ConfirmAgent(RulesAgent):
 
     def doubtful_slots(self, domain: str) -> tuple[str, ...]:
         return _SEARCH_SLOTS[domain]
+
+    def was_checked(self, turn: Turn, domain: str) -> Rows:
+        """A reply that leaves out a slot that was asked for, or adds one, was misheard."""
+        garbled = _any(
+            turn.system_said(domain, "request", slot) != turn.user_said(domain, "inform", slot)
+            for slot in _SEARCH_SLOTS[domain]
+        )
+        return super().was_checked(turn, domain) & ~garbled
 
 
 def _any(conditions: Iterable[Rows]) -> Rows:

@@ -1,0 +1,57 @@
+"""`multiwoz-gym export`: an agent's dialogues, or a corpus, for offline RL."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import tyro
+
+import multiwoz_agents
+from multiwoz_agents import offline
+from multiwoz_agents.demonstrations import choose_split, corpus_vectors
+from multiwoz_agents.episodes import play_episodes
+from multiwoz_gym import InputError
+
+
+@dataclass(frozen=True)
+class Export:
+    """Write an agent's dialogues, or a split of a corpus, for Minari or imitation."""
+
+    format: tyro.conf.Positional[Literal["minari", "imitation"]]
+    destination: tyro.conf.Positional[str]
+    """For Minari a data set's id, such as multiwoz/rules-v0. For imitation a new folder."""
+    agent: str | None = None
+    """Record this agent: a built-in name, a run's folder, a checkpoint or module:factory."""
+    dialogues: int = 1000
+    """How many dialogues the agent plays."""
+    seed: int = 0
+    """Picks the agent's dialogues, which are never those of the dev or test suite."""
+    error_rate: float = 0.0
+    """The share of the user's acts that the agent mishears."""
+    demos: str | None = None
+    """Export this corpus instead: multiwoz21, or a file in ConvLab's unified format."""
+    split: str = "train"
+    """The corpus's split."""
+
+
+def main(argv: list[str]) -> None:
+    export = tyro.cli(Export, args=argv, prog="multiwoz-gym export")
+    options = {"error_rate": export.error_rate} if export.error_rate else {}
+    if export.agent is not None and export.demos is None:
+        agent = multiwoz_agents.load(export.agent)
+        episodes = play_episodes(agent, export.dialogues, export.seed, **options)
+        count, origin = export.dialogues, f"played by {export.agent}"
+    elif export.demos is not None and export.agent is None:
+        split = choose_split(corpus_vectors(export.demos), export.split, export.demos, "--split")
+        episodes = offline.demonstrated_episodes(split)
+        count, origin = split.dialogue_count, f"from the human corpus's {export.split} split"
+    else:
+        raise InputError("Say what to export, with either --agent or --demos.")
+
+    if export.format == "minari":
+        offline.to_minari(episodes, export.destination, origin, **options)
+        reader = "minari.load_dataset"
+    else:
+        offline.save_trajectories(episodes, Path(export.destination))
+        reader = "imitation.data.serialize.load"
+    print(f"Wrote {count} dialogues {origin}. Read them with {reader}({export.destination!r}).")

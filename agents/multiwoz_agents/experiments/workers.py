@@ -1,0 +1,113 @@
+"""Run jobs side by side: in local processes, or as Ray Tune trials on a cluster."""
+
+import os
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from multiwoz_agents import extras
+from multiwoz_agents.experiments.jobs import Job, Workspace
+from multiwoz_gym import InputError
+
+# How often a trial starts again after its worker or its node has died.
+RAY_RETRIES = 3
+
+OnFinish = Callable[[Job, str | None], None]
+"""Takes a job that has ended and, if it failed, why."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workers:
+    workers: int | None = None
+    """How many jobs run at once, on a core each. Default: as many as there are cores."""
+    ray: str | None = None
+    """The address of a Ray cluster to run on. Its nodes must share the files and folders."""
+
+    def run(self, jobs: Sequence[Job], workspace: Workspace) -> dict[str, str]:
+        """Run the jobs that have no result yet, in order. Returns why each failed job failed."""
+        extras.require("experiments")
+        if self.workers is not None and self.workers < 1:
+            raise InputError(f"--workers must be at least 1, not {self.workers}.")
+        pending = [job for job in jobs if workspace.result(job) is None]
+        print(f"{len(pending)} jobs to run, {len(jobs) - len(pending)} done.", file=sys.stderr)
+        ended: dict[str, str | None] = {}
+
+        def on_finish(job: Job, failure: str | None) -> None:
+            ended[job.name] = failure
+            outcome = f"failed: {failure}" if failure else "done"
+            print(f"[{len(ended)}/{len(pending)}] {job.name} {outcome}", file=sys.stderr)
+
+        if pending and self.ray is not None:
+            _run_on_ray(pending, workspace, self.ray, self.workers, on_finish)
+        elif pending:
+            _run_locally(pending, workspace, self.workers, on_finish)
+        return {name: failure for name, failure in ended.items() if failure}
+
+
+def raise_for_failures(failures: dict[str, str]) -> None:
+    if failures:
+        name, reason = next(iter(failures.items()))
+        raise InputError(
+            f"{len(failures)} of the jobs failed, the first being {name}: {reason}\n"
+            "The other results are kept, and the same command runs what is missing."
+        )
+
+
+def _attempt(job: Job, workspace: Workspace) -> tuple[Job, str | None]:
+    """One job's error must not cost the others their hours."""
+    try:
+        workspace.execute(job)
+    except (ValueError, OSError, extras.MissingExtraError) as error:
+        return job, str(error)
+    except Exception:
+        return job, traceback.format_exc()
+    return job, None
+
+
+def _run_locally(
+    jobs: Sequence[Job], workspace: Workspace, workers: int | None, on_finish: OnFinish
+) -> None:
+    from joblib import Parallel, delayed, parallel_config
+
+    with parallel_config(backend="loky", inner_max_num_threads=1):
+        parallel = Parallel(workers or -1, batch_size=1, return_as="generator_unordered")
+        for job, failure in parallel(delayed(_attempt)(job, workspace) for job in jobs):
+            on_finish(job, failure)
+
+
+def _run_on_ray(
+    jobs: Sequence[Job],
+    workspace: Workspace,
+    address: str,
+    workers: int | None,
+    on_finish: OnFinish,
+) -> None:
+    extras.require("ray")
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    import ray
+    from ray import tune
+
+    def trial(config: dict[str, int]) -> dict[str, Any]:
+        return {"failure": _attempt(jobs[config["job"]], workspace)[1]}
+
+    class Reporter(tune.Callback):
+        def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+            on_finish(jobs[trial.config["job"]], trial.last_result["failure"])
+
+        def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+            on_finish(jobs[trial.config["job"]], f"its worker died {RAY_RETRIES + 1} times")
+
+    with ray.init(address=address, log_to_driver=False):
+        tune.Tuner(
+            tune.with_resources(trial, {"cpu": 1}),
+            param_space={"job": tune.grid_search(list(range(len(jobs))))},
+            tune_config=tune.TuneConfig(max_concurrent_trials=workers),
+            run_config=tune.RunConfig(
+                storage_path=str(workspace.runs / "ray-tune"),
+                failure_config=tune.FailureConfig(max_failures=RAY_RETRIES),
+                callbacks=[Reporter()],
+                verbose=0,
+            ),
+        ).fit()

@@ -1,0 +1,101 @@
+"""Episodes in the formats of offline RL libraries: Minari and imitation."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+import numpy as np
+
+from multiwoz_agents import extras
+from multiwoz_agents.demonstrations import Demonstrations
+from multiwoz_agents.episodes import Episode
+from multiwoz_gym import InputError
+
+if TYPE_CHECKING:
+    from imitation.data.types import TrajectoryWithRew
+    from minari import MinariDataset
+
+_DATASET_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
+
+
+def demonstrated_episodes(demonstrations: Demonstrations) -> Iterator[Episode]:
+    """A corpus's dialogues as episodes.
+
+    Nobody judged them, so every reward is 0. Nothing follows the last system turn,
+    so the final observation repeats the one before.
+    """
+    starts = np.flatnonzero(np.diff(demonstrations.dialogue)) + 1
+    for rows in np.split(np.arange(len(demonstrations)), starts):
+        with_end = np.append(rows, rows[-1])
+        yield Episode(
+            observations=demonstrations.observations[with_end],
+            legal=demonstrations.legal[with_end],
+            actions=demonstrations.actions[rows],
+            rewards=np.zeros(len(rows), np.float32),
+        )
+
+
+def to_minari(
+    episodes: Iterable[Episode], dataset_id: str, description: str, **options: Any
+) -> "MinariDataset":
+    """Write a local Minari data set, whose environment is `MultiWOZ-v0` with these options."""
+    extras.require("minari")
+    import minari
+    from minari.data_collector import EpisodeBuffer
+
+    # Minari makes the folder before it reads the id.
+    if not _DATASET_ID.fullmatch(dataset_id):
+        raise InputError(f"{dataset_id!r} is no Minari id. Write one like multiwoz/rules-v0.")
+    env = gym.make("MultiWOZ-v0", **options)
+    buffers = [
+        EpisodeBuffer(
+            observations=list(episode.observations.astype(np.float32)),
+            actions=list(episode.actions.astype(np.int8)),
+            rewards=episode.rewards.tolist(),
+            terminations=[False] * (len(episode.actions) - 1) + [True],
+            truncations=[False] * len(episode.actions),
+            infos={"legal_acts": episode.legal},
+        )
+        for episode in episodes
+    ]
+    with warnings.catch_warnings():
+        # These are for whoever publishes the data set to fill in.
+        warnings.filterwarnings("ignore", "`(code_permalink|author|author_email)` is set to None")
+        return minari.create_dataset_from_buffers(
+            dataset_id,
+            buffers,
+            env=env,
+            eval_env=env,
+            algorithm_name=description,
+            description=f"MultiWOZ dialogues at the level of acts: {description}.",
+        )
+
+
+def to_trajectories(episodes: Iterable[Episode]) -> "list[TrajectoryWithRew]":
+    """imitation's trajectories. Each step's info holds the acts that were allowed for it."""
+    extras.require("train")
+    from imitation.data.types import TrajectoryWithRew
+
+    return [
+        TrajectoryWithRew(
+            obs=episode.observations.astype(np.float32),
+            acts=episode.actions.astype(np.int8),
+            infos=np.array([{"legal_acts": legal.tolist()} for legal in episode.legal[:-1]]),
+            terminal=True,
+            rews=episode.rewards,
+        )
+        for episode in episodes
+    ]
+
+
+def save_trajectories(episodes: Iterable[Episode], folder: Path) -> None:
+    """Write a folder that `imitation.data.serialize.load` reads."""
+    if folder.exists():
+        raise InputError(f"{folder} already exists. Name a new folder, or remove that one.")
+    trajectories = to_trajectories(episodes)
+    from imitation.data import serialize
+
+    serialize.save(folder, trajectories)

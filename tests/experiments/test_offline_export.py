@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+
+from multiwoz_agents.demonstrations import corpus_vectors
+from multiwoz_agents.episodes import play_episodes
+from multiwoz_agents.scripted import RulesAgent
+
+
+@pytest.fixture
+def minari(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+    return pytest.importorskip("minari")
+
+
+def test_minari_loads_an_agents_dialogues_and_their_environment(minari, cli):
+    options = ("--agent", "rules", "--dialogues", 5, "--error-rate", 0.1)
+    cli("export", "minari", "multiwoz/rules-v0", *options)
+    dataset = minari.load_dataset("multiwoz/rules-v0")
+    for loaded, played in zip(dataset, play_episodes(RulesAgent(), 5, error_rate=0.1), strict=True):
+        assert np.array_equal(loaded.observations, played.observations)
+        assert np.array_equal(loaded.actions, played.actions)
+        assert np.array_equal(loaded.rewards, played.rewards)
+        assert np.array_equal(loaded.infos["legal_acts"], played.legal)
+        assert np.flatnonzero(loaded.terminations).tolist() == [len(played.actions) - 1]
+    env = dataset.recover_environment()
+    assert env.spec.kwargs["error_rate"] == 0.1
+    assert env.reset(seed=0)[0] in dataset.observation_space
+    with pytest.raises(SystemExit, match="already exists"):
+        cli("export", "minari", "multiwoz/rules-v0", *options)
+
+
+def test_minari_loads_a_corpus(minari, cli, corpus_file):
+    cli("export", "minari", "multiwoz/human-v0", "--demos", corpus_file, "--split", "test")
+    dataset = minari.load_dataset("multiwoz/human-v0")
+    actions = np.concatenate([episode.actions for episode in dataset])
+    assert dataset.total_episodes == 5
+    assert np.array_equal(actions, corpus_vectors(corpus_file)["test"].actions)
+
+
+def test_a_malformed_minari_id_leaves_nothing_behind(minari, cli, tmp_path):
+    with pytest.raises(SystemExit, match="no Minari id"):
+        cli("export", "minari", "my data", "--agent", "rules")
+    assert not (tmp_path / "minari").exists()
+
+
+def test_imitation_loads_the_trajectories(cli, corpus_file, tmp_path):
+    serialize = pytest.importorskip("imitation.data.serialize")
+    from imitation.data.rollout import flatten_trajectories
+
+    cli("export", "imitation", tmp_path / "human", "--demos", corpus_file)
+    transitions = flatten_trajectories(serialize.load(tmp_path / "human"))
+    expected = corpus_vectors(corpus_file)["train"]
+    assert np.array_equal(transitions.obs, expected.observations)
+    assert np.array_equal(transitions.acts, expected.actions)
+    assert np.array_equal([info["legal_acts"] for info in transitions.infos], expected.legal)
+    assert transitions.dones.sum() == 20
+    with pytest.raises(SystemExit, match="already exists"):
+        cli("export", "imitation", tmp_path / "human", "--agent", "rules")
