@@ -34,7 +34,7 @@ class Tracker(Protocol):
 
 @dataclass(frozen=True)
 class Message:
-    """One turn's acts on their way to the other side."""
+    """One turn's acts on their way to the other side. Only `acts` is yours to change."""
 
     acts: list[Act]
     history: tuple[list[Act], ...]

@@ -13,7 +13,6 @@ from multiwoz_gym.ontology import BeliefState, empty_belief
 from multiwoz_gym.outcome import MAX_TURNS
 from multiwoz_gym.parts import Message, Tracker, User
 from multiwoz_gym.reference import classes
-from multiwoz_gym.reference.loader import plain_deepcopy
 from multiwoz_gym.reference.user import convlab_goal
 from multiwoz_gym.seeds import Stream, side_stream
 
@@ -133,8 +132,8 @@ class Dialogue:
         self.system_side.state["belief_state"] = belief
 
     def last_message(self, salt: int) -> Message:
-        (*earlier, last), heard = plain_deepcopy(self.history), plain_deepcopy(self.delivered)
+        (*earlier, last), heard = self.history, self.delivered.copy()
         listener = (len(earlier) + 1) % 2
         heard[listener::2] = earlier[listener::2]
         rng = side_stream(self.seed, salt, self.user_side.turn)
-        return Message(last, tuple(earlier), tuple(heard), rng)
+        return Message([act.copy() for act in last], tuple(earlier), tuple(heard), rng)

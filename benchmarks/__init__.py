@@ -1,0 +1,1 @@
+"""Speed beside stock ConvLab: `python -m benchmarks`."""

@@ -1,0 +1,111 @@
+"""Stock ConvLab: the same classes on the release's own scanning database, with nothing cached."""
+
+import copy
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multiwoz_gym import database
+from multiwoz_gym.ontology import DATABASE_DOMAINS
+from multiwoz_gym.reference.loader import Release, drawing_from
+from multiwoz_gym.seeds import Stream
+from multiwoz_gym.spaces import to_action_masks
+
+
+def _stock_release() -> Release:
+    slow = {"copy": copy, "fuzzywuzzy": SimpleNamespace(fuzz=None)}
+    scanning: Any = Release(slow).run("convlab.util.multiwoz.dbquery")
+    tables = {
+        domain: [{**row, "row": row["Ref"]} for row in rows]
+        for domain, rows in database.TABLES.items()
+    }
+
+    class GoalDatabase(scanning.Database):
+        def __init__(self) -> None:
+            self.dbs = {**tables, "taxi": database.TAXIS}
+
+    class VectorizerDatabase(GoalDatabase):
+        domains = DATABASE_DOMAINS
+
+        def query(self, domain: str, state: Any, topk: int) -> list[database.Row]:
+            """The release's scan, which stops at `topk` as the vectoriser's own database does."""
+            pairs = state[domain].items() if isinstance(state, Mapping) else state
+            constraints = database.as_columns(domain, pairs)
+            if domain in ("taxi", "hospital", "police"):
+                return super().query(domain, constraints)[:topk]
+            table, found = self.dbs[domain], []
+            for first in range(0, len(table), topk):
+                part = SimpleNamespace(dbs={domain: table[first : first + topk]})
+                found += scanning.Database.query(part, domain, constraints)
+                if len(found) >= topk:
+                    break
+            # The scan numbers the rows of each part afresh, so restore their references.
+            return [{**row, "Ref": row["row"]} for row in found[:topk]]
+
+    return Release(
+        {
+            **slow,
+            "convlab.util.multiwoz.dbquery": SimpleNamespace(Database=GoalDatabase),
+            "data.unified_datasets.multiwoz21.database": SimpleNamespace(Database=VectorizerDatabase),
+        }
+    )
+
+
+class _User:
+    """What ConvLab's `PipelineAgent` does for a user with no language modules."""
+
+    def __init__(self, policy: Any) -> None:
+        self.policy = policy
+        self.init_session = policy.init_session
+        self.is_terminated = policy.is_terminated
+
+    def response(self, acts: Any) -> Any:
+        self.heard, self.said = acts, self.policy.predict(acts)
+        return self.said
+
+    def get_in_da(self) -> Any:
+        return self.heard
+
+    def get_out_da(self) -> Any:
+        return self.said
+
+
+class StockEnv:
+    """Just enough of Gymnasium's interface for the benchmark's loop."""
+
+    def __init__(self) -> None:
+        module = _stock_release().module
+        user = module("convlab.policy.rule.multiwoz.policy_agenda_multiwoz")
+        self.environment = module("convlab.dialog_agent.env").Environment(
+            None,
+            _User(user.UserPolicyAgendaMultiWoz()),
+            None,
+            module("convlab.dst.rule.multiwoz.dst").RuleDST(),
+            module("convlab.evaluator.multiwoz_eval").MultiWozEvaluator(),
+        )
+        self.vectorizer = module("convlab.policy.vector.vector_binary").VectorBinary(
+            use_masking=True, manually_add_entity_names=False
+        )
+        self.vectorizer.always_inform_booking_reference = True
+        self.stream = Stream(0)
+
+    def reset(self, seed: int | None = None) -> tuple[NDArray[Any], dict[str, Any]]:
+        with drawing_from(self.stream):
+            return self._observe(self.environment.reset()), {}
+
+    def step(self, action: NDArray[Any]) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        with drawing_from(self.stream):
+            acts = self.vectorizer.action_devectorize(action * self.legal_acts)
+            state, reward, terminated = self.environment.step(acts)
+            return self._observe(state), reward, terminated, False, {}
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return to_action_masks(self.legal_acts)
+
+    def _observe(self, state: dict[str, Any]) -> NDArray[np.float32]:
+        observation, penalties = self.vectorizer.state_vectorize(state)
+        self.legal_acts = penalties == 0
+        return observation.astype(np.float32)
