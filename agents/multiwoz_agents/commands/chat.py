@@ -1,0 +1,73 @@
+"""`multiwoz-gym chat`: talk to an agent in English."""
+
+import io
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import tyro
+from prompt_toolkit import PromptSession
+
+import multiwoz_agents
+from multiwoz_agents import extras
+from multiwoz_agents.language.store import DEFAULT_MODEL, read_record
+from multiwoz_gym import describe_acts
+
+GREETING = """Ask about Cambridge's restaurants, hotels, attractions, trains or taxis.
+`/new` starts again. Goodbye, `/quit` or Ctrl-D leaves."""
+
+
+@dataclass(frozen=True)
+class Chat:
+    """Type English, and book a table, a room, a train or a taxi with an agent."""
+
+    agent: tyro.conf.Positional[str] = "default"
+    """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
+    nlu: str = DEFAULT_MODEL
+    """The understanding model from `train-nlu`: its name in the cache, or its folder."""
+    acts: bool = False
+    """Show each turn's acts too."""
+    seed: int = 0
+    """Picks the agent's wordings and the taxi."""
+
+
+def main(argv: list[str]) -> None:
+    options = tyro.cli(Chat, args=argv, prog="multiwoz-gym chat")
+    extras.require("nlu")
+    read_record(options.nlu)
+    agent = multiwoz_agents.load(options.agent)
+    from multiwoz_agents.language.conversation import Conversation
+    from multiwoz_agents.language.understanding import Understanding
+
+    model = Understanding.load(options.nlu)
+    conversation = Conversation(agent, model, options.seed)
+    print(GREETING)
+    for line in filter(None, map(str.strip, _lines())):
+        if line.lower() == "/quit":
+            return
+        if line.lower() == "/new":
+            conversation = Conversation(agent, model, options.seed)
+            print(GREETING)
+            continue
+        reply = conversation.reply(line)
+        if options.acts and reply.heard:
+            print(f"heard:  {describe_acts(reply.heard)}\nsaid:   {describe_acts(reply.said)}")
+        print(f"system: {reply.text}", *(f"booked {item}" for item in reply.bookings), sep="\n")
+        if conversation.over:
+            return
+
+
+def _lines() -> Iterator[str]:
+    if not sys.stdin.isatty():
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+        for line in sys.stdin:
+            yield line
+            sys.stdout.flush()
+        return
+    session: PromptSession[str] = PromptSession("you:    ")
+    try:
+        while True:
+            yield session.prompt()
+    except EOFError:
+        return

@@ -1,0 +1,89 @@
+"""A dialogue between a person, in English, and an agent, in acts."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from multiwoz_agents.language.grounding import ground
+from multiwoz_gym import Act, Agent, RuleTracker, Vectorizer
+from multiwoz_gym.database import TABLES
+from multiwoz_gym.ontology import BeliefState, empty_belief
+from multiwoz_gym.seeds import Stream
+from multiwoz_gym.spaces import to_action_masks
+from multiwoz_gym.words import say
+
+if TYPE_CHECKING:
+    from multiwoz_agents.language.understanding import Understanding
+
+MAX_LINE_LENGTH = 1000
+NOT_UNDERSTOOD = (
+    "Sorry, I found no request in that. "
+    "Tell me what you need, such as a cheap hotel in the north or a train to Ely on Monday."
+)
+TOO_LONG = f"Sorry, that is too long for me. Please keep to {MAX_LINE_LENGTH:,} characters."
+_TRAIN_COLUMNS = ("trainID", "departure", "leaveAt", "destination", "arriveBy", "day")
+
+
+class Reply(NamedTuple):
+    text: str
+    heard: list[Act]
+    """The person's acts, as the model understood them."""
+    said: list[Act]
+    bookings: list[str]
+    """What this turn booked. An agent may book a place without ever naming it."""
+
+
+class Conversation:
+    """The same tracker, observation and mask as in training, with a person for the user."""
+
+    def __init__(self, agent: Agent, model: "Understanding", seed: int = 0) -> None:
+        self._agent, self._model, self._seed = agent, model, seed
+        self._tracker, self._vectorizer, self._rng = RuleTracker(), Vectorizer(), Stream(seed)
+        self._turns: list[list[Act]] = []
+        self._booked: set[str] = set()
+        self._agent_state: Any = None
+        self.belief: BeliefState = empty_belief()
+        self.over = False
+
+    def reply(self, line: str) -> Reply:
+        """Answer a line. One that holds no act leaves the dialogue where it was."""
+        if len(line) > MAX_LINE_LENGTH:
+            return Reply(TOO_LONG, [], [], [])
+        heard = [ground(act) for act in self._model.understand([(line, self._turns)])[0]]
+        if not heard:
+            return Reply(NOT_UNDERSTOOD, [], [], [])
+        # The environment ends at a goodbye, so no agent has learnt to answer one.
+        self.over = ["bye", "general", "", ""] in heard
+        said = [["bye", "general", "none", "none"]] if self.over else self._act(heard)
+        self._turns += [heard, said]
+        booked = [(domain, ref) for intent, domain, _, ref in said if intent == "book"]
+        self._booked.update(domain for domain, _ in booked)
+        text = say(said, "system", self._rng) or say([["reqmore", "general", "", ""]], "system")
+        return Reply(text, heard, said, [self._receipt(*booking) for booking in booked])
+
+    def _act(self, heard: list[Act]) -> list[Act]:
+        last_said = self._turns[-1] if self._turns else []
+        self.belief = self._tracker.update(heard, last_said)
+        observation, legal = self._vectorizer.observe(self.belief, heard, last_said, self._booked)
+        action, self._agent_state = self._agent.predict(
+            observation,
+            state=self._agent_state,
+            episode_start=np.array([not self._turns]),
+            deterministic=True,
+            action_masks=to_action_masks(legal),
+        )
+        allowed = np.asarray(action, dtype=bool) & legal
+        return self._vectorizer.say(allowed, self.belief, self._seed, self._rng)
+
+    def _receipt(self, domain: str, reference: str) -> str:
+        details = [
+            f"{slot.removeprefix('book ')} {value or 'not given'}"
+            for slot, value in self.belief[domain].items()
+            if slot.startswith("book ") or (domain == "taxi" and value)
+        ]
+        for row in TABLES.get(domain, ()):
+            if row["Ref"] == reference:
+                columns = _TRAIN_COLUMNS if domain == "train" else ("name",)
+                place = " ".join(row[column] for column in columns)
+                details = [place, *details, f"reference {reference}"]
+        return f"{domain}: {', '.join(details)}"

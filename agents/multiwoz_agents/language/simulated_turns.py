@@ -1,0 +1,45 @@
+"""Turns of simulated dialogues, which give generated sentences their acts and contexts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from multiwoz_agents.language.context import describe
+from multiwoz_agents.scripted import SCRIPTED
+from multiwoz_gym import SYSTEM_ACTS
+
+# The simulated user's acts that set no bit and fill no slot. The corpus has no label for them.
+UNLABELLED_SLOTS = ("NotBook", "choice")
+_DOMAIN_OF_ACT = np.array([act.domain for act in SYSTEM_ACTS])
+_STRAY_ACTS_A_TURN = (0.0, 0.0, 0.7, 1.5, 3.0)
+_OTHER_DOMAIN_WEIGHT = 0.003
+
+
+class Turn(NamedTuple):
+    context: str
+    acts: list[list[str]]
+
+
+def simulate(dialogues: int, seed: int) -> Iterator[Turn]:
+    """The turns of `rules`, which adds stray acts so that every act is said somewhere."""
+    env, agent, rng = gym.make("MultiWOZ-v0"), SCRIPTED["rules"](), np.random.default_rng(seed)
+    for number in range(dialogues):
+        observation, info = env.reset(seed=None if number else seed)
+        strays = rng.choice(_STRAY_ACTS_A_TURN)
+        history: list[list[list[str]]] = []
+        state, over = None, False
+        while True:
+            yield Turn(describe(history), info["user_acts"])
+            history.append([act for act in info["user_acts"] if act[2] not in UNLABELLED_SLOTS])
+            if over:
+                break
+            masks = env.get_wrapper_attr("action_masks")()
+            action, state = agent.predict(observation, state=state, action_masks=masks)
+            in_focus = _DOMAIN_OF_ACT == info["user_acts"][-1][1]
+            weights = np.where(in_focus, 1.0, _OTHER_DOMAIN_WEIGHT) * info["legal_acts"]
+            stray = rng.random(len(weights)) < strays * weights / weights.sum()
+            observation, _, over, _, info = env.step(np.maximum(action, stray).astype(np.int8))
+            yield Turn(describe(history), info["system_acts"])
+            history.append(info["system_acts"])
