@@ -92,6 +92,8 @@ class TrainSettings:
     """Without --dialogues: turns that each environment plays between updates."""
     act_penalty: float = 0.5
     """Taken from the reward for each act said, in training only."""
+    imprecision_penalty: float = 0.0
+    """Taken from a dialogue's last reward, times one less its inform precision; training only."""
     error_rate: float = 0.0
     """The chance that a user's act is misheard, in training and in the run's own scores."""
 
@@ -153,7 +155,7 @@ class TrainSettings:
     """CPU threads for torch. The same seed gives the same weights at the same count."""
 
     def __post_init__(self) -> None:
-        _check_range(self, "seed act_penalty entropy_bonus test_dialogues", 0)
+        _check_range(self, "seed act_penalty imprecision_penalty entropy_bonus test_dialogues", 0)
         _check_range(self, "steps dialogues round_dialogues num_envs round_turns epochs", 1)
         _check_range(self, "actor_layers critic_layers checkpoints dev_dialogues threads", 1)
         _check_range(self, "batch_size", 2)
@@ -226,6 +228,7 @@ PRESETS: dict[str, TrainSettings] = {
     "paper": TrainSettings(
         dialogues=1000,
         act_penalty=0.0,
+        imprecision_penalty=0.0,
         actor_layers=(100, 100),
         critic_layers=(50, 50),
         skip=False,

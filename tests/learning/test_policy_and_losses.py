@@ -11,7 +11,6 @@ from multiwoz_gym.spaces import to_action_masks
 torch = pytest.importorskip("torch")
 pytest.importorskip("sb3_contrib")
 
-from multiwoz_agents.vec_env import MultiWOZVecEnv  # noqa: E402
 from sb3_contrib import MaskablePPO  # noqa: E402
 from sb3_contrib.common.maskable.distributions import MaskableBernoulliDistribution  # noqa: E402
 from stable_baselines3.common.callbacks import EventCallback  # noqa: E402
@@ -23,6 +22,7 @@ from multiwoz_agents.learning.gdpl import GDPL  # noqa: E402
 from multiwoz_agents.learning.policy import DialoguePolicy  # noqa: E402
 from multiwoz_agents.learning.reinforce import Reinforce, discounted_returns  # noqa: E402
 from multiwoz_agents.learning.ties import skip_ties  # noqa: E402
+from multiwoz_agents.vec_env import MultiWOZVecEnv  # noqa: E402
 
 NO_PRETRAINING = CloningSettings(epochs=0, dropout=0.0, batch_size=8)
 
@@ -102,7 +102,7 @@ def test_an_update_is_w_times_ppo_plus_the_rest_times_cloning(demonstrations, lo
     logits = twin.actor(torch.tensor(shown.observations).float())[legal]
     acts = torch.tensor(shown.actions).float()[legal]
     if loss == "squared-error":
-        torch.nn.functional.mse_loss(logits.sigmoid(), acts, reduction="sum").backward()
+        ((logits.sigmoid() - acts).square().sum() / len(ACTION_NAMES)).backward()
     else:
         torch.nn.BCEWithLogitsLoss(reduction="sum", pos_weight=torch.tensor(3.0))(
             logits, acts

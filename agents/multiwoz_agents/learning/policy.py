@@ -121,11 +121,15 @@ class DialoguePolicy(MaskableActorCriticPolicy):
     def cloning_loss(
         self, obs: Tensor, acts: Tensor, legal: Tensor, kind: CloningLoss, cloning: CloningSettings
     ) -> Tensor:
-        """Return L_BC: summed over acts, averaged over turns, with forbidden acts left out."""
+        """Return L_BC, to which forbidden acts add nothing.
+
+        The squared error is the paper's: a mean over turns and acts. The cross-entropy is a mean
+        over turns of the sum over acts, which is the scale of a turn's log-probability in L_PPO.
+        """
         logits = self.actor(self._features(obs), cloning.dropout)
         acts, legal = acts.float(), legal.float()
         if kind == "squared-error":
-            return ((torch.sigmoid(logits) - acts).square() * legal).sum() / len(acts)
+            return ((torch.sigmoid(logits) - acts).square() * legal).mean()
         weights = legal * (1 + (cloning.positive_weight - 1) * acts)
         return -(nn.functional.logsigmoid((2 * acts - 1) * logits) * weights).sum() / len(acts)
 

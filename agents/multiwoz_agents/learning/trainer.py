@@ -17,6 +17,7 @@ from multiwoz_agents.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.demonstrations import Splits, load_demonstrations
 from multiwoz_agents.human_scores import act_scores
 from multiwoz_agents.learning.models import build_model, restore, snapshot
+from multiwoz_agents.learning.rewards import ImprecisionPenalty
 from multiwoz_agents.loading import load_network
 from multiwoz_agents.runs import Run, write_json, write_whole
 from multiwoz_agents.settings import TrainSettings
@@ -44,12 +45,13 @@ class Trainer:
         self._began = time.perf_counter() - (self.curve[-1]["seconds"] if last else 0)
         start = last.agent if last else load_network(settings.init) if settings.init else None
         self.splits = self._read_demonstrations()
-        env = MultiWOZVecEnv(
+        dialogues = MultiWOZVecEnv(
             1 if settings.dialogues else settings.num_envs,
             threads=settings.threads,
             act_penalty=settings.act_penalty,
             error_rate=settings.error_rate,
         )
+        env = ImprecisionPenalty(dialogues, settings.imprecision_penalty)
         demonstrations = self.splits.train if self.splits else None
         seed = stretch_seed(settings.seed, 0) % 2**32
         self.model = build_model(settings, env, demonstrations, seed, start)
@@ -75,9 +77,10 @@ class Trainer:
         write_json(run.scores_file, self._scores())
 
     def _read_demonstrations(self) -> Splits | None:
-        if not self.settings.uses_demonstrations:
+        settings = self.settings
+        if not settings.uses_demonstrations:
             return None
-        splits = load_demonstrations(self.settings.demos, self.settings.train_split)
+        splits = load_demonstrations(settings.demos, settings.train_split, settings.seed)
         for note in splits.notes:
             self._say(note)
         return splits
