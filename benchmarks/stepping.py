@@ -19,7 +19,9 @@ def make_policy(name: str) -> Policy:
     """`dense` flips a coin for each allowed act."""
     if name == "dense":
         rng = np.random.default_rng(0)
-        return lambda _, masks: (legal := to_legal_acts(masks)) & rng.integers(2, size=legal.shape, dtype=bool)
+        return lambda _, masks: (
+            (legal := to_legal_acts(masks)) & rng.integers(2, size=legal.shape, dtype=bool)
+        )
     agent = load(name)
     return lambda seen, masks: agent.predict(seen, action_masks=masks, deterministic=True)[0]
 

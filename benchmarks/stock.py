@@ -49,7 +49,9 @@ def _stock_release() -> Release:
         {
             **slow,
             "convlab.util.multiwoz.dbquery": SimpleNamespace(Database=GoalDatabase),
-            "data.unified_datasets.multiwoz21.database": SimpleNamespace(Database=VectorizerDatabase),
+            "data.unified_datasets.multiwoz21.database": SimpleNamespace(
+                Database=VectorizerDatabase
+            ),
         }
     )
 

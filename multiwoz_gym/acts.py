@@ -88,10 +88,13 @@ def checked_action(
             f"Expected an action of shape {shape}, a 0 or 1 for each act, but got shape "
             f"{array.shape}. multiwoz_gym.acts_to_action builds one from acts."
         )
-    if array.dtype.kind in "biuf":
+    if array.dtype.kind == "b":
+        return np.ascontiguousarray(array)
+    if array.dtype.kind in "iuf":
         chosen = array.astype(np.bool_, order="C")
         # Comparing bytes is the quickest check, and a single step feels the difference.
-        if chosen.astype(array.dtype).tobytes() == array.tobytes() or (array == chosen).all():
+        plain = chosen if array.itemsize == 1 else chosen.astype(array.dtype)
+        if plain.tobytes() == array.tobytes() or (array == chosen).all():
             return chosen
         array = array[array != chosen]
     raise InputError(

@@ -103,7 +103,8 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         if self._outcome is not None:
             raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
         turn = self._engine.play(_STEP, checked_action(action)[None], self._dialogue_seed)
-        _, acts_said, dropped_acts, terminated, _, _, outcome = turn.status.item(0)
+        status: Any = turn.status.item(0)  # As one tuple: reading field by field is slow.
+        _, acts_said, dropped_acts, terminated, _, _, outcome = status
         self._outcome = outcome_dict(outcome) if terminated else None
         info = self._record(turn, dropped_acts)
         if self._outcome is not None:

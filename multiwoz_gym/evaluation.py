@@ -91,7 +91,7 @@ class _Player:
         turn = self.engine.play(orders, actions, seeds, goals)
         observations, legal_acts = turn.observations[:count], turn.legal_acts[:count]
         if records is not None:
-            records += [Transcript(int(seeds[at]), self.engine.goal(at)) for at in playing]
+            records += [Transcript(int(seeds[at]), self.engine.goal(at)) for at in range(count)]
             self._record(records, playing, turn.status)
         endings, state = np.zeros(count, STATUS), None
         said, dropped = np.zeros((2, self.size), np.int32)

@@ -18,6 +18,8 @@ DEFAULT_AUTORESET = "same_step" if _BEFORE_1 else "next_step"
 class VectorEnv(_VECTOR.VectorEnv):
     """A base that both versions' wrappers can drive through `reset` and `step`."""
 
+    metadata: dict[str, Any]
+
     def __init__(self, size: int, observation: Any, action: Any, autoreset: str) -> None:
         if _BEFORE_1:
             super().__init__(size, observation, action)

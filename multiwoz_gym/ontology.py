@@ -49,5 +49,8 @@ def goal_name(domain: str, slot: str) -> str:
     return _GOAL_NAMES.get(slot, slot.removeprefix("book "))
 
 
+_EMPTY_BELIEF = {domain: dict.fromkeys(slots, "") for domain, slots in BELIEF_SLOTS.items()}
+
+
 def empty_belief() -> BeliefState:
-    return {domain: dict.fromkeys(slots, "") for domain, slots in BELIEF_SLOTS.items()}
+    return {domain: slots.copy() for domain, slots in _EMPTY_BELIEF.items()}

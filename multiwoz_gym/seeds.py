@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from multiwoz_gym.errors import InputError
 
 T = TypeVar("T")
-Bits = TypeVar("Bits", int, NDArray[np.uint64])
+Bits = Any
+"""A whole number, or an array of `uint64`."""
 
 GAMMA = 0x9E3779B97F4A7C15
 MULTIPLIERS = (0xBF58476D1CE4E5B9, 0x94D049BB133111EB)

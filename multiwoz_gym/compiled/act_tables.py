@@ -12,10 +12,10 @@ from multiwoz_gym.ontology import BELIEF_SLOTS, DATABASE_DOMAINS, goal_name
 from multiwoz_gym.spaces import OBSERVATION_NAMES, SYSTEM_BITS, USER_BITS
 
 # `number` is 0 for an act that speaks of no entity.
-SYSTEM_ACT = record(intent="i2", domain="i2", slot="i2", number="i2", repeats_belief="?")
-BELIEF_SLOT = record(domain="i2", slot="i2", bit="i2")
+SYSTEM_ACT = record(intent="u2", domain="u2", slot="u2", number="u2", repeats_belief="?")
+BELIEF_SLOT = record(domain="u2", slot="u2", bit="u2")
 # `match_bits` goes by the number of matches.
-DATABASE_DOMAIN = record(domain="i2", booked_bit="i2", match_bits=("i2", MAX_MATCHES + 1))
+DATABASE_DOMAIN = record(domain="u2", booked_bit="u2", match_bits=("u2", MAX_MATCHES + 1))
 
 
 def act_tables() -> dict[str, NDArray[Any]]:

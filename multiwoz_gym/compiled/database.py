@@ -1,8 +1,8 @@
-"""Queries as intersections of sets of rows, built up in `dialogue.rows`."""
+"""Queries as intersections of sets of rows, 64 rows to a word."""
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from multiwoz_gym.compiled.codes import EMPTY, NO_SLOT
+from multiwoz_gym.compiled.codes import EMPTY
 from multiwoz_gym.compiled.jit import rule
 from multiwoz_gym.compiled.layout import MAX_MATCHES, Record
 
@@ -23,67 +23,85 @@ def row_count(tables: Record, domain: int) -> int:
 
 
 @rule
-def _words(tables: Record, domain: int) -> int:
-    return (row_count(tables, domain) + 63) >> 6
+def intersect(query: Record, tables: Record, row_set: int) -> None:
+    query.row_sets[query.size] = row_set
+    query.size += 1
+    query.first_word = max(query.first_word, tables.row_sets[row_set].first_word)
+    query.end_word = min(query.end_word, tables.row_sets[row_set].end_word)
 
 
 @rule
-def select_all(dialogue: Record, tables: Record, domain: int) -> None:
-    for word in range(_words(tables, domain)):
-        dialogue.rows[word] = tables.all_rows[domain, word]
+def _select_all(query: Record, tables: Record, domain: int) -> None:
+    query.size, query.first_word = 0, 0
+    query.end_word = tables.row_sets[tables.all_rows[domain]].end_word
+    intersect(query, tables, tables.all_rows[domain])
 
 
 @rule
-def narrow(dialogue: Record, tables: Record, domain: int, slot: int, value: int) -> None:
+def narrow(query: Record, tables: Record, domain: int, slot: int, value: int) -> None:
     row_set = reading(tables, domain, slot, value).row_set
     if row_set != 0:
-        for word in range(_words(tables, domain)):
-            dialogue.rows[word] &= tables.row_sets[row_set, word]
+        intersect(query, tables, row_set)
 
 
 @rule
-def any_selected(dialogue: Record, tables: Record, domain: int, among: int = 0) -> bool:
-    """Whether the query has left any row; with `among`, any of that set of rows."""
-    found = 0
-    for word in range(_words(tables, domain)):
-        found |= dialogue.rows[word] & tables.row_sets[among, word]
-    return found != 0
+def _selected(query: Record, tables: Record, word: int) -> int:
+    rows, at = -1, 0
+    while rows and at < query.size:
+        rows &= tables.row_sets[query.row_sets[at]].words[word]
+        at += 1
+    return rows
 
 
 @rule
-def is_selected(dialogue: Record, row: int) -> bool:
-    return (dialogue.rows[row >> 6] >> (row & 63)) & 1 == 1
+def any_selected(query: Record, tables: Record) -> bool:
+    word = query.first_word
+    while word < query.end_word and not _selected(query, tables, word):
+        word += 1
+    return word < query.end_word
 
 
 @rule
-def select_by_goal(dialogue: Record, tables: Record, domain: int, constraints: Record) -> bool:
-    select_all(dialogue, tables, domain)
+def is_selected(query: Record, tables: Record, row: int) -> bool:
+    return (_selected(query, tables, row >> 6) >> (row & 63)) & 1 == 1
+
+
+@rule
+def select_by_goal(dialogue: Record, tables: Record, domain: int, constraints: Record) -> Record:
+    _select_all(dialogue.query, tables, domain)
     for at in range(constraints.size):
-        narrow(dialogue, tables, domain, constraints.slots[at], constraints.values[at])
-    return any_selected(dialogue, tables, domain)
+        narrow(dialogue.query, tables, domain, constraints.slots[at], constraints.values[at])
+    return dialogue.query
 
 
 @rule
-def select_by_belief(
-    dialogue: Record, tables: Record, domain: int, skip: int = NO_SLOT, skip_too: int = NO_SLOT
-) -> None:
-    select_all(dialogue, tables, domain)
+def is_possible(dialogue: Record, tables: Record, domain: int, constraints: Record) -> bool:
+    return any_selected(select_by_goal(dialogue, tables, domain, constraints), tables)
+
+
+@rule
+def select_by_belief(dialogue: Record, tables: Record, domain: int, skipped_slots: int) -> Record:
+    _select_all(dialogue.query, tables, domain)
     belief = dialogue.knowledge[domain].belief
-    for slot in range(len(belief)):
-        if belief[slot] != EMPTY and slot != skip and slot != skip_too:
-            narrow(dialogue, tables, domain, slot, belief[slot])
+    slots = tables.tracked_slots[domain] & ~skipped_slots
+    while slots:
+        slot = trailing_zeros(slots)
+        slots &= slots - 1
+        if belief[slot] != EMPTY:
+            narrow(dialogue.query, tables, domain, slot, belief[slot])
+    return dialogue.query
 
 
 @rule
 def find_matches(dialogue: Record, tables: Record, domain: int) -> None:
     """Note the first rows that meet the belief."""
-    select_by_belief(dialogue, tables, domain)
-    known = dialogue.knowledge[domain]
-    count = 0
-    for word in range(_words(tables, domain)):
-        rows = dialogue.rows[word]
+    query, known = select_by_belief(dialogue, tables, domain, 0), dialogue.knowledge[domain]
+    count, word = 0, query.first_word
+    while word < query.end_word and count < MAX_MATCHES:
+        rows = _selected(query, tables, word)
         while rows and count < MAX_MATCHES:
             known.matches[count] = 64 * word + trailing_zeros(rows)
             rows &= rows - 1
             count += 1
+        word += 1
     known.match_count = count

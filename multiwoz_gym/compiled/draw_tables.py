@@ -67,7 +67,7 @@ def draw_tables(strings: Strings) -> dict[str, NDArray[Any]]:
     return {
         "odds": odds,
         "slot_lists": np.array(slot_lists, OPTIONS),
-        "option_items": np.array(options.items, np.int16),
+        "option_items": np.array(options.items, np.uint16),
         "option_weights": np.array(options.weights),
         "option_totals": np.array(options.totals),
         "taxi_departure_share": np.array(

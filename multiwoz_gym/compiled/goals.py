@@ -90,7 +90,7 @@ def _draw_wishes(dialogue: Record, tables: Record, domain: int) -> bool:
         if domain != TRAIN:
             for _ in range(2):  # ConvLab has this passage twice.
                 _draw_second_booking(wishes, stream, tables, domain)
-    possible = database.select_by_goal(dialogue, tables, domain, wishes.info)
+    possible = database.is_possible(dialogue, tables, domain, wishes.info)
     if not possible and not _mend(dialogue, tables, domain):
         return False
     if domain not in (TAXI, POLICE, HOSPITAL):
@@ -160,7 +160,7 @@ def _mend(dialogue: Record, tables: Record, domain: int) -> bool:
         wishes.info = wishes.fail_info
         slot = wishes.info.slots[below(stream, wishes.info.size)]
         put(wishes.info, slot, any_option(stream, tables, tables.odds[domain].values[slot]))
-        if database.select_by_goal(dialogue, tables, domain, wishes.info):
+        if database.is_possible(dialogue, tables, domain, wishes.info):
             if domain == TRAIN:
                 wishes.fail_info.size = 0
             return True
@@ -169,11 +169,13 @@ def _mend(dialogue: Record, tables: Record, domain: int) -> bool:
 
 @rule
 def _drop_unanswerable_requests(dialogue: Record, tables: Record, domain: int) -> None:
-    requests = dialogue.goal.wishes[domain].reqt
+    info, requests = dialogue.goal.wishes[domain].info, dialogue.goal.wishes[domain].reqt
     at = 0
     while at < requests.size:
         slot = requests.slots[at]
-        if database.any_selected(dialogue, tables, domain, tables.unanswerable_rows[domain, slot]):
+        query = database.select_by_goal(dialogue, tables, domain, info)
+        database.intersect(query, tables, tables.unanswerable_rows[domain, slot])
+        if database.any_selected(query, tables):
             discard(requests, slot)
         at += 1  # ConvLab removes from the list that it is walking, and so skips the next.
 
@@ -200,7 +202,7 @@ def _link_restaurant_to_attraction(dialogue: Record, tables: Record) -> None:
     if has(restaurant.info, AREA) and has(attraction.info, AREA):
         own_area = get(restaurant.info, AREA)
         put(restaurant.info, AREA, get(attraction.info, AREA))
-        possible = database.select_by_goal(dialogue, tables, RESTAURANT, restaurant.info)
+        possible = database.is_possible(dialogue, tables, RESTAURANT, restaurant.info)
         if not (possible and uniform(dialogue.side_stream) < 0.5):
             put(restaurant.info, AREA, own_area)
 

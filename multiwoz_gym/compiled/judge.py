@@ -140,12 +140,12 @@ def _faults(dialogue: Record, tables: Record, domain: int) -> int:
 def _is_consistent(dialogue: Record, tables: Record, domain: int) -> bool:
     """Whether one row, the booked one if any, meets the constraints and has all the answers."""
     wishes, notes = dialogue.goal.wishes[domain], dialogue.notes[domain]
-    database.select_by_goal(dialogue, tables, domain, wishes.info)
+    query = database.select_by_goal(dialogue, tables, domain, wishes.info)
     for at in range(wishes.reqt.size):
-        database.narrow(dialogue, tables, domain, wishes.reqt.slots[at], notes.answers[at])
+        database.narrow(query, tables, domain, wishes.reqt.slots[at], notes.answers[at])
     if wishes.book.size and notes.booked_row != ABSENT:
-        return database.is_selected(dialogue, notes.booked_row)
-    return database.any_selected(dialogue, tables, domain)
+        return database.is_selected(query, tables, notes.booked_row)
+    return database.any_selected(query, tables)
 
 
 @rule

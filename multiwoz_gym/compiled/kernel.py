@@ -15,6 +15,7 @@ from multiwoz_gym.compiled.jit import rule
 from multiwoz_gym.compiled.judge import judge, note_system_turn, start_judge
 from multiwoz_gym.compiled.layout import Record
 from multiwoz_gym.compiled.noise import carry_to_system
+from multiwoz_gym.compiled.prefetch import prefetch_dialogue, prefetch_wishes
 from multiwoz_gym.compiled.tracker import start_tracker, track
 from multiwoz_gym.compiled.user import respond, start_user
 from multiwoz_gym.compiled.vectorizer import observe, say
@@ -85,6 +86,9 @@ def kernel() -> Callable[..., None]:
         _ = version
         tables, settings = table_array[0], setting_array[0]
         for at in range(first, end):
+            if at + 2 < end:
+                prefetch_dialogue(dialogues[at + 2])
+                prefetch_wishes(dialogues[at + 1].goal)
             dialogue, order = dialogues[at], orders[at]
             if order >= _STEP:
                 _step(dialogue, tables, settings, actions[at], status[at])

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from multiwoz_gym.compiled.codes import DOMAIN_NAMES, SLOT_NAMES
-from multiwoz_gym.database import TABLES
 from multiwoz_gym.goal_statistics import ordering_odds
 from multiwoz_gym.ontology import DOMAINS
 from multiwoz_gym.spaces import ACTION_SIZE
@@ -15,7 +14,6 @@ Record = Any
 
 MAX_SLOTS = 10  # A hotel goal that asks for everything.
 MAX_MATCHES = 10  # The vectoriser looks no further.
-ROW_WORDS = (max(map(len, TABLES.values())) + 63) // 64
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -26,14 +24,15 @@ def acts(capacity: int) -> np.dtype[np.void]:
     return record(size="i2", items=(ACT, capacity))
 
 
-ACT = record(intent="i2", domain="i2", slot="i2", value="i2")
+# Whatever indexes a table is unsigned, which spares Numba a test for negative indices.
+ACT = record(intent="u2", domain="u2", slot="u2", value="u2")
 STREAM = record(state="u8")
 
 # An ordered mapping: the order of a goal's slots decides which draw falls on which.
-CONSTRAINTS = record(size="i2", slots=("i2", MAX_SLOTS), values=("i2", MAX_SLOTS))
+CONSTRAINTS = record(size="i2", slots=("u2", MAX_SLOTS), values=("u2", MAX_SLOTS))
 GOAL_PARTS = ("info", "reqt", "book", "book_again", "fail_info", "fail_book")
 WISHES = record(**dict.fromkeys(GOAL_PARTS, CONSTRAINTS))
-ORDERING = record(size="i2", domains=("i2", len(DOMAINS)))
+ORDERING = record(size="i2", domains=("u2", len(DOMAINS)))
 GOAL = record(ordering=ORDERING, wishes=(WISHES, len(DOMAINS)))
 
 # How far the user has come with one domain.
@@ -51,11 +50,14 @@ KNOWLEDGE = record(
     booked="?",
     match_count="i2",
     matches=("i2", MAX_MATCHES),
-    belief=("i2", len(SLOT_NAMES)),
+    belief=("u2", len(SLOT_NAMES)),
 )
 
 # What the evaluator has noted about one domain. `answers` runs beside the goal's requests.
-NOTES = record(informed_slots="i8", booked_row="i2", booked_right="?", answers=("i2", MAX_SLOTS))
+NOTES = record(informed_slots="i8", booked_row="i2", booked_right="?", answers=("u2", MAX_SLOTS))
+
+# The sets of rows to intersect, and the words outside which the result has no row.
+QUERY = record(first_word="i2", end_word="i2", size="i2", row_sets=("u2", 2 * MAX_SLOTS + 1))
 
 DIALOGUE = record(
     seed="u8",
@@ -67,7 +69,7 @@ DIALOGUE = record(
     legal_acts=("u1", ACTION_SIZE),  # Numba takes no boolean arrays inside a record.
     knowledge=(KNOWLEDGE, len(DOMAIN_NAMES)),
     notes=(NOTES, len(DOMAINS)),
-    rows=("i8", ROW_WORDS),  # The result of the query under way, a bit for each row.
+    query=QUERY,
     user_acts=acts(16),
     heard_acts=acts(16),
     user=USER,

@@ -78,7 +78,7 @@ def spell_goal(words: Words) -> Goal:
     for domain in domains[:size]:
         start = _ORDERING_WORDS + domain * _DOMAIN_WORDS
         numbers = words[start : start + _DOMAIN_WORDS].tolist()
-        goal[DOMAIN_NAMES[domain]] = wishes = {"info": {}}
+        wishes = goal.setdefault(DOMAIN_NAMES[domain], {"info": {}})
         for part, at in zip(GOAL_PARTS, range(0, _DOMAIN_WORDS, _PART_WORDS), strict=True):
             if count := numbers[at]:
                 places = range(at + 1, at + 1 + count)

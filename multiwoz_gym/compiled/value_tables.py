@@ -8,16 +8,20 @@ from numpy.typing import NDArray
 from multiwoz_gym import database
 from multiwoz_gym.compiled import codes
 from multiwoz_gym.compiled.codes import DOMAIN_NAMES, SLOT_NAMES, UNIFIED_SLOTS
-from multiwoz_gym.compiled.layout import ROW_WORDS, record
+from multiwoz_gym.compiled.layout import record
 from multiwoz_gym.compiled.vocabulary import representable_values
 from multiwoz_gym.ontology import BELIEF_SLOTS, DOMAINS
 from multiwoz_gym.reference import classes
 from multiwoz_gym.reference.names import original_slot
 
 # One slot of one domain.
-FIELD = record(number="i2", tracked="?", user_hears="?", counts_if_unasked="?")
+FIELD = record(number="u2", tracked="?", user_hears="?", counts_if_unasked="?")
 # One value of a field. `row_set` 0 lets every row pass.
-READING = record(by_user="i2", by_tracker="i2", row_set="i2", verdict="i2")
+READING = record(by_user="u2", by_tracker="u2", row_set="u2", verdict="u2")
+
+_ROW_WORDS = (max(map(len, database.TABLES.values())) + 63) // 64
+# A bit for each row. Outside the words named, all are zero.
+ROW_SET = record(first_word="i2", end_word="i2", words=("i8", _ROW_WORDS))
 
 _ANYWHERE = ("none", "?", "dontcare", "not available")
 _SAID_BY_USER = {
@@ -42,7 +46,7 @@ class Strings(dict[str, int]):
 def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
     row_sets: dict[int, int] = {-1: 0}
     shape = (len(DOMAIN_NAMES), len(SLOT_NAMES))
-    fields, unanswerable = np.zeros(shape, FIELD), np.zeros(shape, np.int16)
+    fields, unanswerable = np.zeros(shape, FIELD), np.zeros(shape, np.uint16)
     readings: list[dict[int, tuple[int, int, int, int]]] = [{}]
     for at, domain in enumerate(DOMAINS):
         for slot, unified in UNIFIED_SLOTS[domain].items():
@@ -55,6 +59,7 @@ def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
             lacking = row_sets.setdefault(_unanswerable_rows(domain, slot), len(row_sets))
             unanswerable[at, SLOT_NAMES.index(slot)] = lacking
             readings.append(_read_values(domain, slot, tracked, strings, row_sets))
+    whole_tables = [row_sets.setdefault((1 << len(_rows(d))) - 1, len(row_sets)) for d in DOMAINS]
     cells, first_rows = _cells(strings)
     later = {
         strings[t]: strings[_hour_later(t)] for t in representable_values("restaurant", "time")
@@ -65,11 +70,10 @@ def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
     clocks = map(database.clock, strings)
     return {
         "fields": fields,
+        "tracked_slots": fields["tracked"] @ (1 << np.arange(len(SLOT_NAMES), dtype=np.int64)),
         "readings": table,
-        "row_sets": _as_words(list(row_sets)),
-        "all_rows": _as_words(
-            [database.all_rows(d) if d in database.TABLES else 1 for d in DOMAINS]
-        ),
+        "row_sets": np.array(list(map(_row_set, row_sets)), ROW_SET),
+        "all_rows": np.array(whole_tables, np.uint16),
         "unanswerable_rows": unanswerable,
         "cells": cells,
         "first_rows": first_rows,
@@ -124,7 +128,7 @@ def _unanswerable_rows(domain: str, slot: str) -> int:
     return sum(1 << number for number, row in rows if row.get(slot, "") in _UNANSWERABLE)
 
 
-def _cells(strings: Strings) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
+def _cells(strings: Strings) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
     """All domains' rows in one table, and where each domain's begin."""
     tables = [_rows(domain) for domain in DOMAINS]
     cells = [
@@ -132,7 +136,7 @@ def _cells(strings: Strings) -> tuple[NDArray[np.int16], NDArray[np.int16]]:
         for table in tables
         for row in table
     ]
-    return np.array(cells, np.int16), np.cumsum([0, *map(len, tables)], dtype=np.int16)
+    return np.array(cells, np.uint16), np.cumsum([0, *map(len, tables)], dtype=np.int16)
 
 
 def _hour_later(time: str) -> str:
@@ -140,6 +144,7 @@ def _hour_later(time: str) -> str:
     return f"{(int(hour) + 1) % 24}:{minute}" if colon else time
 
 
-def _as_words(row_sets: list[int]) -> NDArray[np.int64]:
-    packed = b"".join(rows.to_bytes(ROW_WORDS * 8, "little", signed=True) for rows in row_sets)
-    return np.frombuffer(packed, "<i8").reshape(len(row_sets), ROW_WORDS)
+def _row_set(rows: int) -> tuple[int, int, NDArray[np.int64]]:
+    words = np.frombuffer(rows.to_bytes(_ROW_WORDS * 8, "little", signed=True), "<i8")
+    used = np.flatnonzero(words)
+    return (used[0], used[-1] + 1, words) if len(used) else (0, 0, words)

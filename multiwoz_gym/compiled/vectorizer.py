@@ -38,8 +38,9 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
     for word in range(len(action)):
         chosen = action[word]
         while chosen:
-            bit = 8 * word + (trailing_zeros(chosen) >> 3)
-            chosen &= chosen - 1
+            byte = trailing_zeros(chosen) >> 3
+            chosen &= ~(255 << 8 * byte)
+            bit = 8 * word + byte
             if not dialogue.legal_acts[bit]:
                 dropped += 1
                 continue
@@ -98,8 +99,8 @@ def _matches_without(dialogue: Record, tables: Record, domain: int, one: int, tw
     first, second = tables.belief_slots[one], tables.belief_slots[two]
     if first.domain != domain or second.domain != domain:
         return False
-    database.select_by_belief(dialogue, tables, domain, first.slot, second.slot)
-    return database.any_selected(dialogue, tables, domain)
+    query = database.select_by_belief(dialogue, tables, domain, 1 << first.slot | 1 << second.slot)
+    return database.any_selected(query, tables)
 
 
 @rule

@@ -2,7 +2,8 @@
 
 import json
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from multiwoz_gym import database
@@ -72,5 +73,10 @@ class VectorizerDatabase:
     def query(self, domain: str, state: Any, topk: int) -> list[Row]:
         if domain == "taxi":
             return [database.taxi(self.dialogue_seed)]
-        pairs = state[domain].items() if isinstance(state, Mapping) else state
-        return database.find(domain, database.as_columns(domain, pairs), topk)
+        pairs = state[domain].items() if isinstance(state, dict) else map(tuple, state)
+        return _first_matches(domain, tuple(pairs), topk)
+
+
+@lru_cache(maxsize=4096)
+def _first_matches(domain: str, pairs: tuple[tuple[str, str], ...], limit: int) -> list[Row]:
+    return database.find(domain, database.as_columns(domain, pairs), limit)

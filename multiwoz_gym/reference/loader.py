@@ -62,6 +62,13 @@ _RANDOM = SimpleNamespace(
 )
 
 
+class _RowJoiner:
+    """`numpy.r_` for arrays followed by one number, in a tenth of the time."""
+
+    def __getitem__(self, parts: tuple[Any, ...]) -> Any:
+        return np.concatenate((*parts[:-1], parts[-1:]))
+
+
 def _like(module: ModuleType, **changes: Any) -> SimpleNamespace:
     return SimpleNamespace(**{**vars(module), **changes})
 
@@ -105,7 +112,7 @@ _SUPPLIES: dict[str, Any] = {
     _VECTORIZER_DATABASE: SimpleNamespace(Database=data.VectorizerDatabase),
     "copy": SimpleNamespace(deepcopy=_plain_deepcopy),
     "logging": SimpleNamespace(debug=_ignore, info=_ignore, warning=_ignore),
-    "numpy": _like(np, random=_RANDOM),
+    "numpy": _like(np, random=_RANDOM, r_=_RowJoiner()),
     "os": _like(os, path=_like(os.path, exists=_exists)),
     "pdb": SimpleNamespace(),
     "random": _RANDOM,

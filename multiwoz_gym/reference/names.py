@@ -3,6 +3,7 @@
 ConvLab imports these three names from a script that its release leaves out.
 """
 
+from functools import lru_cache
 from typing import Any
 
 from multiwoz_gym.ontology import SLOTS
@@ -29,6 +30,7 @@ reverse_da_slot_name_map: dict[str, Any] = {
 _TWO_WORD_INTENTS = {"nobook": "NoBook", "nooffer": "NoOffer", "offerbook": "OfferBook"}
 
 
+@lru_cache(maxsize=1024)
 def original_slot(domain: str, slot: str) -> str:
     if domain == "taxi" and slot in reverse_da_slot_name_map["taxi"]:
         return reverse_da_slot_name_map["taxi"][slot]
@@ -42,15 +44,19 @@ _UNIFIED_SLOTS = {
 }
 
 
+@lru_cache(maxsize=1024)
+def _original_kind(domain: str, intent: str) -> str:
+    if domain == "general":
+        return f"general-{intent}"
+    return f"{domain.capitalize()}-{_TWO_WORD_INTENTS.get(intent, intent.capitalize())}"
+
+
 def reverse_da(dialogue_acts: dict[str, list[dict[str, str]]]) -> dict[str, list[list[str]]]:
     original: dict[str, list[list[str]]] = {}
     for acts in dialogue_acts.values():
         for act in acts:
             domain, intent = act["domain"], act["intent"]
-            if domain == "general":
-                kind = f"general-{intent}"
-            else:
-                kind = f"{domain.capitalize()}-{_TWO_WORD_INTENTS.get(intent, intent.capitalize())}"
+            kind = _original_kind(domain, intent)
             value = act.get("value") or ("?" if intent == "request" else "none")
             original.setdefault(kind, []).append([original_slot(domain, act["slot"]), value])
     return original
