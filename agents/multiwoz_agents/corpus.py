@@ -3,6 +3,7 @@
 import gc
 import json
 import re
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from multiwoz_agents import extras
-from multiwoz_gym import DOMAINS, InputError
+from multiwoz_gym import DOMAINS, SYSTEM_ACTS, USER_ACTS, InputError
 from multiwoz_gym.ontology import BELIEF_SLOTS
 
 Dialogue = dict[str, Any]
@@ -27,6 +28,8 @@ _MEND = (
     f"Give MultiWOZ in ConvLab's unified format: `{HUB_NAME}` downloads it, "
     f"or pass the data.zip or dialogues.json of the Hugging Face data set {HUB_REPOSITORY}."
 )
+# `offerbooked` is in the ontology, though no bit stands for it.
+_INTENTS = {act.intent for act in SYSTEM_ACTS + USER_ACTS} | {"offerbooked"}
 _SHORT_TIME = re.compile(r"\d:\d\d")
 
 
@@ -166,7 +169,7 @@ def _is_original_format(content: Any) -> bool:
 
 
 def _name(text: object) -> str:
-    return "" if text is None else str(text).strip().lower()
+    return "" if text is None else unicodedata.normalize("NFKC", str(text)).strip().lower()
 
 
 def _fields(record: Any) -> dict[str, Any]:
@@ -227,8 +230,9 @@ def _clean_act(record: Any) -> dict[str, Any]:
 
 @lru_cache(maxsize=2**12)
 def _clean_act_names(intent: str, domain: str, slot: str) -> tuple[str, str, str]:
-    # The corpus has a few acts about buses, which ConvLab keeps and no bit stands for.
-    if _name(domain) not in (*DOMAINS, "general", "bus", "booking"):
+    if _name(intent) not in _INTENTS:
+        raise ValueError(f"MultiWOZ has no intent {intent!r}")
+    if _name(domain) not in (*DOMAINS, "general"):
         raise ValueError(f"MultiWOZ has no domain {domain!r}")
     return _name(intent), _name(domain), _name(slot)
 

@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+import tyro
 
 import multiwoz_gym
 from multiwoz_agents import extras
 from multiwoz_gym import InputError
+
+AgentArgument = Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
 
 
 @dataclass(frozen=True, kw_only=True)

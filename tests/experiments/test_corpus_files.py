@@ -97,6 +97,12 @@ def test_a_misspelt_slot_is_named(dialogues, write_corpus):
         read_corpus(write_corpus(dialogues))
 
 
+def test_an_unknown_intent_is_named(dialogues, write_corpus):
+    dialogues[0]["turns"][1]["dialogue_acts"]["binary"][0]["intent"] = "ask"
+    with pytest.raises(InputError, match="no intent 'ask'"):
+        read_corpus(write_corpus(dialogues))
+
+
 def test_missing_empty_and_cut_off_files_are_told_apart(corpus_file, tmp_path):
     whole = zipped(tmp_path / "data.zip", dialogues=corpus_file.read_bytes()).read_bytes()
     contents = {

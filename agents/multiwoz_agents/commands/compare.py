@@ -11,16 +11,16 @@ from rich.table import Table
 
 import multiwoz_agents
 import multiwoz_gym
-from multiwoz_agents.scoring import Scoring
+from multiwoz_agents.scoring import AgentArgument, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)
 class Compare(Scoring):
     """Play the same goals with two agents, and give A - B with its paired 95% interval."""
 
-    a: tyro.conf.Positional[str]
+    a: AgentArgument
     """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
-    b: tyro.conf.Positional[str]
+    b: AgentArgument
     """The agent to compare it with."""
     json: bool = False
     """Print one JSON object instead of tables."""

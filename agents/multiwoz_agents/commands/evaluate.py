@@ -14,14 +14,14 @@ import multiwoz_agents
 import multiwoz_gym
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.human_scores import human_likeness
-from multiwoz_agents.scoring import Scoring
+from multiwoz_agents.scoring import AgentArgument, Scoring
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluate(Scoring):
     """Score an agent: success with intervals, length, brevity, domains and causes of failure."""
 
-    agent: tyro.conf.Positional[str]
+    agent: AgentArgument
     """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
     demos: str | None = None
     """Also score against the human acts of this corpus: multiwoz21, or a file."""

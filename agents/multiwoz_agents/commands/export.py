@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import tyro
 
@@ -18,7 +18,7 @@ class Export:
     """Write an agent's dialogues, or a split of a corpus, for Minari or imitation."""
 
     format: tyro.conf.Positional[Literal["minari", "imitation"]]
-    destination: tyro.conf.Positional[str]
+    destination: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="DESTINATION")]
     """For Minari a data set's id, such as multiwoz/rules-v0. For imitation a new folder."""
     agent: str | None = None
     """Record this agent: a built-in name, a run's folder, a checkpoint or module:factory."""

@@ -3,6 +3,7 @@
 import sys
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import Annotated
 
 import numpy as np
 import tyro
@@ -31,7 +32,7 @@ TYPED_NAMES = tuple(_typed_name(*act) for act in SYSTEM_ACTS)
 class Play:
     """Act as the system against the simulated user, or watch an agent do it."""
 
-    agent: tyro.conf.Positional[str | None] = None
+    agent: Annotated[str | None, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")] = None
     """Watch this agent: a built-in name, a run's folder, a checkpoint or module:factory."""
     dialogues: int = 1
     """How many dialogues to play."""

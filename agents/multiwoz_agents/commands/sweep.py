@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import rich.box
 import tyro
@@ -25,7 +25,9 @@ _COLUMNS = ("strict_success", "turns", "acts_per_turn", "inform_f1")
 class Sweep(Workers):
     """Train every combination of settings with every seed. Run it again to finish what is left."""
 
-    settings: tyro.conf.Positional[tuple[str, ...]] = ()
+    settings: Annotated[
+        tuple[str, ...], tyro.conf.Positional, tyro.conf.arg(metavar="NAME=VALUES ...")
+    ] = ()
     """Settings of `train` with their values, such as learning_rate=1e-4,5e-4 steps=500000."""
     preset: str | None = None
     """The preset to start from. Default: the one that --config names, or `default`."""
@@ -78,10 +80,10 @@ def _table(jobs: dict[str, list[Job]], workspace: Workspace) -> Table:
 
     headers = (metric.replace("_", " ") for metric in _COLUMNS)
     table = Table("settings", "seeds", *headers, box=rich.box.SIMPLE_HEAD)
-    table.columns[0].overflow = "fold"
+    table.columns[0].min_width = max(len(word) for label in jobs for word in label.split())
     for label, row in jobs.items():
         seeds = [result["scores"][0] for job in row if (result := workspace.result(job))]
         estimates = (over_seeds(seeds, metric) for metric in _COLUMNS)
-        cells = (f"{each.mean:.3f} ± {each.margin:.3f}" if each else "" for each in estimates)
+        cells = (f"{each.mean:.3f} ±{each.margin:.3f}" if each else "" for each in estimates)
         table.add_row(Text(label), str(len(seeds)), *cells)
     return table

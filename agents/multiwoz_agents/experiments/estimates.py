@@ -21,7 +21,8 @@ class Estimate:
 
     @property
     def excludes_zero(self) -> bool:
-        return abs(self.mean) > self.margin
+        """A margin of 0 comes from a single seed, and shows nothing."""
+        return abs(self.mean) > self.margin > 0
 
 
 def over_seeds(seeds: Sequence[Scores], metric: str) -> Estimate | None:

@@ -250,11 +250,18 @@ class Page:
         yield "### The paper's figures"
         yield "Quoted from its Table 3. None of them is rerun here, the GPT-2 systems included."
         yield table(["System", "Complete, %", "Success, %", "Turns when successful"], PAPER_TABLE_3)
-        yield (
-            "The set-ups differ, so compare them loosely. The paper reads with BERT, and we with "
-            "the model above. Its policies clone the full `train` split, and its PPO plays 1,000 "
-            "dialogues. Our goals approximate ConvLab's distribution. The paper does not say "
-            "whether its user hears words or acts, nor how it counts turns; we count the system's."
+        yield "The set-ups differ, so compare them loosely."
+        yield "\n".join(
+            [
+                "- The paper reads with ConvLab's BERT, trained on the full `train` split, from "
+                "which ConvLab mined templates too. We read with the model above.",
+                "- Our channel respells the values that it hears as in the database, and resolves "
+                '"the same area" from earlier turns. So words can do better than acts.',
+                "- The paper's policies clone the full `train` split, and its PPO plays 1,000 "
+                "dialogues. Our goals approximate ConvLab's distribution.",
+                "- The paper does not say whether its user hears words or acts, nor how it counts "
+                "turns. We count the system's replies.",
+            ]
         )
 
     def _measured(self, section: Section) -> list[Measured]:
@@ -296,7 +303,7 @@ def _differences(
 ) -> str:
     lines = [
         [
-            f"{a.label} minus {b.label}",
+            f"{a.label} minus {b.label[0].lower()}{b.label[1:]}",
             *(
                 metric.text(difference(a.seeds(), b.seeds(), metric.name), "+")
                 for metric in metrics

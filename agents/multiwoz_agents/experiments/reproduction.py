@@ -81,4 +81,9 @@ def _find_convlab_policy(path: Path | None) -> Path:
 
 def _find_nlu(model: str) -> Path:
     extras.require("nlu")
-    return store.find(model).resolve()
+    try:
+        return store.find(model).resolve()
+    except InputError:
+        raise InputError(
+            f"There is no understanding model {model!r}: train one with `multiwoz-gym train-nlu`."
+        ) from None
