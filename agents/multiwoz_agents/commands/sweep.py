@@ -70,7 +70,7 @@ def main(argv: list[str]) -> None:
     workspace = Workspace(out / "runs", out / "results")
     failures = sweep.run([job for row in jobs.values() for job in row], workspace)
     print(f"{sweep.dialogues:,} dialogues of {scoring.heading()}; means with 95% intervals")
-    rich.print(_table(jobs, workspace))
+    rich.get_console().print(_table(jobs, workspace), crop=False)
     print(f"Each result in {workspace.results} names its run in {workspace.runs}.")
     raise_for_failures(failures)
 
