@@ -84,6 +84,9 @@ def _as_the_templates_name(intent: str, domain: str, slot: str, value: str) -> A
         domain = "booking"
     elif intent == "offerbook" and domain != "train":
         intent, domain = "inform", "booking"
+    elif intent == "nooffer" and value in ("no", "dontcare"):
+        # For these values it would say "I don't need..." or "I don't care", whatever the intent.
+        slot = value = "none"
     return [intent, domain, slot, str(value)]
 
 

@@ -36,6 +36,8 @@ class Generator:
     ) -> None:
         self._patterns, self._rng = patterns, rng
         spoken = [(turn.context, _mentions(turn)) for turn in turns]
+        # A missed `nooffer` stalls a dialogue, and few turns have one.
+        spoken += [turn for turn in spoken if any(act.intent == "nooffer" for act in turn[1])] * 2
         self._turns = {
             speaker: [turn for turn in spoken if turn[0].startswith(speaker)]
             for speaker in words.SPEAKERS
@@ -150,7 +152,8 @@ class Generator:
         if not pools:
             return ""
         (pool,) = self._rng.choices(pools, [len(pool) ** 0.5 for pool in pools])
-        return self._rng.choice(pool)
+        # Shorter wordings cost less, and say less that has no label.
+        return min(self._rng.choices(pool, k=2), key=len)
 
     def _phrase(self, speaker: str, act: Mention, values: int = 1) -> str:
         value = _unspoken_value(act)

@@ -112,9 +112,10 @@ def _is_well_labelled(text: str, intent: str, slots: list[str]) -> bool:
     literal = PLACEHOLDER.sub("", text)
     if not slots or "#" in literal or sorted(PLACEHOLDER.findall(text)) != sorted(expected):
         return False
-    if intent in ("inform", "recommend") and set(slots) & set(AMENITIES):
-        if _NEGATION.search(literal) or (len(slots) == 1 and "?" in literal):
-            return False
+    # A template keeps no value for these, so only a plain statement can be taken for "yes".
+    says_yes = not _NEGATION.search(literal) and (len(slots) > 1 or "?" not in literal)
+    if intent in ("inform", "recommend") and set(slots) & set(AMENITIES) and not says_yes:
+        return False
     return not any(
         words.search(literal) and not set(slots) & set(owners)
         for words, owners in _GIVEAWAY_PATTERNS

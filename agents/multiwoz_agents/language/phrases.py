@@ -81,6 +81,7 @@ PHRASES: dict[tuple[str, str, str, str], tuple[str, ...]] = {
     ("user", "inform", ANY_SLOT, "yes"): (
         f"(I need|I want|We will need|It has to have|It should include) {_AMENITY}( too|) .",
         f"(Make sure|It's important that) (it has|they offer|there is) {_AMENITY} .",
+        "(We|I) (would rather not|don't like to|won't|do not wish to) pay (extra |)for {slot} .",
     ),
     ("user", "inform", ANY_SLOT, "no"): (
         f"(We|I really|I) (won't|will not|don't|do not) (need|require|want) (any |){_AMENITY} .",
@@ -89,12 +90,21 @@ PHRASES: dict[tuple[str, str, str, str], tuple[str, ...]] = {
         f"(No|Without) {_AMENITY}( is fine| please|) .",
     ),
     ("user", "inform", ANY_SLOT, ""): ("(The|My) {slot} (should be|has to be|will be) # .",),
+    ("user", "inform", "destination", ""): (
+        "(We are|We're|I'll be) (leaving|departing|heading|bound|setting off) for # .",
+        "(When|What time) (does|would) (it|one) (get to|arrive in|reach) # ?",
+        "(My|The) destination (is|will be) # .",
+    ),
+    ("user", "inform", "type", ""): (
+        "(Make it|I'm after|We would like|Find me) (a|the) # (type|style|kind of) {domain} .",
+        "(The|Its) type (should be|has to be|will be) # .",
+    ),
     ("user", "inform", "choice", "any"): (
         "(You can|Go ahead and|Could you just) (pick|choose|select) (one|any of them)( for me|) .",
         "(Any of those|Whichever one|Any one of them) (is|will be|would be) (fine|okay|good) .",
     ),
     ("user", "inform", "NotBook", ""): (
-        "(No , |)(I don't|We do not|I won't) (want|need) (to reserve|a booking|to book it)( yet|) .",
+        "(No , |)(I don't|We do not|I won't) (want|need) (to reserve|a booking|to book it) .",
         "(I am|We're) not (ready|planning|looking) to (book|make a reservation)( right now|) .",
     ),
     ("user", "request", ANY_SLOT, ""): (
@@ -126,6 +136,7 @@ PHRASES: dict[tuple[str, str, str, str], tuple[str, ...]] = {
     ("system", "nooffer", ANY_SLOT, ""): (
         "(I'm afraid|Sorry ,) (I found no|there isn't any) {domain} (with|for) #( {slot}|) .",
         "(I can't find|We don't have) (anything|any) (for|that is|with) #( {slot}|) .",
+        "(Sorry ,|Unfortunately) I (can't|don't) (see|show|have) a # {domain} (there|like that) .",
     ),
     ("system", "nooffer", ANY_SLOT, "yes"): (
         f"(Sorry , |)(none of them|no hotel like that) (has|offers) {_AMENITY} .",

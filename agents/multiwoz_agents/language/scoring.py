@@ -10,7 +10,7 @@ ActSet = set[tuple[str, ...]]
 
 
 def score_user_turns(model: Understanding, dialogues: Sequence[Dialogue]) -> dict[str, float]:
-    """ConvLab's measure: micro-averaged over acts, whose values must match but for case and spaces."""
+    """ConvLab's measure: over all acts, whose values must match but for case and spaces."""
     turns = list(read_user_turns(model, dialogues))
     right = sum(len(heard & labelled) for _, heard, labelled in turns)
     heard = sum(len(heard) for _, heard, _ in turns)

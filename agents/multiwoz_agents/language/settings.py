@@ -24,7 +24,7 @@ class NLUSettings:
     """The model's name in the user's cache, or a path such as ./my-model."""
     overwrite: bool = False
     """Replace a model that is already there."""
-    examples: int = 160_000
+    examples: int = 140_000
     """Utterances to train on, repeats included. The time taken grows with it."""
     batch_size: int = 32
     """Utterances a step."""

@@ -37,7 +37,7 @@ def simulate(dialogues: int, seed: int) -> Iterator[Turn]:
                 break
             masks = env.get_wrapper_attr("action_masks")()
             action, state = agent.predict(observation, state=state, action_masks=masks)
-            in_focus = _DOMAIN_OF_ACT == info["user_acts"][-1][1]
+            in_focus = info["user_acts"][-1][1] == _DOMAIN_OF_ACT
             weights = np.where(in_focus, 1.0, _OTHER_DOMAIN_WEIGHT) * info["legal_acts"]
             stray = rng.random(len(weights)) < strays * weights / weights.sum()
             observation, _, over, _, info = env.step(np.maximum(action, stray).astype(np.int8))

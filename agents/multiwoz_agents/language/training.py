@@ -71,7 +71,10 @@ def train_nlu(settings: NLUSettings) -> Path:
 def load_encoder(name: str) -> tuple[Any, Any]:
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        encoder = AutoModel.from_pretrained(name, trust_remote_code=False)
+        # On a CPU, the backward pass of fused attention nearly doubles the time of a step.
+        encoder = AutoModel.from_pretrained(
+            name, trust_remote_code=False, attn_implementation="eager"
+        )
     except (OSError, ValueError) as error:
         raise InputError(
             f"Can't load the encoder {name!r} ({str(error).splitlines()[0]}). Check its name "

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_model, save_model
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
@@ -45,7 +44,8 @@ class Understanding:
             network = Network(AutoModel.from_config(config, trust_remote_code=False), labels)
             load_model(network, folder / store.WEIGHTS_FILE)
             return cls(network, AutoTokenizer.from_pretrained(folder, trust_remote_code=False))
-        except (OSError, ValueError, TypeError, RuntimeError, SafetensorError) as error:
+        # The tokenizer's loader raises a bare Exception.
+        except Exception as error:
             raise store.damaged(folder, error) from error
 
     def save(self, folder: Path) -> None:
