@@ -6,7 +6,7 @@ import json
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -80,7 +80,7 @@ class TrainSettings:
     out: Path | None = None
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
-    steps: int = 4_000_000
+    steps: int = 3_000_000
     """System turns to play."""
     dialogues: int | None = None
     """Play exactly this many dialogues instead, one at a time."""
@@ -90,9 +90,9 @@ class TrainSettings:
     """Without --dialogues: dialogues played side by side."""
     round_turns: int = 16
     """Without --dialogues: turns that each environment plays between updates."""
-    act_penalty: float = 0.5
+    act_penalty: float = 1.0
     """Taken from the reward for each act said, in training only."""
-    imprecision_penalty: float = 0.0
+    imprecision_penalty: float = 10.0
     """Taken from a dialogue's last reward, times one less its inform precision; training only."""
     error_rate: float = 0.0
     """The chance that a user's act is misheard, in training and in the run's own scores."""
@@ -106,7 +106,7 @@ class TrainSettings:
 
     optimizer: Optimizer = "adam"
     """The optimiser during play."""
-    learning_rate: float = 5e-4
+    learning_rate: float = 2e-3
     """The policy's learning rate during play."""
     critic_learning_rate: float = 1e-3
     """The critic's learning rate."""
@@ -116,9 +116,9 @@ class TrainSettings:
     """Passes over each round's turns."""
     batch_size: int = 512
     """Played turns in a batch."""
-    gamma: float = 0.99
+    gamma: float = 0.97
     """The discount."""
-    gae_lambda: float = 0.8
+    gae_lambda: float = 0.6
     """Lambda of the advantage estimate."""
     clip_range: float = 0.2
     """PPO's clipping range."""
@@ -130,11 +130,11 @@ class TrainSettings:
     """The critic predicts returns in units of this size."""
     critic_warmup: float = 0.01
     """The share of the run, at its start, in which only the critic learns."""
-    temperature: float = 0.7
+    temperature: float = 1.0
     """Divides the logits in play; lower explores less."""
     greedy: bool = False
     """Collect the most likely acts instead of sampling, as ConvLab's PPO does."""
-    ppo_weight: tuple[float, float] = (0.95, 0.99)
+    ppo_weight: tuple[float, float] = (0.96, 0.98)
     """w at the start and at the end, in the loss w * L_PPO + (1 - w) * L_BC of ppo-bc."""
 
     cloning: CloningSettings = CloningSettings()
@@ -222,9 +222,8 @@ def _merged(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return merged
 
 
-_DEFAULT = TrainSettings()
 PRESETS: dict[str, TrainSettings] = {
-    "default": _DEFAULT,
+    "default": TrainSettings(),
     "paper": TrainSettings(
         dialogues=1000,
         act_penalty=0.0,
@@ -238,11 +237,11 @@ PRESETS: dict[str, TrainSettings] = {
         anneal=False,
         epochs=5,
         batch_size=32,
+        gamma=0.99,
         gae_lambda=0.95,
         max_grad_norm=10.0,
         value_scale=1.0,
         critic_warmup=0.0,
-        temperature=1.0,
         greedy=True,
         ppo_weight=(0.5, 1.0),
         cloning=CloningSettings(
@@ -257,8 +256,20 @@ PRESETS: dict[str, TrainSettings] = {
             loss="squared-error",
         ),
     ),
-    "few-dialogues": replace(_DEFAULT, dialogues=1000, round_dialogues=50, epochs=4, batch_size=64),
-    "noisy": replace(_DEFAULT, error_rate=0.2),
+    "few-dialogues": TrainSettings(
+        dialogues=1000,
+        round_dialogues=50,
+        act_penalty=0.0,
+        imprecision_penalty=0.0,
+        learning_rate=1e-3,
+        epochs=4,
+        batch_size=64,
+        gamma=0.99,
+        gae_lambda=0.8,
+        temperature=0.4,
+        ppo_weight=(0.95, 0.99),
+    ),
+    "noisy": TrainSettings(error_rate=0.2),
 }
 
 
