@@ -13,6 +13,7 @@ from multiwoz_agents.experiments import figures, tables
 from multiwoz_agents.experiments.estimates import difference
 from multiwoz_agents.experiments.protocol import (
     DECISIVE_ERROR_RATES,
+    SQUARED_ERROR_PPO_WEIGHT,
     TRAIN_SPLIT,
     TUNING_SEED,
     Protocol,
@@ -151,7 +152,11 @@ class Page:
     def _ablation(self) -> Iterator[str]:
         rows = self._measured("ablation")
         yield "## What the cloning loss buys"
-        yield "The last of the rivals, with nothing changed but the cloning loss during play."
+        yield (
+            "The last of the rivals, with nothing changed but the cloning loss during play. The "
+            "squared error is a mean over the acts and the cross-entropy a sum, so for about the "
+            "same pull on each act its `w` goes from {} to {}."
+        ).format(*SQUARED_ERROR_PPO_WEIGHT)
         yield metric_table(rows)
         yield gaps(rows)
         *with_loss, without = rows

@@ -20,10 +20,12 @@ RIVALS = {
     "ppo-bc": "PPO with the cloning loss",
 }
 # Each rival tries these multiples of the default learning rate, on a seed that no row reports.
-LEARNING_RATE_FACTORS = (0.25, 1.0, 4.0)
+LEARNING_RATE_FACTORS = (0.05, 0.25, 1.0)
 TUNING_SEED = 100
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
 TRAIN_SPLIT = "validation"
+# The squared error is a mean over the acts and the cross-entropy a sum, so it needs more weight.
+SQUARED_ERROR_PPO_WEIGHT = (0.1, 0.2)
 DEFAULT_AGENT = "Default agent"
 NOISY_AGENT = "Trained with noise"
 DECISIVE_ERROR_RATES = (0.15, 0.3)
@@ -155,11 +157,14 @@ class Protocol:
         return [self._row("rivals", self._rival(algo), scoring) for algo in RIVALS]
 
     def _ablation_rows(self) -> list[Row]:
-        """The tuned full method, with one setting changed at a time."""
+        """The tuned full method, with each kind of cloning loss and with none."""
         full = self._rival("ppo-bc")
         variants: dict[str, tuple[str, dict[str, Any]]] = {
             "cross-entropy": ("Cross-entropy", {"cloning.loss": "cross-entropy"}),
-            "squared-error": ("Squared error", {"cloning.loss": "squared-error"}),
+            "squared-error": (
+                "Squared error",
+                {"cloning.loss": "squared-error", "ppo_weight": SQUARED_ERROR_PPO_WEIGHT},
+            ),
             "none": ("No cloning loss", {"algo": "ppo-after-bc"}),
         }
         rows = []
