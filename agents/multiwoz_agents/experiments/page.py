@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 from multiwoz_agents.demonstrations import TOP_UP_DIALOGUES
@@ -62,6 +61,7 @@ class Page:
         yield "# Results"
         if self.protocol.sizes.quick:
             yield "**Made with `--quick`: the agents are barely trained, so no figure counts.**"
+        default = PRESETS["default"]
         results = self._link(self.protocol.workspace.results)
         yield (
             "`multiwoz-gym reproduce` writes this page, its pictures and "
@@ -77,6 +77,10 @@ class Page:
                 f"hospital and the police, so {TOP_UP_DIALOGUES} scripted dialogues about those "
                 "are added. The corpus's `test` split serves only for *human-act F1* and the "
                 "*act-mix distance* (0 for the humans' mix of acts, 1 for none in common).",
+                f"- **The training reward**, but for the `paper` preset's, also takes off "
+                f"{default.act_penalty:g} for each act said, and up to "
+                f"{default.imprecision_penalty:g} for a dialogue's lack of inform precision "
+                "(the default preset's values).",
                 "- **±** is half a 95% interval. It covers the sampling of goals and, by Student's "
                 "t, the training seeds; the two human measures cover the seeds alone. "
                 "Differences in strict success are paired by goal.",
@@ -95,11 +99,10 @@ class Page:
         agent, rules = rows[0], next(row for row in rows if row.label == "`rules`")
         if not agent.results:
             return
-        training = [result["training"] for result in agent.results]
+        steps = agent.results[0]["training"]["steps"]
         worst = min(scores["strict_success"] for scores in agent.seeds())
         yield (
-            f"The default agent plays {training[0]['steps']:,} steps in training, which took "
-            f"{mean(run['seconds'] for run in training):.0f} s a seed on one core. "
+            f"The default agent plays {steps:,} steps in training. "
             f"Its worst seed has {worst:.2%} strict success."
         )
         if rules.results:
