@@ -97,10 +97,9 @@ def test_the_paper_preset_counts_dialogues(from_init):
     assert [row["dialogues"] for row in Run(folder).curve()] == [0, 5, 10, 15, 20]
 
 
-def test_cloning_alone_learns_the_script(small, tmp_path):
+def test_cloning_alone_learns_the_script(tmp_path):
     pytest.importorskip("imitation")
-    cloning = replace(small.cloning, epochs=10)
-    run = Run(train(replace(small, algo="bc", cloning=cloning, dev_dialogues=300, out=tmp_path)))
+    run = Run(train(replace(PRESETS["default"], algo="bc", test_dialogues=0, out=tmp_path)))
     assert run.scores()["steps"] == 0
     assert run.scores()["dev"]["strict_success"] > 0.9
 
