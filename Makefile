@@ -1,0 +1,55 @@
+# Each target sets up what it needs. ARGS passes options on: make train ARGS="--seed 1"
+PYTHON ?= python3
+PIP_INSTALL = -m pip install --quiet --constraint constraints.txt --editable
+# One thread each, since the tests run side by side.
+PYTEST = -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+test test-long test-newest test-long-newest: export OMP_NUM_THREADS = 1
+COMPILE = -c "import multiwoz_gym; multiwoz_gym.MultiWOZVectorEnv()"
+
+.PHONY: train test test-long test-newest test-long-newest lint benchmark notebooks
+
+train: .venv/has-train
+	.venv/bin/multiwoz-gym train $(ARGS)
+
+test: .venv/has-all
+	.venv/bin/python $(COMPILE)
+	.venv/bin/python $(PYTEST) $(ARGS)
+
+test-long: .venv/has-all test-long-newest
+	.venv/bin/python $(PYTEST) -m long $(ARGS)
+
+# imitation holds Gymnasium at 0.29, so Gymnasium 1.x has an environment of its own.
+test-newest: .venv-newest/has-all
+	.venv-newest/bin/python $(PYTEST) $(NEWEST_TESTS) $(ARGS)
+
+test-long-newest: .venv-newest/has-all
+	.venv-newest/bin/python $(PYTEST) -m long -k ray $(ARGS)
+
+NEWEST_TESTS = tests/environment/test_single_env.py tests/environment/test_vector_env.py \
+	tests/integrations/test_stable_baselines.py tests/integrations/test_zoo.py tests/learning
+
+lint: .venv/has-all
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+benchmark: .venv/has-all
+	.venv/bin/python -m benchmarks $(ARGS)
+
+notebooks: .venv/has-all
+	.venv/bin/jupyter execute --inplace notebooks/*.ipynb
+
+.venv/bin/python .venv-newest/bin/python:
+	$(PYTHON) -m venv $(@:/bin/python=)
+
+.venv/has-train: pyproject.toml constraints.txt | .venv/bin/python
+	.venv/bin/python $(PIP_INSTALL) ".[train]"
+	touch $@
+
+.venv/has-all: pyproject.toml constraints.txt | .venv/bin/python
+	.venv/bin/python $(PIP_INSTALL) ".[train,zoo,nlu,minari,notebooks,dev]"
+	touch $@ .venv/has-train
+
+.venv-newest/has-all: pyproject.toml constraints.txt | .venv-newest/bin/python
+	.venv-newest/bin/python $(PIP_INSTALL) ".[zoo,minari,ray,dev]"
+	touch $@

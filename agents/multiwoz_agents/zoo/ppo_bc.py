@@ -1,0 +1,48 @@
+"""Hyperparameters for `ppo_bc`, taken from the default preset, and what Optuna searches."""
+
+from typing import Any
+
+from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.zoo import ENV_IDS
+
+_DEFAULT = TrainSettings()
+
+hyperparams = {
+    env_id: {
+        "policy": "MlpPolicy",
+        "demos": _DEFAULT.demos,
+        "n_timesteps": _DEFAULT.steps,
+        "n_envs": _DEFAULT.num_envs,
+        "n_steps": _DEFAULT.round_turns,
+        "batch_size": _DEFAULT.batch_size,
+        "n_epochs": _DEFAULT.epochs,
+        "learning_rate": f"lin_{_DEFAULT.learning_rate}",
+        "gamma": _DEFAULT.gamma,
+        "gae_lambda": _DEFAULT.gae_lambda,
+        "clip_range": _DEFAULT.clip_range,
+        "ent_coef": _DEFAULT.entropy_bonus,
+        "max_grad_norm": _DEFAULT.max_grad_norm,
+        "critic_warmup": _DEFAULT.critic_warmup,
+    }
+    for env_id in ENV_IDS
+}
+
+
+def sample(trial: Any, *_: Any) -> dict[str, Any]:
+    return convert(
+        {
+            "learning_rate": trial.suggest_float("learning_rate", 1e-4, 2e-3, log=True),
+            "gae_lambda": trial.suggest_float("gae_lambda", 0.6, 0.98),
+            "n_epochs": trial.suggest_int("n_epochs", 1, 4),
+            "cloning_weight": trial.suggest_float("cloning_weight", 1e-3, 0.3, log=True),
+            "temperature": trial.suggest_float("temperature", 0.4, 1.2),
+        }
+    )
+
+
+def convert(sampled: dict[str, Any]) -> dict[str, Any]:
+    """From what a trial drew to the model's arguments."""
+    arguments = dict(sampled)
+    arguments["ppo_weight"] = 1 - arguments.pop("cloning_weight")
+    arguments["policy_kwargs"] = {"temperature": arguments.pop("temperature")}
+    return arguments

@@ -1,0 +1,84 @@
+"""A short algorithm with a reward of its own, compared with `ppo-bc`. It uses public names only.
+
+The policy is one linear layer, trained from scratch by REINFORCE with a learned baseline.
+
+    python examples/reinforce_with_own_reward.py [ROUNDS]
+"""
+
+import sys
+from typing import Any
+
+import numpy as np
+import torch
+
+import multiwoz_agents
+import multiwoz_gym
+
+ENVIRONMENTS, TURNS_A_ROUND, DISCOUNT = 256, 20, 0.9
+
+
+class LinearAgent(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        inputs, acts = len(multiwoz_gym.OBSERVATION_NAMES), len(multiwoz_gym.ACTION_NAMES)
+        self.actor, self.baseline = torch.nn.Linear(inputs, acts), torch.nn.Linear(inputs, 1)
+        torch.nn.init.constant_(self.actor.bias, -3.5)  # Begin by saying little.
+
+    def choices(self, observations: Any, legal_acts: Any) -> torch.distributions.Bernoulli:
+        logits = self.actor(torch.as_tensor(observations))
+        return torch.distributions.Bernoulli(
+            logits=logits.masked_fill(~torch.as_tensor(legal_acts), -30), validate_args=False
+        )
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, None]:
+        choices = self.choices(observation, action_masks[..., 1::2])
+        return (choices.probs > 0.5 if deterministic else choices.sample()).numpy(), None
+
+
+def own_reward(info: dict[str, Any]) -> Any:
+    """Success, less a little for each turn and each act."""
+    return info["is_success"] - 0.02 - 0.004 * info["acts_said"]
+
+
+def train(rounds: int) -> LinearAgent:
+    torch.manual_seed(0)
+    agent = LinearAgent()
+    optimizer = torch.optim.Adam(agent.parameters(), lr=0.02)
+    envs = multiwoz_gym.MultiWOZVectorEnv(ENVIRONMENTS, autoreset="same_step")
+    observations, info = envs.reset(seed=0)
+    for _ in range(rounds):
+        played = []
+        for _ in range(TURNS_A_ROUND):
+            choices = agent.choices(observations, info["legal_acts"])
+            actions, value = choices.sample(), agent.baseline(torch.as_tensor(observations))[:, 0]
+            observations, _, ended, _, info = envs.step(actions.numpy())
+            played.append((choices.log_prob(actions).sum(1), value, own_reward(info), ended))
+        returns = agent.baseline(torch.as_tensor(observations))[:, 0].detach().numpy()
+        loss = torch.zeros(())
+        for log_probability, value, reward, ended in reversed(played):
+            returns = reward + DISCOUNT * np.where(ended, 0, returns)
+            advantage = torch.as_tensor(returns) - value
+            loss = loss + (advantage.square() - advantage.detach() * log_probability).mean()
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    return agent
+
+
+if __name__ == "__main__":
+    ours = multiwoz_gym.evaluate(train(int(sys.argv[1]) if sys.argv[1:] else 400), dialogues=500)
+    shipped = multiwoz_gym.evaluate(multiwoz_agents.load("ppo-bc"), dialogues=500)
+    differences = multiwoz_gym.compare(ours, shipped)
+    for name in ("strict_success", "turns", "acts_per_turn"):
+        low, high = differences[name]["low"], differences[name]["high"]
+        print(
+            f"{name:<15} ours {ours.summary[name]:.3f}  ppo-bc {shipped.summary[name]:.3f}  "
+            f"difference {low:+.3f} to {high:+.3f}"
+        )

@@ -1,0 +1,72 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import multiwoz_gym
+from multiwoz_agents import load
+from multiwoz_agents.cli import main
+
+pytest.importorskip("rl_zoo3")
+
+SMALL = ["--seed", "0", "--eval-episodes", "40", "--n-eval-envs", "20", "--device", "cpu"]
+
+
+def success(agent):
+    return multiwoz_gym.evaluate(agent, 300, engine="compiled").summary["strict_success"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "target"), [(2048, 0), pytest.param(300_000, 0.8, marks=pytest.mark.long)]
+)
+def test_the_stock_command_learns_with_our_hyperparameters(tmp_path, steps, target):
+    stock = "rl_zoo3.train --algo ppo --env MultiWOZ-v0 --gym-packages multiwoz_gym"
+    ours = f"--conf-file multiwoz_agents.zoo.ppo -n {steps} --seed 0"
+    subprocess.run([sys.executable, "-m", *stock.split(), *ours.split()], cwd=tmp_path, check=True)
+    agent = load(tmp_path / "logs/ppo/MultiWOZ-v0_1/MultiWOZ-v0.zip")
+    summary = multiwoz_gym.evaluate(agent, 300, deterministic=False, engine="compiled").summary
+    assert summary["acts_per_turn"] < 30
+    assert summary["strict_success"] > target
+
+
+@pytest.fixture
+def hyperparameters(tmp_path, monkeypatch):
+    """Small ones. Without imitation, the agent learns from the cloning loss alone."""
+    monkeypatch.chdir(tmp_path)
+    from multiwoz_agents.extras import missing_modules
+
+    epochs = 0 if missing_modules("train") else 8
+    return ["--hyperparams", "n_envs:32", "batch_size:128", f"cloning:dict(epochs={epochs})"]
+
+
+def test_ppo_bc_clones_first_and_is_evaluated_and_watched_with_masks(
+    hyperparameters, capsys, monkeypatch
+):
+    pytest.importorskip("imitation")
+    from multiwoz_agents import PPOBC
+
+    masked, predict = [], PPOBC.predict
+
+    def spy(self, *args, **kwargs):
+        masked.append(kwargs.get("action_masks") is not None)
+        return predict(self, *args, **kwargs)
+
+    monkeypatch.setattr(PPOBC, "predict", spy)
+    main(["zoo", "train", "-n", "1024", "--eval-freq", "512", *SMALL, *hyperparameters])
+    assert np.load("logs/ppo_bc/MultiWOZ-v0_1/evaluations.npz")["successes"][0].mean() > 0.5
+    assert success(load("logs/ppo_bc/MultiWOZ-v0_1/best_model.zip")) > 0.5
+    capsys.readouterr()
+    main(["zoo", "enjoy", "-f", "logs", "-n", "40"])
+    assert re.search(r"goal .*\nuser .*\nsystem ", capsys.readouterr().out, re.DOTALL)
+    assert len(masked) > 40
+    assert all(masked)
+
+
+def test_optuna_searches_our_hyperparameters(hyperparameters, capsys):
+    search = ["--optimize-hyperparameters", "--n-trials", "2", "--n-evaluations", "1"]
+    main(["zoo", "train", "-n", "1024", *search, *SMALL, *hyperparameters])
+    printed = capsys.readouterr().out
+    assert re.search(r"Number of finished trials: +2", printed)
+    assert "cloning_weight: " in printed
