@@ -80,7 +80,7 @@ class TrainSettings:
     out: Path | None = None
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
-    steps: int = 3_000_000
+    steps: int = 2_000_000
     """System turns to play."""
     dialogues: int | None = None
     """Play exactly this many dialogues instead, one at a time."""
@@ -90,7 +90,7 @@ class TrainSettings:
     """Without --dialogues: dialogues played side by side."""
     round_turns: int = 16
     """Without --dialogues: turns that each environment plays between updates."""
-    act_penalty: float = 1.0
+    act_penalty: float = 0.85
     """Taken from the reward for each act said, in training only."""
     imprecision_penalty: float = 10.0
     """Taken from a dialogue's last reward, times one less its inform precision; training only."""
