@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,8 +19,8 @@ from multiwoz_gym.spaces import to_action_masks
 def _stock_release() -> Release:
     slow = {"copy": copy, "fuzzywuzzy": SimpleNamespace(fuzz=None)}
     scanning: Any = Release(slow).run("convlab.util.multiwoz.dbquery")
-    tables = {
-        domain: [{**row, "row": row["Ref"]} for row in rows]
+    tables: dict[str, Any] = {
+        domain: [{key: cell for key, cell in row.items() if key != "Ref"} for row in rows]
         for domain, rows in database.TABLES.items()
     }
 
@@ -31,19 +32,26 @@ def _stock_release() -> Release:
         domains = DATABASE_DOMAINS
 
         def query(self, domain: str, state: Any, topk: int) -> list[database.Row]:
-            """The release's scan, which stops at `topk` as the vectoriser's own database does."""
+            """The release's scan, stopped at `topk` rows as the vectoriser's own database is."""
             pairs = state[domain].items() if isinstance(state, Mapping) else state
             constraints = database.as_columns(domain, pairs)
             if domain in ("taxi", "hospital", "police"):
                 return super().query(domain, constraints)[:topk]
-            table, found = self.dbs[domain], []
-            for first in range(0, len(table), topk):
-                part = SimpleNamespace(dbs={domain: table[first : first + topk]})
-                found += scanning.Database.query(part, domain, constraints)
-                if len(found) >= topk:
-                    break
-            # The scan numbers the rows of each part afresh, so restore their references.
-            return [{**row, "Ref": row["row"]} for row in found[:topk]]
+            # The scan copies each row that it finds. Emptying its list then makes it end.
+            rows, found = tables[domain].copy(), count(1)
+
+            def copy_and_count(row: database.Row) -> database.Row:
+                if next(found) == topk:
+                    rows.clear()
+                return copy.deepcopy(row)
+
+            scanning.deepcopy = copy_and_count
+            try:
+                return scanning.Database.query(
+                    SimpleNamespace(dbs={domain: rows}), domain, constraints
+                )
+            finally:
+                scanning.deepcopy = copy.deepcopy
 
     return Release(
         {
