@@ -90,7 +90,7 @@ class TrainSettings:
     """Without --dialogues: dialogues played side by side."""
     round_turns: int = 16
     """Without --dialogues: turns that each environment plays between updates."""
-    act_penalty: float = 0.85
+    act_penalty: float = 0.95
     """Taken from the reward for each act said, in training only."""
     imprecision_penalty: float = 10.0
     """Taken from a dialogue's last reward, times one less its inform precision; training only."""
