@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from functools import cache
 from os import PathLike
@@ -87,7 +88,7 @@ def _checked_value(where: str, slot: str, value: Any) -> str:
 
 
 def load_goals(path: str | PathLike[str]) -> list[Goal]:
-    """Read a JSON list of goals, or JSON Lines. Letter case and unpadded hours are tidied."""
+    """Read a JSON list of goals, or JSON Lines. Case, spacing and unpadded hours are tidied."""
     file = Path(path)
     if file.stat().st_size > MAX_GOAL_FILE_BYTES:
         raise InputError(f"{file} is over the limit of {MAX_GOAL_FILE_BYTES >> 20} MiB; split it.")
@@ -122,7 +123,7 @@ def _tidied(node: Any) -> Any:
         return [_tidied(item) for item in node]
     if not isinstance(node, str):
         return node
-    text = node.strip().lower()
+    text = " ".join(unicodedata.normalize("NFKC", node).lower().split())
     return text.zfill(5) if _TIME.fullmatch(text) else _capitalised_words().get(text, text)
 
 

@@ -30,6 +30,7 @@ TEXT = json.dumps(CLEAN, indent=1)
         TEXT.encode("utf-16"),
         TEXT.replace("\n", "\r\n").encode(),
         TEXT.upper().encode(),
+        TEXT.replace("express ", "express\N{NO-BREAK SPACE} ").encode(),
         TEXT.replace("09:15", "9:15").replace('"2"', "2").encode(),
         "".join(json.dumps(goal) + "\r\n\r\n" for goal in CLEAN).encode(),
     ],
