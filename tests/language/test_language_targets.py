@@ -34,7 +34,7 @@ def test_act_f1_on_the_test_split(trained, shared):
 @pytest.mark.parametrize(("both_sides", "target"), [(False, 0.9), (True, 0.764)])
 def test_the_default_agent_succeeds_in_words(trained, both_sides, target):
     channel = TextChannel(trained, both_sides=both_sides)
-    summary = evaluate(multiwoz_agents.load("default"), 1000, channel=channel).summary
+    summary = evaluate(multiwoz_agents.load("ppo-bc"), 1000, channel=channel).summary
     assert summary["strict_success"] >= target
     assert summary["acts_per_turn"] <= 3
 
@@ -55,12 +55,12 @@ def test_the_default_agent_succeeds_in_words(trained, both_sides, target):
             "train: ",
         ),
         (
-            ["I want a taxi from Nandos to Kings College at 17:30.", "What's the driver's number?"],
+            ["I want a taxi from Nandos to Kings College at 17:30."],
             "taxi: ",
         ),
     ],
 )
 def test_a_person_can_book(trained, lines, expected):
-    conversation = Conversation(multiwoz_agents.load("default"), Understanding.load(trained))
+    conversation = Conversation(multiwoz_agents.load("ppo-bc"), Understanding.load(trained))
     bookings = [booking for line in lines for booking in conversation.reply(line).bookings]
     assert any(b.startswith(expected) and "not given" not in b for b in bookings), bookings

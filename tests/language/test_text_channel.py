@@ -85,6 +85,22 @@ def test_a_conversation_books_what_was_asked_for():
     assert place["Ref"] in reply.text
 
 
+def test_a_taxi_gets_one_receipt_when_its_phone_is_told():
+    class AsksForATaxi:
+        def understand(self, utterances):
+            return [[["inform", "taxi", "destination", "ely"], ["request", "taxi", "phone", ""]]]
+
+    conversation = Conversation(multiwoz_agents.load("rules"), AsksForATaxi())
+    assert conversation.reply("taxi").bookings == ["taxi: destination ely"]
+    assert conversation.reply("taxi").bookings == []
+
+
+def test_a_short_time_is_padded_before_the_model_reads_it(toy_model, calls):
+    conversation = Conversation(multiwoz_agents.load("rules"), Understanding.load(toy_model))
+    conversation.reply("9:15, 19:15 or 9:15 pm")
+    assert calls[0][0][0] == "09:15, 19:15 or 9:15 pm"
+
+
 def test_the_chat_survives_any_line_and_ends_at_goodbye(toy_model, monkeypatch, capsys):
     lines = [b"\xef\xbb\xbf", b"  ", b"\xff\x00 zorp \xf0\x9f\x99\x82", b"x" * 999, b"y " * 50_000]
     lines += [b"/NEW", b"Find a hotel, east side", b"Its phone, quick"]

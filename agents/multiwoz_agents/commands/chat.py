@@ -21,7 +21,7 @@ GREETING = """Ask about Cambridge's restaurants, hotels, attractions, trains or 
 class Chat:
     """Type English, and book a table, a room, a train or a taxi with an agent."""
 
-    agent: tyro.conf.Positional[str] = "default"
+    agent: tyro.conf.Positional[str] = "ppo-bc"
     """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
     nlu: str = DEFAULT_MODEL
     """The understanding model from `train-nlu`: its name in the cache, or its folder."""

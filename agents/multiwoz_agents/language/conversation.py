@@ -1,5 +1,6 @@
 """A dialogue between a person, in English, and an agent, in acts."""
 
+import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,9 @@ NOT_UNDERSTOOD = (
     "Tell me what you need, such as a cheap hotel in the north or a train to Ely on Monday."
 )
 TOO_LONG = f"Sorry, that is too long for me. Please keep to {MAX_LINE_LENGTH:,} characters."
+# The corpus's labels mostly skip a time written as 9:15, and so the model learns to.
+_SHORT_TIME = re.compile(r"(?<![\w:.])(?=\d:\d\d\b(?! ?[ap]\.?m))", re.IGNORECASE)
+_TAXI_ORDERS = (("inform", "taxi", "type"), ("inform", "taxi", "phone"))
 _TRAIN_COLUMNS = ("trainID", "departure", "leaveAt", "destination", "arriveBy", "day")
 
 
@@ -41,6 +45,7 @@ class Conversation:
         self._tracker, self._vectorizer, self._rng = RuleTracker(), Vectorizer(), Stream(seed)
         self._turns: list[list[Act]] = []
         self._booked: set[str] = set()
+        self._receipts: list[str] = []
         self._agent_state: Any = None
         self.belief: BeliefState = empty_belief()
         self.over = False
@@ -49,17 +54,19 @@ class Conversation:
         """Answer a line. One that holds no act leaves the dialogue where it was."""
         if len(line) > MAX_LINE_LENGTH:
             return Reply(TOO_LONG, [], [], [])
-        heard = [ground(act) for act in self._model.understand([(line, self._turns)])[0]]
+        (acts,) = self._model.understand([(_SHORT_TIME.sub("0", line), self._turns)])
+        heard = [ground(act) for act in acts]
         if not heard:
             return Reply(NOT_UNDERSTOOD, [], [], [])
         # The environment ends at a goodbye, so no agent has learnt to answer one.
         self.over = ["bye", "general", "", ""] in heard
         said = [["bye", "general", "none", "none"]] if self.over else self._act(heard)
         self._turns += [heard, said]
-        booked = [(domain, ref) for intent, domain, _, ref in said if intent == "book"]
-        self._booked.update(domain for domain, _ in booked)
-        text = say(said, "system", self._rng) or say([["reqmore", "general", "", ""]], "system")
-        return Reply(text, heard, said, [self._receipt(*booking) for booking in booked])
+        self._booked.update(domain for intent, domain, *_ in said if intent == "book")
+        # `book` adds a reference even if the agent gives one too.
+        once = list(dict.fromkeys(map(tuple, said)))
+        text = say(once, "system", self._rng) or say([["reqmore", "general", "", ""]], "system")
+        return Reply(text, heard, said, self._new_receipts(said))
 
     def _act(self, heard: list[Act]) -> list[Act]:
         last_said = self._turns[-1] if self._turns else []
@@ -74,6 +81,16 @@ class Conversation:
         )
         allowed = np.asarray(action, dtype=bool) & legal
         return self._vectorizer.say(allowed, self.belief, self._seed, self._rng)
+
+    def _new_receipts(self, said: list[Act]) -> list[str]:
+        known = len(self._receipts)
+        for intent, domain, slot, value in said:
+            # The benchmark has no booking for a taxi: telling its car or its phone orders it.
+            if intent == "book" or (intent, domain, slot) in _TAXI_ORDERS:
+                receipt = self._receipt(domain, value)
+                if receipt not in self._receipts:
+                    self._receipts.append(receipt)
+        return self._receipts[known:]
 
     def _receipt(self, domain: str, reference: str) -> str:
         details = [

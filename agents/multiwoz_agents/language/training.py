@@ -56,7 +56,7 @@ def train_nlu(settings: NLUSettings) -> Path:
         "seconds": round(time.monotonic() - started),
         "threads": torch.get_num_threads(),
     }
-    # An interrupted save leaves the old model, and never half of the new one.
+    # The record goes last, so that half of a model is never taken for a whole one.
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
         (staged := Path(scratch) / "model").mkdir()
         model.save(staged)
@@ -96,7 +96,7 @@ def fit(
     batches = _batches([item.length for item in encoded], settings)
     # Words that training never shows then stay close to those that it does. It is faster, too.
     network.encoder.get_input_embeddings().requires_grad_(False)
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [weight for weight in network.encoder.parameters() if weight.requires_grad]},
         {"params": network.heads.parameters(), "lr": settings.learning_rate * _HEAD_RATE_FACTOR},
     ]
