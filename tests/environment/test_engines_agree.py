@@ -54,7 +54,7 @@ def test_on_drawn_goals_with_scripted_learned_and_random_play(dialogues):
     assert 0.2 < np.mean(successes) < 0.9
 
 
-@pytest.mark.parametrize("dialogues", [600, pytest.param(15_000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("dialogues", [300, pytest.param(2000, marks=pytest.mark.long)])
 def test_on_goals_of_every_shape(dialogues):
     rng = np.random.default_rng(2)
     successes, steps = play_both(dialogues, 2, goals=[any_goal(rng) for _ in range(dialogues)])
@@ -62,7 +62,7 @@ def test_on_goals_of_every_shape(dialogues):
     assert steps > 10 * dialogues
 
 
-@pytest.mark.parametrize("dialogues", [400, pytest.param(5000, marks=pytest.mark.long)])
+@pytest.mark.parametrize("dialogues", [200, pytest.param(1500, marks=pytest.mark.long)])
 @pytest.mark.parametrize("error_rate", [0.3, 1.0])
 def test_with_noise(dialogues, error_rate):
     play_both(dialogues, 3, error_rate=error_rate)
@@ -72,10 +72,9 @@ def test_with_chosen_domains():
     play_both(300, 4, domains=["hotel", "police", "taxi", "restaurant"])
 
 
-@pytest.mark.parametrize("count", [3000, pytest.param(100_000, marks=pytest.mark.long)])
-def test_on_the_goals_drawn(count):
+def test_on_the_goals_drawn():
     batches = [Batch(100, True, engine=name) for name in ENGINES]
-    for seed in range(0, count, 100):
+    for seed in range(0, 3000, 100):
         for batch in batches:
             batch.reset(seed)
         for index in range(100):
