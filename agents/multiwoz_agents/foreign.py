@@ -48,12 +48,12 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
             "train with norm_obs=False, or open it with Stable-Baselines3 if you trust it"
         )
     options = data.get("policy_kwargs", {})
+    if "features_extractor_class" in options:
+        raise ValueError("it has its own features extractor; open it with Stable-Baselines3")
     if actor := under("actor.", tensors):
         return NetworkAgent(actor, _activation(options, "ReLU"), options.get("temperature", 1.0))
     stock_parts = "mlp_extractor.policy_net.", "mlp_extractor.value_net.", "action_", "value_"
-    if "features_extractor_class" in options or not all(
-        name.startswith(stock_parts) for name in tensors
-    ):
+    if not all(name.startswith(stock_parts) for name in tensors):
         raise ValueError("its policy is no plain MlpPolicy; open it with Stable-Baselines3")
     weight, bias = tensors["action_net.weight"], tensors["action_net.bias"]
     if len(bias) == 2 * len(SYSTEM_ACTS):  # MaskablePPO has an "off" and an "on" logit an act.

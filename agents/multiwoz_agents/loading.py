@@ -17,9 +17,8 @@ if TYPE_CHECKING:
     from multiwoz_agents.checkpoints import Checkpoint
     from multiwoz_agents.network_agent import NetworkAgent
 
-SHIPPED = {
-    path.stem: path for path in sorted(Path(__file__).with_name("weights").glob("*.safetensors"))
-}
+WEIGHTS_FOLDER = Path(__file__).with_name("weights")
+SHIPPED = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in ("ppo-bc", "bc")}
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
@@ -54,7 +53,7 @@ def load_network(source: str | os.PathLike[str]) -> "NetworkAgent":
     if path.is_dir():
         path = Run(path).newest_checkpoint()
     if not path.exists():
-        raise InputError(f"There is no file {path}. Give a run's folder or a checkpoint.")
+        raise InputError(f"There is no network {path}. Give a run's folder or a checkpoint.")
     require("sb3")
     suffix = path.suffix.lower()
     if suffix not in (".zip", ".mdl"):

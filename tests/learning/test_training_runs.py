@@ -84,6 +84,12 @@ def test_a_bad_input_leaves_no_folder(from_init, change):
     assert not from_init.out.exists()
 
 
+def test_a_run_that_diverges_keeps_its_last_sound_checkpoint(from_init):
+    with pytest.raises(InputError, match="lower learning rate"):
+        train(replace(from_init, learning_rate=1e30))
+    assert same_weights(from_init.out, "bc")
+
+
 def test_init_starts_from_exactly_that_network(from_init):
     run = Run(train(replace(from_init, keep_checkpoints=True, tensorboard=True)))
     assert same_weights(run.start_checkpoint, "bc")
@@ -212,10 +218,10 @@ def test_a_bad_option_gets_one_message(options, message, capsys):
 
 
 @pytest.mark.long
-def test_the_default_agent_meets_its_figures_on_the_human_corpus(shared, tmp_path):
+def test_the_command_of_the_shipped_agent_meets_its_figures(shared, tmp_path):
     pytest.importorskip("imitation")
     corpus = {"demos": str(shared / "corpus/data.zip"), "train_split": "validation"}
-    settings = replace(PRESETS["default"], test_dialogues=10_000, out=tmp_path, **corpus)
+    settings = replace(PRESETS["default"], seed=2, test_dialogues=10_000, out=tmp_path, **corpus)
     scores = Run(train(settings)).scores()
     assert scores["test"]["strict_success"] >= 0.983
     assert scores["test"]["turns"] <= 5.0

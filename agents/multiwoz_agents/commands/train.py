@@ -60,9 +60,9 @@ def _settings(preset_name: str | None, config: Path | None, options: list[str]) 
 
 def _show(run: Run) -> None:
     scores, curve = run.scores(), run.curve()
-    columns = {"at the start (dev)": curve[0], "at the end (dev)": curve[-1]}
+    columns = {"start, dev": curve[0], "end, dev": curve[-1]}
     if scores["test"]:
-        columns["at the end (test)"] = scores["test"]
+        columns["end, test (95% interval)"] = scores["test"]
     table = Table("", *columns)
     for label, name, style in _ROWS:
         table.add_row(label, *(_cell(column, name, style) for column in columns.values()))

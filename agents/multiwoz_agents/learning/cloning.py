@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -69,7 +69,8 @@ def clone(
         return _Metrics(summed / acts.shape[1])
 
     with TemporaryDirectory() as log_folder:
-        trainer = BC(
+        # BC's annotations name SB3's unmasked policy and its own loss; it needs neither.
+        trainer = cast(Any, BC)(
             observation_space=policy.observation_space,
             action_space=policy.action_space,
             policy=policy,

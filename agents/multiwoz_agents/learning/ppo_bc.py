@@ -68,6 +68,8 @@ class PPOBC(MaskablePPO):
         if isinstance(cloning, Mapping):
             cloning = TrainSettings().updated({"cloning": cloning}).cloning
         self.cloning = cloning
+        if not callable(ppo_weight) and not all(0 <= w <= 1 for w in np.ravel(ppo_weight)):
+            raise InputError(f"ppo_weight must be from 0 to 1, not {ppo_weight}.")
         self.ppo_weight = ppo_weight
         self.critic_warmup = critic_warmup
         self.round_dialogues = round_dialogues

@@ -118,6 +118,8 @@ class Trainer:
         self.model.restart_dialogues(stretch_seed(self.settings.seed, len(self.curve)))
 
     def _save(self, run: Run, played_out: bool) -> None:
+        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
+            raise InputError("Training diverged. Start a new run with a lower learning rate.")
         self.played_out = played_out
         self.curve.append(point := self._curve_point())
         checkpoint = snapshot(self.model, {"curve": self.curve, "played_out": played_out})

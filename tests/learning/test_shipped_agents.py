@@ -1,0 +1,31 @@
+import pytest
+
+from multiwoz_agents import load
+from multiwoz_agents.demonstrations import corpus_vectors
+from multiwoz_agents.human_scores import act_scores
+from multiwoz_agents.loading import SHIPPED, load_checkpoint
+from multiwoz_gym import evaluate
+
+pytest.importorskip("sb3_contrib")
+pytest.importorskip("safetensors")
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_agent_is_small_and_names_its_command(name):
+    assert SHIPPED[name].stat().st_size < 1_000_000
+    assert load_checkpoint(SHIPPED[name]).notes["command"].startswith("multiwoz-gym train ")
+
+
+@pytest.mark.parametrize("engine", ["compiled", pytest.param("convlab", marks=pytest.mark.long)])
+def test_ppo_bc_is_successful_and_brief(engine):
+    scores = evaluate(load("ppo-bc"), 10_000, engine=engine).summary
+    assert scores["strict_success"] >= 0.987
+    assert scores["turns"] <= 5.0
+    assert scores["acts_per_turn"] <= 2.0
+    assert scores["inform_f1"] >= 0.88
+
+
+@pytest.mark.parametrize(("name", "f1"), [("bc", 0.51), ("ppo-bc", 0.47)])
+def test_shipped_agents_choose_acts_as_the_humans_did(shared, name, f1):
+    test_split = corpus_vectors(shared / "corpus/data.zip")["test"]
+    assert act_scores(load(name), test_split)["f1"] >= f1
