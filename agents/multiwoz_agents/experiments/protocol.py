@@ -38,7 +38,7 @@ class Sizes:
     headline_dialogues: int = 10_000
     dialogues: int = 2000
     dialogues_in_words: int = 1000
-    rival_steps: int = 500_000
+    rival_steps: int = 250_000
     error_rates: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
     quick: bool = False
     """Cuts every training run short: the figures then show that it all runs, and no more."""
@@ -134,9 +134,11 @@ class Protocol:
         ]
 
     def _paper_rows(self) -> list[Row]:
-        agents = [
+        papers = [
             self._learner("from-convlab", "`paper`, from ConvLab's MLE policy", "paper", init=True),
             self._learner("from-cloning", "`paper`, from our cloning", "paper"),
+        ]
+        others = [
             self._learner("from-scratch", "`paper`, PPO from scratch", "paper", algo="ppo"),
             self._learner(
                 "few-from-convlab",
@@ -148,7 +150,8 @@ class Protocol:
         ]
         scoring = Scoring(dialogues=self.sizes.dialogues)
         return [
-            self._row("paper", agent, scoring, seeds=self.sizes.main_seeds, start=True)
+            self._row("paper", agent, scoring, seeds=seeds, start=True)
+            for agents, seeds in ((papers, self.sizes.main_seeds), (others, self.sizes.seeds))
             for agent in agents
         ]
 
