@@ -41,6 +41,11 @@ def without_times(folder):
     return [row | {"seconds": 0} for row in Run(folder).curve()]
 
 
+def heed_ctrl_c():
+    """A shell's background job ignores SIGINT, and so would its children."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def write_config(settings, path):
     path.write_text(json.dumps(settings.to_dict()))
     return str(path)
@@ -161,7 +166,9 @@ def test_kills_at_random_moments_change_nothing(from_init, tmp_path, kills):
     for kill in range(kills):
         points = len(run.curve()) if run.curve_file.exists() else 0
         environment = os.environ | {"PYTHONHASHSEED": str(kill + 1)}
-        with subprocess.Popen([*TRAIN, *options], env=environment) as process:
+        with subprocess.Popen(
+            [*TRAIN, *options], env=environment, preexec_fn=heed_ctrl_c
+        ) as process:
             while not run.curve_file.exists() or len(run.curve()) <= points:
                 assert process.poll() is None
                 time.sleep(0.005)
