@@ -98,6 +98,8 @@ class Report:
             for name, estimate in estimates.items()
             if estimate
         }
+        for name in intervals.keys() & RATES:
+            intervals[name] = np.clip(intervals[name], 0, 1).tolist()
         failed = self.columns["failure"][~self.columns["strict_success"]]
         return {
             "dialogues": count,

@@ -28,7 +28,7 @@ class Utterance:
         return _labelled(self.speaker, self.lines())
 
 
-@dataclass
+@dataclass(repr=False)
 class Transcript:
     dialogue_seed: int
     goal: Goal
@@ -68,6 +68,8 @@ class Transcript:
 
     def __str__(self) -> str:
         return "\n".join(_labelled(label, lines) for label, lines in self._rows())
+
+    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         tints = {"user": "#4682b426", "system": "transparent"}
