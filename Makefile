@@ -1,6 +1,7 @@
 # Each target sets up what it needs. ARGS passes options on: make train ARGS="--seed 1"
 PYTHON ?= python3
-PIP_INSTALL = -m pip install --quiet --constraint constraints.txt --editable
+PIP_INSTALL = -m pip install --quiet --no-compile --constraint constraints.txt
+WITH_IMITATION = --constraint constraints-imitation.txt
 # One thread each, since the tests run side by side.
 PYTEST = -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 test test-long test-newest test-long-newest: export OMP_NUM_THREADS = 1
@@ -42,14 +43,14 @@ notebooks: .venv/has-all
 .venv/bin/python .venv-newest/bin/python:
 	$(PYTHON) -m venv $(@:/bin/python=)
 
-.venv/has-train: pyproject.toml constraints.txt | .venv/bin/python
-	.venv/bin/python $(PIP_INSTALL) ".[train]"
+.venv/has-train: pyproject.toml constraints*.txt | .venv/bin/python
+	.venv/bin/python $(PIP_INSTALL) $(WITH_IMITATION) --editable ".[train]"
 	touch $@
 
-.venv/has-all: pyproject.toml constraints.txt | .venv/bin/python
-	.venv/bin/python $(PIP_INSTALL) ".[train,zoo,nlu,minari,notebooks,dev]"
+.venv/has-all: pyproject.toml constraints*.txt | .venv/bin/python
+	.venv/bin/python $(PIP_INSTALL) $(WITH_IMITATION) --editable ".[train,zoo,nlu,minari,notebooks,dev]"
 	touch $@ .venv/has-train
 
 .venv-newest/has-all: pyproject.toml constraints.txt | .venv-newest/bin/python
-	.venv-newest/bin/python $(PIP_INSTALL) ".[zoo,minari,ray,dev]"
+	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,minari,ray,dev]"
 	touch $@
