@@ -42,7 +42,7 @@ def draw_learning_curves(lines: Lines, path: Path) -> None:
         axes.set(xlabel="Training steps")
         axes.locator_params(axis="x", nbins=5)
     whole.set(title="Strict success")
-    top.set(title="The same, from 80% up", ylim=(0.8, 1))
+    top.set(title="The same, from 75% up", ylim=(0.75, 1))
     _save(figure, path)
 
 
