@@ -37,6 +37,9 @@ FILLED_BITS = _bits("filled")
 BOOKED_BITS = _bits("booked")
 MATCH_BITS = _bits("matches")
 
+_ALL_ALLOWED = np.ones(2 * ACTION_SIZE, np.bool_)
+_FIRST_BYTE, _SECOND_BYTE = np.array(1, np.uint16), np.array(256, np.uint16)
+
 
 def observation_space() -> spaces.Box:
     return spaces.Box(0, 1, (OBSERVATION_SIZE,), np.float32)
@@ -48,10 +51,14 @@ def action_space() -> spaces.MultiBinary:
 
 def to_action_masks(legal_acts: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """sb3-contrib's mask: for each act, whether it may be off (always), then whether on."""
-    # Writing each pair as one 16-bit number is several times faster than two strided copies.
-    pairs = legal_acts.astype("<u2", order="C")
-    pairs <<= 8
-    pairs |= 1
+    if legal_acts.ndim == 1:
+        masks = _ALL_ALLOWED.copy()
+        masks[1::2] = legal_acts
+        return masks
+    # For a batch, writing each pair as one 16-bit number is several times faster.
+    pairs = legal_acts.view(np.uint8).astype("<u2", order="C")
+    pairs *= _SECOND_BYTE
+    pairs += _FIRST_BYTE
     return pairs.view(np.bool_)
 
 

@@ -2,7 +2,6 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from multiwoz_gym.compiled.codes import EMPTY
 from multiwoz_gym.compiled.jit import rule
 from multiwoz_gym.compiled.layout import MAX_MATCHES, Record
 
@@ -26,30 +25,27 @@ def row_count(tables: Record, domain: int) -> int:
 def intersect(query: Record, tables: Record, row_set: int) -> None:
     query.row_sets[query.size] = row_set
     query.size += 1
-    query.first_word = max(query.first_word, tables.row_sets[row_set].first_word)
-    query.end_word = min(query.end_word, tables.row_sets[row_set].end_word)
+    query.first_word = max(query.first_word, tables.word_ranges[row_set].first)
+    query.end_word = min(query.end_word, tables.word_ranges[row_set].end)
 
 
 @rule
 def _select_all(query: Record, tables: Record, domain: int) -> None:
     query.size, query.first_word = 0, 0
-    query.end_word = tables.row_sets[tables.all_rows[domain]].end_word
+    query.end_word = tables.word_ranges[tables.all_rows[domain]].end
     intersect(query, tables, tables.all_rows[domain])
 
 
 @rule
 def narrow(query: Record, tables: Record, domain: int, slot: int, value: int) -> None:
-    row_set = reading(tables, domain, slot, value).row_set
-    if row_set != 0:
-        intersect(query, tables, row_set)
+    intersect(query, tables, reading(tables, domain, slot, value).row_set)
 
 
 @rule
 def _selected(query: Record, tables: Record, word: int) -> int:
-    rows, at = -1, 0
-    while rows and at < query.size:
-        rows &= tables.row_sets[query.row_sets[at]].words[word]
-        at += 1
+    rows = -1
+    for at in range(query.size):
+        rows &= tables.row_sets[query.row_sets[at], word]
     return rows
 
 
@@ -82,13 +78,12 @@ def is_possible(dialogue: Record, tables: Record, domain: int, constraints: Reco
 @rule
 def select_by_belief(dialogue: Record, tables: Record, domain: int, skipped_slots: int) -> Record:
     _select_all(dialogue.query, tables, domain)
-    belief = dialogue.knowledge[domain].belief
-    slots = tables.tracked_slots[domain] & ~skipped_slots
+    known = dialogue.knowledge[domain]
+    slots = known.filled_slots & ~skipped_slots
     while slots:
         slot = trailing_zeros(slots)
         slots &= slots - 1
-        if belief[slot] != EMPTY:
-            narrow(dialogue.query, tables, domain, slot, belief[slot])
+        narrow(dialogue.query, tables, domain, slot, known.belief[slot])
     return dialogue.query
 
 

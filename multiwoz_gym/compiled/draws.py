@@ -39,15 +39,13 @@ def below(stream: Record, count: int) -> int:
 
 @rule
 def weighted_index(stream: Record, totals: Any, start: int, size: int) -> int:
-    low, high = start, start + size - 1
-    drawn = uniform(stream) * totals[high]
-    while low < high:
-        middle = (low + high) >> 1
-        if drawn < totals[middle]:
-            high = middle
-        else:
-            low = middle + 1
-    return low
+    """A binary search that has no branch for the processor to guess."""
+    drawn = uniform(stream) * totals[start + size - 1]
+    while size > 1:
+        half = size >> 1
+        start += half * (totals[np.uint64(start + half - 1)] <= drawn)
+        size -= half
+    return start
 
 
 @rule

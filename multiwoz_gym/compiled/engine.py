@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.compiled import spelling
 from multiwoz_gym.compiled.kernel import announcing_compilation, kernel
-from multiwoz_gym.compiled.layout import DIALOGUE, GOAL, SETTINGS
+from multiwoz_gym.compiled.layout import DIALOGUE, GOAL, SETTINGS, offset_of
 from multiwoz_gym.compiled.tables import load_tables
 from multiwoz_gym.compiled.threads import default_threads, run_in_shares
 from multiwoz_gym.engine import Exchange, Turn
@@ -18,6 +18,11 @@ from multiwoz_gym.goals import Goal
 from multiwoz_gym.ontology import BeliefState
 from multiwoz_gym.options import Options
 from multiwoz_gym.spaces import ACTION_SIZE
+
+_DIALOGUE_WORDS = DIALOGUE.itemsize // 2
+_SYSTEM_ACTS_AT, _USER_ACTS_AT, _HEARD_ACTS_AT, _GOAL_AT = (
+    offset_of(field) // 2 for field in ("system_acts", "user_acts", "heard_acts", "goal")
+)
 
 
 class CompiledEngine:
@@ -30,10 +35,7 @@ class CompiledEngine:
         goals = np.array([spelling.code_goal(goal) for goal in options.goals], GOAL)
         self._state = (self._dialogues, load_tables().record, _settings(options), goals)
         self._seeds = self._dialogues["seed"]
-        self._system_words, self._user_words, self._heard_words, self._goal_words = (
-            self._dialogues[field][:, None].view(np.int16)
-            for field in ("system_acts", "user_acts", "heard_acts", "goal")
-        )
+        self._words = memoryview(self._dialogues.view(np.uint16))
         with announcing_compilation():
             waiting, silence = np.zeros(size, np.uint8), np.zeros((size, ACTION_SIZE), np.bool_)
             self.play(waiting, silence, np.zeros(size, np.uint64))
@@ -64,13 +66,14 @@ class CompiledEngine:
         return turn
 
     def goal(self, index: int) -> Goal:
-        return spelling.spell_goal(self._goal_words[index])
+        return spelling.spell_goal(self._words, index * _DIALOGUE_WORDS + _GOAL_AT)
 
     def exchange(self, index: int) -> Exchange:
-        said = spelling.spell_system_acts(self._system_words[index], self._seeds.item(index))
-        heard = reply = spelling.spell_user_acts(self._user_words[index])
+        words, start = self._words, index * _DIALOGUE_WORDS
+        said = spelling.spell_system_acts(words, start + _SYSTEM_ACTS_AT, self._seeds.item(index))
+        heard = reply = spelling.spell_user_acts(words, start + _USER_ACTS_AT)
         if self._options.error_rate:
-            heard = spelling.spell_user_acts(self._heard_words[index])
+            heard = spelling.spell_user_acts(words, start + _HEARD_ACTS_AT)
         return Exchange(said, reply, heard)
 
     def belief(self, index: int) -> BeliefState:

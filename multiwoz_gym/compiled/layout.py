@@ -7,13 +7,16 @@ import numpy as np
 from multiwoz_gym.compiled.codes import DOMAIN_NAMES, SLOT_NAMES
 from multiwoz_gym.goal_statistics import ordering_odds
 from multiwoz_gym.ontology import DOMAINS
-from multiwoz_gym.spaces import ACTION_SIZE
+from multiwoz_gym.spaces import ACTION_SIZE, FILLED_BITS, OBSERVATION_SIZE
 
 Record = Any
 """One element of a structured array, whose fields Numba reads as attributes."""
 
 MAX_SLOTS = 10  # A hotel goal that asks for everything.
 MAX_MATCHES = 10  # The vectoriser looks no further.
+# From here on, an observation's bits last from turn to turn: slots filled, bookings and matches.
+STATE_START = FILLED_BITS.start
+NO_STATE_BIT = OBSERVATION_SIZE - STATE_START  # A spare, for what no observation shows.
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -46,8 +49,8 @@ USER = record(
 
 # What the system knows of one domain.
 KNOWLEDGE = record(
+    filled_slots="i4",
     blank="?",
-    booked="?",
     match_count="i2",
     matches=("i2", MAX_MATCHES),
     belief=("u2", len(SLOT_NAMES)),
@@ -67,6 +70,7 @@ DIALOGUE = record(
     goal_is_given="?",
     invalid_informs="i4",
     legal_acts=("u1", ACTION_SIZE),  # Numba takes no boolean arrays inside a record.
+    state_bits=("u1", NO_STATE_BIT + 1),
     knowledge=(KNOWLEDGE, len(DOMAIN_NAMES)),
     notes=(NOTES, len(DOMAINS)),
     query=QUERY,
@@ -83,3 +87,9 @@ SETTINGS = record(
     orderings=(ORDERING, len(ordering_odds())),
     ordering_totals=("f8", len(ordering_odds())),
 )
+
+
+def offset_of(field: str) -> int:
+    """Where a field begins in a dialogue's record, in bytes."""
+    fields: Any = DIALOGUE.fields
+    return fields[field][1]

@@ -12,22 +12,20 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from multiwoz_gym.compiled.jit import rule
-from multiwoz_gym.compiled.layout import DIALOGUE, WISHES, Record
+from multiwoz_gym.compiled.layout import WISHES, Record, offset_of
 
 _LINE = 64
-
-
-def _offset(name: str) -> int:
-    fields: Any = DIALOGUE.fields
-    return fields[name][1]
-
 
 # A usual turn reads all that comes before `user_acts`, and the start of each list.
 _USUAL_BYTES = {"user_acts": 64, "heard_acts": 64, "user": 320, "goal": 64, "system_acts": 64}
 _USUAL_LINES = np.array(
     [
-        *range(0, _offset("user_acts"), _LINE),
-        *(_offset(name) + at for name, n in _USUAL_BYTES.items() for at in range(0, n + 1, _LINE)),
+        *range(0, offset_of("user_acts"), _LINE),
+        *(
+            offset_of(name) + at
+            for name, n in _USUAL_BYTES.items()
+            for at in range(0, n + 1, _LINE)
+        ),
     ]
 )
 _WISHES_BYTES = WISHES.itemsize

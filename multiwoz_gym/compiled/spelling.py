@@ -1,5 +1,9 @@
 """Between the engine's numbers and the strings that users see."""
 
+import itertools
+import struct
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,22 +18,23 @@ from multiwoz_gym.errors import InputError
 from multiwoz_gym.goals import Goal
 from multiwoz_gym.ontology import BELIEF_SLOTS, BeliefState, goal_name
 
-# Records are read as flat runs of these: indexing NumPy by field would cost more than a step.
-Words = NDArray[np.int16]
+# Records are read as flat runs of 16-bit words: indexing NumPy would cost more than a step.
+Words = memoryview
 _ACT_WORDS, _PART_WORDS, _ORDERING_WORDS = (r.itemsize // 2 for r in (ACT, CONSTRAINTS, ORDERING))
 _DOMAIN_WORDS = _PART_WORDS * len(GOAL_PARTS)
+_ACT_FORMAT = struct.Struct(f"{_ACT_WORDS}H")
+_BLANK_VALUES = codes.NONE, codes.UNKNOWN
 _ACT_SLOTS = [
     [UNIFIED_SLOTS[domain].get(slot, "") for slot in SLOT_NAMES] for domain in DOMAIN_NAMES
 ]
 _TAXI_COLUMNS = {codes.TAXI_TYPE: "taxi_types", codes.TAXI_PHONE: "taxi_phone"}
 
 
-def _coded_acts(words: Words) -> "zip[tuple[int, int, int, int]]":
-    numbers = iter(words[1 : 1 + _ACT_WORDS * words.item(0)].tolist())
-    return zip(numbers, numbers, numbers, numbers, strict=True)
+def _coded_acts(words: Words, start: int) -> Iterator[tuple[int, ...]]:
+    return _ACT_FORMAT.iter_unpack(words[start + 1 : start + 1 + _ACT_WORDS * words[start]])
 
 
-def spell_system_acts(words: Words, dialogue_seed: int) -> list[Act]:
+def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> list[Act]:
     strings = load_tables().strings
     return [
         [
@@ -38,11 +43,11 @@ def spell_system_acts(words: Words, dialogue_seed: int) -> list[Act]:
             _ACT_SLOTS[domain][slot],
             taxi(dialogue_seed)[_TAXI_COLUMNS[value]] if value in _TAXI_COLUMNS else strings[value],
         ]
-        for intent, domain, slot, value in _coded_acts(words)
+        for intent, domain, slot, value in _coded_acts(words, start)
     ]
 
 
-def spell_user_acts(words: Words) -> list[Act]:
+def spell_user_acts(words: Words, start: int) -> list[Act]:
     """The user leaves `none` and `?` blank, except beside `NotBook`."""
     strings = load_tables().strings
     return [
@@ -50,11 +55,9 @@ def spell_user_acts(words: Words) -> list[Act]:
             INTENT_NAMES[intent],
             DOMAIN_NAMES[domain],
             "" if slot == codes.NO_SLOT else _ACT_SLOTS[domain][slot],
-            ""
-            if value in (codes.NONE, codes.UNKNOWN) and slot != codes.NOT_BOOK
-            else strings[value],
+            "" if value in _BLANK_VALUES and slot != codes.NOT_BOOK else strings[value],
         ]
-        for intent, domain, slot, value in _coded_acts(words)
+        for intent, domain, slot, value in _coded_acts(words, start)
     ]
 
 
@@ -71,18 +74,17 @@ def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:
     }
 
 
-def spell_goal(words: Words) -> Goal:
+def spell_goal(words: Words, start: int) -> Goal:
     strings = load_tables().strings
-    size, *domains = words[:_ORDERING_WORDS].tolist()
+    size, *domains = words[start : start + _ORDERING_WORDS]
     goal: Goal = {}
     for domain in domains[:size]:
-        start = _ORDERING_WORDS + domain * _DOMAIN_WORDS
-        numbers = words[start : start + _DOMAIN_WORDS].tolist()
+        first = start + _ORDERING_WORDS + domain * _DOMAIN_WORDS
         wishes = goal.setdefault(DOMAIN_NAMES[domain], {"info": {}})
-        for part, at in zip(GOAL_PARTS, range(0, _DOMAIN_WORDS, _PART_WORDS), strict=True):
-            if count := numbers[at]:
+        for part, at in zip(GOAL_PARTS, itertools.count(first, _PART_WORDS)):
+            if count := words[at]:
                 places = range(at + 1, at + 1 + count)
-                spelled = {SLOT_NAMES[numbers[p]]: strings[numbers[p + MAX_SLOTS]] for p in places}
+                spelled = {SLOT_NAMES[words[p]]: strings[words[p + MAX_SLOTS]] for p in places}
                 wishes[part] = list(spelled) if part == "reqt" else spelled
     goal["domain_ordering"] = list(goal)
     return goal

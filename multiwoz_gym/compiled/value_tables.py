@@ -20,8 +20,8 @@ FIELD = record(number="u2", tracked="?", user_hears="?", counts_if_unasked="?")
 READING = record(by_user="u2", by_tracker="u2", row_set="u2", verdict="u2")
 
 _ROW_WORDS = (max(map(len, database.TABLES.values())) + 63) // 64
-# A bit for each row. Outside the words named, all are zero.
-ROW_SET = record(first_word="i2", end_word="i2", words=("i8", _ROW_WORDS))
+# The words of a set of rows outside which it has none.
+WORD_RANGE = record(first="u1", end="u1")
 
 _ANYWHERE = ("none", "?", "dontcare", "not available")
 _SAID_BY_USER = {
@@ -67,12 +67,13 @@ def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
     table = np.zeros((len(readings), len(strings)), READING)
     for number, values in enumerate(readings):
         table[number, list(values)] = list(values.values())
+    words = np.array(list(map(_words, row_sets)))
     clocks = map(database.clock, strings)
     return {
         "fields": fields,
-        "tracked_slots": fields["tracked"] @ (1 << np.arange(len(SLOT_NAMES), dtype=np.int64)),
         "readings": table,
-        "row_sets": np.array(list(map(_row_set, row_sets)), ROW_SET),
+        "row_sets": words,
+        "word_ranges": np.array(list(map(_word_range, words)), WORD_RANGE),
         "all_rows": np.array(whole_tables, np.uint16),
         "unanswerable_rows": unanswerable,
         "cells": cells,
@@ -113,8 +114,7 @@ def _verdict(domain: str, unified_slot: str, value: str) -> int:
     key = evaluator.mapping[domain].get(original_slot(domain, unified_slot).lower())
     if key is None or value.strip() in evaluator.NUL_VALUE:
         return codes.IGNORED
-    valid = classes.MultiWozEvaluator._check_value(None, domain, key, value)
-    return codes.VALID if valid else codes.INVALID
+    return codes.VALID if classes.is_valid_value(domain, key, value) else codes.INVALID
 
 
 def _rows(domain: str) -> list[database.Row]:
@@ -144,7 +144,10 @@ def _hour_later(time: str) -> str:
     return f"{(int(hour) + 1) % 24}:{minute}" if colon else time
 
 
-def _row_set(rows: int) -> tuple[int, int, NDArray[np.int64]]:
-    words = np.frombuffer(rows.to_bytes(_ROW_WORDS * 8, "little", signed=True), "<i8")
+def _words(rows: int) -> NDArray[np.int64]:
+    return np.frombuffer(rows.to_bytes(_ROW_WORDS * 8, "little", signed=True), "<i8")
+
+
+def _word_range(words: NDArray[np.int64]) -> tuple[int, int]:
     used = np.flatnonzero(words)
-    return (used[0], used[-1] + 1, words) if len(used) else (0, 0, words)
+    return (used[0], used[-1] + 1) if len(used) else (0, 0)

@@ -26,7 +26,8 @@ from multiwoz_gym.compiled.codes import (
 from multiwoz_gym.compiled.containers import append_act, same_kind
 from multiwoz_gym.compiled.draws import below
 from multiwoz_gym.compiled.jit import rule
-from multiwoz_gym.compiled.layout import Record
+from multiwoz_gym.compiled.layout import STATE_START, Record
+from multiwoz_gym.spaces import ACTION_SIZE, OBSERVATION_SIZE
 
 
 @rule
@@ -73,7 +74,7 @@ def _say_act(dialogue: Record, tables: Record, act: Record) -> None:
 @rule
 def _say_booked(dialogue: Record, tables: Record, domain: int) -> None:
     known = dialogue.knowledge[domain]
-    known.booked = True
+    dialogue.state_bits[tables.domain_bits[domain].booked] = True
     has_reference = known.match_count > 0 and domain != TAXI
     value = _value(dialogue, tables, domain, REF, 1) if has_reference else ZERO + 1
     append_act(dialogue.system_acts, BOOK, domain, NO_SLOT, value)
@@ -119,8 +120,10 @@ def _blame(dialogue: Record, tables: Record, domain: int) -> int:
 
 @rule
 def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any) -> None:
-    for bit in range(len(observation)):
+    for bit in range(STATE_START):
         observation[bit] = 0
+    for bit in range(STATE_START, OBSERVATION_SIZE):
+        observation[bit] = dialogue.state_bits[bit - STATE_START]
     for at in range(dialogue.heard_acts.size):
         act = dialogue.heard_acts.items[at]
         bit = tables.user_bits[act.intent, act.domain, act.slot, 0]
@@ -135,11 +138,5 @@ def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any)
         bit = tables.system_bits[act.intent, act.domain, act.slot, repeats]
         if bit >= 0:
             observation[bit] = 1
-    for field in tables.belief_slots:
-        observation[field.bit] = dialogue.knowledge[field.domain].belief[field.slot] != EMPTY
-    for bits in tables.database_domains:
-        known = dialogue.knowledge[bits.domain]
-        observation[bits.booked_bit] = known.booked
-        observation[bits.match_bits[known.match_count]] = 1
-    for bit in range(len(legal_acts)):
+    for bit in range(ACTION_SIZE):
         legal_acts[bit] = dialogue.legal_acts[bit]

@@ -1,6 +1,6 @@
 """ConvLab's classes, under names that pickle can find, with caches around their pure functions."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from multiwoz_gym.reference.loader import RELEASE
@@ -33,7 +33,11 @@ def tracker_match(domain: str, slot: str, value: str) -> str:
     return _normalize_value(_VALUE_DICT, domain, slot, value)
 
 
+is_valid_value = lru_cache(_CACHE_SIZE)(partial(MultiWozEvaluator._check_value, None))
+"""Whether the evaluator accepts the form of a value: `(domain, goal slot, value)`."""
+
 UserPolicyAgendaMultiWoz._normalize_value = staticmethod(user_match)
+MultiWozEvaluator._check_value = staticmethod(is_valid_value)
 _tracker.normalize_value = lambda _, domain, slot, value: tracker_match(domain, slot, value)
 # Each step returns a copy of the state and its whole history, which the engine never reads.
 _environment.deepcopy = lambda state: state
