@@ -1,29 +1,19 @@
 """One dialogue in ConvLab's `Environment`."""
 
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.acts import Act
-from multiwoz_gym.errors import InputError
 from multiwoz_gym.goals import Goal
 from multiwoz_gym.ontology import BeliefState, empty_belief
 from multiwoz_gym.outcome import MAX_TURNS
 from multiwoz_gym.parts import Message, Tracker, User
 from multiwoz_gym.reference import classes
+from multiwoz_gym.reference.judge import Judge
 from multiwoz_gym.reference.user import convlab_goal
 from multiwoz_gym.seeds import Stream, side_stream
-
-
-def checked_acts(acts: Any, source: str) -> list[Act]:
-    """A plain copy of the acts that a part returned."""
-    if isinstance(acts, Iterable):
-        acts = list(acts)
-        if all(isinstance(act, list | tuple) and len(act) == 4 for act in acts):
-            return [list(map(str, act)) for act in acts]
-    raise InputError(f"{source} must give a list of [intent, domain, slot, value], not {acts!r}.")
 
 
 class _UserSide:
@@ -51,7 +41,7 @@ class _UserSide:
     def response(self, system_acts: list[Act]) -> list[Act]:
         self.turn += 1
         self.heard = system_acts
-        self.said = checked_acts(self.user.respond(system_acts), "The user")
+        self.said = self.user.respond(system_acts)
         return self.said
 
     def get_in_da(self) -> list[Act]:
@@ -80,9 +70,9 @@ class Dialogue:
         self.user_side = _UserSide(user)
         self.system_side = _SystemSide()
         self.tracker = tracker
-        self.evaluator = classes.MultiWozEvaluator()
+        self.judge = Judge()
         self.environment = classes.Environment(
-            None, self.user_side, None, self.system_side, self.evaluator
+            None, self.user_side, None, self.system_side, self.judge
         )
         self.seed = 0
         self.terminated = False
@@ -108,7 +98,7 @@ class Dialogue:
     def system_says(self, acts: list[Act]) -> None:
         self.system_acts = acts
         self.history.append(acts)
-        self.booked.update(domain for intent, domain, _, _ in acts if intent == "book")
+        self.booked.update([act[1] for act in acts if act[0] == "book"])
 
     def user_hears(self, acts: list[Act]) -> None:
         self.delivered.append(acts)
@@ -118,18 +108,7 @@ class Dialogue:
     def system_hears(self, acts: list[Act]) -> None:
         self.heard_acts = acts
         self.delivered.append(acts)
-        tracked = self.tracker.update(acts, self.system_acts)
-        if not isinstance(tracked, Mapping):
-            raise InputError(f"The tracker must give {{domain: {{slot: value}}}}, not {tracked!r}.")
-        belief = empty_belief()
-        for domain, values in tracked.items():
-            if domain not in belief or not values.keys() <= belief[domain].keys():
-                raise InputError(
-                    f"The tracker gave {domain!r} the slots {list(values)}; a belief state has "
-                    "only those of multiwoz_gym.ontology.BELIEF_SLOTS."
-                )
-            belief[domain].update(values)
-        self.system_side.state["belief_state"] = belief
+        self.system_side.state["belief_state"] = self.tracker.update(acts, self.system_acts)
 
     def last_message(self, salt: int) -> Message:
         (*earlier, last), heard = self.history, self.delivered.copy()

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.acts import Act
 from multiwoz_gym.engine import Exchange, Order, Turn
-from multiwoz_gym.errors import InputError
 from multiwoz_gym.goals import Goal
 from multiwoz_gym.noise import NoisyChannel
 from multiwoz_gym.ontology import BeliefState
 from multiwoz_gym.options import Options
-from multiwoz_gym.reference.dialogue import Dialogue, checked_acts
-from multiwoz_gym.reference.judge import judge
+from multiwoz_gym.reference.checked_parts import CheckedTracker, CheckedUser, carry
+from multiwoz_gym.reference.dialogue import Dialogue
+from multiwoz_gym.reference.loader import plain_deepcopy
 from multiwoz_gym.reference.tracker import RuleTracker
 from multiwoz_gym.reference.user import AgendaUser, draw_goal
 from multiwoz_gym.reference.vectorizer import Vectorizer
@@ -26,7 +26,10 @@ class ConvLabEngine:
         self._options = options
         self._channel = NoisyChannel(options.error_rate) if options.error_rate else options.channel
         self._vectorizer = Vectorizer()
-        parts = (options.user or AgendaUser(), options.tracker or RuleTracker())
+        parts = (
+            CheckedUser(options.user) if options.user else AgendaUser(),
+            CheckedTracker(options.tracker) if options.tracker else RuleTracker(),
+        )
         self._dialogues = [
             Dialogue(*(copy.deepcopy(parts) if index else parts)) for index in range(size)
         ]
@@ -55,20 +58,23 @@ class ConvLabEngine:
         return turn
 
     def goal(self, index: int) -> Goal:
-        return copy.deepcopy(self._dialogues[index].user_side.goal)
+        return plain_deepcopy(self._dialogues[index].user_side.goal)
 
     def exchange(self, index: int) -> Exchange:
         dialogue = self._dialogues[index]
-        turns = (dialogue.system_acts, dialogue.user_side.said, dialogue.heard_acts)
-        return Exchange(*([list(act) for act in acts] for acts in turns))
+        return Exchange(
+            list(map(list, dialogue.system_acts)),
+            list(map(list, dialogue.user_side.said)),
+            list(map(list, dialogue.heard_acts)),
+        )
 
     def belief(self, index: int) -> BeliefState:
-        return copy.deepcopy(self._dialogues[index].belief)
+        return plain_deepcopy(self._dialogues[index].belief)
 
     def _draw_goal(self, dialogue_seed: int) -> Goal:
         stream = side_stream(dialogue_seed, SALTS.goal)
         if self._options.goals:
-            return copy.deepcopy(stream.choice(self._options.goals))
+            return plain_deepcopy(stream.choice(self._options.goals))
         return draw_goal(stream, self._options.domains)
 
     def _step(self, indices: list[int], actions: NDArray[np.bool_], turn: Turn) -> None:
@@ -86,7 +92,7 @@ class ConvLabEngine:
             status["acts_said"] = len(dialogue.system_acts)
             if dialogue.terminated:
                 status["terminated"] = True
-                judge(dialogue.evaluator, status)
+                dialogue.judge.fill_in(status)
         self._observe(indices, turn)
 
     def _observe(self, indices: list[int], turn: Turn) -> None:
@@ -104,9 +110,4 @@ class ConvLabEngine:
         if self._channel is None:
             return [dialogue.history[-1] for dialogue in dialogues]
         messages = [dialogue.last_message(getattr(SALTS, direction)) for dialogue in dialogues]
-        heard = getattr(self._channel, direction)(messages)
-        if not isinstance(heard, list) or len(heard) != len(messages):
-            raise InputError(
-                f"The channel's {direction} must give a list of acts for each message."
-            )
-        return [checked_acts(acts, f"The channel's {direction}") for acts in heard]
+        return carry(self._channel, direction, messages)

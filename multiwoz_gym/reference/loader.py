@@ -94,7 +94,8 @@ def _open(path: str, mode: str = "r") -> IO[Any]:
     return io.BytesIO(content) if isinstance(content, bytes) else io.StringIO(content)
 
 
-def _plain_deepcopy(value: Any) -> Any:
+def plain_deepcopy(value: Any) -> Any:
+    """`copy.deepcopy` for built-in types, in a fifth of the time."""
     return marshal.loads(marshal.dumps(value))
 
 
@@ -110,7 +111,7 @@ _SUPPLIES: dict[str, Any] = {
     "convlab.util.custom_util": SimpleNamespace(flatten_acts=None, timeout=None),
     "convlab.util.multiwoz.dbquery": SimpleNamespace(Database=data.GoalDatabase),
     _VECTORIZER_DATABASE: SimpleNamespace(Database=data.VectorizerDatabase),
-    "copy": SimpleNamespace(deepcopy=_plain_deepcopy),
+    "copy": SimpleNamespace(deepcopy=plain_deepcopy),
     "logging": SimpleNamespace(debug=_ignore, info=_ignore, warning=_ignore),
     "numpy": _like(np, random=_RANDOM, r_=_RowJoiner()),
     "os": _like(os, path=_like(os.path, exists=_exists)),

@@ -30,7 +30,6 @@ reverse_da_slot_name_map: dict[str, Any] = {
 _TWO_WORD_INTENTS = {"nobook": "NoBook", "nooffer": "NoOffer", "offerbook": "OfferBook"}
 
 
-@lru_cache(maxsize=1024)
 def original_slot(domain: str, slot: str) -> str:
     if domain == "taxi" and slot in reverse_da_slot_name_map["taxi"]:
         return reverse_da_slot_name_map["taxi"][slot]
@@ -45,20 +44,22 @@ _UNIFIED_SLOTS = {
 
 
 @lru_cache(maxsize=1024)
-def _original_kind(domain: str, intent: str) -> str:
-    if domain == "general":
-        return f"general-{intent}"
-    return f"{domain.capitalize()}-{_TWO_WORD_INTENTS.get(intent, intent.capitalize())}"
+def _original_act(domain: str, intent: str, slot: str) -> tuple[str, str, str]:
+    """An act's kind, its slot, and the value that stands for an empty one."""
+    kind = f"{domain.capitalize()}-{_TWO_WORD_INTENTS.get(intent, intent.capitalize())}"
+    return (
+        f"general-{intent}" if domain == "general" else kind,
+        original_slot(domain, slot),
+        "?" if intent == "request" else "none",
+    )
 
 
 def reverse_da(dialogue_acts: dict[str, list[dict[str, str]]]) -> dict[str, list[list[str]]]:
     original: dict[str, list[list[str]]] = {}
     for acts in dialogue_acts.values():
         for act in acts:
-            domain, intent = act["domain"], act["intent"]
-            kind = _original_kind(domain, intent)
-            value = act.get("value") or ("?" if intent == "request" else "none")
-            original.setdefault(kind, []).append([original_slot(domain, act["slot"]), value])
+            kind, slot, blank = _original_act(act["domain"], act["intent"], act["slot"])
+            original.setdefault(kind, []).append([slot, act.get("value") or blank])
     return original
 
 

@@ -24,9 +24,17 @@ _MASKING_SLOTS = [
 
 
 class _CachingVectorBinary(classes.VectorBinary):
-    """Remembers both masks, by what each depends on; that allows some 5,000 of them."""
+    """Remembers both masks and the match bits, by what each depends on: a few thousand entries."""
 
     _masks: ClassVar[dict[tuple[int, ...], NDArray[np.float64]]] = {}
+    _pointers: ClassVar[dict[tuple[int, ...], Any]] = {}
+
+    def pointer(self) -> Any:
+        key = tuple([len(self.dbquery_domain(domain)) for domain in self.db_domains])
+        if key not in self._pointers:
+            self._pointers[key] = super().pointer()
+        _, self.match_counts = pointer = self._pointers[key]
+        return pointer
 
     def compute_general_mask(self) -> NDArray[np.float64]:
         key = tuple([bool(self.state[domain].get(slot)) for domain, slot in _MASKING_SLOTS])
@@ -40,14 +48,11 @@ class _CachingVectorBinary(classes.VectorBinary):
             self._masks[key] = super().compute_entity_mask(number_entities_dict)
         return self._masks[key]
 
-    def get_mask(self, *arguments: Any) -> list[bool]:
-        # ConvLab goes on to loop over the mask, which takes a fifth of the time on a list.
-        return super().get_mask(*arguments).astype(bool).tolist()
-
 
 @cache
 def _vectorizer() -> Any:
-    vectorizer = _CachingVectorBinary(use_masking=True, manually_add_entity_names=False)
+    # `use_masking` only calls `get_mask` and slowly scales its result, so `observe` calls that.
+    vectorizer = _CachingVectorBinary(use_masking=False, manually_add_entity_names=False)
     # The constructor passes its seed for this argument, so seed 0 would switch it off.
     vectorizer.always_inform_booking_reference = True
     return vectorizer
@@ -72,7 +77,7 @@ class Vectorizer:
         final: bool = False,
     ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
         """The observation, and which acts are legal. `booked` names the domains booked so far."""
-        observation, penalties = self._vectorizer.state_vectorize(
+        observation, _ = self._vectorizer.state_vectorize(
             {
                 "belief_state": belief_state,
                 "user_action": user_acts,
@@ -81,7 +86,8 @@ class Vectorizer:
                 "terminated": final,
             }
         )
-        return observation.astype(np.float32), np.array(penalties, np.int64) == 0
+        forbidden = self._vectorizer.get_mask(None, self._vectorizer.match_counts)
+        return observation.astype(np.float32), np.logical_not(forbidden)
 
     def say(
         self, action: ArrayLike, belief_state: BeliefState, seed: int = 0, rng: Stream | None = None
@@ -93,4 +99,4 @@ class Vectorizer:
         self._vectorizer.state = belief_state
         self._vectorizer.db.dialogue_seed = seed
         with drawing_from(rng or Stream(seed)):
-            return self._vectorizer.action_devectorize(checked_action(action).tolist())
+            return self._vectorizer.action_devectorize(checked_action(action).tobytes())
