@@ -15,7 +15,6 @@ from multiwoz_agents.settings import TrainSettings, read_settings
 from multiwoz_gym import InputError
 
 FORMAT_VERSION = 1
-_BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc"
 _LIBRARIES = (
     "multiwoz-gym gymnasium numpy numba torch stable-baselines3 sb3-contrib imitation safetensors"
 )
@@ -72,12 +71,7 @@ class Run:
     def begin(self, settings: TrainSettings) -> None:
         """Record the settings so that they hold from any working folder, and for a new run."""
         self.check_unused()
-        paths = {
-            name: str(Path(source).expanduser().resolve())
-            for name, source in (("demos", settings.demos), ("init", settings.init))
-            if source and source not in _BUILT_IN_SOURCES and Path(source).expanduser().exists()
-        }
-        write_json(self.settings_file, settings.to_dict() | paths | {"out": None})
+        write_json(self.settings_file, settings.with_absolute_paths().to_dict() | {"out": None})
 
     def record_versions(self) -> None:
         if not self.record_file.exists():

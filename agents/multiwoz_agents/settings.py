@@ -1,20 +1,20 @@
 """The settings of a training run: one typed object, its presets, and files that hold it."""
 
 import dataclasses
-import difflib
 import json
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from multiwoz_agents.written_settings import describe_problem, plain_name, read_values, with_changes
 from multiwoz_gym import InputError
 
 Algorithm = Literal["ppo-bc", "bc", "ppo", "ppo-after-bc", "reinforce", "gdpl"]
 Optimizer = Literal["adam", "rmsprop"]
 CloningLoss = Literal["cross-entropy", "squared-error"]
+_BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc"
 
 
 def _check_range(settings: object, names: str, low: float, high: float = math.inf) -> None:
@@ -80,7 +80,7 @@ class TrainSettings:
     out: Path | None = None
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
-    steps: int = 2_000_000
+    steps: int = 3_500_000
     """System turns to play."""
     dialogues: int | None = None
     """Play exactly this many dialogues instead, one at a time."""
@@ -90,8 +90,12 @@ class TrainSettings:
     """Without --dialogues: dialogues played side by side."""
     round_turns: int = 16
     """Without --dialogues: turns that each environment plays between updates."""
-    act_penalty: float = 0.95
+    act_penalty: float = 0.5
     """Taken from the reward for each act said, in training only."""
+    act_surcharge: float = 0.65
+    """Added to that penalty in any step where the environments together exceed --act-budget."""
+    act_budget: float = 1.9
+    """The mean number of acts a turn above which --act-surcharge is due."""
     imprecision_penalty: float = 10.0
     """Taken from a dialogue's last reward, times one less its inform precision; training only."""
     error_rate: float = 0.0
@@ -134,7 +138,7 @@ class TrainSettings:
     """Divides the logits in play; lower explores less."""
     greedy: bool = False
     """Collect the most likely acts instead of sampling, as ConvLab's PPO does."""
-    ppo_weight: tuple[float, float] = (0.96, 0.98)
+    ppo_weight: tuple[float, float] = (0.96, 0.995)
     """w at the start and at the end, in the loss w * L_PPO + (1 - w) * L_BC of ppo-bc."""
 
     cloning: CloningSettings = CloningSettings()
@@ -155,7 +159,8 @@ class TrainSettings:
     """CPU threads for torch. The same seed gives the same weights at the same count."""
 
     def __post_init__(self) -> None:
-        _check_range(self, "seed act_penalty imprecision_penalty entropy_bonus test_dialogues", 0)
+        _check_range(self, "seed entropy_bonus test_dialogues", 0)
+        _check_range(self, "act_penalty act_surcharge act_budget imprecision_penalty", 0)
         _check_range(self, "steps dialogues round_dialogues num_envs round_turns epochs", 1)
         _check_range(self, "actor_layers critic_layers checkpoints dev_dialogues threads", 1)
         _check_range(self, "batch_size", 2)
@@ -179,47 +184,27 @@ class TrainSettings:
         """Return the settings as plain JSON values, which `updated` reads back."""
         return json.loads(json.dumps(dataclasses.asdict(self), default=str))
 
+    def with_absolute_paths(self) -> "TrainSettings":
+        """Return a copy whose input files can be found from any working folder."""
+        paths: dict[str, Any] = {
+            name: str(path.resolve())
+            for name, source in (("demos", self.demos), ("init", self.init))
+            if source
+            and source not in _BUILT_IN_SOURCES
+            and (path := Path(source).expanduser()).exists()
+        }
+        return dataclasses.replace(self, **paths)
+
     def updated(self, changes: Mapping[str, Any]) -> "TrainSettings":
         """Return a copy with changes as people write them: `{"Cloning.Learning-Rate": "1e-4"}`."""
         import pydantic
 
         try:
             return pydantic.TypeAdapter(TrainSettings).validate_python(
-                _merged(self.to_dict(), changes)
+                with_changes(self.to_dict(), changes)
             )
         except pydantic.ValidationError as error:
-            raise InputError(" ".join(map(_describe, error.errors()))) from None
-
-
-def _describe(problem: Mapping[str, Any]) -> str:
-    if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
-    name = ".".join(part for part in problem["loc"] if isinstance(part, str))
-    return f"The setting {name} can't be {problem['input']!r}: {problem['msg']}."
-
-
-def _plain_name(name: object) -> str:
-    return str(name).strip().lower().lstrip("-").replace("-", "_").replace(" ", "_")
-
-
-def _merged(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(values)
-    for written, value in changes.items():
-        name, _, inner = _plain_name(written).partition(".")
-        is_group = isinstance(values.get(name), dict)
-        if name not in values or (inner and not is_group):
-            closest = difflib.get_close_matches(name, values, n=1)
-            mend = f"Did you mean {closest[0]}?" if closest else "See multiwoz-gym train --help."
-            raise InputError(f"There is no setting {written!r}. {mend}")
-        if is_group and (inner or isinstance(value, Mapping)):
-            value = _merged(merged[name], {inner: value} if inner else value)
-        elif name in ("algo", "optimizer", "loss", "device"):
-            value = _plain_name(value).replace("_", "-")
-        elif name in ("steps", "dialogues") and isinstance(value, str):
-            with suppress(ValueError):  # YAML leaves 1e6 as text, which is no integer to pydantic.
-                value = float(value)
-        merged[name] = value
-    return merged
+            raise InputError(" ".join(map(describe_problem, error.errors()))) from None
 
 
 PRESETS: dict[str, TrainSettings] = {
@@ -227,6 +212,7 @@ PRESETS: dict[str, TrainSettings] = {
     "paper": TrainSettings(
         dialogues=1000,
         act_penalty=0.0,
+        act_surcharge=0.0,
         imprecision_penalty=0.0,
         actor_layers=(100, 100),
         critic_layers=(50, 50),
@@ -259,6 +245,7 @@ PRESETS: dict[str, TrainSettings] = {
     "few-dialogues": TrainSettings(
         dialogues=1000,
         act_penalty=0.0,
+        act_surcharge=0.0,
         imprecision_penalty=0.0,
         learning_rate=1e-3,
         epochs=8,
@@ -273,6 +260,7 @@ PRESETS: dict[str, TrainSettings] = {
         steps=4_000_000,
         error_rate=0.25,
         act_penalty=1.0,
+        act_surcharge=0.0,
         imprecision_penalty=0.0,
         learning_rate=3e-3,
         gamma=1.0,
@@ -285,7 +273,7 @@ PRESETS: dict[str, TrainSettings] = {
 
 def preset(name: str) -> TrainSettings:
     """Return a preset by name."""
-    key = _plain_name(name).replace("_", "-")
+    key = plain_name(name).replace("_", "-")
     if key not in PRESETS:
         raise InputError(f"There is no preset {name!r}. Choose from: {', '.join(PRESETS)}.")
     return PRESETS[key]
@@ -293,23 +281,8 @@ def preset(name: str) -> TrainSettings:
 
 def make_settings(values: Mapping[str, Any]) -> TrainSettings:
     """Return the preset that `values` names, or the default one, changed by the other values."""
-    changes = {_plain_name(name): value for name, value in values.items()}
+    changes = {plain_name(name): value for name, value in values.items()}
     return preset(changes.pop("preset", "default")).updated(changes)
-
-
-def read_values(path: str | Path) -> dict[str, Any]:
-    """Read a YAML or JSON file of names and values."""
-    import yaml
-
-    path = Path(path).expanduser()
-    parse = json.loads if path.suffix.lower() == ".json" else yaml.safe_load
-    try:
-        values = parse(path.read_bytes())
-    except (ValueError, yaml.YAMLError) as error:
-        raise InputError(f"{path} is not valid YAML or JSON: {error}") from None
-    if not isinstance(values, dict):
-        raise InputError(f"{path} must hold names and values, such as `learning_rate: 1e-4`.")
-    return {_plain_name(name): value for name, value in values.items()}
 
 
 def read_settings(path: str | Path, preset_name: str | None = None) -> TrainSettings:

@@ -2,10 +2,10 @@
 
 import itertools
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.written_settings import plain_name
 from multiwoz_gym import InputError
 
 
@@ -22,7 +22,7 @@ def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
             values = []
         if not values:
             raise InputError(f"Can't read {text!r}. Write it like learning_rate=1e-4,5e-4.")
-        name = name.strip().lower().replace("-", "_")
+        name = plain_name(name)
         if name in ("seed", "out"):
             option = "--seeds" if name == "seed" else "--out"
             raise InputError(f"A sweep sets {name} itself: use {option}.")
@@ -38,14 +38,6 @@ def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, Tr
     for values in itertools.product(*axes.values()):
         changes = dict(zip(axes, values, strict=True))
         label = " ".join(f"{name}={changes[name]}" for name in axes if len(axes[name]) > 1)
-        points[label or "base"] = _with_absolute_paths(base.updated(changes))
+        # A cluster's workers have working folders of their own.
+        points[label or "base"] = base.updated(changes).with_absolute_paths()
     return points
-
-
-def _with_absolute_paths(settings: TrainSettings) -> TrainSettings:
-    """A cluster's workers have working folders of their own."""
-    named = {"demos": settings.demos, "init": settings.init}
-    paths = {name: Path(value).expanduser() for name, value in named.items() if value}
-    return settings.updated(
-        {name: str(path.resolve()) for name, path in paths.items() if path.exists()}
-    )

@@ -4,25 +4,34 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
+from multiwoz_agents.settings import TrainSettings
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 
 
-class ImprecisionPenalty(VecEnvWrapper):
-    """Takes `penalty * (1 - inform precision)` from a dialogue's last reward."""
+class Brevity(VecEnvWrapper):
+    """Charges for each act, more so while play is over its budget, and for unasked details.
+
+    Under one fixed price, seeds end far apart on the trade between turns and acts. A price that
+    steps up at the budget brings them all to it.
+    """
 
     venv: MultiWOZVecEnv
 
-    def __init__(self, venv: MultiWOZVecEnv, penalty: float):
+    def __init__(self, venv: MultiWOZVecEnv, settings: TrainSettings):
         super().__init__(venv)
-        self.penalty = penalty
+        self.settings = settings
 
     def reset(self) -> VecEnvObs:
         return self.venv.reset()
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = self.venv.step_wait()
-        assert self.venv.status is not None
+        settings, status = self.settings, self.venv.status
+        assert status is not None
+        over_budget = status["acts_said"].mean() > settings.act_budget
+        price = settings.act_penalty + over_budget * settings.act_surcharge
+        rewards -= price * status["acts_said"]
         # Precision is NaN where the user asked for nothing.
-        precision = np.nan_to_num(self.venv.status["outcome"]["inform_precision"][dones], nan=1)
-        rewards[dones] -= self.penalty * (1 - precision)
+        precision = np.nan_to_num(status["outcome"]["inform_precision"][dones], nan=1)
+        rewards[dones] -= settings.imprecision_penalty * (1 - precision)
         return observations, rewards, dones, infos

@@ -3,11 +3,9 @@
 import io
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
-import torch
 from rich.console import Console
 from rich.progress import Progress, TaskID, TimeElapsedColumn
 from stable_baselines3.common.callbacks import BaseCallback
@@ -16,8 +14,9 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from multiwoz_agents.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.demonstrations import Splits, load_demonstrations
 from multiwoz_agents.human_scores import act_scores
+from multiwoz_agents.learning.devices import check_device, quick_arithmetic, repeatable
 from multiwoz_agents.learning.models import build_model, restore, snapshot
-from multiwoz_agents.learning.rewards import ImprecisionPenalty
+from multiwoz_agents.learning.rewards import Brevity
 from multiwoz_agents.loading import load_network
 from multiwoz_agents.runs import Run, write_json, write_whole
 from multiwoz_agents.settings import TrainSettings
@@ -37,7 +36,7 @@ class Trainer:
     """Reads a run's inputs and builds its model, afresh or as a checkpoint left it."""
 
     def __init__(self, settings: TrainSettings, console: Console, last: Checkpoint | None = None):
-        _check_device(settings.device)
+        check_device(settings.device)
         self.settings = settings
         self.console = console
         self.curve: list[dict[str, float]] = last.notes["curve"] if last else []
@@ -48,10 +47,9 @@ class Trainer:
         dialogues = MultiWOZVecEnv(
             1 if settings.dialogues else settings.num_envs,
             threads=settings.threads,
-            act_penalty=settings.act_penalty,
             error_rate=settings.error_rate,
         )
-        env = ImprecisionPenalty(dialogues, settings.imprecision_penalty)
+        env = Brevity(dialogues, settings)
         demonstrations = self.splits.train if self.splits else None
         seed = stretch_seed(settings.seed, 0) % 2**32
         self.model = build_model(settings, env, demonstrations, seed, start)
@@ -63,7 +61,7 @@ class Trainer:
         run.record_versions()
         columns = *Progress.get_default_columns(), TimeElapsedColumn()
         bars = Progress(*columns, console=self.console, disable=self.console.quiet)
-        with _quick_arithmetic(self.settings.threads), bars:
+        with quick_arithmetic(self.settings.threads), repeatable(self.model.device), bars:
             if not self.curve:
                 self._clone(bars)
                 self._save(run, played_out=self.settings.algo == "bc")
@@ -181,30 +179,3 @@ class _BeforeEachRound(BaseCallback):
 
     def _on_step(self) -> bool:
         return True
-
-
-@contextmanager
-def _quick_arithmetic(threads: int) -> Iterator[None]:
-    """Set torch up for small networks, and put the caller's choices back afterwards."""
-    threads_before, precision_before = torch.get_num_threads(), torch.get_float32_matmul_precision()
-    torch.set_num_threads(threads)
-    # On a CPU this hands matrix products to oneDNN, which can be twice as fast as MKL.
-    torch.set_float32_matmul_precision("medium")
-    # Adam's moments for rarely set bits decay into denormal numbers, which are very slow.
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_float32_matmul_precision(precision_before)
-        torch.set_num_threads(threads_before)
-
-
-def _check_device(device: str) -> None:
-    """SB3 would quietly fall back to the CPU."""
-    try:
-        if device != "auto":
-            torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"Can't use the device {device!r}; try --device cpu. {reason}") from None

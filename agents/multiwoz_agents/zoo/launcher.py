@@ -24,13 +24,13 @@ from stable_baselines3.common import callbacks
 from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 
 from multiwoz_agents.learning.ppo_bc import PPOBC
-from multiwoz_agents.settings import TrainSettings
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_agents.zoo import ENV_IDS, ppo_bc
 from multiwoz_gym import InputError
 
 _OURS = "ppo_bc"
 _SHIPPED = ("ppo", _OURS)
+_ACT_PENALTY = 0.95  # Keeps the agent to about two acts a turn.
 # The Zoo's own five episodes cannot tell two good policies apart.
 _EVALUATION = ("--eval-episodes", "1000", "--n-eval-envs", "250", "--eval-freq", "200000")
 
@@ -43,7 +43,7 @@ class BatchedExperimentManager(ExperimentManager):
         if eval_env:
             options |= self.eval_env_kwargs
         else:
-            options |= {"act_penalty": TrainSettings.act_penalty, **self.env_kwargs}
+            options |= {"act_penalty": _ACT_PENALTY, **self.env_kwargs}
         # Seeded after the training environments, so that the two share no dialogue.
         envs: VecEnv = MultiWOZVecEnv(n_envs, self.seed + self.n_envs * eval_env, **options)
         log = None if eval_env or no_log else f"{self.save_path}/0"
