@@ -100,7 +100,7 @@ def test_the_page_shows_the_results_and_a_second_call_runs_nothing(
     pictures = re.findall(r"!\[.*\]\((.*)\)", page)
     assert len(pictures) == 3
     assert all(Path(tmp_path, picture).is_file() for picture in pictures)
-    (gdpl,) = json.loads((tmp_path / "results/rivals/gdpl-seed0.json").read_bytes())["scores"]
+    (gdpl,) = json.loads((tmp_path / "results/rivals/gdpl-seed10.json").read_bytes())["scores"]
     assert f"| GDPL | 1 | 40 | {100 * gdpl['strict_success']:.2f} ± " in page
 
     monkeypatch.setattr(Workspace, "execute", None)

@@ -1,17 +1,17 @@
 """The results page. Each measured number on it is computed here, from the results' JSON."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from multiwoz_agents.demonstrations import TOP_UP_DIALOGUES
 from multiwoz_agents.experiments import figures, tables
+from multiwoz_agents.experiments.comparisons import difference_table, failure_table, verdict
 from multiwoz_agents.experiments.estimates import difference
 from multiwoz_agents.experiments.protocol import (
     DECISIVE_ERROR_RATES,
+    FIRST_SEED,
     SQUARED_ERROR_PPO_WEIGHT,
     TRAIN_SPLIT,
     TUNING_SEED,
@@ -20,20 +20,9 @@ from multiwoz_agents.experiments.protocol import (
     tuned_learning_rate,
 )
 from multiwoz_agents.experiments.tables import STRICT_SUCCESS, Measured, gaps, metric_table, table
+from multiwoz_agents.experiments.words_section import words_section
 from multiwoz_agents.runs import write_whole
 from multiwoz_agents.settings import PRESETS, TrainSettings
-
-# Thakkar and Pise (2024), Table 3: complete, success, and turns when successful.
-PAPER_TABLE_3 = (
-    ("MLE", "52.6", "48.4", "12.45"),
-    ("Policy gradient", "47.9", "44.3", "14.69"),
-    ("GDPL", "57.9", "48.5", "11.47"),
-    ("PPO", "81.7", "76.4", "14.1"),
-    ("UBAR (distilGPT-2)", "74.3", "79.8", "14.2"),
-    ("Critic-regularised regression (GPT-2)", "72.6", "78.2", "13.6"),
-    ("Decision transformer (GPT-2)", "75.3", "81.3", "14.81"),
-    ("GPT-critic (GPT-2)", "77.7", "84.3", "16.3"),
-)
 
 
 @dataclass(frozen=True)
@@ -77,10 +66,11 @@ class Page:
                 f"hospital and the police, so {TOP_UP_DIALOGUES} scripted dialogues about those "
                 "are added. The corpus's `test` split serves only for *human-act F1* and the "
                 "*act-mix distance* (0 for the humans' mix of acts, 1 for none in common).",
-                f"- **The training reward**, but for the `paper` preset's, also takes off "
-                f"{default.act_penalty:g} for each act said, and up to "
-                f"{default.imprecision_penalty:g} for a dialogue's lack of inform precision "
-                "(the default preset's values).",
+                "- **The default preset's training reward** also takes off "
+                f"{default.act_penalty:g} for each act said, {default.act_surcharge:g} more while "
+                f"play averages over {default.act_budget:g} acts a turn, and up to "
+                f"{default.imprecision_penalty:g} for a dialogue's lack of inform precision.",
+                f"- **Training seeds** count up from {FIRST_SEED}, and tuning used others.",
                 "- **±** is half a 95% interval. It covers the sampling of goals and, by Student's "
                 "t, the training seeds; the two human measures cover the seeds alone. "
                 "Differences in strict success are paired by goal.",
@@ -106,8 +96,8 @@ class Page:
             f"Its worst seed has {worst:.2%} strict success."
         )
         if rules.results:
-            yield _differences([(agent, rules)], (STRICT_SUCCESS, tables.TURNS, tables.ACTS))
-            yield _failure_table([agent, rules])
+            yield difference_table([(agent, rules)], (STRICT_SUCCESS, tables.TURNS, tables.ACTS))
+            yield failure_table([agent, rules])
 
     def _paper(self) -> Iterator[str]:
         rows = self._measured("paper")
@@ -164,8 +154,8 @@ class Page:
         yield gaps(rows)
         *with_loss, without = rows
         pairs = [(row, without) for row in with_loss if row.results and without.results]
-        yield _differences(pairs, tables.USUAL)
-        yield "\n".join(_verdict(*pair) for pair in pairs)
+        yield difference_table(pairs, tables.USUAL)
+        yield "\n".join(verdict(*pair) for pair in pairs)
 
     def _regression(self) -> Iterator[str]:
         scripted = self._measured("scripted")
@@ -225,52 +215,7 @@ class Page:
         yield gaps(rows)
 
     def _words(self) -> Iterator[str]:
-        rows = self._measured("words")
-        yield "## In words: the paper's Table 3"
-        yield (
-            "Templates put the acts into English, a fine-tuned encoder reads them back, and the "
-            "rule tracker follows. A row is one agent (training seed 0) and "
-            f"{self.protocol.sizes.dialogues_in_words:,} dialogues. The first four agents are the "
-            "rivals above. None was trained on words."
-        )
-        measured = [row for row in rows if row.results]
-        metrics = (
-            tables.COMPLETE,
-            tables.SUCCESS,
-            STRICT_SUCCESS,
-            tables.SUCCESSFUL_TURNS,
-            tables.ACTS,
-        )
-        titles = ("The user in words, the system heard as acts", "Both sides in words")
-        for condition, title in enumerate(titles if measured else ()):
-            yield f"### {title}"
-            yield table(
-                ["Agent", *(metric.header for metric in metrics)],
-                (
-                    [row.label, *(metric.cell(row.seeds(condition)) for metric in metrics)]
-                    for row in measured
-                ),
-            )
-        yield gaps(rows)
-        if measured:
-            yield "### The understanding model"
-            yield _describe_model(measured[0].seeds()[0]["conditions"]["nlu"])
-        yield "### The paper's figures"
-        yield "Quoted from its Table 3. None of them is rerun here, the GPT-2 systems included."
-        yield table(["System", "Complete, %", "Success, %", "Turns when successful"], PAPER_TABLE_3)
-        yield "The set-ups differ, so compare them loosely."
-        yield "\n".join(
-            [
-                "- The paper reads with ConvLab's BERT, trained on the full `train` split, from "
-                "which ConvLab mined templates too. We read with the model above.",
-                "- Our channel respells the values that it hears as in the database, and resolves "
-                '"the same area" from earlier turns. So words can do better than acts.',
-                "- The paper's policies clone the full `train` split, and its PPO plays 1,000 "
-                "dialogues. Our goals approximate ConvLab's distribution.",
-                "- The paper does not say whether its user hears words or acts, nor how it counts "
-                "turns. We count the system's replies.",
-            ]
-        )
+        return words_section(self._measured("words"), self.protocol.sizes.dialogues_in_words)
 
     def _measured(self, section: Section) -> list[Measured]:
         result = self.protocol.workspace.result
@@ -304,56 +249,3 @@ class Page:
 
     def _link(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.path.parent)).as_posix().replace(" ", "%20")
-
-
-def _differences(
-    pairs: Sequence[tuple[Measured, Measured]], metrics: Sequence[tables.Metric]
-) -> str:
-    lines = [
-        [
-            f"{a.label} minus {b.label[0].lower()}{b.label[1:]}",
-            *(
-                metric.text(difference(a.seeds(), b.seeds(), metric.name), "+")
-                for metric in metrics
-            ),
-        ]
-        for a, b in pairs
-    ]
-    return table(["Difference", *(metric.header for metric in metrics)], lines)
-
-
-def _verdict(row: Measured, without: Measured) -> str:
-    moved: dict[str, list[str]] = {"raises": [], "lowers": [], "makes no clear change to": []}
-    for metric in tables.USUAL:
-        change = difference(row.seeds(), without.seeds(), metric.name)
-        verb = "raises" if change.mean > 0 else "lowers"
-        name = metric.header.removesuffix(", %")
-        moved[verb if change.excludes_zero else "makes no clear change to"].append(
-            name[0].lower() + name[1:]
-        )
-    effects = "; it ".join(f"{verb} {', '.join(names)}" for verb, names in moved.items() if names)
-    return f"- {row.label} {effects}."
-
-
-def _failure_table(rows: Sequence[Measured]) -> str:
-    counts = [sum((Counter(s["failures"]) for s in row.seeds()), Counter[str]()) for row in rows]
-    played = [sum(scores["dialogues"] for scores in row.seeds()) for row in rows]
-    lines = [
-        [cause, *(f"{count[cause] / n:.2%}" for count, n in zip(counts, played, strict=True))]
-        for cause, _ in sum(counts, Counter[str]()).most_common()
-    ]
-    return table(["Cause of failure, as a share of all dialogues", *(r.label for r in rows)], lines)
-
-
-def _describe_model(record: dict[str, Any]) -> str:
-    sentences = [
-        f"The encoder is `{record['settings']['encoder']}`, and the fine-tuned weights have the "
-        f"SHA-256 `{record['weights_sha256'][:16]}…`.",
-        record["trained_on"],
-    ]
-    if test := record["scores"].get("test"):
-        sentences.append(
-            f"On the {test['turns']:,} user turns of the corpus's `test` split, `train-nlu` "
-            f"measured an act F1 of {test['f1']:.3f}, values included."
-        )
-    return " ".join(sentences)

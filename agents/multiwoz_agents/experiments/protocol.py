@@ -22,6 +22,8 @@ RIVALS = {
 # Each rival tries these multiples of the default learning rate, on a seed that no row reports.
 LEARNING_RATE_FACTORS = (0.05, 0.25, 1.0)
 TUNING_SEED = 100
+# Rows count their training seeds up from here. No seed in that range has served for tuning.
+FIRST_SEED = 10
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
 TRAIN_SPLIT = "validation"
 # The squared error is a mean over the acts and the cross-entropy a sum, so it needs more weight.
@@ -38,7 +40,7 @@ class Sizes:
     headline_dialogues: int = 10_000
     dialogues: int = 2000
     dialogues_in_words: int = 1000
-    rival_steps: int = 250_000
+    rival_steps: int = 500_000
     error_rates: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
     quick: bool = False
     """Cuts every training run short: the figures then show that it all runs, and no more."""
@@ -281,7 +283,7 @@ class Protocol:
         if isinstance(source, TrainSettings):
             jobs = tuple(
                 Job(f"{name}-seed{seed}", replace(source, seed=seed), scorings, corpus, start)
-                for seed in range(seeds or self.sizes.seeds)
+                for seed in range(FIRST_SEED, FIRST_SEED + (seeds or self.sizes.seeds))
             )
         else:
             jobs = () if source is None else (Job(name, source, scorings, corpus),)
