@@ -16,10 +16,11 @@ from multiwoz_gym.acts import (
     acts_to_action,
     describe_acts,
 )
+from multiwoz_gym.agent import Agent
 from multiwoz_gym.dialogue_state import DialogueState
 from multiwoz_gym.env import MultiWOZEnv
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.evaluation import Agent, evaluate
+from multiwoz_gym.evaluation import evaluate
 from multiwoz_gym.goals import Goal, load_goals
 from multiwoz_gym.ontology import DOMAINS
 from multiwoz_gym.parts import Channel, Message, Tracker, User

@@ -1,38 +1,23 @@
 """Scoring an agent."""
 
-import inspect
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.acts import checked_action
+from multiwoz_gym.agent import Agent, Speaker
 from multiwoz_gym.engine import Engine, Order, make_engine
-from multiwoz_gym.errors import InputError
 from multiwoz_gym.goals import Goal
 from multiwoz_gym.options import checked_count, checked_options
 from multiwoz_gym.outcome import STATUS, outcome_dict
 from multiwoz_gym.report import Report
 from multiwoz_gym.seeds import checked_seed, drawn_seed, suite_seeds
-from multiwoz_gym.spaces import ACTION_SIZE, SYSTEM_BITS, to_action_masks
+from multiwoz_gym.spaces import ACTION_SIZE, SYSTEM_BITS
 from multiwoz_gym.transcript import Transcript
 
 MAX_DIALOGUES = 10_000_000
 # Dialogues in play at once: enough to spread the cost of a call to the agent or to a channel.
 _WAVE = 1024
-
-
-class Agent(Protocol):
-    """Anything with Stable-Baselines3's `predict`, on one observation or a batch."""
-
-    def predict(
-        self,
-        observation: Any,
-        state: Any = None,
-        episode_start: Any = None,
-        deterministic: bool = False,
-        action_masks: Any = None,
-    ) -> tuple[Any, Any]: ...
 
 
 def evaluate(
@@ -51,8 +36,7 @@ def evaluate(
     follow `env.reset(seed=seed)`. `options` are those of `MultiWOZEnv`; `goals` are played in
     order, by default once each. The agent sees the observation and the mask, nothing else.
     """
-    if not callable(getattr(agent, "predict", None)):
-        raise InputError(f"An agent needs a predict method, and {agent!r} has none.")
+    speaker = Speaker(agent, deterministic)
     checked = checked_options(**options)
     count = (len(checked.goals) or 2000) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)
@@ -61,7 +45,7 @@ def evaluate(
         sequence = np.full(count, checked_seed(seed), np.uint64)
         seeds = drawn_seed(sequence, np.arange(count, dtype=np.uint64))
     size = min(count, _WAVE)
-    player = _Player(agent, deterministic, make_engine(checked, size, threads=1), size)
+    player = _Player(speaker, make_engine(checked, size, threads=1), size)
     endings, kept = [], []
     for first in range(0, count, size):
         wave = seeds[first : first + size]
@@ -74,10 +58,9 @@ def evaluate(
 
 
 class _Player:
-    def __init__(self, agent: Agent, deterministic: bool, engine: Engine, size: int) -> None:
-        self.agent, self.deterministic, self.engine, self.size = agent, deterministic, engine, size
+    def __init__(self, speaker: Speaker, engine: Engine, size: int) -> None:
+        self.speaker, self.engine, self.size = speaker, engine, size
         self.act_counts = np.zeros(ACTION_SIZE, np.int64)
-        self._takes_masks = accepts_masks(agent)
 
     def play(
         self, seeds: NDArray[np.uint64], goals: dict[int, Goal], records: list[Transcript] | None
@@ -93,22 +76,14 @@ class _Player:
         if records is not None:
             records += [Transcript(int(seeds[at]), self.engine.goal(at)) for at in range(count)]
             self._record(records, playing, turn.status)
-        endings, state = np.zeros(count, STATUS), None
+        endings = np.zeros(count, STATUS)
         said, dropped = np.zeros((2, self.size), np.int32)
-        starts = np.ones(count, np.bool_)
+        self.speaker.restart()
         orders[:count] = Order.STEP
         while len(playing):
             # An agent with memory needs each dialogue to keep its row, even after it has ended.
-            rows = playing if state is None else np.arange(count)
-            masks = {"action_masks": to_action_masks(legal_acts[rows])} if self._takes_masks else {}
-            chosen, state = self.agent.predict(
-                observations[rows],
-                state=state,
-                episode_start=starts[rows],
-                deterministic=self.deterministic,
-                **masks,
-            )
-            actions[rows], starts[:] = checked_action(chosen, (len(rows), ACTION_SIZE)), False
+            rows = playing if self.speaker.memory is None else np.arange(count)
+            actions[rows] = self.speaker.choose(observations[rows], legal_acts[rows])
             turn = self.engine.play(orders, actions, seeds)
             observations[playing] = latest = turn.observations[playing]
             legal_acts[playing] = turn.legal_acts[playing]
@@ -131,9 +106,3 @@ class _Player:
             records[at].add(self.engine.exchange(at))
             if status["terminated"][at]:
                 records[at].outcome = outcome_dict(status["outcome"].item(at))
-
-
-def accepts_masks(agent: Agent) -> bool:
-    """Stock PPO and A2C take no masks; the environment drops what they may not say."""
-    parameters = inspect.signature(agent.predict).parameters.values()
-    return any(p.name == "action_masks" or p.kind is p.VAR_KEYWORD for p in parameters)

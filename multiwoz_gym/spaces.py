@@ -1,5 +1,8 @@
 """The layout of observations, and the forms that the mask takes."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
@@ -7,34 +10,58 @@ from numpy.typing import ArrayLike, NDArray
 from multiwoz_gym.acts import SYSTEM_ACTS, USER_ACTS
 from multiwoz_gym.ontology import BELIEF_SLOTS, DATABASE_DOMAINS
 
-MATCH_RANGES = {
-    domain: ("0", "1", "2", "3", "4", "5+")
-    if domain != "train"
-    else ("0", "1..2", "3..5", "6..10", "11..40", "41+")
-    for domain in DATABASE_DOMAINS
-}
+# The fewest matches that each of a domain's six bits stands for.
+MATCH_LEVELS = dict.fromkeys(DATABASE_DOMAINS, (0, 1, 2, 3, 4, 5)) | {"train": (0, 1, 3, 6, 11, 41)}
 
-OBSERVATION_NAMES = (
-    *(f"user:{act}" for act in USER_ACTS),
-    *(f"system:{act}" for act in SYSTEM_ACTS),
-    *(f"filled:{domain}-{slot}" for domain, slots in BELIEF_SLOTS.items() for slot in slots),
-    *(f"booked:{domain}" for domain in DATABASE_DOMAINS),
-    *(f"matches:{domain}-{count}" for domain, counts in MATCH_RANGES.items() for count in counts),
-    "final",
-)
-OBSERVATION_SIZE = len(OBSERVATION_NAMES)
+
+class Feature(NamedTuple):
+    """What one bit of an observation says."""
+
+    section: str
+    domain: str = "general"
+    slot: str = "none"
+    intent: str = ""
+    level: int = 0
+    """In the section `matches`, the place in the domain's `MATCH_LEVELS`."""
+
+
+def _match_range(domain: str, level: int) -> str:
+    lowest, *higher = MATCH_LEVELS[domain][level:]
+    if not higher:
+        return f"{lowest}+"
+    return f"{lowest}" if higher[0] == lowest + 1 else f"{lowest}..{higher[0] - 1}"
+
+
+def _named_features() -> Iterator[tuple[str, Feature]]:
+    for speaker, acts in (("user", USER_ACTS), ("system", SYSTEM_ACTS)):
+        for act in acts:
+            yield f"{speaker}:{act}", Feature(speaker, act.domain, act.slot, act.intent)
+    for domain, slots in BELIEF_SLOTS.items():
+        for slot in slots:
+            yield f"filled:{domain}-{slot}", Feature("filled", domain, slot)
+    for domain in DATABASE_DOMAINS:
+        yield f"booked:{domain}", Feature("booked", domain)
+    for domain, levels in MATCH_LEVELS.items():
+        for level in range(len(levels)):
+            name = f"matches:{domain}-{_match_range(domain, level)}"
+            yield name, Feature("matches", domain, level=level)
+    yield "final", Feature("final")
+
+
+OBSERVATION_NAMES = tuple(name for name, _ in _named_features())
+FEATURES = tuple(feature for _, feature in _named_features())
+OBSERVATION_SIZE = len(FEATURES)
 ACTION_SIZE = len(SYSTEM_ACTS)
 
 
 def _bits(section: str) -> slice:
-    bits = [bit for bit, name in enumerate(OBSERVATION_NAMES) if name.startswith(f"{section}:")]
+    bits = [bit for bit, feature in enumerate(FEATURES) if feature.section == section]
     return slice(bits[0], bits[-1] + 1)
 
 
 USER_BITS = _bits("user")
 SYSTEM_BITS = _bits("system")
 FILLED_BITS = _bits("filled")
-BOOKED_BITS = _bits("booked")
 MATCH_BITS = _bits("matches")
 
 _ALL_ALLOWED = np.ones(2 * ACTION_SIZE, np.bool_)

@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 import multiwoz_gym
 from multiwoz_agents.corpus import Dialogue, turn_acts
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, acts_to_action
-from multiwoz_gym.ontology import BELIEF_SLOTS
-from multiwoz_gym.spaces import SYSTEM_BITS, USER_BITS
+from multiwoz_gym.ontology import BELIEF_SLOTS, empty_belief
+from multiwoz_gym.spaces import FEATURES, SYSTEM_BITS, USER_BITS
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Bits = NDArray[np.uint8]
 
-_NO_BELIEF = {domain: dict.fromkeys(slots, "") for domain, slots in BELIEF_SLOTS.items()}
+_NO_BELIEF = empty_belief()
 # The columns, of an observation followed by its mask, that one domain's belief decides.
 _BELIEF_COLUMNS = {
     domain: np.flatnonzero(
-        [name.startswith((f"filled:{domain}-", f"matches:{domain}-")) for name in OBSERVATION_NAMES]
+        [bit.section in ("filled", "matches") and bit.domain == domain for bit in FEATURES]
         + [act.domain == domain for act in SYSTEM_ACTS]
     )
     for domain in BELIEF_SLOTS

@@ -1,13 +1,9 @@
 """Demonstrations to clone: a human corpus as arrays, or the recorded play of an agent."""
 
 import hashlib
-import os
-import zipfile
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,8 +13,8 @@ from multiwoz_agents import corpus
 from multiwoz_agents.corpus_rows import corpus_rows
 from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.scripted import RulesAgent
-from multiwoz_gym import ACTS_HASH, DOMAINS, USER_ACTS, InputError
-from multiwoz_gym.cache import cache_folder
+from multiwoz_gym import ACTS_HASH, DOMAINS, USER_ACTS, Agent, InputError
+from multiwoz_gym.cache import Arrays, cached_arrays
 from multiwoz_gym.spaces import USER_BITS
 
 SCRIPTED_SOURCE = "scripted"
@@ -128,7 +124,7 @@ def choose_split(
     return splits[name]
 
 
-def record(agent: Any, dialogues: int, seed: int = 0, **options: Any) -> Demonstrations:
+def record(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -> Demonstrations:
     """An agent's play as demonstrations. `options` go to the environment."""
     episodes = list(play_episodes(agent, dialogues, seed, **options))
     return Demonstrations(
@@ -162,37 +158,22 @@ def corpus_vectors(source: str | Path) -> dict[str, Demonstrations]:
     path = corpus.locate(source)
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
-    cached = cache_folder() / "corpora" / f"{digest[:32]}-{ACTS_HASH[:8]}-{_CACHE_VERSION}.npz"
-    # An absent or damaged entry is made again, and a cache that can't be written is done without.
-    with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile):
-        return _read_cache(cached)
+    name = f"corpora/{digest[:32]}-{ACTS_HASH[:8]}-{_CACHE_VERSION}"
+    arrays = cached_arrays(name, lambda: _corpus_arrays(path))
+    return {
+        str(split): Demonstrations(*(arrays[f"{index}.{f.name}"] for f in fields(Demonstrations)))
+        for index, split in enumerate(arrays["splits"])
+    }
+
+
+def _corpus_arrays(path: Path) -> Arrays:
     with corpus.collector_paused():
         splits = {name: vectorise(split) for name, split in corpus.read_corpus(path).items()}
-    with suppress(OSError):
-        _write_cache(cached, splits)
-    return splits
-
-
-def _read_cache(path: Path) -> dict[str, Demonstrations]:
-    with path.open("rb") as file, np.load(file) as arrays:
-        return {
-            str(name): Demonstrations(
-                *(arrays[f"{index}.{field.name}"] for field in fields(Demonstrations))
-            )
-            for index, name in enumerate(arrays["splits"])
-        }
-
-
-def _write_cache(path: Path, splits: dict[str, Demonstrations]) -> None:
-    arrays = {
+    return {"splits": list(splits)} | {
         f"{index}.{field}": array
         for index, split in enumerate(splits.values())
         for field, array in vars(split).items()
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent) as folder:
-        np.savez(Path(folder, path.name), splits=list(splits), **arrays)
-        os.replace(Path(folder, path.name), path)
 
 
 def _dialogue_numbers(lengths: Iterable[int]) -> NDArray[np.int32]:

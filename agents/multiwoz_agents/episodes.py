@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import multiwoz_gym
+from multiwoz_gym.agent import Agent, Speaker
 from multiwoz_gym.seeds import mix
 
 _BATCH = 1024
@@ -25,7 +26,7 @@ class Episode:
     rewards: NDArray[np.float32]
 
 
-def play_episodes(agent: Any, dialogues: int, seed: int = 0, **options: Any) -> Iterator[Episode]:
+def play_episodes(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -> Iterator[Episode]:
     """Play dialogues from outside the `dev` and `test` suites, with the environment's options."""
     if dialogues < 1:
         raise multiwoz_gym.InputError(f"The number of dialogues must be positive, not {dialogues}.")
@@ -34,7 +35,7 @@ def play_episodes(agent: Any, dialogues: int, seed: int = 0, **options: Any) -> 
         yield from _play_batch(agent, min(_BATCH, dialogues - start), first_seed + start, options)
 
 
-def _play_batch(agent: Any, size: int, seed: int, options: dict[str, Any]) -> Iterator[Episode]:
+def _play_batch(agent: Agent, size: int, seed: int, options: dict[str, Any]) -> Iterator[Episode]:
     """The first dialogue of each environment: the first to finish would favour short ones."""
     envs = multiwoz_gym.MultiWOZVectorEnv(size, autoreset="next_step", **options)
     observation, info = envs.reset(seed=seed)
@@ -42,15 +43,9 @@ def _play_batch(agent: Any, size: int, seed: int, options: dict[str, Any]) -> It
     actions: list[NDArray[np.uint8]] = []
     rewards = []
     lengths = np.zeros(size, dtype=int)
-    state = None
+    speaker = Speaker(agent)
     while not lengths.all():
-        action, state = agent.predict(
-            observation,
-            state=state,
-            episode_start=np.full(size, not actions),
-            deterministic=True,
-            action_masks=envs.action_masks(),
-        )
+        action = speaker.choose(observation, info["legal_acts"])
         actions.append(np.logical_and(action, info["legal_acts"]).astype(np.uint8))
         observation, reward, terminated, _, info = envs.step(action)
         observations.append(observation.astype(np.uint8))

@@ -1,17 +1,15 @@
 """How closely an agent chooses acts as the demonstrators did."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from multiwoz_agents.demonstrations import Demonstrations
-from multiwoz_gym.spaces import to_action_masks
+from multiwoz_gym.agent import Agent, Speaker
 
 _BATCH = 4096
 
 
-def act_scores(agent: Any, demonstrations: Demonstrations) -> dict[str, float]:
+def act_scores(agent: Agent, demonstrations: Demonstrations) -> dict[str, float]:
     """Precision, recall and F1 over all acts of all turns, as ConvLab scores its MLE policy.
 
     A demonstrated act that the mask forbids counts as missed.
@@ -20,11 +18,7 @@ def act_scores(agent: Any, demonstrations: Demonstrations) -> dict[str, float]:
     for start in range(0, len(demonstrations), _BATCH):
         rows = slice(start, start + _BATCH)
         legal = demonstrations.legal[rows]
-        action, _ = agent.predict(
-            demonstrations.observations[rows].astype(np.float32),
-            deterministic=True,
-            action_masks=to_action_masks(legal),
-        )
+        action = Speaker(agent).choose(demonstrations.observations[rows].astype(np.float32), legal)
         said = np.logical_and(action, legal)
         chosen += int(said.sum())
         agreed += int(np.logical_and(said, demonstrations.actions[rows]).sum())
@@ -48,7 +42,7 @@ def act_mix_distance(act_counts: ArrayLike, demonstrations: Demonstrations) -> f
     return float(np.abs(difference).sum() / 2)
 
 
-def human_likeness(agent: Any, act_counts: ArrayLike, humans: Demonstrations) -> dict[str, float]:
+def human_likeness(agent: Agent, act_counts: ArrayLike, humans: Demonstrations) -> dict[str, float]:
     """Both measures, given how often the agent said each act in play."""
     return {
         "turns": len(humans),

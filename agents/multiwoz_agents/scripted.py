@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym import DOMAINS, OBSERVATION_NAMES, SYSTEM_ACTS, USER_ACTS, InputError
-from multiwoz_gym.ontology import BELIEF_SLOTS, DATABASE_DOMAINS, SLOTS
-from multiwoz_gym.spaces import FILLED_BITS, MATCH_BITS, SYSTEM_BITS, USER_BITS, to_legal_acts
+from multiwoz_gym.ontology import BELIEF_SLOTS, SLOTS
+from multiwoz_gym.spaces import FEATURES, SYSTEM_BITS, USER_BITS, Feature, to_legal_acts
 
 Rows = NDArray[np.bool_]
 """One truth value for each dialogue of a batch."""
 
-_FILLED = [(domain, slot) for domain, slots in BELIEF_SLOTS.items() for slot in slots]
+_BIT_OF = {feature: bit for bit, feature in enumerate(FEATURES)}
 _BOOKING_SLOTS = {
     domain: tuple(slot for slot in BELIEF_SLOTS.get(domain, ()) if slot.startswith("book "))
     for domain in DOMAINS
@@ -53,9 +53,8 @@ class Turn:
 
     def __init__(self, observations: NDArray[Any]) -> None:
         # Scripts read one bit of every dialogue at a time, so a bit is a row here.
-        bits = np.ascontiguousarray(observations.T > 0.5)
+        self._bits = bits = np.ascontiguousarray(observations.T > 0.5)
         self._user, self._system = bits[USER_BITS], bits[SYSTEM_BITS]
-        self._filled, self._matches = bits[FILLED_BITS], bits[MATCH_BITS]
         self.reply = np.zeros((len(SYSTEM_ACTS), len(observations)), dtype=bool)
 
     def user_said(self, domain: str, intent: str | None = None, *slots: str) -> Rows:
@@ -68,11 +67,10 @@ class Turn:
         return np.asarray(self._system[_columns("system", domain, intent, slots)].any(axis=0))
 
     def filled(self, domain: str, slot: str) -> Rows:
-        return self._filled[_FILLED.index((domain, slot))]
+        return self._bits[_BIT_OF[Feature("filled", domain, slot)]]
 
     def nothing_matches(self, domain: str) -> Rows:
-        bits_per_domain = len(self._matches) // len(DATABASE_DOMAINS)
-        return self._matches[DATABASE_DOMAINS.index(domain) * bits_per_domain]
+        return self._bits[_BIT_OF[Feature("matches", domain, level=0)]]
 
     def say(self, when: Rows, domain: str, intent: str, *slots: str) -> None:
         self.reply[_columns("system", domain, intent, slots)] |= when

@@ -1,5 +1,6 @@
 """Tables that tie acts and slots to their bits in actions, masks and observations."""
 
+from bisect import bisect
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from multiwoz_gym.acts import SYSTEM_ACTS, USER_ACTS, ActName
 from multiwoz_gym.compiled.codes import DOMAIN_NAMES, INTENT_NAMES, SLOT_NAMES, UNIFIED_SLOTS
 from multiwoz_gym.compiled.layout import MAX_MATCHES, NO_STATE_BIT, STATE_START, record
 from multiwoz_gym.ontology import BELIEF_SLOTS, goal_name
-from multiwoz_gym.spaces import MATCH_RANGES, OBSERVATION_NAMES, SYSTEM_BITS, USER_BITS
+from multiwoz_gym.spaces import FEATURES, MATCH_LEVELS, SYSTEM_BITS, USER_BITS, Feature
 
 # `number` is 0 for an act that speaks of no entity.
 SYSTEM_ACT = record(intent="u2", domain="u2", slot="u2", number="u2")
@@ -77,17 +78,16 @@ def _bits(vocabulary: tuple[ActName, ...], first_bit: int) -> NDArray[np.int16]:
 
 def _domain_bits(domain: str) -> tuple[int, int, int, list[int], list[int]]:
     acts = [bit for bit, act in enumerate(SYSTEM_ACTS) if act.domain == domain]
-    filled = [f"filled:{domain}-{UNIFIED_SLOTS[domain].get(slot)}" for slot in SLOT_NAMES]
-    matches = [f"matches:{domain}-{_match_range(domain, count)}" for count in _MATCH_COUNTS]
-    booked = _state_bit(f"booked:{domain}")
-    return acts[0], acts[-1] + 1, booked, [*map(_state_bit, filled)], [*map(_state_bit, matches)]
+    slots = (UNIFIED_SLOTS[domain].get(slot, "") for slot in SLOT_NAMES)
+    levels = (bisect(MATCH_LEVELS.get(domain, ()), count) - 1 for count in _MATCH_COUNTS)
+    return (
+        acts[0],
+        acts[-1] + 1,
+        _state_bit(Feature("booked", domain)),
+        [_state_bit(Feature("filled", domain, slot)) for slot in slots],
+        [_state_bit(Feature("matches", domain, level=level)) for level in levels],
+    )
 
 
-def _match_range(domain: str, count: int) -> str | None:
-    ranges = reversed(MATCH_RANGES.get(domain, ()))
-    return next((r for r in ranges if int(r.rstrip("+").partition("..")[0]) <= count), None)
-
-
-def _state_bit(name: str) -> int:
-    shown = name in OBSERVATION_NAMES
-    return OBSERVATION_NAMES.index(name) - STATE_START if shown else NO_STATE_BIT
+def _state_bit(feature: Feature) -> int:
+    return FEATURES.index(feature) - STATE_START if feature in FEATURES else NO_STATE_BIT

@@ -35,7 +35,7 @@ class CompiledEngine:
         goals = np.array([spelling.code_goal(goal) for goal in options.goals], GOAL)
         self._state = (self._dialogues, load_tables().record, _settings(options), goals)
         self._seeds = self._dialogues["seed"]
-        self._words = memoryview(self._dialogues.view(np.uint16))
+        self._words = self._dialogues.view(np.uint16).data
         with announcing_compilation():
             waiting, silence = np.zeros(size, np.uint8), np.zeros((size, ACTION_SIZE), np.bool_)
             self.play(waiting, silence, np.zeros(size, np.uint64))

@@ -1,22 +1,15 @@
 """All that the compiled engine looks up, as one record: built once, then read from the cache."""
 
-import contextlib
 import json
-import os
-import tempfile
-import zipfile
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.cache import cache_folder
+from multiwoz_gym.cache import Arrays, cached_arrays
 from multiwoz_gym.compiled.codes import FIRST_VALUES
 from multiwoz_gym.compiled.jit import source_fingerprint
-
-Arrays = dict[str, NDArray[Any]]
 
 
 class Tables(NamedTuple):
@@ -28,14 +21,7 @@ class Tables(NamedTuple):
 
 @cache
 def load_tables() -> Tables:
-    file = cache_folder() / f"tables-{source_fingerprint()}.npz"
-    try:
-        with np.load(file) as stored:
-            arrays = dict(stored)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        arrays = _build()
-        with contextlib.suppress(OSError):  # Without a writable cache, each process builds them.
-            _store(arrays, file)
+    arrays = cached_arrays(f"tables-{source_fingerprint()}", _build)
     strings = json.loads(arrays.pop("strings").tobytes())
     # Spelling the types out makes built and stored tables the same type to Numba.
     fields = [(name, _aligned(array.dtype), array.shape) for name, array in arrays.items()]
@@ -62,11 +48,3 @@ def _build() -> Arrays:
     strings = Strings((text, number) for number, text in enumerate(FIRST_VALUES))
     arrays = {**act_tables(), **draw_tables(strings), **value_tables(strings)}
     return {**arrays, "strings": np.frombuffer(json.dumps(list(strings)).encode(), np.uint8)}
-
-
-def _store(arrays: dict[str, Any], file: Path) -> None:
-    file.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
-        written = Path(scratch, file.name)
-        np.savez_compressed(written, **arrays)
-        os.replace(written, file)

@@ -51,7 +51,7 @@ def dialogues():
 
 @pytest.fixture
 def write_corpus(tmp_path, monkeypatch):
-    monkeypatch.setattr("multiwoz_agents.demonstrations.cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("multiwoz_gym.cache.cache_folder", lambda: tmp_path / "cache")
 
     def write(content, name="dialogues.json"):
         (tmp_path / name).write_text(json.dumps(content), encoding="utf-8")

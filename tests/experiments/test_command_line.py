@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 
-from multiwoz_agents import extras
+from multiwoz_agents import extras, load
 from multiwoz_agents.cli import COMMANDS
 from multiwoz_agents.commands.play import TYPED_NAMES, parse_action
+from multiwoz_agents.demonstrations import record
 from multiwoz_agents.scripted import RulesAgent
 from multiwoz_gym import InputError, action_to_acts, evaluate
 
@@ -64,6 +65,23 @@ def test_evaluate_scores_against_human_acts(cli, corpus_file):
     assert (human["turns"], human["recall"]) == (10, pytest.approx(1 / 3))
     assert 0.5 < human["act_mix_distance"] < 1
     assert "recall 0.333" in cli(*arguments)
+
+
+def test_an_agent_that_takes_no_masks_works_in_every_command(
+    cli, corpus_file, tmp_path, monkeypatch
+):
+    (tmp_path / "maskless.py").write_text(
+        "from multiwoz_agents.scripted import RulesAgent\n"
+        "class Agent(RulesAgent):\n"
+        "    def predict(self, observation, state, episode_start, deterministic):\n"
+        "        return super().predict(observation)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    for command in (["evaluate", "--demos", corpus_file, *SMALL], ["play", "--seed", 0]):
+        expected = cli(*command, "rules").replace("rules", "maskless:Agent")
+        assert cli(*command, "maskless:Agent") == expected
+    recorded = (record(load(name), 5).actions for name in ("rules", "maskless:Agent"))
+    np.testing.assert_array_equal(*recorded)
 
 
 def test_evaluate_plays_each_given_goal_once(cli, tmp_path):

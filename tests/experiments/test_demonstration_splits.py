@@ -140,7 +140,8 @@ def test_a_corpus_of_the_full_size_fits_in_memory(shared, tmp_path):
     code = """
 import pathlib, resource, sys, time
 from multiwoz_agents import demonstrations
-demonstrations.cache_folder = pathlib.Path.cwd
+from multiwoz_gym import cache
+cache.cache_folder = pathlib.Path.cwd
 for attempt in ("first", "cached"):
     started = time.process_time()
     rows = sum(map(len, demonstrations.corpus_vectors("data.zip").values()))

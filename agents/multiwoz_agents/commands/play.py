@@ -13,6 +13,7 @@ from prompt_toolkit.completion import FuzzyWordCompleter
 
 import multiwoz_agents
 from multiwoz_gym import SYSTEM_ACTS, Agent, InputError, MultiWOZEnv, describe_acts
+from multiwoz_gym.agent import Speaker
 
 HELP = """You are the system. Type acts, separated by spaces; Tab completes them.
 An empty line asks "anything else?". `?` lists the allowed acts, `? hotel` some of them.
@@ -79,13 +80,11 @@ def parse_action(line: str, legal: NDArray[np.bool_]) -> NDArray[np.int8]:
 
 
 def _watch(env: MultiWOZEnv, seed: int | None, agent: Agent) -> None:
-    observation, _ = env.reset(seed=seed)
-    terminated, state = False, None
+    observation, info = env.reset(seed=seed)
+    speaker, terminated = Speaker(agent), False
     while not terminated:
-        action, state = agent.predict(
-            observation, state=state, deterministic=True, action_masks=env.action_masks()
-        )
-        observation, _, terminated, _, _ = env.step(action)
+        action = speaker.choose(observation, info["legal_acts"])
+        observation, _, terminated, _, info = env.step(action)
 
 
 def _act_as_system(env: MultiWOZEnv, seed: int | None, words: bool) -> None:

@@ -1,16 +1,14 @@
 """A dialogue between a person, in English, and an agent, in acts."""
 
 import re
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from multiwoz_agents.language.grounding import ground
 from multiwoz_gym import Act, Agent, RuleTracker, Vectorizer
+from multiwoz_gym.agent import Speaker
 from multiwoz_gym.database import TABLES
 from multiwoz_gym.ontology import BeliefState, empty_belief
 from multiwoz_gym.seeds import Stream
-from multiwoz_gym.spaces import to_action_masks
 from multiwoz_gym.words import say
 
 if TYPE_CHECKING:
@@ -41,12 +39,11 @@ class Conversation:
     """The same tracker, observation and mask as in training, with a person for the user."""
 
     def __init__(self, agent: Agent, model: "Understanding", seed: int = 0) -> None:
-        self._agent, self._model, self._seed = agent, model, seed
+        self._speaker, self._model, self._seed = Speaker(agent), model, seed
         self._tracker, self._vectorizer, self._rng = RuleTracker(), Vectorizer(), Stream(seed)
         self._turns: list[list[Act]] = []
         self._booked: set[str] = set()
         self._receipts: list[str] = []
-        self._agent_state: Any = None
         self.belief: BeliefState = empty_belief()
         self.over = False
 
@@ -72,14 +69,7 @@ class Conversation:
         last_said = self._turns[-1] if self._turns else []
         self.belief = self._tracker.update(heard, last_said)
         observation, legal = self._vectorizer.observe(self.belief, heard, last_said, self._booked)
-        action, self._agent_state = self._agent.predict(
-            observation,
-            state=self._agent_state,
-            episode_start=np.array([not self._turns]),
-            deterministic=True,
-            action_masks=to_action_masks(legal),
-        )
-        allowed = np.asarray(action, dtype=bool) & legal
+        allowed = self._speaker.choose(observation, legal) & legal
         return self._vectorizer.say(allowed, self.belief, self._seed, self._rng)
 
     def _new_receipts(self, said: list[Act]) -> list[str]:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
 from multiwoz_agents.language.context import describe
-from multiwoz_agents.scripted import SCRIPTED
-from multiwoz_gym import SYSTEM_ACTS
+from multiwoz_agents.scripted import RulesAgent
+from multiwoz_gym import SYSTEM_ACTS, MultiWOZEnv
 
 # The simulated user's acts that set no bit and fill no slot. The corpus has no label for them.
 UNLABELLED_SLOTS = ("NotBook", "choice")
@@ -24,19 +23,18 @@ class Turn(NamedTuple):
 
 def simulate(dialogues: int, seed: int) -> Iterator[Turn]:
     """The turns of `rules`, which adds stray acts so that every act is said somewhere."""
-    env, agent, rng = gym.make("MultiWOZ-v0"), SCRIPTED["rules"](), np.random.default_rng(seed)
+    env, agent, rng = MultiWOZEnv(), RulesAgent(), np.random.default_rng(seed)
     for number in range(dialogues):
         observation, info = env.reset(seed=None if number else seed)
         strays = rng.choice(_STRAY_ACTS_A_TURN)
         history: list[list[list[str]]] = []
-        state, over = None, False
+        over = False
         while True:
             yield Turn(describe(history), info["user_acts"])
             history.append([act for act in info["user_acts"] if act[2] not in UNLABELLED_SLOTS])
             if over:
                 break
-            masks = env.get_wrapper_attr("action_masks")()
-            action, state = agent.predict(observation, state=state, action_masks=masks)
+            action, _ = agent.predict(observation, action_masks=env.action_masks())
             in_focus = info["user_acts"][-1][1] == _DOMAIN_OF_ACT
             weights = np.where(in_focus, 1.0, _OTHER_DOMAIN_WEIGHT) * info["legal_acts"]
             stray = rng.random(len(weights)) < strays * weights / weights.sum()

@@ -7,39 +7,12 @@ The descriptions say which weights are equal, never what their value is.
 
 from collections.abc import Hashable
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from multiwoz_gym import SYSTEM_ACTS, USER_ACTS
-from multiwoz_gym.ontology import BELIEF_SLOTS, DATABASE_DOMAINS
-
-_MATCH_LEVELS = 6
-
-
-class _Feature(NamedTuple):
-    role: Hashable
-    domain: str
-    slot: str = "none"
-
-
-def _observation_features() -> list[_Feature]:
-    return [
-        *(_Feature(("user", act.intent), act.domain, act.slot) for act in USER_ACTS),
-        *(_Feature(("system", act.intent), act.domain, act.slot) for act in SYSTEM_ACTS),
-        *(
-            _Feature("filled", domain, slot)
-            for domain, slots in BELIEF_SLOTS.items()
-            for slot in slots
-        ),
-        *(_Feature("booked", domain) for domain in DATABASE_DOMAINS),
-        *(
-            _Feature(("matches", level), domain)
-            for domain in DATABASE_DOMAINS
-            for level in range(_MATCH_LEVELS)
-        ),
-        _Feature("final", "general"),
-    ]
+from multiwoz_gym import SYSTEM_ACTS
+from multiwoz_gym.ontology import BELIEF_SLOTS
+from multiwoz_gym.spaces import FEATURES, Feature
 
 
 def _slot_kind(domain: str, slot: str) -> str:
@@ -62,14 +35,15 @@ def skip_ties() -> np.ndarray:
         for act in SYSTEM_ACTS
     ]
 
-    def row(feature: _Feature) -> list[int]:
-        source = feature.role, _slot_kind(feature.domain, feature.slot)
+    def row(feature: Feature) -> list[int]:
+        role = feature.section, feature.intent, feature.level
+        source = role, _slot_kind(feature.domain, feature.slot)
         relations = (
             (source, target, feature.slot == act.slot)
             if feature.domain == act.domain
-            else (feature.role, act.intent)
+            else (role, act.intent)
             for act, target in acts
         )
         return [numbers.setdefault(relation, len(numbers)) for relation in relations]
 
-    return np.array([row(feature) for feature in _observation_features()], dtype=np.int16)
+    return np.array([row(feature) for feature in FEATURES], dtype=np.int16)
