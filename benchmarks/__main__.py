@@ -30,6 +30,7 @@ Measure = Callable[[Policy, float], float]
 STOCK = "Stock ConvLab"
 SIZES = (1, 64, 1024, 16_384)
 GOOD_ENOUGH = 0.96
+_STOCK_TIME = 20  # Stock ConvLab needs so many times longer to play a fair mix of goals.
 _FIRST_MAKE = "import gymnasium, multiwoz_gym; gymnasium.make('MultiWOZ-v0', engine='{}').reset()"
 START_UPS = {
     "`import multiwoz_gym`, `gym.make` and `reset`": ("-c", _FIRST_MAKE.format("convlab")),
@@ -62,8 +63,7 @@ def time_stepping(seconds: float, repeats: int) -> dict[str, float]:
     for _ in range(repeats):  # Interleaved, so that a slow spell falls on all rows alike.
         for name, policy in policies.items():
             for row, measure in rows.items():
-                # Stock ConvLab needs longer to play a fair mix of goals.
-                samples[row][name].append(measure(policy, seconds * (5 if row == STOCK else 1)))
+                samples[row][name].append(measure(policy, seconds * (_STOCK_TIME if row == STOCK else 1)))
     rates = {r: {n: statistics.median(s) for n, s in by.items()} for r, by in samples.items()}
     print("| Steps a second, and times stock |", " | ".join(f"`{n}`" for n in POLICIES), "|")
     print("|---|" + "--:|" * len(POLICIES))

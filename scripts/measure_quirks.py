@@ -59,6 +59,20 @@ def books(transcript: Transcript) -> bool:
     return any(intent == "book" for intent, *_ in said(transcript, "system"))
 
 
+def books_again(transcript: Transcript) -> bool:
+    domains = [domain for intent, domain, *_ in said(transcript, "system") if intent == "book"]
+    return len(set(domains)) < len(domains)
+
+
+def unasked_contact(transcript: Transcript) -> bool:
+    return any(
+        intent == "inform"
+        and slot in ("address", "postcode")
+        and slot not in transcript.goal.get(domain, {}).get("reqt", ())
+        for intent, domain, slot, _ in said(transcript, "system")
+    )
+
+
 def capped_count(transcript: Transcript) -> bool:
     wishes = transcript.goal.get("train", {})
     return bool(wishes) and len(database.find("train", wishes["info"].items())) > 10
@@ -66,7 +80,7 @@ def capped_count(transcript: Transcript) -> bool:
 
 QUIRKS: tuple[Callable[[Transcript], bool], ...] = (
     *(true_no, repaired_value, same_as, asks_before_day, declined_booking),
-    *(unanswerable_request, books, capped_count, bool),
+    *(unanswerable_request, books, books_again, unasked_contact, capped_count, bool),
 )
 
 if __name__ == "__main__":
