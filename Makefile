@@ -1,6 +1,8 @@
 # Each target sets up what it needs. ARGS passes options on: make train ARGS="--seed 1"
 PYTHON ?= python3
 PIP_INSTALL = -m pip install --quiet --no-compile --constraint constraints.txt
+# The installs skip compiling, so each module must be compiled, and kept, at its first import.
+unexport PYTHONDONTWRITEBYTECODE
 WITH_IMITATION = --constraint constraints-imitation.txt
 # One thread each, since the tests run side by side.
 PYTEST = -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal

@@ -63,7 +63,9 @@ def time_stepping(seconds: float, repeats: int) -> dict[str, float]:
     for _ in range(repeats):  # Interleaved, so that a slow spell falls on all rows alike.
         for name, policy in policies.items():
             for row, measure in rows.items():
-                samples[row][name].append(measure(policy, seconds * (_STOCK_TIME if row == STOCK else 1)))
+                samples[row][name].append(
+                    measure(policy, seconds * (_STOCK_TIME if row == STOCK else 1))
+                )
     rates = {r: {n: statistics.median(s) for n, s in by.items()} for r, by in samples.items()}
     print("| Steps a second, and times stock |", " | ".join(f"`{n}`" for n in POLICIES), "|")
     print("|---|" + "--:|" * len(POLICIES))

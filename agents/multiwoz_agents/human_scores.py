@@ -22,7 +22,10 @@ def act_scores(agent: Agent, demonstrations: Demonstrations) -> dict[str, float]
         said = np.logical_and(action, legal)
         chosen += int(said.sum())
         agreed += int(np.logical_and(said, demonstrations.actions[rows]).sum())
-    demonstrated = int(demonstrations.actions.sum())
+    return overlap_scores(agreed, chosen, int(demonstrations.actions.sum()))
+
+
+def overlap_scores(agreed: int, chosen: int, demonstrated: int) -> dict[str, float]:
     return {
         "precision": agreed / max(chosen, 1),
         "recall": agreed / max(demonstrated, 1),

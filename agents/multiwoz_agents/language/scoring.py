@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from multiwoz_agents.corpus import Dialogue, turn_acts
+from multiwoz_agents.human_scores import overlap_scores
 from multiwoz_agents.language.text import squash
 from multiwoz_agents.language.understanding import Understanding
 
@@ -17,9 +18,7 @@ def score_user_turns(model: Understanding, dialogues: Sequence[Dialogue]) -> dic
     labelled = sum(len(labelled) for *_, labelled in turns)
     return {
         "turns": len(turns),
-        "precision": right / max(heard, 1),
-        "recall": right / max(labelled, 1),
-        "f1": 2 * right / max(heard + labelled, 1),
+        **overlap_scores(right, heard, labelled),
         "exact_turns": sum(turn[1] == turn[2] for turn in turns) / max(len(turns), 1),
     }
 

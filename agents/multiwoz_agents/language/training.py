@@ -15,6 +15,7 @@ from rich.progress import track
 from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warmup
 
 from multiwoz_agents.corpus import locate
+from multiwoz_agents.devices import checked_device
 from multiwoz_agents.language import store
 from multiwoz_agents.language.examples import CorpusSplits, make_examples, split_corpus
 from multiwoz_agents.language.labels import Labels
@@ -35,7 +36,7 @@ def train_nlu(settings: NLUSettings) -> Path:
     """Train a model, score it on the corpus's held-out turns, and return its folder."""
     started = time.monotonic()
     folder = _claim(settings)
-    device = _device(settings.device)
+    device = checked_device(settings.device)
     splits = split_corpus(settings)
     torch.manual_seed(settings.seed)
     encoder, tokenizer = load_encoder(settings.encoder)
@@ -134,15 +135,6 @@ def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-
-
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"The device {name!r} is not available. Give --device cpu.") from error
 
 
 def _claim(settings: NLUSettings) -> Path:

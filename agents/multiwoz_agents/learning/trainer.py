@@ -13,8 +13,8 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from multiwoz_agents.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.demonstrations import Splits, load_demonstrations
+from multiwoz_agents.devices import checked_device, quick_arithmetic, repeatable
 from multiwoz_agents.human_scores import act_scores
-from multiwoz_agents.learning.devices import check_device, quick_arithmetic, repeatable
 from multiwoz_agents.learning.models import build_model, restore, snapshot
 from multiwoz_agents.learning.rewards import Brevity
 from multiwoz_agents.loading import load_network
@@ -36,7 +36,7 @@ class Trainer:
     """Reads a run's inputs and builds its model, afresh or as a checkpoint left it."""
 
     def __init__(self, settings: TrainSettings, console: Console, last: Checkpoint | None = None):
-        check_device(settings.device)
+        checked_device(settings.device)
         self.settings = settings
         self.console = console
         self.curve: list[dict[str, float]] = last.notes["curve"] if last else []

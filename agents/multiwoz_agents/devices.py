@@ -38,11 +38,12 @@ def repeatable(device: torch.device) -> Iterator[None]:
         torch.use_deterministic_algorithms(False)
 
 
-def check_device(device: str) -> None:
-    """SB3 would quietly fall back to the CPU."""
+def checked_device(name: str) -> torch.device:
+    """`auto` is a GPU where there is one. For any other, SB3 would quietly use the CPU instead."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        if device != "auto":
-            torch.zeros(1, device=device)
+        return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError) as error:
         reason = str(error).splitlines()[0]
-        raise InputError(f"Can't use the device {device!r}; try --device cpu. {reason}") from None
+        raise InputError(f"Can't use the device {name!r}; try --device cpu. {reason}") from None
