@@ -13,6 +13,8 @@ from multiwoz_gym.errors import InputError
 
 Act = list[str]
 """An act as it is said: `[intent, domain, slot, value]`."""
+FrozenActs = tuple[tuple[str, ...], ...]
+"""A turn's acts in a form that is safe to share."""
 
 
 class ActName(NamedTuple):
@@ -42,6 +44,10 @@ USER_ACTS = _vocabulary("user")
 ACTION_NAMES = tuple(map(str, SYSTEM_ACTS))
 ACTS_HASH = hashlib.sha256("\n".join(map(str, SYSTEM_ACTS + USER_ACTS)).encode()).hexdigest()
 _BIT_OF_NAME = {name: bit for bit, name in enumerate(ACTION_NAMES)}
+
+
+def thawed(acts: FrozenActs) -> list[Act]:
+    return [*map(list, acts)]
 
 
 def acts_to_action(acts: Iterable[str | ActName | Sequence[str]]) -> NDArray[np.int8]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.acts import Act
+from multiwoz_gym.acts import FrozenActs
 from multiwoz_gym.goals import Goal
 from multiwoz_gym.ontology import BeliefState
 from multiwoz_gym.options import Options
@@ -46,9 +46,9 @@ class Turn(NamedTuple):
 class Exchange(NamedTuple):
     """A system turn and the user's reply."""
 
-    system_acts: list[Act]
-    user_acts: list[Act]
-    heard_acts: list[Act]
+    system_acts: FrozenActs
+    user_acts: FrozenActs
+    heard_acts: FrozenActs
     """The user's acts as the tracker received them."""
 
 

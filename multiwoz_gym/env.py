@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym import spaces
-from multiwoz_gym.acts import checked_action
+from multiwoz_gym.acts import checked_action, thawed
 from multiwoz_gym.dialogue_state import DialogueState
 from multiwoz_gym.engine import Exchange, Order, Turn, make_engine
 from multiwoz_gym.errors import InputError
@@ -167,14 +167,14 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self._legal_acts = legal_acts = turn.legal_acts[0]
         allowed = legal_acts.view(np.int8)
         info = {
-            "user_acts": exchange.user_acts,
-            "system_acts": exchange.system_acts,
+            "user_acts": thawed(exchange.user_acts),
+            "system_acts": thawed(exchange.system_acts),
             "legal_acts": legal_acts.copy(),
             "sample_mask": allowed + allowed,  # To `MultiBinary.sample`, 2 means either value.
             "dropped_acts": dropped_acts,
         }
         if self.options.error_rate or self.options.channel:
-            info["heard_acts"] = exchange.heard_acts
+            info["heard_acts"] = thawed(exchange.heard_acts)
         if self.render_mode == "human":
             self.render()
         return info

@@ -45,10 +45,11 @@ def checked_goal(goal: Any) -> Goal:
         raise InputError(
             f"The goal's domain_ordering is {ordering!r}, but must list each of {domains} once."
         )
-    checked: Goal = {domain: _checked_domain(domain, goal[domain]) for domain in domains}
+    # Names become plain `str`: ConvLab's copies would turn NumPy's strings into bytes.
+    checked: Goal = {str(domain): _checked_domain(domain, goal[domain]) for domain in domains}
     if not any("reqt" in wishes or "book" in wishes for wishes in checked.values()):
         raise InputError("The goal asks for nothing: give a domain a 'reqt' list or a 'book' dict.")
-    return {**checked, "domain_ordering": list(ordering)}
+    return {**checked, "domain_ordering": list(map(str, ordering))}
 
 
 def _checked_domain(domain: str, wishes: Any) -> dict[str, Any]:
@@ -63,9 +64,9 @@ def _checked_domain(domain: str, wishes: Any) -> dict[str, Any]:
             raise InputError(f"{where} must be a {shape}, not {slots!r}.")
         _check_names(slots, allowed_slots(domain, part), f"{where} slot")
         if slots and part == "reqt":
-            checked[part] = list(dict.fromkeys(slots))
+            checked[str(part)] = list(dict.fromkeys(map(str, slots)))
         elif slots:
-            checked[part] = {slot: _checked_value(where, slot, slots[slot]) for slot in slots}
+            checked[str(part)] = {str(s): _checked_value(where, s, slots[s]) for s in slots}
     if "fail_book" in checked and "book" not in checked:
         raise InputError(f"The goal's {domain} has a fail_book but no book to fall back on.")
     return checked

@@ -83,7 +83,7 @@ def to_action_masks(legal_acts: NDArray[np.bool_]) -> NDArray[np.bool_]:
         masks[1::2] = legal_acts
         return masks
     # For a batch, writing each pair as one 16-bit number is several times faster.
-    pairs = legal_acts.view(np.uint8).astype("<u2", order="C")
+    pairs = np.asarray(legal_acts, np.bool_).view(np.uint8).astype("<u2", order="C")
     pairs *= _SECOND_BYTE
     pairs += _FIRST_BYTE
     return pairs.view(np.bool_)

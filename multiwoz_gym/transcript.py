@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from html import escape
 from typing import Any
 
-from multiwoz_gym.acts import Act, describe_acts
+from multiwoz_gym.acts import Act, describe_acts, thawed
 from multiwoz_gym.engine import Exchange
 from multiwoz_gym.goals import Goal, describe_goal
 from multiwoz_gym.seeds import SALTS, side_stream
@@ -36,7 +36,7 @@ class Transcript:
     outcome: dict[str, Any] | None = None
 
     def add(self, exchange: Exchange) -> None:
-        system_acts, user_acts, heard_acts = exchange
+        system_acts, user_acts, heard_acts = map(thawed, exchange)
         if self.turns:
             self.turns.append(Utterance("system", system_acts))
         misheard = heard_acts if heard_acts != user_acts else None

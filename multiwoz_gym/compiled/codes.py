@@ -44,7 +44,6 @@ FIRST_VALUES = (
     *(*NUMBERS, *DAYS, *SAME_AREAS, *SAME_PRICES, *PLACES, *TAXI_ROW.values()),
 )
 EMPTY, UNKNOWN, DONTCARE, NONE, NO, ANY, NOT_AVAILABLE, THE_SAME, SAME_DAY, CAMBRIDGE = range(10)
-TAXI_TYPE, TAXI_PHONE = map(FIRST_VALUES.index, TAXI_ROW.values())
 # Each of these begins a run: add a number, a weekday or a domain.
 ZERO, MONDAY, SAME_AREA_AS, SAME_PRICE_AS, THE_PLACE = (
     FIRST_VALUES.index(run[0]) for run in (NUMBERS, DAYS, SAME_AREAS, SAME_PRICES, PLACES)

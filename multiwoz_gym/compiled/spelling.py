@@ -3,17 +3,18 @@
 import itertools
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.acts import Act
+from multiwoz_gym.acts import FrozenActs
 from multiwoz_gym.compiled import codes
 from multiwoz_gym.compiled.codes import DOMAIN_NAMES, INTENT_NAMES, SLOT_NAMES, UNIFIED_SLOTS
 from multiwoz_gym.compiled.layout import ACT, CONSTRAINTS, GOAL, GOAL_PARTS, MAX_SLOTS, ORDERING
 from multiwoz_gym.compiled.tables import load_tables
 from multiwoz_gym.compiled.vocabulary import representable_values
-from multiwoz_gym.database import taxi
+from multiwoz_gym.database import Row, taxi
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.goals import Goal
 from multiwoz_gym.ontology import BELIEF_SLOTS, BeliefState, goal_name
@@ -23,42 +24,49 @@ Words = memoryview
 _ACT_WORDS, _PART_WORDS, _ORDERING_WORDS = (r.itemsize // 2 for r in (ACT, CONSTRAINTS, ORDERING))
 _DOMAIN_WORDS = _PART_WORDS * len(GOAL_PARTS)
 _ACT_FORMAT = struct.Struct(f"{_ACT_WORDS}H")
-_BLANK_VALUES = codes.NONE, codes.UNKNOWN
+_REMEMBERED_ACTS = 16_384
 _ACT_SLOTS = [
     [UNIFIED_SLOTS[domain].get(slot, "") for slot in SLOT_NAMES] for domain in DOMAIN_NAMES
 ]
-_TAXI_COLUMNS = {codes.TAXI_TYPE: "taxi_types", codes.TAXI_PHONE: "taxi_phone"}
+_TAXI_COLUMNS = {codes.TAXI_ROW["car type"]: "taxi_types", codes.TAXI_ROW["phone"]: "taxi_phone"}
 
 
 def _coded_acts(words: Words, start: int) -> Iterator[tuple[int, ...]]:
     return _ACT_FORMAT.iter_unpack(words[start + 1 : start + 1 + _ACT_WORDS * words[start]])
 
 
-def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> list[Act]:
-    strings = load_tables().strings
-    return [
-        [
-            INTENT_NAMES[intent],
-            DOMAIN_NAMES[domain],
-            _ACT_SLOTS[domain][slot],
-            taxi(dialogue_seed)[_TAXI_COLUMNS[value]] if value in _TAXI_COLUMNS else strings[value],
-        ]
-        for intent, domain, slot, value in _coded_acts(words, start)
-    ]
+def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> FrozenActs:
+    acts = tuple(map(_system_act, _coded_acts(words, start)))
+    for act in acts:
+        if act[-1] in _TAXI_COLUMNS:
+            return _with_taxi(acts, taxi(dialogue_seed))
+    return acts
 
 
-def spell_user_acts(words: Words, start: int) -> list[Act]:
+def spell_user_acts(words: Words, start: int) -> FrozenActs:
+    return tuple(map(_user_act, _coded_acts(words, start)))
+
+
+@lru_cache(_REMEMBERED_ACTS)
+def _system_act(coded: tuple[int, ...]) -> tuple[str, ...]:
+    intent, domain, slot, value = coded
+    spelled = load_tables().strings[value]
+    return INTENT_NAMES[intent], DOMAIN_NAMES[domain], _ACT_SLOTS[domain][slot], spelled
+
+
+@lru_cache(_REMEMBERED_ACTS)
+def _user_act(coded: tuple[int, ...]) -> tuple[str, ...]:
     """The user leaves `none` and `?` blank, except beside `NotBook`."""
-    strings = load_tables().strings
-    return [
-        [
-            INTENT_NAMES[intent],
-            DOMAIN_NAMES[domain],
-            "" if slot == codes.NO_SLOT else _ACT_SLOTS[domain][slot],
-            "" if value in _BLANK_VALUES and slot != codes.NOT_BOOK else strings[value],
-        ]
-        for intent, domain, slot, value in _coded_acts(words, start)
-    ]
+    intent, domain, slot, value = _system_act(coded)
+    is_blank = value in ("none", "?") and slot != "NotBook"
+    return intent, domain, "" if slot == "none" else slot, "" if is_blank else value
+
+
+def _with_taxi(acts: FrozenActs, row: Row) -> FrozenActs:
+    return tuple(
+        (*act[:-1], row[_TAXI_COLUMNS[act[-1]]]) if act[-1] in _TAXI_COLUMNS else act
+        for act in acts
+    )
 
 
 def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:

@@ -32,7 +32,9 @@ class CheckedTracker:
 
     def update(self, user_acts: list[Act], system_acts: list[Act]) -> BeliefState:
         tracked = self.tracker.update(user_acts, system_acts)
-        if not isinstance(tracked, Mapping):
+        if not (
+            isinstance(tracked, Mapping) and all(isinstance(v, Mapping) for v in tracked.values())
+        ):
             raise InputError(f"The tracker must give {{domain: {{slot: value}}}}, not {tracked!r}.")
         belief = empty_belief()
         for domain, values in tracked.items():
@@ -41,7 +43,7 @@ class CheckedTracker:
                     f"The tracker gave {domain!r} the slots {list(values)}; a belief state has "
                     "only those of multiwoz_gym.ontology.BELIEF_SLOTS."
                 )
-            belief[domain].update({slot: str(value or "") for slot, value in values.items()})
+            belief[domain].update({slot: str(v) for slot, v in values.items() if v is not None})
         return belief
 
 

@@ -63,9 +63,9 @@ class ConvLabEngine:
     def exchange(self, index: int) -> Exchange:
         dialogue = self._dialogues[index]
         return Exchange(
-            list(map(list, dialogue.system_acts)),
-            list(map(list, dialogue.user_side.said)),
-            list(map(list, dialogue.heard_acts)),
+            tuple(map(tuple, dialogue.system_acts)),
+            tuple(map(tuple, dialogue.user_side.said)),
+            tuple(map(tuple, dialogue.heard_acts)),
         )
 
     def belief(self, index: int) -> BeliefState:

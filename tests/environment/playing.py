@@ -37,7 +37,7 @@ def any_goal(rng):
     """A valid goal of any shape: up to all domains, parts and slots, in any order."""
 
     def some(items, most):
-        return [str(item) for item in rng.permutation(items)[: rng.integers(most + 1)]]
+        return list(rng.permutation(items)[: rng.integers(most + 1)])  # As NumPy's own strings.
 
     def value(domain, slot):
         values = list(representable_values(domain, slot))

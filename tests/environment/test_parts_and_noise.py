@@ -111,3 +111,41 @@ def test_the_errors_that_apply_are_equally_likely(act, errors):
     assert act not in heard
     kinds = Counter("drop" if not h else "value" if h[2] == act[2] else "slot" for h in heard)
     assert kinds == pytest.approx(dict.fromkeys(errors, 3000 / len(errors)), abs=100)
+
+
+class Fixed:
+    """A user or a tracker that always gives the same."""
+
+    def __init__(self, given):
+        self.given = given
+
+    def start(self, *_):
+        pass
+
+    def respond(self, *_):
+        return self.given
+
+    update = respond
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "message"),
+    [
+        ("user", "hello", "The user must give a list"),
+        ("user", None, "The user must give a list"),
+        ("tracker", [], "The tracker must give"),
+        ("tracker", {"hotel": None}, "The tracker must give"),
+        ("tracker", {"hotel": {"colour": "red"}}, "colour"),
+        ("tracker", {"zoo": {}}, "zoo"),
+    ],
+)
+def test_what_a_part_gives_is_checked(name, given, message):
+    with pytest.raises(InputError, match=message):
+        gym.make("MultiWOZ-v0", **{name: Fixed(given)}).reset(seed=0)
+
+
+def test_a_trackers_numbers_are_values_and_none_is_empty():
+    env = gym.make("MultiWOZ-v0", tracker=Fixed({"hotel": {"stars": 0, "area": None}}))
+    env.reset(seed=0)
+    hotel = env.dialogue_state.belief["hotel"]
+    assert (hotel["stars"], hotel["area"]) == ("0", "")

@@ -14,6 +14,7 @@ from playing import ACTS, ENGINES
 import multiwoz_gym
 from multiwoz_agents import load
 from multiwoz_gym import ACTION_NAMES, OBSERVATION_NAMES, InputError, acts_to_action
+from multiwoz_gym.seeds import Stream
 
 IDS = ("MultiWOZ-v0", "MultiWOZNoisy-v0")
 SILENCE = np.zeros(ACTS, np.int8)
@@ -127,6 +128,35 @@ def test_the_benchmark_has_not_changed(engine):
         digest.update(repr((info["dialogue_seed"], goal, said)).encode())
     assert digest.hexdigest()[:16] == "4c23f71cfa901601"
     assert multiwoz_gym.ACTS_HASH[:16] == "c07aadc40fe864fd"
+
+
+@pytest.mark.parametrize(
+    ("env_id", "checksum"), list(zip(IDS, ("e7192485df2fcdd9", "df8a356c4ffd84ca"), strict=True))
+)
+def test_whole_episodes_have_not_changed(env_id, checksum, engine):
+    env, digest, stream = gym.make(env_id, engine=engine), hashlib.sha256(), Stream(0)
+    for seed in range(60):
+        env.reset(seed=seed)
+        terminated, acts = False, (4, 30, 100)[seed % 3]
+        while not terminated:
+            action = acts_to_action(stream.sample(ACTION_NAMES, acts))
+            observation, reward, terminated, _, info = env.step(action)
+            digest.update(observation.tobytes() + info["legal_acts"].tobytes())
+            told = reward, info["system_acts"], info["user_acts"], info.get("outcome")
+            digest.update(repr(told).encode())
+    assert digest.hexdigest()[:16] == checksum
+
+
+def test_changing_the_acts_in_info_changes_nothing_else(engine):
+    env = gym.make("MultiWOZNoisy-v0", engine=engine)
+    infos = env.reset(seed=0)[1], env.step(acts_to_action(["hotel-book-none-none"]))[4]
+    before = env.transcript.to_dict()
+    for info in infos:
+        for acts in (info["user_acts"], info["system_acts"], info["heard_acts"]):
+            for act in acts:
+                act.clear()
+    assert env.transcript.to_dict() == before
+    assert env.dialogue_state.booked == ("hotel",)
 
 
 @pytest.mark.parametrize("env_id", IDS)

@@ -1,5 +1,6 @@
 import copy
 import multiprocessing
+import pickle
 
 import gymnasium as gym
 import numpy as np
@@ -85,8 +86,23 @@ def test_results_depend_on_neither_threads_nor_batch_size():
         assert (small.step(np.zeros((2, ACTS), bool))[0] == tail).all()
 
 
-def test_arrays_stay_valid_after_the_next_step():
-    envs = MultiWOZVectorEnv(8)
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs))])
+def test_a_copy_goes_on_identically(engine, clone):
+    envs, actions = (
+        MultiWOZVectorEnv(4, engine=engine),
+        np.random.default_rng(0).random((30, 4, ACTS)) < 0.1,
+    )
+    envs.reset(seed=0)
+    envs.step(actions[0])
+    other = clone(envs)
+    for action in actions:
+        assert_same(envs.step(action)[:3], other.step(action)[:3])
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_arrays_stay_valid_after_the_next_step(engine):
+    envs = MultiWOZVectorEnv(8, engine=engine)
     envs.reset(seed=0)
     *arrays, info = envs.step(np.zeros((8, ACTS)))
     arrays += info.values()
@@ -96,15 +112,16 @@ def test_arrays_stay_valid_after_the_next_step():
     assert_same(arrays, kept)
 
 
-def threaded_rewards():
-    return run(MultiWOZVectorEnv(64, threads=2))[1]
+def play_on_both_engines():
+    batches = MultiWOZVectorEnv(64, threads=2), MultiWOZVectorEnv(2, engine="convlab")
+    return [run(envs) for envs in batches]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_threads_work_in_a_worker_after_working_in_its_parent(method):
-    expected = threaded_rewards()
+def test_both_engines_work_in_a_worker_after_working_in_its_parent(method):
+    expected = play_on_both_engines()
     with multiprocessing.get_context(method).Pool(1) as pool:
-        assert (pool.apply_async(threaded_rewards).get(timeout=300) == expected).all()
+        np.testing.assert_equal(pool.apply_async(play_on_both_engines).get(timeout=300), expected)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
