@@ -7,11 +7,13 @@ import json
 import os
 import platform
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from multiwoz_agents.settings import TrainSettings, read_settings
+from multiwoz_agents.written_settings import read_values
 from multiwoz_gym import InputError
 
 FORMAT_VERSION = 1
@@ -96,7 +98,10 @@ class Run:
     def settings(self) -> TrainSettings:
         if not self.started:
             raise InputError(f"{self.folder} is not a run's folder: it has no settings.json.")
-        return read_settings(self.settings_file)
+        settings = read_settings(self.settings_file)
+        # A run that names no surcharge was trained without one, and must go on so.
+        named = "act_surcharge" in read_values(self.settings_file)
+        return settings if named else replace(settings, act_surcharge=0.0)
 
     def newest_checkpoint(self) -> Path:
         if not self.last_checkpoint.exists():

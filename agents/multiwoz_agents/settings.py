@@ -93,7 +93,7 @@ class TrainSettings:
     act_penalty: float = 0.5
     """Taken from the reward for each act said, in training only."""
     act_surcharge: float = 0.65
-    """Added to that penalty in any step where the environments together exceed --act-budget."""
+    """Added to that penalty, even to one of 0, while the latest turns exceed --act-budget."""
     act_budget: float = 1.9
     """The mean number of acts a turn above which --act-surcharge is due."""
     imprecision_penalty: float = 10.0

@@ -42,3 +42,9 @@ def small_run(small, tmp_path_factory):
     from multiwoz_agents.training import train
 
     return train(replace(small, out=tmp_path_factory.mktemp("small") / "run", test_dialogues=20))
+
+
+@pytest.fixture
+def from_init(small, tmp_path):
+    """Small settings that need no cloning, and so run without `imitation`."""
+    return replace(small, init="bc", out=tmp_path / "run")

@@ -34,3 +34,10 @@ def test_imprecision_is_charged_once_at_a_dialogues_end():
         np.testing.assert_allclose(charge, dones * 10 * (1 - precision), atol=1e-4)
         charges.append(charge.max())
     assert max(charges) > 5
+
+
+def test_with_one_environment_the_budget_is_on_the_mean_of_its_turns():
+    envs = Brevity(MultiWOZVecEnv(1, seed=0), TrainSettings(act_penalty=0, act_surcharge=1))
+    envs.reset()
+    rewards = [envs.step(acts_to_action(COURTESIES[:n])[None])[1].item() for n in (1, 1, 3, 3)]
+    assert rewards == [-1, -1, -1, -4]

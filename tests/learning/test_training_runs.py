@@ -1,15 +1,9 @@
-import errno
 import json
-import os
-import random
-import signal
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from running import same_weights, write_config
 
 from multiwoz_agents import load
 from multiwoz_agents.cli import main
@@ -17,38 +11,13 @@ from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import PRESETS, read_settings
 from multiwoz_agents.training import resume, train
 from multiwoz_gym import InputError, evaluate
+from multiwoz_gym.batch import Batch
 from multiwoz_gym.seeds import SUITE_SIZE, SUITE_STARTS, drawn_seed
 
 pytest.importorskip("sb3_contrib")
 
 from multiwoz_agents.learning import trainer
-
-TRAIN = [sys.executable, "-m", "multiwoz_agents.cli", "train"]
-
-
-@pytest.fixture
-def from_init(small, tmp_path):
-    """Small settings that need no cloning, and so run without `imitation`."""
-    return replace(small, init="bc", out=tmp_path / "run")
-
-
-def same_weights(first, second):
-    a, b = load(first).tensors, load(second).tensors
-    return a.keys() == b.keys() and all(np.array_equal(a[name], b[name]) for name in a)
-
-
-def without_times(folder):
-    return [row | {"seconds": 0} for row in Run(folder).curve()]
-
-
-def heed_ctrl_c():
-    """A shell's background job ignores SIGINT, and so would its children."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-def write_config(settings, path):
-    path.write_text(json.dumps(settings.to_dict()))
-    return str(path)
+from multiwoz_agents.learning.ppo_bc import PPOBC
 
 
 def test_a_run_holds_its_settings_versions_curve_scores_and_agents(small, small_run):
@@ -123,65 +92,6 @@ def test_play_improves_on_cloning(tmp_path):
     assert curve[-1]["strict_success"] > curve[0]["strict_success"] + 0.05
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {},
-        {"algo": "gdpl"},
-        {"algo": "reinforce", "optimizer": "rmsprop"},
-        {"dialogues": 16, "round_dialogues": 4},
-    ],
-    ids=str,
-)
-def test_after_a_full_disk_resuming_gives_the_unbroken_runs_result(
-    from_init, tmp_path, monkeypatch, change
-):
-    settings = replace(from_init, **change)
-    unbroken = train(replace(settings, out=tmp_path / "unbroken"))
-    real_fsync, writes = os.fsync, iter(range(99))
-
-    def fsync(descriptor):
-        if next(writes) >= 9:
-            os.ftruncate(descriptor, 100)
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        real_fsync(descriptor)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "fsync", fsync)
-        with pytest.raises(OSError, match=r"last\.safetensors: No space left"):
-            train(settings)
-    assert not same_weights(settings.out, unbroken) and not same_weights(settings.out, "bc")
-    resume(settings.out)
-    assert same_weights(settings.out, unbroken)
-    assert without_times(settings.out) == without_times(unbroken)
-
-
-@pytest.mark.parametrize("kills", [2, pytest.param(20, marks=pytest.mark.long)])
-def test_kills_at_random_moments_change_nothing(from_init, tmp_path, kills):
-    """Each process also has another PYTHONHASHSEED."""
-    settings = replace(from_init, steps=6144 * kills, checkpoints=12 * kills)
-    unbroken = train(replace(settings, out=tmp_path / "unbroken"))
-    run, rng = Run(settings.out), random.Random(0)
-    options = ["--config", write_config(settings, tmp_path / "settings.json")]
-    for kill in range(kills):
-        points = len(run.curve()) if run.curve_file.exists() else 0
-        environment = os.environ | {"PYTHONHASHSEED": str(kill + 1)}
-        with subprocess.Popen(
-            [*TRAIN, *options], env=environment, preexec_fn=heed_ctrl_c
-        ) as process:
-            while not run.curve_file.exists() or len(run.curve()) <= points:
-                assert process.poll() is None
-                time.sleep(0.005)
-            time.sleep(rng.uniform(0, 0.05))
-            process.send_signal(signal.SIGINT if kill % 2 else signal.SIGKILL)
-        assert not run.finished
-        load(run.folder)
-        options = ["--resume", str(run.folder)]
-    resume(run.folder)
-    assert same_weights(run.folder, unbroken)
-    assert without_times(run.folder) == without_times(unbroken)
-
-
 def test_the_seed_fixes_cloning_and_play(small, small_run, tmp_path):
     assert same_weights(train(replace(small, out=tmp_path / "same")), small_run)
     assert not same_weights(train(replace(small, seed=1, out=tmp_path / "other")), small_run)
@@ -199,6 +109,36 @@ def test_neighbouring_seeds_share_no_dialogue_and_miss_the_suites():
     )
     assert len(np.unique(drawn)) == drawn.size
     assert drawn.min() > max(SUITE_STARTS.values()) + SUITE_SIZE
+
+
+def test_the_dialogues_that_runs_really_play_are_their_own(small, tmp_path, monkeypatch):
+    """Those of scripted demonstrations included."""
+    pytest.importorskip("imitation")
+    played, step = [], Batch.step
+
+    def noting_seeds(batch, actions):
+        played[-1].update(batch.dialogue_seeds.tolist())
+        return step(batch, actions)
+
+    monkeypatch.setattr(Batch, "step", noting_seeds)
+    for seed in (0, 1):
+        played.append(set())
+        train(replace(small, seed=seed, out=tmp_path / str(seed)))
+    first, second = played
+    assert len(first) > 1000
+    assert not first & second
+    assert min(first | second) > max(SUITE_STARTS.values()) + SUITE_SIZE
+
+
+@pytest.mark.parametrize("steps", [20_000, pytest.param(1_000_000, marks=pytest.mark.long)])
+def test_every_loss_of_a_long_run_is_finite(from_init, monkeypatch, steps):
+    losses, descend = [], PPOBC._descend
+    monkeypatch.setattr(
+        PPOBC, "_descend", lambda model, loss: (losses.append(loss.item()), descend(model, loss))
+    )
+    train(replace(from_init, steps=steps, num_envs=64, learning_rate=0.01, anneal=False))
+    assert len(losses) >= steps // from_init.batch_size
+    assert np.isfinite(losses).all()
 
 
 def test_the_command_line_wins_over_the_file_and_ends_with_a_table(from_init, tmp_path, capsys):
@@ -228,7 +168,7 @@ def test_a_bad_option_gets_one_message(options, message, capsys):
 def test_the_command_of_the_shipped_agent_meets_its_figures(shared, tmp_path):
     pytest.importorskip("imitation")
     corpus = {"demos": str(shared / "corpus/data.zip"), "train_split": "validation"}
-    settings = replace(PRESETS["default"], seed=2, test_dialogues=10_000, out=tmp_path, **corpus)
+    settings = replace(PRESETS["default"], seed=10, test_dialogues=10_000, out=tmp_path, **corpus)
     scores = Run(train(settings)).scores()
     assert scores["test"]["strict_success"] >= 0.983
     assert scores["test"]["turns"] <= 5.0

@@ -1,11 +1,18 @@
 """A reward for training that also minds what the benchmark's success ignores."""
 
+import math
+from collections import deque
+from statistics import fmean
+
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from multiwoz_agents.settings import TrainSettings
 from multiwoz_agents.vec_env import MultiWOZVecEnv
+
+# The budget is on the mean of at least so many of the latest turns, over all environments.
+_WINDOW_TURNS = 512
 
 
 class Brevity(VecEnvWrapper):
@@ -20,15 +27,18 @@ class Brevity(VecEnvWrapper):
     def __init__(self, venv: MultiWOZVecEnv, settings: TrainSettings):
         super().__init__(venv)
         self.settings = settings
+        self._recent_means: deque[float] = deque(maxlen=math.ceil(_WINDOW_TURNS / venv.num_envs))
 
     def reset(self) -> VecEnvObs:
+        self._recent_means.clear()
         return self.venv.reset()
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, dones, infos = self.venv.step_wait()
         settings, status = self.settings, self.venv.status
         assert status is not None
-        over_budget = status["acts_said"].mean() > settings.act_budget
+        self._recent_means.append(status["acts_said"].mean())
+        over_budget = fmean(self._recent_means) > settings.act_budget
         price = settings.act_penalty + over_budget * settings.act_surcharge
         rewards -= price * status["acts_said"]
         # Precision is NaN where the user asked for nothing.
