@@ -1,18 +1,14 @@
-"""Measure how often ConvLab's quirks arise when an agent plays, for docs/quirks.md.
+"""Measure how often ConvLab's quirks arise when an agent plays, for docs/quirks.md."""
 
-python scripts/measure_quirks.py AGENT
-"""
-
-import sys
 from collections.abc import Callable
 from itertools import takewhile
 
 import numpy as np
+import tyro
 
 from multiwoz_agents import load
 from multiwoz_gym import Act, Transcript, database, evaluate
 
-DIALOGUES = 50_000
 _REPAIRED = {"ask", "mutliple sports", "meze bar restaurant"}
 
 
@@ -83,10 +79,9 @@ QUIRKS: tuple[Callable[[Transcript], bool], ...] = (
     *(unanswerable_request, books, books_again, unasked_contact, capped_count, bool),
 )
 
-if __name__ == "__main__":
-    report = evaluate(
-        load(sys.argv[1]), DIALOGUES, suite="dev", engine="compiled", transcripts=True
-    )
+
+def measure(agent: tyro.conf.Positional[str], suite: str = "dev", dialogues: int = 50_000) -> None:
+    report = evaluate(load(agent), dialogues, suite=suite, engine="compiled", transcripts=True)
     print("quirk                 dialogues  strict success  inform F1")
     for quirk in QUIRKS:
         met = np.array(list(map(quirk, report.transcripts)))
@@ -94,3 +89,7 @@ if __name__ == "__main__":
             success, f1 = report.columns["strict_success"][met], report.columns["inform_f1"][met]
             name = "all" if quirk is bool else quirk.__name__
             print(f"{name:<22}{met.mean():>9.2%}{success.mean():>16.1%}{np.nanmean(f1):>11.2f}")
+
+
+if __name__ == "__main__":
+    tyro.cli(measure, description=__doc__)
