@@ -1,5 +1,6 @@
 """ConvLab's classes, under names that pickle can find, with caches around their pure functions."""
 
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -23,7 +24,14 @@ _CACHE_SIZE = 16_384
 _normalize_value = _tracker.normalize_value
 _VALUE_DICT = RuleDST().value_dict
 
-user_match = lru_cache(_CACHE_SIZE)(UserPolicyAgendaMultiWoz._normalize_value)
+
+def _cached_but_for_phones(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function of `(..., slot, value)`. Each taxi has a new phone, and would fill a cache."""
+    cached = lru_cache(_CACHE_SIZE)(function)
+    return lambda *given: function(*given) if given[-2] == "phone" else cached(*given)
+
+
+user_match = _cached_but_for_phones(UserPolicyAgendaMultiWoz._normalize_value)
 """What the user makes of a value: `(domain, intent, goal slot, value)` to a value."""
 
 
@@ -33,7 +41,7 @@ def tracker_match(domain: str, slot: str, value: str) -> str:
     return _normalize_value(_VALUE_DICT, domain, slot, value)
 
 
-is_valid_value = lru_cache(_CACHE_SIZE)(partial(MultiWozEvaluator._check_value, None))
+is_valid_value = _cached_but_for_phones(partial(MultiWozEvaluator._check_value, None))
 """Whether the evaluator accepts the form of a value: `(domain, goal slot, value)`."""
 
 UserPolicyAgendaMultiWoz._normalize_value = staticmethod(user_match)
