@@ -28,8 +28,8 @@ test-newest: .venv-newest/has-all
 test-long-newest: .venv-newest/has-all
 	.venv-newest/bin/python $(PYTEST) -m long -k ray $(ARGS)
 
-NEWEST_TESTS = tests/environment/test_single_env.py tests/environment/test_vector_env.py \
-	tests/integrations/test_stable_baselines.py tests/integrations/test_zoo.py tests/learning
+NEWEST_TESTS = tests/environment/test_env.py tests/environment/test_vector.py \
+	$(addprefix tests/agents/,test_vec_env.py zoo learning loading settings training)
 
 lint: .venv/has-all
 	.venv/bin/ruff check .

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from multiwoz_agents import load
-from multiwoz_gym.spaces import to_legal_acts
+from multiwoz_gym.domain.spaces import to_legal_acts
 
 Policy = Callable[[Any, Any], Any]
 

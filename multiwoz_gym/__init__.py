@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.envs.registration import register
 
-from multiwoz_gym.acts import (
+from multiwoz_gym.domain.acts import (
     ACTION_NAMES,
     ACTS_HASH,
     SYSTEM_ACTS,
@@ -16,23 +16,23 @@ from multiwoz_gym.acts import (
     acts_to_action,
     describe_acts,
 )
-from multiwoz_gym.agent import Agent
-from multiwoz_gym.dialogue_state import DialogueState
+from multiwoz_gym.domain.dialogue_state import DialogueState
+from multiwoz_gym.domain.goals import Goal, load_goals
+from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.domain.spaces import OBSERVATION_NAMES
 from multiwoz_gym.env import MultiWOZEnv
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.evaluation import evaluate
-from multiwoz_gym.goals import Goal, load_goals
-from multiwoz_gym.ontology import DOMAINS
+from multiwoz_gym.evaluation.agent import Agent
+from multiwoz_gym.evaluation.playing import evaluate
+from multiwoz_gym.evaluation.report import Report, compare
+from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.parts import Channel, Message, Tracker, User
-from multiwoz_gym.report import Report, compare
-from multiwoz_gym.spaces import OBSERVATION_NAMES
-from multiwoz_gym.transcript import Transcript
 from multiwoz_gym.vector import MultiWOZVectorEnv
 
 if TYPE_CHECKING:
-    from multiwoz_gym.reference.tracker import RuleTracker
-    from multiwoz_gym.reference.user import AgendaUser
-    from multiwoz_gym.reference.vectorizer import Vectorizer
+    from multiwoz_gym.engines.convlab.tracker import RuleTracker
+    from multiwoz_gym.engines.convlab.user import AgendaUser
+    from multiwoz_gym.engines.convlab.vectorizer import Vectorizer
 
 __all__ = [
     "ACTION_NAMES",
@@ -73,7 +73,7 @@ _LAZY = {"AgendaUser": "user", "RuleTracker": "tracker", "Vectorizer": "vectoriz
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"multiwoz_gym.reference.{_LAZY[name]}"), name)
+    return getattr(import_module(f"multiwoz_gym.engines.convlab.{_LAZY[name]}"), name)
 
 
 for _id, _defaults in {"MultiWOZ-v0": {}, "MultiWOZNoisy-v0": {"error_rate": 0.15}}.items():

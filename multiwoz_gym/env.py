@@ -7,16 +7,17 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
-from multiwoz_gym import spaces
-from multiwoz_gym.acts import checked_action, thawed
-from multiwoz_gym.dialogue_state import DialogueState
-from multiwoz_gym.engine import Exchange, Order, Turn, make_engine
+from multiwoz_gym.domain import spaces
+from multiwoz_gym.domain.acts import checked_action, thawed
+from multiwoz_gym.domain.dialogue_state import DialogueState
+from multiwoz_gym.domain.goals import checked_goal
+from multiwoz_gym.domain.outcome import outcome_dict, reward
+from multiwoz_gym.engines import make_engine
+from multiwoz_gym.engines.options import checked_options, checked_reset_options
+from multiwoz_gym.engines.protocol import Exchange, Order, Turn
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.goals import checked_goal
-from multiwoz_gym.options import checked_options, checked_reset_options
-from multiwoz_gym.outcome import outcome_dict, reward
+from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import checked_seed, drawn_seed
-from multiwoz_gym.transcript import Transcript
 
 Observation = NDArray[np.float32]
 

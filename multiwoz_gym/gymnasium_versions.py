@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from multiwoz_gym.engine import Turn
+from multiwoz_gym.engines.protocol import Turn
 
 _BEFORE_1 = gym.__version__.startswith("0.")
 _VECTOR: Any = gym.vector

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from multiwoz_gym.acts import Act
-from multiwoz_gym.goals import Goal
-from multiwoz_gym.ontology import BeliefState
+from multiwoz_gym.domain.acts import Act
+from multiwoz_gym.domain.goals import Goal
+from multiwoz_gym.domain.ontology import BeliefState
 from multiwoz_gym.seeds import Stream
 
 

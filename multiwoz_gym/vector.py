@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from multiwoz_gym import spaces
-from multiwoz_gym.batch import Batch
-from multiwoz_gym.engine import Turn
+from multiwoz_gym.domain import spaces
+from multiwoz_gym.engines.batch import Batch
+from multiwoz_gym.engines.protocol import Turn
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.gymnasium_versions import DEFAULT_AUTORESET, VectorEnv, final_info
 

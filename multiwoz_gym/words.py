@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from multiwoz_gym.acts import Act
-from multiwoz_gym.bundle import bundled_json
+from multiwoz_gym.domain.acts import Act
+from multiwoz_gym.domain.bundle import bundled_json
+from multiwoz_gym.domain.ontology import SLOTS
+from multiwoz_gym.engines.convlab.loader import RELEASE, drawing_from
+from multiwoz_gym.engines.convlab.names import original_slot
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.ontology import SLOTS
-from multiwoz_gym.reference.loader import RELEASE, drawing_from
-from multiwoz_gym.reference.names import original_slot
 from multiwoz_gym.seeds import Stream
 
 SPEAKERS = ("user", "system")

@@ -7,7 +7,8 @@ import numpy as np
 import tyro
 
 from multiwoz_agents import load
-from multiwoz_gym import Act, Transcript, database, evaluate
+from multiwoz_gym import Act, Transcript, evaluate
+from multiwoz_gym.domain import database
 
 _REPAIRED = {"ask", "mutliple sports", "meze bar restaurant"}
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import tyro
 
-from multiwoz_agents.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.loading import WEIGHTS_FOLDER, load_network
+from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import TrainSettings
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from multiwoz_gym import Act, Agent, Vectorizer
-from multiwoz_gym.agent import Speaker
+from multiwoz_gym.evaluation.agent import Speaker
 from multiwoz_gym.seeds import drawn_seed
 
 

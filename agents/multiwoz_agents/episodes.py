@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import multiwoz_gym
-from multiwoz_gym.agent import Agent, Speaker
+from multiwoz_gym.evaluation.agent import Agent, Speaker
 from multiwoz_gym.seeds import mix
 
 _BATCH = 1024

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from multiwoz_agents.demonstrations import Demonstrations
-from multiwoz_gym.agent import Agent, Speaker
+from multiwoz_gym.evaluation.agent import Agent, Speaker
 
 _BATCH = 4096
 

@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import json
-import os
 import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from multiwoz_agents.settings import TrainSettings, read_settings
-from multiwoz_agents.written_settings import read_values
+from multiwoz_agents.settings.files import read_values
 from multiwoz_gym import InputError
+from multiwoz_gym.files import write_atomically
 
 FORMAT_VERSION = 1
 _LIBRARIES = (
@@ -22,23 +22,8 @@ _LIBRARIES = (
 )
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves the old one intact."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, f"Can't write {path}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def write_json(path: Path, value: object) -> None:
-    write_whole(path, f"{json.dumps(value, indent=2)}\n".encode())
+    write_atomically(path, f"{json.dumps(value, indent=2)}\n".encode())
 
 
 def _library_versions() -> dict[str, str]:
@@ -131,7 +116,7 @@ class Run:
         writer = csv.DictWriter(text, rows[0])
         writer.writeheader()
         writer.writerows(rows)
-        write_whole(self.curve_file, text.getvalue().encode())
+        write_atomically(self.curve_file, text.getvalue().encode())
 
 
 def _new_folder(parent: Path, name: str) -> Path:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym import DOMAINS, OBSERVATION_NAMES, SYSTEM_ACTS, USER_ACTS, InputError
-from multiwoz_gym.ontology import BELIEF_SLOTS, SLOTS
-from multiwoz_gym.spaces import FEATURES, SYSTEM_BITS, USER_BITS, Feature, to_legal_acts
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS, SLOTS
+from multiwoz_gym.domain.spaces import FEATURES, SYSTEM_BITS, USER_BITS, Feature, to_legal_acts
 
 Rows = NDArray[np.bool_]
 """One truth value for each dialogue of a batch."""

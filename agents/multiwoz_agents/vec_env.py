@@ -10,8 +10,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from multiwoz_gym import spaces
-from multiwoz_gym.batch import Batch
+from multiwoz_gym.domain import spaces
+from multiwoz_gym.engines.batch import Batch
 
 
 class MultiWOZVecEnv(VecEnv):

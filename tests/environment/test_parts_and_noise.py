@@ -7,7 +7,7 @@ from playing import ACTS, ENGINES
 
 from multiwoz_agents import load
 from multiwoz_gym import AgendaUser, InputError, RuleTracker, evaluate
-from multiwoz_gym.noise import mishear
+from multiwoz_gym.domain.noise import mishear
 from multiwoz_gym.seeds import Stream
 
 

@@ -13,10 +13,10 @@ import pytest
 from playing import ACTS, ENGINES
 
 import multiwoz_gym
-from multiwoz_gym.compiled import tables
-from multiwoz_gym.compiled.layout import DIALOGUE
+from multiwoz_gym.engines.compiled import tables
+from multiwoz_gym.engines.compiled.layout import DIALOGUE
 
-FUZZER = Path(__file__).with_name("fuzzing.py")
+FUZZER = Path(__file__).parents[1] / "support/fuzzing.py"
 long = pytest.mark.long
 
 PLAY = """
@@ -113,7 +113,7 @@ def test_a_compiled_dialogue_takes_under_10_kb_with_its_observation_and_mask():
 
 def test_damaged_tables_are_built_again(tmp_path, monkeypatch):
     expected = tables.load_tables()
-    monkeypatch.setattr("multiwoz_gym.cache.cache_folder", lambda: tmp_path)
+    monkeypatch.setattr("multiwoz_gym.files.cache_folder", lambda: tmp_path)
     (file := tmp_path / f"tables-{tables.source_fingerprint()}.npz").write_bytes(b"PK\x03\x04 cut")
     assert tables.load_tables.__wrapped__().record.tobytes() == expected.record.tobytes()
     assert file.stat().st_size > 10_000

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from multiwoz_agents.settings import TrainSettings
-from multiwoz_agents.written_settings import plain_name
+from multiwoz_agents.settings.files import plain_name
 from multiwoz_gym import InputError
 
 

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 import multiwoz_gym
 from multiwoz_agents.demonstrations import corpus_vectors
+from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.language import store
 from multiwoz_agents.loading import SHIPPED, load
 from multiwoz_agents.runs import Run, write_json
-from multiwoz_agents.scoring import Scoring
 from multiwoz_agents.settings import TrainSettings
+from multiwoz_gym.files import sha256
 
 Result = dict[str, Any]
 
@@ -92,7 +93,6 @@ class Workspace:
             del scores["domains"]
             result["scores"].append(scores)
 
-        self._result_file(job).parent.mkdir(parents=True, exist_ok=True)
         write_json(self._result_file(job), result)
 
     def _result_file(self, job: Job) -> Path:
@@ -162,5 +162,4 @@ def _fingerprint(source: str | None) -> str | None:
 
 @lru_cache
 def _digest(path: Path, modified: int) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    return sha256(path)[:16]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from multiwoz_agents.language.grounding import ground
 from multiwoz_gym import Act, Agent, RuleTracker, Vectorizer
-from multiwoz_gym.agent import Speaker
-from multiwoz_gym.database import TABLES
-from multiwoz_gym.ontology import BeliefState, empty_belief
+from multiwoz_gym.domain.database import TABLES
+from multiwoz_gym.domain.ontology import BeliefState, empty_belief
+from multiwoz_gym.evaluation.agent import Speaker
 from multiwoz_gym.seeds import Stream
 from multiwoz_gym.words import say
 

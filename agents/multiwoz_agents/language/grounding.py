@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 
 from multiwoz_agents.language.phrases import NUMBER_WORDS
 from multiwoz_gym import Act
-from multiwoz_gym.database import column_values
-from multiwoz_gym.ontology import goal_name
+from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.domain.ontology import goal_name
 
 _TIME_SLOTS = ("leave at", "arrive by", "book time")
 _COUNT_SLOTS = ("book people", "book stay", "stars", "choice")

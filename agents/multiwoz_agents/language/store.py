@@ -1,6 +1,5 @@
 """Where trained understanding models live, and the record that each carries."""
 
-import hashlib
 import json
 import os
 import re
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from multiwoz_gym import InputError
-from multiwoz_gym.cache import cache_folder
+from multiwoz_gym.files import cache_folder, sha256
 
 DEFAULT_MODEL = "default"
 FORMAT = 1
@@ -56,10 +55,6 @@ def read_record(model: str | Path) -> dict[str, Any]:
 def write_record(folder: Path, record: dict[str, Any]) -> None:
     text = json.dumps({"format": FORMAT, **record}, indent=2)
     (folder / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
-
-
-def sha256(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def damaged(folder: Path, error: Exception) -> InputError:

@@ -16,7 +16,7 @@ from multiwoz_agents.language.decoding import Decoder
 from multiwoz_agents.language.labels import Labels
 from multiwoz_agents.language.network import Network, encode
 from multiwoz_agents.language.text import Mention, passages, tidy
-from multiwoz_gym.ontology import BELIEF_SLOTS
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS
 
 _LABELS_FILE = "labels.json"
 _BATCH_SIZE = 32

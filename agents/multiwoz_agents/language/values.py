@@ -4,7 +4,7 @@ from functools import cache
 
 from multiwoz_agents.language.phrases import NUMBER_WORDS, VALUE_WORDS
 from multiwoz_agents.language.text import squash
-from multiwoz_gym.database import column_values
+from multiwoz_gym.domain.database import column_values
 
 AMENITIES = ("internet", "parking")
 

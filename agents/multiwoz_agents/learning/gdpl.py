@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from multiwoz_agents.learning.ppo_bc import PPOBC
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
-from multiwoz_gym.spaces import to_action_masks
+from multiwoz_gym.domain.spaces import to_action_masks
 
 # As in ConvLab's GDPL.
 _HIDDEN_UNITS = 50

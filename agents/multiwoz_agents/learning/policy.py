@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from multiwoz_agents.learning.distribution import MaskedBernoulli
 from multiwoz_agents.learning.networks import Actor
-from multiwoz_agents.network_agent import NetworkAgent
+from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.settings import CloningLoss, CloningSettings, TrainSettings
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
 

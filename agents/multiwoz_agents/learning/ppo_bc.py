@@ -19,7 +19,7 @@ from torch import Tensor
 from multiwoz_agents.demonstrations import Demonstrations, load_demonstrations
 from multiwoz_agents.extras import require
 from multiwoz_agents.learning.policy import DialoguePolicy, set_learning_rate
-from multiwoz_agents.learning.rounds import collect_whole_dialogues
+from multiwoz_agents.learning.rollouts import collect_whole_dialogues
 from multiwoz_agents.settings import CloningSettings, TrainSettings
 from multiwoz_gym import InputError
 

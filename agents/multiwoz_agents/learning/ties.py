@@ -11,8 +11,8 @@ from functools import cache
 import numpy as np
 
 from multiwoz_gym import SYSTEM_ACTS
-from multiwoz_gym.ontology import BELIEF_SLOTS
-from multiwoz_gym.spaces import FEATURES, Feature
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.domain.spaces import FEATURES, Feature
 
 
 def _slot_kind(domain: str, slot: str) -> str:

@@ -1,0 +1,46 @@
+"""`multiwoz-gym`: picks a subcommand, and turns bad input into one line of explanation."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from multiwoz_agents.extras import MissingExtraError
+
+# A subcommand's module is imported only when chosen, which keeps `--help` instant.
+COMMANDS = {
+    "train": "clone demonstrations, then improve the policy in simulated dialogues",
+    "evaluate": "score an agent on the test suite",
+    "compare": "play the same goals with two agents, and give the paired difference",
+    "play": "act as the system yourself, or watch an agent",
+    "chat": "talk to an agent in English",
+    "export": "write dialogues as a Minari data set or as imitation trajectories",
+    "sweep": "train over a grid of settings and seeds, locally or on a Ray cluster",
+    "reproduce": "run every experiment of the results page, and write that page",
+    "train-nlu": "fine-tune the model that turns sentences into acts",
+    "zoo": "run RL Zoo's train or enjoy with our agent registered",
+}
+INTERRUPTED = 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="multiwoz-gym",
+        description="Train and evaluate dialogue policies on MultiWOZ.",
+        epilog="`multiwoz-gym COMMAND --help` lists a command's options.",
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    command = _parser().parse_args(argv[:1] or ["--help"]).command
+    try:
+        import_module(f"multiwoz_agents.cli.{command.replace('-', '_')}").main(argv[1:])
+    except (ValueError, OSError, MissingExtraError) as error:
+        sys.exit(f"multiwoz-gym {command}: error: {error}")
+    except KeyboardInterrupt:
+        print(f"multiwoz-gym {command}: interrupted", file=sys.stderr)
+        sys.exit(INTERRUPTED)

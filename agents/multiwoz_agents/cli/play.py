@@ -1,0 +1,133 @@
+"""`multiwoz-gym play`: act as the system, or watch an agent."""
+
+import sys
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Annotated
+
+import numpy as np
+import tyro
+from numpy.typing import NDArray
+from prompt_toolkit import prompt
+from prompt_toolkit.completion import FuzzyWordCompleter
+
+import multiwoz_agents
+from multiwoz_gym import SYSTEM_ACTS, Agent, InputError, MultiWOZEnv, describe_acts
+from multiwoz_gym.evaluation.agent import Speaker
+
+HELP = """You are the system. Type acts, separated by spaces; Tab completes them.
+An empty line asks "anything else?". `?` lists the allowed acts, `? hotel` some of them.
+`quit` or Ctrl-D leaves."""
+
+
+def _typed_name(domain: str, intent: str, slot: str, number: str) -> str:
+    """An act's name without its fillers: `hotel-inform-price_range`, `hotel-inform-name-2`."""
+    parts = (domain, intent, slot, number)
+    return "-".join(part for part in parts if part not in ("none", "?", "1")).replace(" ", "_")
+
+
+TYPED_NAMES = tuple(_typed_name(*act) for act in SYSTEM_ACTS)
+
+
+@dataclass(frozen=True)
+class Play:
+    """Act as the system against the simulated user, or watch an agent do it."""
+
+    agent: Annotated[str | None, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")] = None
+    """Watch this agent: a built-in name, a run's folder, a checkpoint or module:factory."""
+    dialogues: int = 1
+    """How many dialogues to play."""
+    seed: int | None = None
+    """Makes the goals repeatable."""
+    domains: tuple[str, ...] = ()
+    """Limit the goals to these domains."""
+    words: bool = False
+    """Show each turn in English too."""
+
+
+def main(argv: list[str]) -> None:
+    options = tyro.cli(Play, args=argv, prog="multiwoz-gym play")
+    if options.dialogues < 1:
+        raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
+    agent = None if options.agent is None else multiwoz_agents.load(options.agent)
+    env = MultiWOZEnv(domains=[domain.lower() for domain in options.domains] or None)
+    if agent is None:
+        print(HELP)
+    try:
+        for number in range(options.dialogues):
+            seed = options.seed if number == 0 else None
+            if agent is None:
+                _act_as_system(env, seed, options.words)
+            else:
+                _watch(env, seed, agent)
+            print(f"\n{env.transcript.in_words() if options.words else env.transcript}")
+    except EOFError:
+        print()
+
+
+def parse_action(line: str, legal: NDArray[np.bool_]) -> NDArray[np.int8]:
+    """The action that a typed line names."""
+    action = np.zeros(len(TYPED_NAMES), np.int8)
+    for name in line.lower().replace(",", " ").split():
+        if name not in TYPED_NAMES:
+            close = get_close_matches(name, _allowed(legal), n=3)
+            hint = f"Did you mean {' or '.join(close)}?" if close else "`?` lists them."
+            raise InputError(f"There is no act {name!r}. {hint}")
+        if not legal[TYPED_NAMES.index(name)]:
+            raise InputError(f"{name} is not allowed now. `?` lists the acts that are.")
+        action[TYPED_NAMES.index(name)] = 1
+    return action
+
+
+def _watch(env: MultiWOZEnv, seed: int | None, agent: Agent) -> None:
+    observation, info = env.reset(seed=seed)
+    speaker, terminated = Speaker(agent), False
+    while not terminated:
+        action = speaker.choose(observation, info["legal_acts"])
+        observation, _, terminated, _, info = env.step(action)
+
+
+def _act_as_system(env: MultiWOZEnv, seed: int | None, words: bool) -> None:
+    """The goal stays hidden until the end, as it is from an agent."""
+    _, info = env.reset(seed=seed)
+    terminated = False
+    while not terminated:
+        print()
+        _show("user", info["user_acts"], words)
+        state = env.dialogue_state
+        for domain, belief in state.belief.items():
+            if known := ", ".join(f"{slot}={value}" for slot, value in belief.items() if value):
+                found = f" ({len(state.matches[domain])} found)" if domain in state.matches else ""
+                print(f"  known   {domain}: {known}{found}")
+        _, _, terminated, _, info = env.step(_ask_for_action(info["legal_acts"]))
+        _show("system", info["system_acts"], words)
+
+
+def _show(speaker: str, acts: list[list[str]], words: bool) -> None:
+    print(f"{speaker:<9}", describe_acts(acts))
+    if words:
+        from multiwoz_gym.seeds import Stream
+        from multiwoz_gym.words import say
+
+        print(f'{"":<9} "{say(acts, speaker, Stream(0))}"')
+
+
+def _ask_for_action(legal: NDArray[np.bool_]) -> NDArray[np.int8]:
+    allowed = _allowed(legal)
+    completer = FuzzyWordCompleter(allowed, WORD=True)
+    while True:
+        # Piped input gets no line editor.
+        line = (prompt("> ", completer=completer) if sys.stdin.isatty() else input("> ")).strip()
+        if line.lower() == "quit":
+            raise EOFError
+        if line.startswith("?"):
+            print("  ".join(name for name in allowed if line[1:].strip().lower() in name))
+            continue
+        try:
+            return parse_action(line, legal)
+        except InputError as error:
+            print(error)
+
+
+def _allowed(legal: NDArray[np.bool_]) -> list[str]:
+    return [TYPED_NAMES[index] for index in np.flatnonzero(legal)]

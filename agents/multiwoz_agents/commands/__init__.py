@@ -1,1 +1,0 @@
-"""The subcommands of `multiwoz-gym`: one module each, with a `main(argv)`."""

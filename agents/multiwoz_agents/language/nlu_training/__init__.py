@@ -1,0 +1,1 @@
+"""Training an NLU model from the corpus and from generated sentences."""

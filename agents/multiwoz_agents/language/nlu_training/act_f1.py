@@ -1,0 +1,48 @@
+"""Score understanding against the corpus's labels."""
+
+from collections.abc import Iterator, Sequence
+
+from multiwoz_agents.demonstrations.corpus import Dialogue, turn_acts
+from multiwoz_agents.human_scores import overlap_scores
+from multiwoz_agents.language.text import squash
+from multiwoz_agents.language.understanding import Understanding
+
+ActSet = set[tuple[str, ...]]
+
+
+def score_user_turns(model: Understanding, dialogues: Sequence[Dialogue]) -> dict[str, float]:
+    """ConvLab's measure: over all acts, whose values must match but for case and spaces."""
+    turns = list(read_user_turns(model, dialogues))
+    right = sum(len(heard & labelled) for _, heard, labelled in turns)
+    heard = sum(len(heard) for _, heard, _ in turns)
+    labelled = sum(len(labelled) for *_, labelled in turns)
+    return {
+        "turns": len(turns),
+        **overlap_scores(right, heard, labelled),
+        "exact_turns": sum(turn[1] == turn[2] for turn in turns) / max(len(turns), 1),
+    }
+
+
+def read_user_turns(
+    model: Understanding, dialogues: Sequence[Dialogue]
+) -> Iterator[tuple[str, ActSet, ActSet]]:
+    """Each user turn's words, the acts heard, and the acts labelled.
+
+    The model listens as a system would: it knows the system's own earlier acts, and of the
+    user's only what it made of them.
+    """
+    memories: list[list[list[list[str]]]] = [[] for _ in dialogues]
+    for number in range(0, max((len(dialogue["turns"]) for dialogue in dialogues), default=0), 2):
+        going = [
+            (dialogue["turns"], memory)
+            for dialogue, memory in zip(dialogues, memories, strict=True)
+            if number < len(dialogue["turns"])
+        ]
+        utterances = [(turns[number]["utterance"], memory) for turns, memory in going]
+        for (turns, memory), acts in zip(going, model.understand(utterances), strict=True):
+            yield turns[number]["utterance"], _act_set(acts), _act_set(turn_acts(turns[number]))
+            memory += [acts, *map(turn_acts, turns[number + 1 : number + 2])]
+
+
+def _act_set(acts: list[list[str]]) -> ActSet:
+    return {(*act[:3], squash(act[3])) for act in acts}

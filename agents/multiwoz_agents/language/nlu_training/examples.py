@@ -1,0 +1,109 @@
+"""Choose the utterances that a model trains on."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from multiwoz_agents.demonstrations.corpus import Dialogue, is_held_out, read_corpus
+from multiwoz_agents.language.nlu_training.corpus_turns import corpus_examples
+from multiwoz_agents.language.nlu_training.generation import Generator
+from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, Utterances
+from multiwoz_agents.language.nlu_training.patterns import Patterns
+from multiwoz_agents.language.nlu_training.simulated_turns import simulate
+from multiwoz_agents.language.settings import NLUSettings
+from multiwoz_agents.language.text import Example
+from multiwoz_gym import DOMAINS, InputError, words
+
+# Each source's share of the training utterances, where all are used.
+SHARES = {
+    ("corpus", "user"): 0.24,
+    ("corpus", "system"): 0.03,
+    ("mined", "user"): 0.18,
+    ("mined", "system"): 0.05,
+    ("simulated", "user"): 0.25,
+    ("simulated", "system"): 0.25,
+}
+_EXAMPLES_A_DIALOGUE = 40
+# A listener sometimes has the topic wrong, and should then believe the words.
+_WRONG_TOPIC_RATE = 0.05
+
+
+@dataclass(frozen=True)
+class CorpusSplits:
+    train: Sequence[Dialogue] = ()
+    tuning: Sequence[Dialogue] = ()
+    test: Sequence[Dialogue] = ()
+
+
+def split_corpus(settings: NLUSettings) -> CorpusSplits:
+    if settings.sentences == "generated":
+        return CorpusSplits()
+    corpus = read_corpus(settings.corpus)
+    name = (settings.train_split or "train").strip().lower()
+    if name == "test":
+        raise InputError("The `test` split scores the model. Give another --train-split.")
+    if name not in corpus:
+        raise InputError(
+            f"The corpus {settings.corpus} has no `{name}` split, only {', '.join(corpus)}. "
+            "Name one to train on with --train-split."
+        )
+    train: list[Dialogue] = []
+    tuning: list[Dialogue] = []
+    for number, dialogue in enumerate(corpus[name]):
+        (tuning if is_held_out(number, position=9) else train).append(dialogue)
+    return CorpusSplits(train, tuning, corpus.get("test", ()))
+
+
+def make_examples(
+    settings: NLUSettings, splits: CorpusSplits
+) -> tuple[list[Example], dict[str, int]]:
+    """The training utterances, and counts of where they came from and what was left out."""
+    rng, channel, counts = random.Random(settings.seed), ChannelWordings(), Counter[str]()
+    turns = list(corpus_examples(splits.train))
+    corpus = list(filter(channel.absent_from_example, turns))
+    counts.update(corpus_turns=len(corpus), corpus_turns_left_out=len(turns) - len(corpus))
+
+    generates = settings.sentences != "corpus"
+    mined = list(words.mined_templates()) if generates else []
+    scored = (*splits.tuning, *splits.test)
+    unseen = Utterances(turn["utterance"] for dialogue in scored for turn in dialogue["turns"])
+    kept = [template for template in mined if not unseen.could_yield(template.text)]
+    patterns = Patterns(kept, allowed=channel.absent_from)
+    counts.update(mined_left_out=len(mined) - len(kept), mined_wordings=len(patterns.all))
+
+    dialogues = max(settings.examples // _EXAMPLES_A_DIALOGUE, 1) if generates else 0
+    generator = Generator(patterns, list(simulate(dialogues, settings.seed)), corpus, rng)
+    sources: dict[tuple[str, str], Callable[[], Example]] = {}
+    for speaker in words.SPEAKERS:
+        if own := [example for example in corpus if example.speaker == speaker]:
+            sources["corpus", speaker] = map(generator.with_new_values, _epochs(own, rng)).__next__
+        if generates:
+            sources["mined", speaker] = partial(generator.from_pattern, speaker)
+            sources["simulated", speaker] = partial(generator.from_turn, speaker)
+    if not sources:
+        raise InputError(f"The corpus {settings.corpus} has no usable turn. Give a larger one.")
+
+    examples: list[Example] = []
+    names, weights = list(sources), [SHARES[name] if generates else 1.0 for name in sources]
+    while len(examples) < settings.examples:
+        (name,) = rng.choices(names, weights)
+        example = sources[name]()
+        if channel.absent_from_example(example):
+            examples.append(_maybe_mislead(example, rng))
+            counts[f"{name[0]}_examples"] += 1
+    return examples, dict(sorted(counts.items()))
+
+
+def _epochs(examples: list[Example], rng: random.Random) -> Iterator[Example]:
+    while True:
+        yield from rng.sample(examples, len(examples))
+
+
+def _maybe_mislead(example: Example, rng: random.Random) -> Example:
+    if rng.random() >= _WRONG_TOPIC_RATE:
+        return example
+    wrong = rng.choice(DOMAINS)
+    context = (wrong if word in DOMAINS else word for word in example.context.split())
+    return example._replace(context=" ".join(context))

@@ -1,0 +1,90 @@
+"""The checkpoint format: one safetensors file, with versioned JSON in its header."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
+from multiwoz_gym import ACTS_HASH
+from multiwoz_gym.files import write_atomically
+
+FORMAT_VERSION = 1
+ENVIRONMENT_ID = "MultiWOZ-v0"
+_HEADER_KEY = "multiwoz_gym"
+
+
+def under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the entries whose names start with `prefix`, named without it."""
+    return {
+        name.removeprefix(prefix): tensor
+        for name, tensor in tensors.items()
+        if name.startswith(prefix)
+    }
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """An agent, notes on where it came from, and the tensors that training needs to go on."""
+
+    agent: NetworkAgent
+    notes: dict[str, Any]
+    training_state: Tensors
+
+
+def _architecture(agent: NetworkAgent) -> dict[str, Any]:
+    return {
+        "hidden_layers": list(agent.hidden_layers),
+        "skip": agent.has_skip,
+        "activation": agent.activation,
+        "temperature": agent.temperature,
+    }
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    header = {
+        "format_version": FORMAT_VERSION,
+        "environment": ENVIRONMENT_ID,
+        "acts_hash": ACTS_HASH,
+        "architecture": _architecture(checkpoint.agent),
+        "notes": checkpoint.notes,
+    }
+    groups = {"actor": checkpoint.agent.tensors, "training": checkpoint.training_state}
+    tensors = {
+        f"{group}.{name}": np.asarray(tensor, order="C")
+        for group, members in groups.items()
+        for name, tensor in members.items()
+    }
+    write_atomically(path, safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    """Read a checkpoint; a ValueError says why a file is not a usable one."""
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except safetensors.SafetensorError as error:
+        raise ValueError(f"it is cut off, or no checkpoint at all ({error})") from None
+    if _HEADER_KEY not in metadata:
+        raise ValueError("it holds tensors, but multiwoz-gym did not write it")
+    header = json.loads(metadata[_HEADER_KEY])
+    if header["format_version"] != FORMAT_VERSION:
+        raise ValueError(
+            f"it has format version {header['format_version']}, and this release reads version "
+            f"{FORMAT_VERSION}; upgrade multiwoz-gym"
+        )
+    if (header["environment"], header["acts_hash"]) != (ENVIRONMENT_ID, ACTS_HASH):
+        raise ValueError(f"it was trained with other acts than those of {ENVIRONMENT_ID}")
+    described = header["architecture"]
+    agent = NetworkAgent(
+        under("actor.", tensors), described["activation"], described["temperature"]
+    )
+    if _architecture(agent) != described:
+        raise ValueError("its tensors don't match the architecture in its header")
+    return Checkpoint(agent, header["notes"], under("training.", tensors))

@@ -1,0 +1,106 @@
+"""A trained network as an agent. It runs on numpy, so playing it needs no torch."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
+from multiwoz_gym.domain.spaces import to_legal_acts
+
+Tensors = Mapping[str, np.ndarray]
+
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "ReLU": lambda x: np.maximum(x, 0, out=x),
+    "Tanh": lambda x: np.tanh(x, out=x),
+    "ELU": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
+    "LeakyReLU": lambda x: np.maximum(x, 0.01 * x),
+}
+
+
+class NetworkAgent:
+    """Says the allowed acts whose logit is above 0, or samples each act from its logit.
+
+    `tensors` are named as in the state of `learning.networks.Actor`: `layers.N.weight`,
+    `layers.N.bias` and, if it has a skip path, `skip.weights` and `skip.ties`.
+    """
+
+    def __init__(self, tensors: Tensors, activation: str = "ReLU", temperature: float = 1.0):
+        if activation not in ACTIVATIONS:
+            raise ValueError(f"its activation {activation} is not one of {', '.join(ACTIVATIONS)}")
+        if not 0 < temperature < np.inf:
+            raise ValueError(f"its temperature is {temperature}")
+        if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
+            raise ValueError("some of its weights are not finite")
+        self.tensors = dict(tensors)
+        self.activation = activation
+        self.temperature = temperature
+        self.rng = np.random.default_rng(0)
+        self._layers = [
+            (
+                np.ascontiguousarray(tensors[f"layers.{index}.weight"].T, dtype=np.float32),
+                tensors[f"layers.{index}.bias"].astype(np.float32),
+            )
+            for index in range(sum(name.startswith("layers.") for name in tensors) // 2)
+        ]
+        has_skip = any(name.startswith("skip.") for name in tensors)
+        self._skip = tensors["skip.weights"][tensors["skip.ties"]] if has_skip else None
+        self._check_shapes()
+
+    @property
+    def hidden_layers(self) -> tuple[int, ...]:
+        return tuple(len(bias) for _, bias in self._layers[:-1])
+
+    @property
+    def has_skip(self) -> bool:
+        return self._skip is not None
+
+    def logits(self, observations: np.ndarray) -> np.ndarray:
+        """Return each act's logit, before any mask."""
+        units = observations
+        for index, (weight, bias) in enumerate(self._layers):
+            units = (ACTIVATIONS[self.activation](units) if index else units) @ weight
+            units += bias
+        if self._skip is not None:
+            units += observations @ self._skip
+        return units
+
+    def predict(
+        self,
+        observation: np.ndarray,
+        state: Any = None,
+        episode_start: np.ndarray | None = None,
+        deterministic: bool = True,
+        action_masks: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, Any]:
+        """Choose acts for one observation or a batch, as an SB3 model does."""
+        observation = np.asarray(observation, dtype=np.float32)
+        if observation.shape[-1:] != (len(OBSERVATION_NAMES),):
+            raise InputError(
+                f"An observation has {len(OBSERVATION_NAMES)} features, but got shape "
+                f"{observation.shape}. Pass what reset() or step() returned."
+            )
+        logits = self.logits(observation)
+        threshold = 0 if deterministic else self.rng.logistic(0, self.temperature, logits.shape)
+        chosen = logits > threshold
+        if action_masks is not None:
+            chosen &= to_legal_acts(np.asarray(action_masks, dtype=bool)).reshape(chosen.shape)
+        return chosen.view(np.int8), state
+
+    def _check_shapes(self) -> None:
+        if not self._layers:
+            raise ValueError("it holds no policy network")
+        ends = len(OBSERVATION_NAMES), len(SYSTEM_ACTS)
+        found = len(self._layers[0][0]), len(self._layers[-1][1])
+        if found != ends:
+            raise ValueError(
+                f"its network maps {found[0]} features to {found[1]} acts, "
+                f"and MultiWOZ-v0 has {ends[0]} and {ends[1]}"
+            )
+        widths = ends[0], *self.hidden_layers, ends[1]
+        layers_fit = all(
+            weight.shape == widths[index : index + 2] and bias.ndim == 1
+            for index, (weight, bias) in enumerate(self._layers)
+        )
+        if not layers_fit or (self._skip is not None and self._skip.shape != ends):
+            raise ValueError("its layers don't fit together")

@@ -1,0 +1,114 @@
+"""From `TrainSettings` to a model, and from a model to the tensors that let it go on later."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.save_util import recursive_getattr
+from stable_baselines3.common.utils import LinearSchedule
+from stable_baselines3.common.vec_env import VecEnv
+
+from multiwoz_agents.demonstrations import Demonstrations
+from multiwoz_agents.learning.gdpl import GDPL
+from multiwoz_agents.learning.policy import OPTIMIZERS
+from multiwoz_agents.learning.ppo_bc import PPOBC
+from multiwoz_agents.learning.reinforce import Reinforce
+from multiwoz_agents.loading.checkpoints import Checkpoint, under
+from multiwoz_agents.loading.network_agent import NetworkAgent
+from multiwoz_agents.settings import TrainSettings
+
+_CLASSES: dict[str, type[PPOBC]] = {"reinforce": Reinforce, "gdpl": GDPL}
+_FINAL_RATE_SHARE = 0.05
+_COUNTS = "num_timesteps", "dialogues_played", "_n_updates"
+
+
+def build_model(
+    settings: TrainSettings,
+    env: VecEnv,
+    demonstrations: Demonstrations | None,
+    seed: int,
+    start: NetworkAgent | None = None,
+) -> PPOBC:
+    """Return the model that the settings describe, with the actor of `start` if one is given."""
+    rate = settings.learning_rate
+    model = _CLASSES.get(settings.algo, PPOBC)(
+        "MlpPolicy",
+        env,
+        demos=demonstrations,
+        cloning=settings.cloning,
+        ppo_weight=settings.ppo_weight if settings.algo == "ppo-bc" else 1.0,
+        critic_warmup=settings.critic_warmup,
+        round_dialogues=settings.round_dialogues if settings.dialogues else None,
+        total_dialogues=settings.dialogues,
+        learning_rate=LinearSchedule(rate, rate * _FINAL_RATE_SHARE, 1)
+        if settings.anneal
+        else rate,
+        n_steps=settings.round_turns,
+        batch_size=settings.batch_size,
+        n_epochs=settings.epochs,
+        gamma=settings.gamma,
+        gae_lambda=settings.gae_lambda,
+        clip_range=settings.clip_range,
+        ent_coef=settings.entropy_bonus,
+        max_grad_norm=settings.max_grad_norm,
+        policy_kwargs=_policy_options(settings, start),
+        seed=seed,
+        device=settings.device,
+    )
+    if start is not None:
+        model.policy.start_from(start)
+        model.cloned = True
+    return model
+
+
+def _policy_options(settings: TrainSettings, start: NetworkAgent | None) -> dict[str, Any]:
+    optimizer_class, optimizer_kwargs = OPTIMIZERS[settings.optimizer]
+    return {
+        "net_arch": {
+            "pi": list(start.hidden_layers if start else settings.actor_layers),
+            "vf": list(settings.critic_layers),
+        },
+        "activation_fn": getattr(torch.nn, start.activation if start else "ReLU"),
+        "skip": settings.skip or (start is not None and start.has_skip),
+        "temperature": settings.temperature,
+        "value_scale": settings.value_scale,
+        "greedy": settings.greedy,
+        "critic_rate": settings.critic_learning_rate / settings.learning_rate,
+        "optimizer_class": optimizer_class,
+        "optimizer_kwargs": optimizer_kwargs,
+    }
+
+
+def _trained_parts(model: PPOBC) -> dict[str, Any]:
+    """Return every network and optimiser by name, except the actor, which the agent holds."""
+    names = [name for name in model._get_torch_save_params()[0] if name != "policy"]
+    return {name: recursive_getattr(model, name) for name in ("policy.critic", *names)}
+
+
+def snapshot(model: PPOBC, notes: dict[str, Any]) -> Checkpoint:
+    """Return the agent, with all that `restore` needs."""
+    tensors = {f"count/{name}": np.array(getattr(model, name)) for name in _COUNTS}
+    for part_name, part in _trained_parts(model).items():
+        state = part.state_dict()
+        if isinstance(part, torch.optim.Optimizer):
+            state = {
+                f"{index}.{name}": tensor
+                for index, moments in state["state"].items()
+                for name, tensor in moments.items()
+            }
+        tensors |= {f"{part_name}/{name}": tensor.cpu().numpy() for name, tensor in state.items()}
+    return Checkpoint(model.policy.as_agent(), notes, tensors)
+
+
+def restore(model: PPOBC, checkpoint: Checkpoint) -> None:
+    """Put the critic, the optimisers and the counts back into a model built from the agent."""
+    for name in _COUNTS:
+        setattr(model, name, int(checkpoint.training_state[f"count/{name}"]))
+    for part_name, part in _trained_parts(model).items():
+        saved = under(f"{part_name}/", checkpoint.training_state)
+        state: dict[str, Any] = {name: torch.tensor(array) for name, array in saved.items()}
+        if isinstance(part, torch.optim.Optimizer):
+            indices = sorted({int(name.partition(".")[0]) for name in state})
+            moments = {index: under(f"{index}.", state) for index in indices}
+            state = part.state_dict() | {"state": moments}
+        part.load_state_dict(state)

@@ -1,0 +1,182 @@
+"""The course of one run: clone, play with checkpoints on the way, export and score."""
+
+import io
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress, TaskID, TimeElapsedColumn
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+
+from multiwoz_agents.demonstrations import Splits, load_demonstrations
+from multiwoz_agents.human_scores import act_scores
+from multiwoz_agents.loading import load_network
+from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
+from multiwoz_agents.runs import Run, write_json
+from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.training.devices import checked_device, quick_arithmetic, repeatable
+from multiwoz_agents.training.models import build_model, restore, snapshot
+from multiwoz_agents.training.reward_shaping import Brevity
+from multiwoz_agents.vec_env import MultiWOZVecEnv
+from multiwoz_gym import InputError, evaluate
+from multiwoz_gym.files import write_atomically
+from multiwoz_gym.seeds import mix
+
+CURVE_SCORES = "strict_success", "success", "complete", "turns", "acts_per_turn", "inform_f1"
+
+
+def stretch_seed(seed: int, stretch: int) -> int:
+    """The seed of the play between two checkpoints. Hashed, so that runs share no dialogues."""
+    return mix(mix(seed) + stretch) >> 2
+
+
+class Trainer:
+    """Reads a run's inputs and builds its model, afresh or as a checkpoint left it."""
+
+    def __init__(self, settings: TrainSettings, console: Console, last: Checkpoint | None = None):
+        checked_device(settings.device)
+        self.settings = settings
+        self.console = console
+        self.curve: list[dict[str, float]] = last.notes["curve"] if last else []
+        self.played_out: bool = last.notes["played_out"] if last else False
+        self._began = time.perf_counter() - (self.curve[-1]["seconds"] if last else 0)
+        start = last.agent if last else load_network(settings.init) if settings.init else None
+        self.splits = self._read_demonstrations()
+        dialogues = MultiWOZVecEnv(
+            1 if settings.dialogues else settings.num_envs,
+            threads=settings.threads,
+            error_rate=settings.error_rate,
+        )
+        env = Brevity(dialogues, settings)
+        demonstrations = self.splits.train if self.splits else None
+        seed = stretch_seed(settings.seed, 0) % 2**32
+        self.model = build_model(settings, env, demonstrations, seed, start)
+        if last:
+            restore(self.model, last)
+
+    def complete(self, run: Run) -> None:
+        """Do whatever the run still lacks."""
+        run.record_versions()
+        columns = *Progress.get_default_columns(), TimeElapsedColumn()
+        bars = Progress(*columns, console=self.console, disable=self.console.quiet)
+        with quick_arithmetic(self.settings.threads), repeatable(self.model.device), bars:
+            if not self.curve:
+                self._clone(bars)
+                self._save(run, played_out=self.settings.algo == "bc")
+            if not self.played_out:
+                self._play(run, bars)
+                self._save(run, played_out=True)
+        run.write_curve(self.curve)
+        archive = io.BytesIO()
+        self.model.save(archive)
+        write_atomically(run.sb3_zip, archive.getvalue())
+        write_json(run.scores_file, self._scores())
+
+    def _read_demonstrations(self) -> Splits | None:
+        settings = self.settings
+        if not settings.uses_demonstrations:
+            return None
+        splits = load_demonstrations(settings.demos, settings.train_split, settings.seed)
+        for note in splits.notes:
+            self._say(note)
+        return splits
+
+    def _clone(self, bars: Progress) -> None:
+        if self.settings.clones:
+            bar = bars.add_task("Cloning", total=self.settings.cloning.epochs)
+            self.model.clone(lambda: bars.advance(bar))
+
+    def _play(self, run: Run, bars: Progress) -> None:
+        bar = bars.add_task("Playing", total=1)
+        log_folder = str(run.folder / "tensorboard")
+        outputs = [TensorBoardOutputFormat(log_folder)] if self.settings.tensorboard else []
+        self.model.set_logger(Logger(None, [*outputs]))
+        self._restart_dialogues()
+        steps = sys.maxsize if self.settings.dialogues else self.settings.steps
+        try:
+            self.model.learn(
+                steps - self.model.num_timesteps,
+                _BeforeEachRound(lambda: self._before_round(run, bars, bar)),
+                reset_num_timesteps=False,
+            )
+        finally:
+            self.model.logger.close()
+        bars.update(bar, completed=1)
+
+    def _before_round(self, run: Run, bars: Progress, bar: TaskID) -> None:
+        bars.update(bar, completed=self.model.progress)
+        if round(self.model.progress * self.settings.checkpoints, 9) >= len(self.curve):
+            self._save(run, played_out=False)
+            self._restart_dialogues()
+
+    def _restart_dialogues(self) -> None:
+        """Nothing but the checkpoint then decides what follows, which makes resuming exact."""
+        self.model.restart_dialogues(stretch_seed(self.settings.seed, len(self.curve)))
+
+    def _save(self, run: Run, played_out: bool) -> None:
+        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
+            raise InputError("Training diverged. Start a new run with a lower learning rate.")
+        self.played_out = played_out
+        self.curve.append(point := self._curve_point())
+        checkpoint = snapshot(self.model, {"curve": self.curve, "played_out": played_out})
+        if len(self.curve) == 1 or self.settings.keep_checkpoints:
+            agent_alone = Checkpoint(checkpoint.agent, point, training_state={})
+            write_checkpoint(run.kept_checkpoint(len(self.curve) - 1), agent_alone)
+        write_checkpoint(run.last_checkpoint, checkpoint)
+        run.write_curve(self.curve)
+        self._say(
+            "{seconds:4.0f} s {steps:>10,} steps   dev: {strict_success:6.1%} strict success, "
+            "{turns:5.2f} turns, {acts_per_turn:4.2f} acts a turn".format(**point)
+        )
+
+    def _curve_point(self) -> dict[str, float]:
+        summary = self._evaluate(self.settings.dev_dialogues, suite="dev", engine="compiled")
+        scores = {name: summary[name] for name in CURVE_SCORES}
+        if self.splits:
+            agent = self.model.policy.as_agent()
+            scores["demonstration_f1"] = act_scores(agent, self.splits.tuning)["f1"]
+        return {
+            "steps": self.model.num_timesteps,
+            "dialogues": self.model.dialogues_played,
+            "seconds": round(time.perf_counter() - self._began, 2),
+            **scores,
+        }
+
+    def _scores(self) -> dict[str, Any]:
+        first, last = self.curve[0], self.curve[-1]
+        seconds_of_play = last["seconds"] - first["seconds"]
+        scores: dict[str, Any] = {
+            **{name: last[name] for name in ("steps", "dialogues", "seconds")},
+            "steps_per_second": last["steps"] / seconds_of_play if seconds_of_play else None,
+            "dev": {name: last[name] for name in CURVE_SCORES},
+            "test": None,
+            "human": None,
+        }
+        if dialogues := self.settings.test_dialogues:
+            self._say(f"Scoring on {dialogues:,} dialogues of the test suite, on ConvLab.")
+            scores["test"] = self._evaluate(dialogues, suite="test", engine="convlab")
+            if self.splits and self.splits.test:
+                scores["human"] = act_scores(self.model.policy.as_agent(), self.splits.test)
+        return scores
+
+    def _evaluate(self, dialogues: int, suite: str, engine: str) -> dict[str, Any]:
+        agent, error_rate = self.model.policy.as_agent(), self.settings.error_rate
+        return evaluate(agent, dialogues, suite=suite, engine=engine, error_rate=error_rate).summary
+
+    def _say(self, text: str) -> None:
+        self.console.print(text, markup=False, highlight=False, soft_wrap=True)
+
+
+class _BeforeEachRound(BaseCallback):
+    def __init__(self, action: Callable[[], None]):
+        super().__init__()
+        self._action = action
+
+    def _on_rollout_start(self) -> None:
+        self._action()
+
+    def _on_step(self) -> bool:
+        return True

@@ -1,0 +1,53 @@
+"""What an engine reports about a dialogue, and the reward that follows from it."""
+
+from enum import IntFlag
+from typing import Any
+
+import numpy as np
+
+from multiwoz_gym.domain.ontology import DOMAINS
+
+MAX_TURNS = 20
+TURN_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -1.0, 80.0, -40.0
+
+
+class Fault(IntFlag):
+    """What went wrong in one domain of a goal."""
+
+    NOT_BOOKED = 1
+    UNANSWERED = 2
+    WRONG_ENTITY = 4
+    WRONG_BOOKING = 8
+
+
+VERDICTS = ("complete", "success", "strict_success")
+RATES = ("inform_precision", "inform_recall", "inform_f1", "book_rate")
+
+# A rate is NaN where it is undefined.
+OUTCOME = np.dtype([*((name, "?") for name in VERDICTS), *((name, "f8") for name in RATES)], True)
+
+STATUS = np.dtype(
+    [
+        ("turn", "i4"),
+        ("acts_said", "i4"),
+        ("dropped_acts", "i4"),
+        ("terminated", "?"),
+        # The rest is zero until the dialogue ends. The first two go by the order of `DOMAINS`.
+        ("in_goal", "u1", (len(DOMAINS),)),
+        ("faults", "u1", (len(DOMAINS),)),
+        ("outcome", OUTCOME),
+    ],
+    align=True,
+)
+
+
+def reward(terminated: Any, strict_success: Any, acts_said: Any, act_penalty: float) -> Any:
+    """The reward of one step, or of each in arrays."""
+    ending = FAILURE_REWARD + strict_success * (SUCCESS_REWARD - FAILURE_REWARD)
+    return TURN_REWARD + terminated * (ending - TURN_REWARD) - act_penalty * acts_said
+
+
+def outcome_dict(values: tuple[Any, ...]) -> dict[str, Any]:
+    """An `OUTCOME`'s values by name, with None for NaN."""
+    named = zip(VERDICTS + RATES, values, strict=True)
+    return {name: value if value == value else None for name, value in named}

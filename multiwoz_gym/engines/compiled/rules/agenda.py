@@ -1,0 +1,121 @@
+"""The user's agenda: a stack of what it has yet to say, with goodbye at the bottom."""
+
+from multiwoz_gym.engines.compiled.codes import (
+    AREA,
+    BYE,
+    DAY,
+    DONTCARE,
+    GENERAL,
+    INFORM,
+    NAME,
+    NO_SLOT,
+    NONE,
+    PEOPLE,
+    PRICE_RANGE,
+    REQUEST,
+    SAME_AREA_AS,
+    SAME_DAY,
+    SAME_PRICE_AS,
+    STAY,
+    THE_SAME,
+    TIME,
+)
+from multiwoz_gym.engines.compiled.jit import rule
+from multiwoz_gym.engines.compiled.layout import Record
+from multiwoz_gym.engines.compiled.rules.containers import append_act, same_kind
+from multiwoz_gym.engines.compiled.rules.draws import below, uniform
+
+_MAX_INITIATIVE = 4
+_MAX_BOOKING_ACTS = 10
+_ODDS_OF_SAME = 0.3
+
+
+@rule
+def _is_booking_detail(act: Record) -> bool:
+    """A train's day counts too: the user knows slots by name alone."""
+    return act.intent == INFORM and act.slot in (PEOPLE, DAY, STAY, TIME)
+
+
+@rule
+def close(user: Record) -> None:
+    user.agenda.size = user.pushes = 0
+    append_act(user.agenda, BYE, GENERAL, NO_SLOT, NONE)
+
+
+@rule
+def remove(agenda: Record, intent: int, domain: int, slot: int) -> None:
+    for found in range(agenda.size):
+        act = agenda.items[found]
+        if act.slot == slot and act.intent == intent and act.domain == domain:
+            agenda.size -= 1
+            for at in range(found, agenda.size):
+                agenda.items[at] = agenda.items[at + 1]
+            return
+
+
+@rule
+def push(dialogue: Record, intent: int, domain: int, slot: int, value: int) -> None:
+    """Put an act on top. An equal value further down may become "the same as" this one."""
+    agenda = dialogue.user.agenda
+    remove(agenda, intent, domain, slot)
+    if slot in (PEOPLE, DAY, AREA, PRICE_RANGE):
+        for at in range(agenda.size):
+            act = agenda.items[at]
+            if act.slot == slot and act.value == value and uniform(dialogue.stream) < _ODDS_OF_SAME:
+                act.value = _the_same_as(domain, slot)
+    append_act(agenda, intent, domain, slot, value)
+    dialogue.user.pushes += 1
+
+
+@rule
+def _the_same_as(domain: int, slot: int) -> int:
+    if slot == AREA:
+        return SAME_AREA_AS + domain
+    if slot == PRICE_RANGE:
+        return SAME_PRICE_AS + domain
+    return SAME_DAY if slot == DAY else THE_SAME
+
+
+@rule
+def pending(agenda: Record, domain: int) -> tuple[bool, bool, bool]:
+    """Whether the user has yet to give constraints, make requests, and give booking details."""
+    constraints = requests = details = False
+    for at in range(agenda.size):
+        act = agenda.items[at]
+        if act.domain == domain:
+            requests |= act.intent == REQUEST
+            details |= _is_booking_detail(act)
+            constraints |= act.intent == INFORM and not _is_booking_detail(act)
+    return constraints, requests, details
+
+
+@rule
+def _pushed_only_dontcares(user: Record) -> bool:
+    agenda = user.agenda
+    dontcares = True
+    for at in range(max(agenda.size - user.pushes, 0), agenda.size):
+        dontcares &= agenda.items[at].value == DONTCARE
+    return dontcares
+
+
+@rule
+def pop_turn(dialogue: Record) -> None:
+    """Say the acts on top, as long as they are of one intent and domain."""
+    user, said = dialogue.user, dialogue.user_acts
+    agenda = user.agenda
+    initiative = 1 + below(dialogue.stream, _MAX_INITIATIVE)
+    first = agenda.items[agenda.size - 1]
+    booking = _is_booking_detail(first)
+    if booking:
+        limit = user.pushes if user.pushes else _MAX_BOOKING_ACTS
+    else:
+        limit = initiative if _pushed_only_dontcares(user) else user.pushes
+    said.size = 0
+    while said.size < limit and agenda.size:
+        act = agenda.items[agenda.size - 1]
+        if not same_kind(act, first) or (booking and not _is_booking_detail(act)):
+            break
+        append_act(said, act.intent, act.domain, act.slot, act.value)
+        agenda.size -= 1
+        if act.intent == REQUEST and act.slot == NAME:
+            break

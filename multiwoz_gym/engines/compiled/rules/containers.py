@@ -1,0 +1,67 @@
+"""The two containers of a dialogue: lists of acts, and a goal's ordered slots and values."""
+
+from multiwoz_gym.engines.compiled.codes import EMPTY
+from multiwoz_gym.engines.compiled.jit import rule
+from multiwoz_gym.engines.compiled.layout import Record
+
+ABSENT = -1
+
+
+@rule
+def append_act(acts: Record, intent: int, domain: int, slot: int, value: int) -> None:
+    act = acts.items[acts.size]
+    act.intent, act.domain, act.slot, act.value = intent, domain, slot, value
+    acts.size += 1
+
+
+@rule
+def same_kind(act: Record, other: Record) -> bool:
+    return act.intent == other.intent and act.domain == other.domain
+
+
+@rule
+def position(constraints: Record, slot: int) -> int:
+    for at in range(constraints.size):
+        if constraints.slots[at] == slot:
+            return at
+    return ABSENT
+
+
+@rule
+def has(constraints: Record, slot: int) -> bool:
+    return position(constraints, slot) != ABSENT
+
+
+@rule
+def get(constraints: Record, slot: int) -> int:
+    at = position(constraints, slot)
+    return EMPTY if at == ABSENT else constraints.values[at]
+
+
+@rule
+def put(constraints: Record, slot: int, value: int) -> None:
+    at = position(constraints, slot)
+    if at == ABSENT:
+        at = constraints.size
+        constraints.slots[at] = slot
+        constraints.size += 1
+    constraints.values[at] = value
+
+
+@rule
+def discard(constraints: Record, slot: int) -> None:
+    found = position(constraints, slot)
+    if found != ABSENT:
+        constraints.size -= 1
+        for at in range(found, constraints.size):
+            constraints.slots[at] = constraints.slots[at + 1]
+            constraints.values[at] = constraints.values[at + 1]
+
+
+@rule
+def slot_set(constraints: Record) -> int:
+    """The slots, a bit for each."""
+    slots = 0
+    for at in range(constraints.size):
+        slots |= 1 << constraints.slots[at]
+    return slots

@@ -1,0 +1,230 @@
+"""Drawing a goal, with the draws of ConvLab's generator in their order.
+
+The generator also mends sets of slots that the counted combinations never produce, such as a name
+beside other constraints. Those branches draw nothing, so they are not here.
+"""
+
+from multiwoz_gym.engines.compiled.codes import (
+    AREA,
+    ARRIVE_BY,
+    ATTRACTION,
+    CAMBRIDGE,
+    DAY,
+    DEPARTURE,
+    DESTINATION,
+    HOSPITAL,
+    HOTEL,
+    LEAVE_AT,
+    MONDAY,
+    NO_DOMAIN,
+    PEOPLE,
+    POLICE,
+    RESTAURANT,
+    STAY,
+    TAXI,
+    TIME,
+    TRAIN,
+    UNKNOWN,
+    ZERO,
+)
+from multiwoz_gym.engines.compiled.jit import rule
+from multiwoz_gym.engines.compiled.layout import Record
+from multiwoz_gym.engines.compiled.rules import database
+from multiwoz_gym.engines.compiled.rules.containers import ABSENT, discard, get, has, put
+from multiwoz_gym.engines.compiled.rules.draws import (
+    any_option,
+    below,
+    uniform,
+    weighted_index,
+    weighted_option,
+)
+
+_ATTEMPTS_TO_MEND = 100
+
+
+@rule
+def draw_goal(dialogue: Record, tables: Record, settings: Record) -> None:
+    """Draws from the dialogue's side stream."""
+    goal = dialogue.goal
+    goal.ordering.size = 0
+    while goal.ordering.size == 0:
+        totals, count = settings.ordering_totals, settings.ordering_count
+        goal.ordering = settings.orderings[weighted_index(dialogue.side_stream, totals, 0, count)]
+    for at in range(goal.ordering.size):
+        while not _draw_wishes(dialogue, tables, goal.ordering.domains[at]):
+            pass
+    _link_taxi(goal)
+    _link_restaurant_to_attraction(dialogue, tables)
+    _link_to_hotel_booking(goal, dialogue.side_stream)
+
+
+@rule
+def rank(goal: Record, domain: int) -> int:
+    """Where a domain comes in the goal, or `ABSENT`."""
+    for at in range(goal.ordering.size):
+        if goal.ordering.domains[at] == domain:
+            return at
+    return ABSENT
+
+
+@rule
+def taxi_ends(goal: Record) -> tuple[int, int]:
+    """The last two places that the goal visits before its taxi: from where, and to where."""
+    origin = destination = NO_DOMAIN
+    for at in range(rank(goal, TAXI)):
+        if goal.ordering.domains[at] != TRAIN:
+            origin, destination = destination, goal.ordering.domains[at]
+    return origin, destination
+
+
+@rule
+def _draw_wishes(dialogue: Record, tables: Record, domain: int) -> bool:
+    """One attempt; it fails if nothing can meet the wishes, or if they ask for nothing."""
+    wishes, stream = dialogue.goal.wishes[domain], dialogue.side_stream
+    wishes.info.size = wishes.reqt.size = wishes.book.size = wishes.book_again.size = 0
+    wishes.fail_info.size = wishes.fail_book.size = 0
+    if domain != POLICE:
+        _draw_constraints(wishes.info, stream, tables, domain)
+    requests = tables.odds[domain].requests
+    for option in range(requests.start, requests.start + requests.size):
+        slot = tables.option_items[option]
+        if uniform(stream) < tables.option_weights[option] and not has(wishes.info, slot):
+            put(wishes.reqt, slot, UNKNOWN)
+    odds = tables.odds[domain]
+    if odds.booking_slots.size and uniform(stream) < odds.booking:
+        _draw_booking(wishes.book, stream, tables, domain)
+        if domain != TRAIN:
+            for _ in range(2):  # ConvLab has this passage twice.
+                _draw_second_booking(wishes, stream, tables, domain)
+    possible = database.is_possible(dialogue, tables, domain, wishes.info)
+    if not possible and not _mend(dialogue, tables, domain):
+        return False
+    if domain not in (TAXI, POLICE, HOSPITAL):
+        _drop_unanswerable_requests(dialogue, tables, domain)
+    return wishes.reqt.size > 0 or wishes.book.size > 0
+
+
+@rule
+def _draw_value(part: Record, stream: Record, tables: Record, domain: int, slot: int) -> None:
+    put(part, slot, weighted_option(stream, tables, tables.odds[domain].values[slot]))
+
+
+@rule
+def _draw_constraints(info: Record, stream: Record, tables: Record, domain: int) -> None:
+    slots = tables.slot_lists[weighted_option(stream, tables, tables.odds[domain].combinations)]
+    for option in range(slots.start, slots.start + slots.size):
+        _draw_value(info, stream, tables, domain, tables.option_items[option])
+    if domain == TRAIN:
+        train = below(stream, database.row_count(tables, domain))
+        for slot in (DEPARTURE, DESTINATION):
+            put(info, slot, database.cell(tables, domain, train, slot))
+    if domain == TAXI:
+        for slot in (DEPARTURE, DESTINATION):
+            if not has(info, slot):
+                _draw_value(info, stream, tables, domain, slot)
+        if get(info, DEPARTURE) == get(info, DESTINATION):
+            slot = DEPARTURE if uniform(stream) < tables.taxi_departure_share else DESTINATION
+            _draw_value(info, stream, tables, domain, slot)
+
+
+@rule
+def _draw_booking(book: Record, stream: Record, tables: Record, domain: int) -> None:
+    """Every slot ends up filled; chance decides only their order."""
+    slots = tables.odds[domain].booking_slots
+    for option in range(slots.start, slots.start + slots.size):
+        if uniform(stream) < tables.option_weights[option]:
+            _draw_value(book, stream, tables, domain, tables.option_items[option])
+    for option in range(slots.start, slots.start + slots.size):
+        if not has(book, tables.option_items[option]):
+            _draw_value(book, stream, tables, domain, tables.option_items[option])
+
+
+@rule
+def _days_later(day: int, days: int) -> int:
+    return MONDAY + (day - MONDAY + days) % 7
+
+
+@rule
+def _draw_second_booking(wishes: Record, stream: Record, tables: Record, domain: int) -> None:
+    wishes.book_again = wishes.book
+    again = wishes.book_again
+    if uniform(stream) >= 0.5:
+        earlier = domain == RESTAURANT and uniform(stream) < 0.5
+        put(again, DAY, _days_later(get(again, DAY), -1 if earlier else 1))
+    elif domain == HOTEL:
+        put(again, STAY, get(again, STAY) - 1)
+    else:
+        put(again, TIME, tables.hour_later[get(again, TIME)])
+
+
+@rule
+def _mend(dialogue: Record, tables: Record, domain: int) -> bool:
+    """Change one value until something matches. The user tries the original first."""
+    wishes, stream = dialogue.goal.wishes[domain], dialogue.side_stream
+    wishes.fail_info = wishes.info
+    for _ in range(_ATTEMPTS_TO_MEND):
+        wishes.info = wishes.fail_info
+        slot = wishes.info.slots[below(stream, wishes.info.size)]
+        put(wishes.info, slot, any_option(stream, tables, tables.odds[domain].values[slot]))
+        if database.is_possible(dialogue, tables, domain, wishes.info):
+            if domain == TRAIN:
+                wishes.fail_info.size = 0
+            return True
+    return False
+
+
+@rule
+def _drop_unanswerable_requests(dialogue: Record, tables: Record, domain: int) -> None:
+    info, requests = dialogue.goal.wishes[domain].info, dialogue.goal.wishes[domain].reqt
+    at = 0
+    while at < requests.size:
+        slot = requests.slots[at]
+        query = database.select_by_goal(dialogue, tables, domain, info)
+        database.intersect(query, tables, tables.unanswerable_rows[domain, slot])
+        if database.any_selected(query, tables):
+            discard(requests, slot)
+        at += 1  # ConvLab removes from the list that it is walking, and so skips the next.
+
+
+@rule
+def _link_taxi(goal: Record) -> None:
+    origin, destination = taxi_ends(goal)
+    taxi, table = goal.wishes[TAXI].info, goal.wishes[RESTAURANT].book
+    if destination != NO_DOMAIN:
+        discard(taxi, DESTINATION)
+    if destination == RESTAURANT and table.size:
+        put(taxi, ARRIVE_BY, get(table, TIME))
+        discard(taxi, LEAVE_AT)
+    if origin != NO_DOMAIN:
+        discard(taxi, DEPARTURE)
+
+
+@rule
+def _link_restaurant_to_attraction(dialogue: Record, tables: Record) -> None:
+    goal = dialogue.goal
+    restaurant, attraction = goal.wishes[RESTAURANT], goal.wishes[ATTRACTION]
+    if not ABSENT < rank(goal, ATTRACTION) < rank(goal, RESTAURANT) or restaurant.fail_info.size:
+        return
+    if has(restaurant.info, AREA) and has(attraction.info, AREA):
+        own_area = get(restaurant.info, AREA)
+        put(restaurant.info, AREA, get(attraction.info, AREA))
+        possible = database.is_possible(dialogue, tables, RESTAURANT, restaurant.info)
+        if not (possible and uniform(dialogue.side_stream) < 0.5):
+            put(restaurant.info, AREA, own_area)
+
+
+@rule
+def _link_to_hotel_booking(goal: Record, stream: Record) -> None:
+    room, table = goal.wishes[HOTEL].book, goal.wishes[RESTAURANT].book
+    if rank(goal, HOTEL) == ABSENT or room.size == 0:
+        return
+    if rank(goal, RESTAURANT) != ABSENT and table.size:
+        if uniform(stream) < 0.5:
+            put(table, PEOPLE, get(room, PEOPLE))
+        put(table, DAY, get(room, DAY))
+    if rank(goal, TRAIN) != ABSENT:
+        train = goal.wishes[TRAIN].info
+        if get(train, DESTINATION) == CAMBRIDGE:
+            put(train, DAY, get(room, DAY))
+        elif get(train, DEPARTURE) == CAMBRIDGE:
+            put(train, DAY, _days_later(get(room, DAY), get(room, STAY) - ZERO))

@@ -1,0 +1,57 @@
+"""The noisy channel, with the draws of `multiwoz_gym.domain.noise`."""
+
+from multiwoz_gym.engines.compiled.codes import BYE, INFORM, UNKNOWN
+from multiwoz_gym.engines.compiled.jit import rule
+from multiwoz_gym.engines.compiled.layout import Record
+from multiwoz_gym.engines.compiled.rules.containers import append_act
+from multiwoz_gym.engines.compiled.rules.draws import any_option, below, side_stream, uniform
+from multiwoz_gym.seeds import SALTS
+
+_SALT = SALTS.to_system
+
+
+@rule
+def carry_to_system(dialogue: Record, tables: Record, error_rate: float) -> None:
+    said, heard = dialogue.user_acts, dialogue.heard_acts
+    stream = side_stream(dialogue, _SALT)
+    heard.size = 0
+    for at in range(said.size):
+        act = said.items[at]
+        if error_rate > 0 and act.intent != BYE and uniform(stream) < error_rate:
+            _mishear(heard, act, stream, tables)
+        else:
+            append_act(heard, act.intent, act.domain, act.slot, act.value)
+
+
+@rule
+def _mishear(heard: Record, act: Record, stream: Record, tables: Record) -> None:
+    odds = tables.odds[act.domain]
+    slots, values = odds.confusable_slots[act.intent], odds.values[act.slot]
+    other_values = _count_others(tables, values, act.value) if act.intent == INFORM else 0
+    other_slots = _count_others(tables, slots, act.slot)
+    error = below(stream, 1 + (other_values > 0) + (other_slots > 0))
+    if error == 0:
+        return
+    if error == 1 and other_values:
+        slot, value = act.slot, _other(tables, values, act.value, below(stream, other_values))
+    else:
+        slot = _other(tables, slots, act.slot, below(stream, other_slots))
+        value = any_option(stream, tables, odds.values[slot]) if act.intent == INFORM else UNKNOWN
+    append_act(heard, act.intent, act.domain, slot, value)
+
+
+@rule
+def _count_others(tables: Record, options: Record, item: int) -> int:
+    count = 0
+    for at in range(options.start, options.start + options.size):
+        count += tables.option_items[at] != item
+    return count
+
+
+@rule
+def _other(tables: Record, options: Record, item: int, index: int) -> int:
+    """The option at an index, counting all but `item`."""
+    passed = False
+    for at in range(options.start, options.start + index + 1):
+        passed |= tables.option_items[at] == item
+    return tables.option_items[options.start + index + passed]

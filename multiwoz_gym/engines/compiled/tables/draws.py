@@ -1,0 +1,81 @@
+"""Tables of what goals and the noisy channel draw from."""
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multiwoz_gym.domain.goal_statistics import (
+    BOOKING_ODDS,
+    SLOT_COMBINATIONS,
+    SLOT_ODDS,
+    VALUE_ODDS,
+)
+from multiwoz_gym.domain.noise import confusions
+from multiwoz_gym.domain.ontology import DOMAINS, goal_name
+from multiwoz_gym.engines.compiled.codes import INFORM, INTENT_NAMES, REQUEST, SLOT_NAMES
+from multiwoz_gym.engines.compiled.layout import record
+from multiwoz_gym.engines.compiled.tables.values import Strings
+
+# A list of weighted options, as a stretch of the one table that holds them all.
+OPTIONS = record(start="i4", size="i4")
+DOMAIN_ODDS = record(
+    combinations=OPTIONS,  # Each option is the number of a list in `slot_lists`.
+    requests=OPTIONS,
+    booking_slots=OPTIONS,
+    booking="f8",
+    values=(OPTIONS, len(SLOT_NAMES)),
+    confusable_slots=(OPTIONS, 2),  # For `INFORM` and `REQUEST`.
+)
+
+
+class _OptionTable:
+    def __init__(self) -> None:
+        self.items: list[int] = []
+        self.weights: list[float] = []
+        self.totals: list[float] = []
+
+    def add(self, weights: dict[int, float]) -> tuple[int, int]:
+        self.items += weights
+        self.weights += weights.values()
+        self.totals += accumulate(weights.values())
+        return len(self.items) - len(weights), len(weights)
+
+    def add_slots(self, odds: dict[str, float]) -> tuple[int, int]:
+        return self.add({SLOT_NAMES.index(slot): weight for slot, weight in odds.items()})
+
+    def add_list(self, slots: Iterable[str]) -> tuple[int, int]:
+        return self.add_slots(dict.fromkeys(slots, 1.0))
+
+
+def draw_tables(strings: Strings) -> dict[str, NDArray[Any]]:
+    options = _OptionTable()
+    slot_lists: list[tuple[int, int]] = []
+    odds = np.zeros(len(DOMAINS), DOMAIN_ODDS)
+    for own, domain in zip(odds, DOMAINS, strict=True):
+        combinations = SLOT_COMBINATIONS.get(domain, {})
+        own["combinations"] = options.add(dict(enumerate(combinations.values(), len(slot_lists))))
+        slot_lists += map(options.add_list, combinations)
+        own["requests"] = options.add_slots(SLOT_ODDS[domain]["reqt"])
+        own["booking_slots"] = options.add_slots(SLOT_ODDS[domain].get("book", {}))
+        own["booking"] = BOOKING_ODDS[domain]
+        for part in ("info", "book"):
+            for slot, values in VALUE_ODDS[domain].get(part, {}).items():
+                coded = {strings[value]: weight for value, weight in values.items()}
+                own["values"][SLOT_NAMES.index(slot)] = options.add(coded)
+        for intent in (INFORM, REQUEST):
+            slots = confusions(INTENT_NAMES[intent], domain)
+            own["confusable_slots"][intent] = options.add_list(goal_name(domain, s) for s in slots)
+    taxi = SLOT_ODDS["taxi"]["info"]
+    return {
+        "odds": odds,
+        "slot_lists": np.array(slot_lists, OPTIONS),
+        "option_items": np.array(options.items, np.uint16),
+        "option_weights": np.array(options.weights),
+        "option_totals": np.array(options.totals),
+        "taxi_departure_share": np.array(
+            taxi["departure"] / (taxi["departure"] + taxi["destination"])
+        ),
+    }

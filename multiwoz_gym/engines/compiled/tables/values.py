@@ -1,0 +1,153 @@
+"""Tables of what each part of ConvLab makes of each value, found by asking ConvLab."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multiwoz_gym.domain import database
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS
+from multiwoz_gym.engines.compiled import codes
+from multiwoz_gym.engines.compiled.codes import DOMAIN_NAMES, SLOT_NAMES, UNIFIED_SLOTS
+from multiwoz_gym.engines.compiled.layout import record
+from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
+from multiwoz_gym.engines.convlab import classes
+from multiwoz_gym.engines.convlab.names import original_slot
+
+# One slot of one domain.
+FIELD = record(number="u2", tracked="?", user_hears="?", counts_if_unasked="?")
+# One value of a field. `row_set` 0 lets every row pass.
+READING = record(by_user="u2", by_tracker="u2", row_set="u2", verdict="u2")
+
+_ROW_WORDS = (max(map(len, database.TABLES.values())) + 63) // 64
+# The words of a set of rows outside which it has none.
+WORD_RANGE = record(first="u1", end="u1")
+
+_ANYWHERE = ("none", "?", "dontcare", "not available")
+_SAID_BY_USER = {
+    "people": ("the same",),
+    "day": ("the same day",),
+    "area": codes.SAME_AREAS,
+    "pricerange": codes.SAME_PRICES,
+    "departure": codes.PLACES,
+    "destination": codes.PLACES,
+}
+_UNANSWERABLE = ("?", "none.", "unknown", "none", "")
+
+
+class Strings(dict[str, int]):
+    """Gives each string the next number when it is first looked up."""
+
+    def __missing__(self, text: str) -> int:
+        self[text] = len(self)
+        return self[text]
+
+
+def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
+    row_sets: dict[int, int] = {-1: 0}
+    shape = (len(DOMAIN_NAMES), len(SLOT_NAMES))
+    fields, unanswerable = np.zeros(shape, FIELD), np.zeros(shape, np.uint16)
+    readings: list[dict[int, tuple[int, int, int, int]]] = [{}]
+    for at, domain in enumerate(DOMAINS):
+        for slot, unified in UNIFIED_SLOTS[domain].items():
+            short = original_slot(domain, unified).lower()
+            tracked = unified in BELIEF_SLOTS.get(domain, ())
+            heard = classes.agenda_module.REF_SYS_DA_M[domain].get(short) is not None
+            # The evaluator looks for the long name in a list of short ones, and so misses most.
+            counts = slot in classes.evaluator_module.requestable[domain]
+            fields[at, SLOT_NAMES.index(slot)] = (len(readings), tracked, heard, counts)
+            lacking = row_sets.setdefault(_unanswerable_rows(domain, slot), len(row_sets))
+            unanswerable[at, SLOT_NAMES.index(slot)] = lacking
+            readings.append(_read_values(domain, slot, tracked, strings, row_sets))
+    whole_tables = [row_sets.setdefault((1 << len(_rows(d))) - 1, len(row_sets)) for d in DOMAINS]
+    cells, first_rows = _cells(strings)
+    later = {
+        strings[t]: strings[_hour_later(t)] for t in representable_values("restaurant", "time")
+    }
+    table = np.zeros((len(readings), len(strings)), READING)
+    for number, values in enumerate(readings):
+        table[number, list(values)] = list(values.values())
+    words = np.array(list(map(_words, row_sets)))
+    clocks = map(database.clock, strings)
+    return {
+        "fields": fields,
+        "readings": table,
+        "row_sets": words,
+        "word_ranges": np.array(list(map(_word_range, words)), WORD_RANGE),
+        "all_rows": np.array(whole_tables, np.uint16),
+        "unanswerable_rows": unanswerable,
+        "cells": cells,
+        "first_rows": first_rows,
+        "clock": np.array([-1 if clock is None else clock for clock in clocks], np.int16),
+        "hour_later": np.array([later.get(value, 0) for value in strings.values()], np.int16),
+    }
+
+
+def _read_values(
+    domain: str, slot: str, tracked: bool, strings: Strings, row_sets: dict[int, int]
+) -> dict[int, tuple[int, int, int, int]]:
+    """Every value that a field can come to hold: what matching makes of one is said in turn."""
+    unified = UNIFIED_SLOTS[domain][slot]
+    pending = [*_ANYWHERE, *representable_values(domain, slot), *_SAID_BY_USER.get(slot, ())]
+    pending += [row[slot] for row in _rows(domain) if isinstance(row.get(slot), str)]
+    readings = {}
+    for value in pending:
+        if strings[value] in readings:
+            continue
+        by_user = by_tracker = value
+        if tracked:  # Of any other slot, the user minds only whether it was said.
+            by_user = classes.user_match(domain, "inform", slot, value)
+            by_tracker = classes.tracker_match(domain, unified, value)
+            pending += [by_user, by_tracker]
+        row_set = 0
+        if domain in database.TABLES:
+            rows = database.rows_matching(domain, slot, value)
+            if rows != database.all_rows(domain):
+                row_set = row_sets.setdefault(rows, len(row_sets))
+        verdict = _verdict(domain, unified, value)
+        readings[strings[value]] = (strings[by_user], strings[by_tracker], row_set, verdict)
+    return readings
+
+
+def _verdict(domain: str, unified_slot: str, value: str) -> int:
+    evaluator = classes.evaluator_module
+    key = evaluator.mapping[domain].get(original_slot(domain, unified_slot).lower())
+    if key is None or value.strip() in evaluator.NUL_VALUE:
+        return codes.IGNORED
+    return codes.VALID if classes.is_valid_value(domain, key, value) else codes.INVALID
+
+
+def _rows(domain: str) -> list[database.Row]:
+    if domain == "taxi":
+        return [codes.TAXI_ROW]
+    return [{**row, "ref": row["Ref"]} for row in database.TABLES[domain]]
+
+
+def _unanswerable_rows(domain: str, slot: str) -> int:
+    rows = enumerate(database.TABLES.get(domain, ()))
+    return sum(1 << number for number, row in rows if row.get(slot, "") in _UNANSWERABLE)
+
+
+def _cells(strings: Strings) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
+    """All domains' rows in one table, and where each domain's begin."""
+    tables = [_rows(domain) for domain in DOMAINS]
+    cells = [
+        [strings[cell] if isinstance(cell := row.get(slot), str) else 0 for slot in SLOT_NAMES]
+        for table in tables
+        for row in table
+    ]
+    return np.array(cells, np.uint16), np.cumsum([0, *map(len, tables)], dtype=np.int16)
+
+
+def _hour_later(time: str) -> str:
+    hour, colon, minute = time.partition(":")
+    return f"{(int(hour) + 1) % 24}:{minute}" if colon else time
+
+
+def _words(rows: int) -> NDArray[np.int64]:
+    return np.frombuffer(rows.to_bytes(_ROW_WORDS * 8, "little", signed=True), "<i8")
+
+
+def _word_range(words: NDArray[np.int64]) -> tuple[int, int]:
+    used = np.flatnonzero(words)
+    return (used[0], used[-1] + 1) if len(used) else (0, 0)

@@ -1,0 +1,102 @@
+"""ConvLab's binary vectoriser: from a dialogue's state to bits, and from bits to acts."""
+
+import copy
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from multiwoz_gym.domain.acts import SYSTEM_ACTS, Act, checked_action
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS, BeliefState
+from multiwoz_gym.engines.convlab import classes
+from multiwoz_gym.engines.convlab.loader import drawing_from
+from multiwoz_gym.seeds import Stream
+
+_HIGHEST_NUMBER = max(int(act.number) for act in SYSTEM_ACTS if act.number.isdigit())
+_MASKING_SLOTS = [
+    (domain, slot)
+    for domain, slots in BELIEF_SLOTS.items()
+    for slot in slots
+    if domain == "taxi" or slot.startswith("book ")
+]
+
+
+class _CachingVectorBinary(classes.VectorBinary):
+    """Remembers both masks and the match bits, by what each depends on: a few thousand entries."""
+
+    _masks: ClassVar[dict[tuple[int, ...], NDArray[np.float64]]] = {}
+    _pointers: ClassVar[dict[tuple[int, ...], Any]] = {}
+
+    def pointer(self) -> Any:
+        key = tuple([len(self.dbquery_domain(domain)) for domain in self.db_domains])
+        if key not in self._pointers:
+            self._pointers[key] = super().pointer()
+        _, self.match_counts = pointer = self._pointers[key]
+        return pointer
+
+    def compute_general_mask(self) -> NDArray[np.float64]:
+        key = tuple([bool(self.state[domain].get(slot)) for domain, slot in _MASKING_SLOTS])
+        if key not in self._masks:
+            self._masks[key] = super().compute_general_mask()
+        return self._masks[key]
+
+    def compute_entity_mask(self, number_entities_dict: dict[str, int]) -> NDArray[np.float64]:
+        key = tuple([min(count, _HIGHEST_NUMBER) for count in number_entities_dict.values()])
+        if key not in self._masks:
+            self._masks[key] = super().compute_entity_mask(number_entities_dict)
+        return self._masks[key]
+
+
+@cache
+def _vectorizer() -> Any:
+    # `use_masking` only calls `get_mask` and slowly scales its result, so `observe` calls that.
+    vectorizer = _CachingVectorBinary(use_masking=False, manually_add_entity_names=False)
+    # The constructor passes its seed for this argument, so seed 0 would switch it off.
+    vectorizer.always_inform_booking_reference = True
+    return vectorizer
+
+
+class Vectorizer:
+    """Translates between acts and bits outside an environment, as for a corpus or a chat."""
+
+    def __init__(self) -> None:
+        self._vectorizer = copy.copy(_vectorizer())
+        self._vectorizer.db = copy.copy(self._vectorizer.db)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Vectorizer, ()
+
+    def observe(
+        self,
+        belief_state: BeliefState,
+        user_acts: list[Act],
+        system_acts: list[Act],
+        booked: Iterable[str] = (),
+        final: bool = False,
+    ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+        """The observation, and which acts are legal. `booked` names the domains booked so far."""
+        observation, _ = self._vectorizer.state_vectorize(
+            {
+                "belief_state": belief_state,
+                "user_action": user_acts,
+                "system_action": system_acts,
+                "booked": dict.fromkeys(booked, True),
+                "terminated": final,
+            }
+        )
+        forbidden = self._vectorizer.get_mask(None, self._vectorizer.match_counts)
+        return observation.astype(np.float32), np.logical_not(forbidden)
+
+    def say(
+        self, action: ArrayLike, belief_state: BeliefState, seed: int = 0, rng: Stream | None = None
+    ) -> list[Act]:
+        """The acts that a legal action says, with values from the database.
+
+        `seed` picks the taxi. `rng` breaks ties between the slots that `nooffer` could blame.
+        """
+        self._vectorizer.state = belief_state
+        self._vectorizer.db.dialogue_seed = seed
+        with drawing_from(rng or Stream(seed)):
+            return self._vectorizer.action_devectorize(checked_action(action).tobytes())

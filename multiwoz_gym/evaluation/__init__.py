@@ -1,0 +1,1 @@
+"""Playing an agent, and the reports, comparisons and transcripts that result."""

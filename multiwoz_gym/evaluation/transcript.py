@@ -1,0 +1,87 @@
+"""The record of a dialogue, for reading in a terminal or a notebook."""
+
+from dataclasses import asdict, dataclass, field, replace
+from html import escape
+from typing import Any
+
+from multiwoz_gym.domain.acts import Act, describe_acts, thawed
+from multiwoz_gym.domain.goals import Goal, describe_goal
+from multiwoz_gym.engines.protocol import Exchange
+from multiwoz_gym.seeds import SALTS, side_stream
+
+
+@dataclass
+class Utterance:
+    speaker: str
+    acts: list[Act]
+    heard: list[Act] | None = None
+    """What the tracker received, where that differs from what the user said."""
+    text: str | None = None
+
+    def lines(self) -> list[str]:
+        lines = [describe_acts(self.acts)]
+        if self.heard is not None:
+            lines.append(f"heard as: {describe_acts(self.heard) or 'nothing'}")
+        return [self.text, *lines] if self.text else lines
+
+    def __str__(self) -> str:
+        return _labelled(self.speaker, self.lines())
+
+
+@dataclass(repr=False)
+class Transcript:
+    dialogue_seed: int
+    goal: Goal
+    turns: list[Utterance] = field(default_factory=list)
+    outcome: dict[str, Any] | None = None
+
+    def add(self, exchange: Exchange) -> None:
+        system_acts, user_acts, heard_acts = map(thawed, exchange)
+        if self.turns:
+            self.turns.append(Utterance("system", system_acts))
+        misheard = heard_acts if heard_acts != user_acts else None
+        self.turns.append(Utterance("user", user_acts, misheard))
+
+    def in_words(self) -> "Transcript":
+        """The same dialogue, with each turn also said in English by ConvLab's templates."""
+        from multiwoz_gym.words import say
+
+        turns = [
+            replace(
+                turn,
+                text=say(turn.acts, turn.speaker, side_stream(self.dialogue_seed, SALTS.words, at)),
+            )
+            for at, turn in enumerate(self.turns)
+        ]
+        return replace(self, turns=turns)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def _rows(self) -> list[tuple[str, list[str]]]:
+        rows = [("goal", describe_goal(self.goal))]
+        rows += [(turn.speaker, turn.lines()) for turn in self.turns]
+        if self.outcome is not None:
+            verdict = "success" if self.outcome["strict_success"] else "failure"
+            rows.append(("result", [f"{verdict} after {len(self.turns) // 2} turns"]))
+        return rows
+
+    def __str__(self) -> str:
+        return "\n".join(_labelled(label, lines) for label, lines in self._rows())
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        tints = {"user": "#4682b426", "system": "transparent"}
+        cell = 'style="text-align:left;vertical-align:top"'
+        rows = (
+            f'<tr style="background:{tints.get(label, "#80808033")}">'
+            f"<th {cell}>{escape(label)}</th><td {cell}>{'<br>'.join(map(escape, lines))}</td></tr>"
+            for label, lines in self._rows()
+        )
+        # The classes keep Jupyter from reading a pair of dollar signs as mathematics.
+        return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(rows)}</table>'
+
+
+def _labelled(label: str, lines: list[str]) -> str:
+    return f"{label:<8}" + ("\n" + " " * 8).join(lines)

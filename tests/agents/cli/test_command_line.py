@@ -1,0 +1,172 @@
+import io
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from multiwoz_agents import extras, load
+from multiwoz_agents.cli import COMMANDS
+from multiwoz_agents.cli.play import TYPED_NAMES, parse_action
+from multiwoz_agents.demonstrations import record
+from multiwoz_agents.scripted import RulesAgent
+from multiwoz_gym import InputError, action_to_acts, evaluate
+
+SMALL = ("--dialogues", 30)
+
+
+def test_help_and_scripted_agents_need_no_extra():
+    """Hides the extras' modules, as if only the base package were installed."""
+    blocked = {module for modules in extras.MODULES_OF_EXTRA.values() for module in modules}
+    code = f"""
+import sys
+from importlib.machinery import PathFinder
+find_spec = PathFinder.find_spec
+hidden = {sorted(blocked | {"numba", "pydantic", "yaml"})}
+PathFinder.find_spec = lambda name, *more: None if name in hidden else find_spec(name, *more)
+from multiwoz_agents.cli import COMMANDS, main
+for arguments in [[], *([command, "--help"] for command in COMMANDS)]:
+    try:
+        main(arguments)
+    except SystemExit as exit:
+        assert not exit.code, (arguments, exit.code)
+main(["evaluate", "rules", "--dialogues", "2"])
+main(["sweep"])
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert ended.stderr.startswith("multiwoz-gym sweep: error: This needs"), ended.stderr
+    assert "pip install 'multiwoz-gym[experiments]'" in ended.stderr
+    assert all(f"multiwoz-gym {command}" in ended.stdout for command in COMMANDS)
+    assert "strict success" in ended.stdout
+
+
+def test_evaluate_prints_the_librarys_summary_as_one_json_object(cli):
+    result = json.loads(
+        cli("evaluate", "rules", *SMALL, "--seed", 5, "--error-rate", 0.3, "--json")
+    )
+    summary = evaluate(RulesAgent(), 30, seed=5, error_rate=0.3).summary
+    assert {name: result[name] for name in summary} == summary
+    assert result["conditions"]["error_rate"] == 0.3
+    assert sum(result["failures"].values()) == round(30 * (1 - result["strict_success"])) > 0
+
+
+def test_what_an_agent_prints_stays_out_of_the_json(cli, tmp_path, monkeypatch):
+    (tmp_path / "chatty.py").write_text(
+        "from multiwoz_agents.scripted import RulesAgent as Agent\nprint('loading')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    assert json.loads(cli("evaluate", "chatty:Agent", *SMALL, "--json"))["dialogues"] == 30
+
+
+def test_evaluate_scores_against_human_acts(cli, corpus_file):
+    arguments = ("evaluate", "rules", *SMALL, "--demos", corpus_file)
+    human = json.loads(cli(*arguments, "--json"))["human_acts"]
+    assert (human["turns"], human["recall"]) == (10, pytest.approx(1 / 3))
+    assert 0.5 < human["act_mix_distance"] < 1
+    assert "recall 0.333" in cli(*arguments)
+
+
+def test_an_agent_that_takes_no_masks_works_in_every_command(
+    cli, corpus_file, tmp_path, monkeypatch
+):
+    (tmp_path / "maskless.py").write_text(
+        "from multiwoz_agents.scripted import RulesAgent\n"
+        "class Agent(RulesAgent):\n"
+        "    def predict(self, observation, state, episode_start, deterministic):\n"
+        "        return super().predict(observation)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    for command in (["evaluate", "--demos", corpus_file, *SMALL], ["play", "--seed", 0]):
+        expected = cli(*command, "rules").replace("rules", "maskless:Agent")
+        assert cli(*command, "maskless:Agent") == expected
+    recorded = (record(load(name), 5).actions for name in ("rules", "maskless:Agent"))
+    np.testing.assert_array_equal(*recorded)
+
+
+def test_evaluate_plays_each_given_goal_once(cli, tmp_path):
+    goal = {"police": {"info": {}, "reqt": ["phone"]}, "domain_ordering": ["police"]}
+    (tmp_path / "goals.json").write_text(json.dumps([goal] * 3))
+    result = json.loads(cli("evaluate", "rules", "--goals", tmp_path / "goals.json", "--json"))
+    assert (result["dialogues"], list(result["domains"])) == (3, ["police"])
+
+
+def test_transcripts_take_their_format_from_the_name_and_overwrite_nothing(cli, tmp_path):
+    def write(name, *more):
+        cli("evaluate", "random", "--dialogues", 8, "--transcripts", tmp_path / name, *more)
+        return (tmp_path / name).read_text(encoding="utf-8")
+
+    outcomes = [json.loads(line)["outcome"] for line in write("all.jsonl").splitlines()]
+    failures = sum(not outcome["strict_success"] for outcome in outcomes)
+    assert 0 < failures < len(outcomes) == 8
+    assert write("all.HTML").count("<table") == 8
+    assert write("new/failed.txt", "--failures-only").count("\nresult ") == failures
+    with pytest.raises(SystemExit, match="already exists"):
+        write("all.jsonl")
+
+
+def test_compare_pairs_the_goals(cli):
+    itself = json.loads(cli("compare", "rules", "rules", *SMALL, "--json"))
+    assert itself["differences"]["turns"] == {"difference": 0, "low": 0, "high": 0}
+    table = cli("compare", "inform-everything", "rules", *SMALL)
+    assert "*" in next(line for line in table.splitlines() if "acts per turn" in line)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("evaluate rulez", "Did you mean rules"),
+        ("evaluate rules --dialogues 0", "whole number from 1"),
+        ("evaluate rules --error-rate 15", "from 0 to 1"),
+        ("evaluate rules --both-sides", "add --nlu"),
+        ("evaluate rules --failures-only", "add --transcripts"),
+        ("evaluate rules --nlu default --engine compiled", "convlab engine only"),
+        ("evaluate rules --demos absent.zip", "does not exist"),
+        ("export minari a/b-v0", "either --agent or --demos"),
+        ("play rules --dialogues 0", "must be positive"),
+        ("export imitation out --agent rules --demos x", "either --agent or --demos"),
+    ],
+)
+def test_bad_input_ends_in_one_clear_line(cli, arguments, message):
+    with pytest.raises(
+        SystemExit, match=f"multiwoz-gym {arguments.split()[0]}: error: .*{message}"
+    ):
+        cli(*arguments.split())
+
+
+def test_every_act_can_be_typed():
+    assert len(set(TYPED_NAMES)) == 208
+    legal = np.ones(208, bool)
+    action = parse_action("Hotel-Inform-price_range-2, hotel-book", legal)
+    assert list(map(str, action_to_acts(action))) == [
+        "hotel-book-none-none",
+        "hotel-inform-price range-2",
+    ]
+    with pytest.raises(InputError, match="Did you mean hotel-book"):
+        parse_action("hotel-bok", legal)
+    with pytest.raises(InputError, match="not allowed now"):
+        parse_action("hotel-book", ~legal)
+
+
+def test_a_person_can_play_a_dialogue_to_success(cli, monkeypatch):
+    answer = "police-inform-address police-inform-phone police-inform-postcode\n"
+    monkeypatch.setattr("sys.stdin", io.StringIO("? police\nnonsense\n" + answer * 5))
+    output = cli("play", "--seed", 0, "--domains", "police")
+    assert "police-inform-name" in output
+    assert "There is no act 'nonsense'" in output
+    assert "success after" in output
+
+
+@pytest.mark.parametrize("typed", ["", "\nquit\n"])
+def test_leaving_early_keeps_the_goal_hidden(cli, monkeypatch, typed):
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    output = cli("play", "--seed", 1, "--words")
+    assert "\nuser " in output
+    assert "\ngoal " not in output
+
+
+def test_watching_an_agent_shows_each_dialogue(cli):
+    output = cli("play", "rules", "--dialogues", 3, "--seed", 0)
+    goals = [line for line in output.splitlines() if line.startswith("goal")]
+    assert len(set(goals)) == 3
+    assert output == cli("play", "rules", "--dialogues", 3, "--seed", 0)

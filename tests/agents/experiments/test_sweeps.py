@@ -1,0 +1,139 @@
+import json
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import pytest
+
+pytest.importorskip("joblib")
+pytest.importorskip("sb3_contrib")
+
+from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.experiments.grid import grid_points, parse_axes
+from multiwoz_agents.experiments.jobs import Job, Workspace
+from multiwoz_agents.experiments.workers import Workers
+from multiwoz_agents.settings import TrainSettings
+
+TINY = ("algo=ppo", "steps=512", "num_envs=16", "checkpoints=2", "dev_dialogues=10")
+SCORING = (Scoring(dialogues=5),)
+
+
+def results(out):
+    files = sorted((out / "results").rglob("*.json"))
+    return {file.relative_to(out): json.loads(file.read_bytes())["scores"] for file in files}
+
+
+def test_the_grid_has_every_combination_and_labels_what_varies():
+    axes = parse_axes(["Learning-Rate=1e-4, 5e-4", "ppo_weight=[0.5,1],[0.9,1]", "steps=100"])
+    points = grid_points(TrainSettings(), axes)
+    assert len(points) == 4
+    chosen = points["learning_rate=5e-4 ppo_weight=[0.5, 1]"]
+    assert (chosen.learning_rate, chosen.ppo_weight, chosen.steps) == (5e-4, (0.5, 1), 100)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("lerning_rate=1e-4", "Did you mean learning_rate"),
+        ("learning_rate=1e-4,-1", "must be above 0"),
+        ("learning_rate", "Write it like"),
+        ("seed=1,2", "use --seeds"),
+    ],
+)
+def test_a_bad_setting_stops_a_sweep_before_anything_runs(cli, tmp_path, setting, message):
+    with pytest.raises(SystemExit, match=message):
+        cli("sweep", setting, "--out", tmp_path / "sweep")
+    assert not (tmp_path / "sweep").exists()
+
+
+def test_processes_give_what_one_gives_and_finished_jobs_are_kept(cli, tmp_path, monkeypatch):
+    def sweep(out, workers):
+        options = ("--seeds", 0, 1, "--dialogues", 10, "--out", tmp_path / out)
+        return cli("sweep", *TINY, "temperature=0.5,1", *options, "--workers", workers)
+
+    assert "temperature=0.5" in sweep("two", workers=2)
+    sweep("one", workers=1)
+    assert len(results(tmp_path / "two")) == 4
+    assert results(tmp_path / "two") == results(tmp_path / "one")
+
+    # A lost result is scored again from its run, and nothing is trained again.
+    next((tmp_path / "one/results").rglob("*.json")).unlink()
+    monkeypatch.setattr("multiwoz_agents.training.train", None)
+    sweep("one", workers=1)
+    assert results(tmp_path / "two") == results(tmp_path / "one")
+
+
+def test_a_failed_job_spares_the_others(tmp_path):
+    workspace = Workspace(tmp_path / "runs", tmp_path / "results")
+    jobs = [Job("bad", "absent", SCORING), Job("good", "rules", SCORING)]
+    assert list(Workers(workers=1).run(jobs, workspace)) == ["bad"]
+    assert workspace.result(jobs[1])["scores"][0]["dialogues"] == 5
+
+
+def test_a_result_counts_only_for_its_own_recipe(tmp_path):
+    workspace = Workspace(tmp_path / "runs", tmp_path / "results")
+    job = Job("script", "rules", SCORING)
+    workspace.execute(job)
+    assert workspace.result(job) is not None
+    assert workspace.result(replace(job, agent="random")) is None
+    assert workspace.result(replace(job, scorings=(Scoring(dialogues=6),))) is None
+
+
+def test_a_run_follows_its_files_content_and_not_their_place(tmp_path, dialogues, write_corpus):
+    def folder(corpus):
+        return Workspace(tmp_path, tmp_path).run_of(TrainSettings(demos=str(corpus))).folder
+
+    original = folder(write_corpus(dialogues))
+    assert folder(write_corpus(dialogues, "moved.json")) == original
+    assert folder(write_corpus(dialogues[1:], "other.json")) != original
+
+
+@pytest.fixture
+def cluster(monkeypatch, tmp_path_factory):
+    """Two Ray nodes of one core each, which talk to 127.0.0.1 and to nothing else."""
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    # Despite its name, this keeps Ray on the loopback address everywhere. It is read on import.
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
+    cluster_utils = pytest.importorskip("ray.cluster_utils")
+    # That server asks cloud metadata services where it runs, even with usage reporting off.
+    monkeypatch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+    cluster = cluster_utils.Cluster(enable_token_auth=False)
+    try:
+        node = {"node_ip_address": "127.0.0.1", "num_cpus": 1, "include_dashboard": False}
+        cluster.add_node(**node, no_monitor=True)
+        cluster.add_node(**node)
+        yield cluster
+    finally:
+        cluster.shutdown()
+
+
+@pytest.mark.long
+def test_a_sweep_on_ray_survives_the_loss_of_a_node(cluster, cli, tmp_path):
+    settings = ("algo=ppo", "steps=100000", "num_envs=64", "dev_dialogues=10")
+    sweep = ("sweep", *settings, "--seeds", "0", "1", "2", "--dialogues", "20")
+    on_ray = ("--out", str(tmp_path / "ray"), "--ray", cluster.address)
+    runs = tmp_path / "ray/runs"
+
+    def in_training():
+        return [
+            file for file in runs.glob("*/curve.csv") if not (file.parent / "scores.json").exists()
+        ]
+
+    command = [sys.executable, "-m", "multiwoz_agents.cli", *sweep, *on_ray]
+    with subprocess.Popen(command) as driver:
+        try:
+            # A node has one core, so two runs in training means one on each.
+            while len(in_training()) < 2:
+                assert driver.poll() is None
+                time.sleep(0.05)
+            cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+            assert driver.wait(timeout=900) == 0
+        finally:
+            driver.kill()
+
+    assert list(runs.glob("ray-tune/**/error.txt")), "no trial was lost with the node"
+    cli(*sweep, "--out", tmp_path / "local", "--workers", 1)
+    assert len(results(tmp_path / "ray")) == 3
+    assert results(tmp_path / "ray") == results(tmp_path / "local")

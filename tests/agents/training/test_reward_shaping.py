@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from multiwoz_agents.settings import TrainSettings
+from multiwoz_gym import acts_to_action
+
+pytest.importorskip("stable_baselines3")
+
+from multiwoz_agents.training.reward_shaping import Brevity
+from multiwoz_agents.vec_env import MultiWOZVecEnv
+
+COURTESIES = ["general-greet-none-none", "general-reqmore-none-none", "general-welcome-none-none"]
+
+
+@pytest.mark.parametrize(("acts", "price"), [((1, 1), 0.5), ((1, 3), 0.5), ((2, 3), 1.25)])
+def test_every_act_costs_more_once_the_environments_together_exceed_the_budget(acts, price):
+    settings = TrainSettings(act_penalty=0.5, act_surcharge=0.75, act_budget=2)
+    envs = Brevity(MultiWOZVecEnv(2, seed=0), settings)
+    envs.reset()
+    _, rewards, _, _ = envs.step(np.array([acts_to_action(COURTESIES[:count]) for count in acts]))
+    assert rewards.tolist() == [-1 - price * count for count in acts]
+
+
+def test_imprecision_is_charged_once_at_a_dialogues_end():
+    settings = TrainSettings(act_penalty=0, act_surcharge=0, imprecision_penalty=10)
+    plain, charged = MultiWOZVecEnv(64, seed=0), Brevity(MultiWOZVecEnv(64, seed=0), settings)
+    plain.reset(), charged.reset()
+    rng, charges = np.random.default_rng(0), []
+    for _ in range(20):
+        actions = rng.random((64, 208)) < 0.3
+        _, rewards, dones, _ = plain.step(actions)
+        charge = rewards - charged.step(actions)[1]
+        precision = np.nan_to_num(plain.status["outcome"]["inform_precision"], nan=1)
+        np.testing.assert_allclose(charge, dones * 10 * (1 - precision), atol=1e-4)
+        charges.append(charge.max())
+    assert max(charges) > 5
+
+
+def test_with_one_environment_the_budget_is_on_the_mean_of_its_turns():
+    envs = Brevity(MultiWOZVecEnv(1, seed=0), TrainSettings(act_penalty=0, act_surcharge=1))
+    envs.reset()
+    rewards = [envs.step(acts_to_action(COURTESIES[:n])[None])[1].item() for n in (1, 1, 3, 3)]
+    assert rewards == [-1, -1, -1, -4]
