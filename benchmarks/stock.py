@@ -31,7 +31,7 @@ def _stock_release() -> Release:
     class VectorizerDatabase(GoalDatabase):
         domains = DATABASE_DOMAINS
 
-        def query(self, domain: str, state: Any, topk: int) -> list[database.Row]:
+        def query(self, domain: str, state: Any, topk: int) -> list[database.Entity]:
             """The release's scan, stopped at `topk` rows as the vectoriser's own database is."""
             pairs = state[domain].items() if isinstance(state, Mapping) else state
             constraints = database.as_columns(domain, pairs)
@@ -40,7 +40,7 @@ def _stock_release() -> Release:
             # The scan copies each row that it finds. Emptying its list then makes it end.
             rows, found = tables[domain].copy(), count(1)
 
-            def copy_and_count(row: database.Row) -> database.Row:
+            def copy_and_count(row: database.Entity) -> database.Entity:
                 if next(found) == topk:
                     rows.clear()
                 return copy.deepcopy(row)

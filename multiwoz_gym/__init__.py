@@ -16,7 +16,7 @@ from multiwoz_gym.domain.acts import (
     acts_to_action,
     describe_acts,
 )
-from multiwoz_gym.domain.dialogue_state import DialogueState
+from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goals import Goal, load_goals
 from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.spaces import OBSERVATION_NAMES

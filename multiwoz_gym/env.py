@@ -9,15 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.acts import checked_action, thawed
-from multiwoz_gym.domain.dialogue_state import DialogueState
+from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import outcome_dict, reward
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import checked_options, checked_reset_options
-from multiwoz_gym.engines.protocol import Exchange, Order, Turn
+from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
-from multiwoz_gym.seeds import checked_seed, drawn_seed
+from multiwoz_gym.seeds import SeedSequences, checked_seed
 
 Observation = NDArray[np.float32]
 
@@ -71,8 +71,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
         self._engine = make_engine(self.options, size=1)
-        self._sequence: int | None = None
-        self._position = 0
+        self._seeds = SeedSequences(1)
         self._dialogue_seed = np.zeros(1, np.uint64)
         self._legal_acts = np.zeros(spaces.ACTION_SIZE, np.bool_)
         self._exchanges: list[Exchange] = []
@@ -87,32 +86,34 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         if dialogue_seed is not None:
             dialogue_seed = checked_seed(dialogue_seed, "dialogue_seed")
         if seed is not None:
-            self._sequence, self._position = checked_seed(seed), 0
-            super().reset(seed=self._sequence)
+            super().reset(seed=checked_seed(seed))
+            self._seeds.restart(0, int(seed))
         if dialogue_seed is None:
-            dialogue_seed = self._next_dialogue_seed()
+            if not self._seeds.upcoming.item():
+                self._seeds.restart(0, int(self.np_random.integers(2**63)))
+            dialogue_seed = self._seeds.take(0)
         seeds = np.array([dialogue_seed], np.uint64)
-        turn = self._engine.play(_START, _NO_ACTION, seeds, goals)
+        result = self._engine.play(_START, _NO_ACTION, seeds, goals)
         self._dialogue_seed, self._exchanges, self._outcome = seeds, [], None
         self._lines_shown = 0
-        info = self._record(turn, dropped_acts=0)
+        info = self._record(result, dropped_acts=0)
         info.update(goal=self._engine.goal(0), dialogue_seed=dialogue_seed)
-        return turn.observations[0], info
+        return result.observations[0], info
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         self._require_reset()
         if self._outcome is not None:
             raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
-        turn = self._engine.play(_STEP, checked_action(action)[None], self._dialogue_seed)
-        status: Any = turn.status.item(0)  # As one tuple: reading field by field is slow.
+        result = self._engine.play(_STEP, checked_action(action)[None], self._dialogue_seed)
+        status: Any = result.status.item(0)  # As one tuple: reading field by field is slow.
         _, acts_said, dropped_acts, terminated, _, _, outcome = status
         self._outcome = outcome_dict(outcome) if terminated else None
-        info = self._record(turn, dropped_acts)
+        info = self._record(result, dropped_acts)
         if self._outcome is not None:
             info.update(is_success=self._outcome["strict_success"], outcome=dict(self._outcome))
         success = info.get("is_success", False)
         earned = float(reward(terminated, success, acts_said, self.options.act_penalty))
-        return turn.observations[0], earned, terminated, False, info
+        return result.observations[0], earned, terminated, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The mask as sb3-contrib wants it: for each act, whether it may be off, then on."""
@@ -156,16 +157,10 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         if not self._exchanges:
             raise ResetNeeded("No dialogue has begun. Call reset() first.")
 
-    def _next_dialogue_seed(self) -> int:
-        if self._sequence is None:
-            self._sequence = int(self.np_random.integers(2**63))
-        self._position += 1
-        return drawn_seed(self._sequence, self._position - 1)
-
-    def _record(self, turn: Turn, dropped_acts: int) -> dict[str, Any]:
+    def _record(self, result: StepResult, dropped_acts: int) -> dict[str, Any]:
         exchange = self._engine.exchange(0)
         self._exchanges.append(exchange)
-        self._legal_acts = legal_acts = turn.legal_acts[0]
+        self._legal_acts = legal_acts = result.legal_acts[0]
         allowed = legal_acts.view(np.int8)
         info = {
             "user_acts": thawed(exchange.user_acts),

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from multiwoz_gym.engines.protocol import Turn
+from multiwoz_gym.engines.protocol import StepResult
 
 _BEFORE_1 = gym.__version__.startswith("0.")
 _VECTOR: Any = gym.vector
@@ -42,13 +42,19 @@ class VectorEnv(_VECTOR.VectorEnv):
         return self.step(self._pending_actions)
 
 
-def final_info(turn: Turn, ended: NDArray[np.bool_]) -> dict[str, Any]:
+def outcome_info(outcomes: NDArray[np.void], ended: NDArray[np.bool_]) -> dict[str, Any]:
+    """The `info` entries that hold where a dialogue has ended."""
+    successes = outcomes["strict_success"]
+    return {"is_success": successes, "_is_success": ended, "outcome": outcomes, "_outcome": ended}
+
+
+def final_info(result: StepResult, ended: NDArray[np.bool_]) -> dict[str, Any]:
     """The `info` entries about dialogues that a step has ended and replaced."""
     if not len(indices := ended.nonzero()[0]):
         return {}
     observations = np.empty(len(ended), object)
-    observations[indices] = np.fromiter(turn.final_observations[indices], object, len(indices))
-    outcomes = turn.status["outcome"]
+    observations[indices] = np.fromiter(result.final_observations[indices], object, len(indices))
+    outcomes = result.status["outcome"]
     successes = outcomes["strict_success"]
     infos: Any
     if _BEFORE_1:
@@ -58,11 +64,6 @@ def final_info(turn: Turn, ended: NDArray[np.bool_]) -> dict[str, Any]:
             for success, outcome in zip(successes[indices].tolist(), outcomes[indices], strict=True)
         ]
     else:
-        infos = {
-            "is_success": successes,
-            "_is_success": ended,
-            "outcome": outcomes,
-            "_outcome": ended,
-        }
+        infos = outcome_info(outcomes, ended)
     key = "final_observation" if _BEFORE_1 else "final_obs"
     return {key: observations, f"_{key}": ended, "final_info": infos, "_final_info": ended}

@@ -86,12 +86,41 @@ def drawn_seed(sequence: Bits, position: Bits) -> Bits:
     return mix(mix(sequence) + position * GAMMA) >> 2 | _DRAWN
 
 
+class SeedSequences:
+    """The dialogue seeds that each environment of a batch plays, one after another.
+
+    :param size: The number of environments. `upcoming` is 0 until `restart` is called.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._starts, self._positions, self.upcoming = (np.zeros(size, np.uint64) for _ in range(3))
+
+    def restart(self, where: Any, starts: Bits) -> None:
+        """Begin new sequences.
+
+        :param where: The index of an environment, or several as NumPy takes them.
+        :param starts: The seed that each of them is reset with.
+        """
+        self._starts[where], self._positions[where] = starts, 0
+        self.upcoming[where] = drawn_seed(starts, 0)
+
+    def take(self, where: Any) -> Bits:
+        """Return the upcoming dialogue seeds of some environments, and move past them.
+
+        :param where: The index of an environment, or an array of indices.
+        """
+        # For one environment, Python's own integers are ten times faster than NumPy's.
+        read: Any = np.ndarray.item if isinstance(where, int) else np.ndarray.take
+        seeds = read(self.upcoming, where)
+        self._positions[where] = positions = read(self._positions, where) + 1
+        self.upcoming[where] = drawn_seed(read(self._starts, where), positions)
+        return seeds
+
+
 def suite_seeds(suite: str, dialogues: int) -> NDArray[np.uint64]:
     """The first dialogue seeds of `dev`, which is for tuning, or `test`, which is for scores."""
     if suite not in SUITE_STARTS:
         raise InputError(f"There is no suite {suite!r}; choose 'dev' or 'test'.")
-    if dialogues > SUITE_SIZE:
-        raise InputError(f"A suite has {SUITE_SIZE:,} dialogues; {dialogues:,} were asked for.")
     return np.arange(dialogues, dtype=np.uint64) + SUITE_STARTS[suite]
 
 

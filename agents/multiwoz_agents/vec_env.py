@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from multiwoz_gym.domain import spaces
-from multiwoz_gym.engines.batch import Batch
+from multiwoz_gym.engines.batch import DialogueBatch
 
 
 class MultiWOZVecEnv(VecEnv):
@@ -24,7 +24,7 @@ class MultiWOZVecEnv(VecEnv):
     render_mode = None
 
     def __init__(self, num_envs: int, seed: int | None = None, **options: Any) -> None:
-        self.batch = Batch(num_envs, same_step=True, **options)
+        self.batch = DialogueBatch(num_envs, same_step=True, **options)
         self.status: NDArray[np.void] | None = None
         self._returns = np.zeros(num_envs)
         self._began = time.time()

@@ -5,15 +5,16 @@ lacks or holds `?` in, and a time that cannot be read all let the row pass.
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
 from multiwoz_gym.domain.bundle import bundled_json
-from multiwoz_gym.domain.ontology import DATABASE_DOMAINS, goal_name
+from multiwoz_gym.domain.ontology import DATABASE_DOMAINS, BeliefState, goal_name
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.seeds import SALTS, side_stream
 
-Row = dict[str, Any]
+Entity = dict[str, Any]
 
 INDIFFERENT = ("", "dont care", "not mentioned", "don't care", "dontcare", "do n't care")
 
@@ -24,7 +25,7 @@ _ADDED_COLUMNS = {
 }
 
 
-def _read_table(domain: str) -> list[Row]:
+def _read_table(domain: str) -> list[Entity]:
     rows = bundled_json(f"human_eval/db/{domain}_db.json")
     for number, row in enumerate(rows):
         row.update(_ADDED_COLUMNS.get(domain, {}), Ref=f"{number:08d}")
@@ -37,7 +38,7 @@ TABLES = {domain: _read_table(domain) for domain in DATABASE_DOMAINS}
 TAXIS = bundled_json("human_eval/db/taxi_db.json")
 
 
-def query(domain: str, constraints: Mapping[str, str], limit: int | None = None) -> list[Row]:
+def query(domain: str, constraints: Mapping[str, str], limit: int | None = None) -> list[Entity]:
     """Copies of the rows that meet the constraints, which are named as in a belief state."""
     if domain not in TABLES:
         raise InputError(f"The database has no {domain!r}; it has {', '.join(TABLES)}.")
@@ -50,13 +51,13 @@ def as_columns(domain: str, constraints: Iterable[tuple[str, str]]) -> list[tupl
 
 def find(
     domain: str, constraints: Iterable[tuple[str, str]], limit: int | None = None
-) -> list[Row]:
+) -> list[Entity]:
     """The rows themselves, in order, that meet constraints on columns."""
     table = TABLES[domain]
     rows = all_rows(domain)
     for column, value in constraints:
         rows &= rows_matching(domain, column, value)
-    found: list[Row] = []
+    found: list[Entity] = []
     while rows and len(found) != limit:
         lowest = rows & -rows
         found.append(table[lowest.bit_length() - 1])
@@ -118,10 +119,25 @@ def column_values(domain: str, column: str) -> list[str]:
     return list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
 
 
-def taxi(dialogue_seed: int) -> Row:
+def taxi(dialogue_seed: int) -> Entity:
     """The one taxi of a dialogue. ConvLab would draw another at every query."""
     stream = side_stream(dialogue_seed, SALTS.taxi)
     return {
         "taxi_types": stream.choice(TAXIS["taxi_types"]),
         "taxi_phone": str(stream.randint(10**10, 10**11 - 1)),
     }
+
+
+@dataclass(frozen=True)
+class DialogueState:
+    """A snapshot: changing it changes nothing in the dialogue. It never holds the user's goal."""
+
+    belief: BeliefState
+    """The tracked value of each slot, or an empty string."""
+    booked: tuple[str, ...]
+    """The domains in which the system has said `book`."""
+
+    @property
+    def matches(self) -> dict[str, list[Entity]]:
+        """Each domain's rows that meet the belief; an act numbered 2 speaks of the second."""
+        return {domain: query(domain, self.belief.get(domain, {})) for domain in TABLES}

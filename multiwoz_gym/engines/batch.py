@@ -15,14 +15,14 @@ from multiwoz_gym.domain.outcome import reward
 from multiwoz_gym.domain.spaces import ACTION_SIZE, to_action_masks
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import checked_count, checked_options, checked_reset_options
-from multiwoz_gym.engines.protocol import Order, Turn
+from multiwoz_gym.engines.protocol import Order, StepResult
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.seeds import checked_seed, drawn_seed
+from multiwoz_gym.seeds import SeedSequences, checked_seed
 
 MAX_ENVIRONMENTS = 2**20
 
 
-class Batch:
+class DialogueBatch:
     """A finished dialogue is replaced within the step that ends it, or else by the next step."""
 
     def __init__(
@@ -39,13 +39,12 @@ class Batch:
         threads = None if threads is None else checked_count(threads, "threads", 1024)
         self.engine = make_engine(self.options, self.size, threads)
         self.dialogue_seeds = np.zeros(size, np.uint64)
-        self._sequences = np.arange(size, dtype=np.uint64) + secrets.randbits(63)
-        self._positions = np.zeros(size, np.uint64)
-        self._next_seeds = drawn_seed(self._sequences, self._positions)
+        self._seeds = SeedSequences(size)
+        self._seed_all(secrets.randbits(63))
         self._orders = np.zeros(size, np.uint8)
         self._legal_acts: NDArray[np.bool_] | None = None
 
-    def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> Turn:
+    def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> StepResult:
         """Start every dialogue. Environment `i` is seeded `seed + i`, or `seed[i]`."""
         goals, given_seeds = checked_reset_options(options)
         chosen_goals = {i: checked_goal(goal) for i, goal in self._each(goals, "goal")}
@@ -54,28 +53,27 @@ class Batch:
             for i, given in self._each(given_seeds, "dialogue_seed")
         }
         if isinstance(seed, Integral):
-            self._sequences = np.arange(self.size, dtype=np.uint64) + checked_seed(seed)
-            self._positions[:] = 0
+            self._seed_all(checked_seed(seed))
         else:
             for i, own_seed in self._each(seed, "seed"):
-                self._sequences[i], self._positions[i] = checked_seed(own_seed), 0
-        self._next_seeds = drawn_seed(self._sequences, self._positions)
-        self._take_seeds(np.setdiff1d(np.arange(self.size), list(chosen_seeds)))
+                self._seeds.restart(i, checked_seed(own_seed))
+        drawing = np.setdiff1d(np.arange(self.size), list(chosen_seeds))
+        self.dialogue_seeds[drawing] = self._seeds.take(drawing)
         for i, given in chosen_seeds.items():
             self.dialogue_seeds[i] = given
         starts = np.full(self.size, Order.START, np.uint8)
         silence = np.zeros((self.size, ACTION_SIZE), np.bool_)
-        turn = self.engine.play(starts, silence, self.dialogue_seeds, chosen_goals)
+        result = self.engine.play(starts, silence, self.dialogue_seeds, chosen_goals)
         self._orders[:] = Order.STEP_AND_RESTART if self.same_step else Order.STEP
-        self._legal_acts = turn.legal_acts.copy()
-        return turn
+        self._legal_acts = result.legal_acts.copy()
+        return result
 
-    def step(self, actions: ArrayLike) -> tuple[Turn, NDArray[np.float64]]:
+    def step(self, actions: ArrayLike) -> tuple[StepResult, NDArray[np.float64]]:
         """The turn that the actions lead to, and its rewards."""
         self._require_reset()
         chosen = checked_action(actions, (self.size, ACTION_SIZE))
-        turn = self.engine.play(self._orders, chosen, self._next_seeds)
-        status = turn.status
+        result = self.engine.play(self._orders, chosen, self._seeds.upcoming)
+        status = result.status
         ended, succeeded = status["terminated"], status["outcome"]["strict_success"]
         rewards = reward(ended, succeeded, status["acts_said"], self.options.act_penalty)
         if self.same_step:
@@ -85,9 +83,9 @@ class Batch:
             rewards[started] = 0.0
             self._orders = np.where(ended, np.uint8(Order.START), np.uint8(Order.STEP))
         if len(started):
-            self._take_seeds(started)
-        self._legal_acts = turn.legal_acts.copy()
-        return turn, rewards
+            self.dialogue_seeds[started] = self._seeds.take(started)
+        self._legal_acts = result.legal_acts.copy()
+        return result, rewards
 
     def action_masks(self) -> NDArray[np.bool_]:
         return to_action_masks(self._require_reset())
@@ -97,10 +95,8 @@ class Batch:
             raise ResetNeeded("No dialogue has begun. Call reset() first.")
         return self._legal_acts
 
-    def _take_seeds(self, indices: NDArray[np.intp]) -> None:
-        self.dialogue_seeds[indices] = self._next_seeds[indices]
-        self._positions[indices] = positions = self._positions[indices] + 1
-        self._next_seeds[indices] = drawn_seed(self._sequences[indices], positions)
+    def _seed_all(self, seed: int) -> None:
+        self._seeds.restart(slice(None), np.arange(self.size, dtype=np.uint64) + seed)
 
     def _each(self, given: Any, name: str) -> Iterable[tuple[int, Any]]:
         """The entries of a list with one for each environment, less those that are None."""

@@ -23,7 +23,7 @@ class Order(IntEnum):
     """Step, and if that ends the dialogue, start the next at once."""
 
 
-class Turn(NamedTuple):
+class StepResult(NamedTuple):
     """New arrays, with a row for each dialogue."""
 
     observations: NDArray[np.float32]
@@ -33,7 +33,7 @@ class Turn(NamedTuple):
     """Written only for a dialogue that ended under `STEP_AND_RESTART`."""
 
     @classmethod
-    def allocate(cls, size: int) -> "Turn":
+    def allocate(cls, size: int) -> "StepResult":
         return cls(
             np.empty((size, OBSERVATION_SIZE), np.float32),
             np.empty((size, ACTION_SIZE), np.bool_),
@@ -58,7 +58,7 @@ class Engine(Protocol):
         actions: NDArray[np.bool_],
         dialogue_seeds: NDArray[np.uint64],
         goals: Mapping[int, Goal] | None = None,
-    ) -> Turn:
+    ) -> StepResult:
         """Carry out each dialogue's order. One that starts takes its seed, and its goal if any."""
 
     def goal(self, index: int) -> Goal: ...

@@ -72,11 +72,11 @@ class _Player:
         orders[:count] = Order.START
         actions = np.zeros((self.size, ACTION_SIZE), np.bool_)
         seeds = np.resize(seeds, self.size)
-        turn = self.engine.play(orders, actions, seeds, goals)
-        observations, legal_acts = turn.observations[:count], turn.legal_acts[:count]
+        result = self.engine.play(orders, actions, seeds, goals)
+        observations, legal_acts = result.observations[:count], result.legal_acts[:count]
         if records is not None:
             records += [Transcript(int(seeds[at]), self.engine.goal(at)) for at in range(count)]
-            self._record(records, playing, turn.status)
+            self._record(records, playing, result.status)
         endings = np.zeros(count, STATUS)
         said, dropped = np.zeros((2, self.size), np.int32)
         self.speaker.restart()
@@ -85,16 +85,16 @@ class _Player:
             # An agent with memory needs each dialogue to keep its row, even after it has ended.
             rows = playing if self.speaker.memory is None else np.arange(count)
             actions[rows] = self.speaker.choose(observations[rows], legal_acts[rows])
-            turn = self.engine.play(orders, actions, seeds)
-            observations[playing] = latest = turn.observations[playing]
-            legal_acts[playing] = turn.legal_acts[playing]
+            result = self.engine.play(orders, actions, seeds)
+            observations[playing] = latest = result.observations[playing]
+            legal_acts[playing] = result.legal_acts[playing]
             self.act_counts += latest[:, SYSTEM_BITS].sum(axis=0).astype(np.int64)
-            said += turn.status["acts_said"]
-            dropped += turn.status["dropped_acts"]
+            said += result.status["acts_said"]
+            dropped += result.status["dropped_acts"]
             if records is not None:
-                self._record(records, playing, turn.status)
-            ended = turn.status["terminated"][playing]
-            endings[playing[ended]] = turn.status[playing[ended]]
+                self._record(records, playing, result.status)
+            ended = result.status["terminated"][playing]
+            endings[playing[ended]] = result.status[playing[ended]]
             orders[playing[ended]] = Order.WAIT
             playing = playing[~ended]
         endings["acts_said"], endings["dropped_acts"] = said[:count], dropped[:count]

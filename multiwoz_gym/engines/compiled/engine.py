@@ -17,7 +17,7 @@ from multiwoz_gym.engines.compiled.layout import DIALOGUE, GOAL, SETTINGS, offse
 from multiwoz_gym.engines.compiled.tables import load_tables
 from multiwoz_gym.engines.compiled.threads import default_threads, run_in_shares
 from multiwoz_gym.engines.options import Options
-from multiwoz_gym.engines.protocol import Exchange, Turn
+from multiwoz_gym.engines.protocol import Exchange, StepResult
 
 _DIALOGUE_WORDS = DIALOGUE.itemsize // 2
 _SYSTEM_ACTS_AT, _USER_ACTS_AT, _HEARD_ACTS_AT, _GOAL_AT = (
@@ -52,18 +52,18 @@ class CompiledEngine:
         actions: NDArray[np.bool_],
         dialogue_seeds: NDArray[np.uint64],
         goals: Mapping[int, Goal] | None = None,
-    ) -> Turn:
+    ) -> StepResult:
         if goals:
             # All are coded first, so that a refusal leaves every dialogue as it was.
             self._dialogues["goal"][list(goals)] = list(map(spelling.code_goal, goals.values()))
             self._dialogues["goal_is_given"][list(goals)] = True
-        turn = Turn.allocate(self._size)
-        arguments = (*self._state, orders, actions.view(np.int64), dialogue_seeds, *turn)
+        result = StepResult.allocate(self._size)
+        arguments = (*self._state, orders, actions.view(np.int64), dialogue_seeds, *result)
         if self._threads == 1:
             self._kernel(0, self._size, *arguments)
         else:
             run_in_shares(self._kernel, self._size, self._threads, arguments)
-        return turn
+        return result
 
     def goal(self, index: int) -> Goal:
         return spelling.spell_goal(self._words, index * _DIALOGUE_WORDS + _GOAL_AT)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain.acts import FrozenActs
-from multiwoz_gym.domain.database import Row, taxi
+from multiwoz_gym.domain.database import Entity, taxi
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, BeliefState, goal_name
 from multiwoz_gym.engines.compiled import codes
@@ -74,7 +74,7 @@ def _user_act(coded: tuple[int, ...]) -> tuple[str, ...]:
     return intent, domain, "" if slot == "none" else slot, "" if is_blank else value
 
 
-def _with_taxi(acts: FrozenActs, row: Row) -> FrozenActs:
+def _with_taxi(acts: FrozenActs, row: Entity) -> FrozenActs:
     return tuple(
         (*act[:-1], row[_TAXI_COLUMNS[act[-1]]]) if act[-1] in _TAXI_COLUMNS else act
         for act in acts

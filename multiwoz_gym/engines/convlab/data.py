@@ -9,7 +9,7 @@ from typing import Any
 from multiwoz_gym.domain import database
 from multiwoz_gym.domain import goal_statistics as statistics
 from multiwoz_gym.domain.acts import SYSTEM_ACTS, USER_ACTS
-from multiwoz_gym.domain.database import Row
+from multiwoz_gym.domain.database import Entity
 from multiwoz_gym.domain.ontology import DATABASE_DOMAINS, SLOTS, empty_belief
 
 
@@ -47,7 +47,7 @@ FILES: dict[str, Callable[[], str | bytes]] = {
 }
 
 
-class _SharedTables(dict[str, list[Row]]):
+class _SharedTables(dict[str, list[Entity]]):
     def __reduce__(self) -> str:
         return "_TABLES"  # A copy of an environment refers to the database and does not carry it.
 
@@ -60,7 +60,7 @@ class GoalDatabase:
 
     dbs = _TABLES
 
-    def query(self, domain: str, constraints: Iterable[tuple[str, str]]) -> list[Row]:
+    def query(self, domain: str, constraints: Iterable[tuple[str, str]]) -> list[Entity]:
         return [{}] if domain == "taxi" else database.find(domain, constraints)
 
 
@@ -70,7 +70,7 @@ class VectorizerDatabase:
     domains = DATABASE_DOMAINS
     dialogue_seed = 0
 
-    def query(self, domain: str, state: Any, topk: int) -> list[Row]:
+    def query(self, domain: str, state: Any, topk: int) -> list[Entity]:
         if domain == "taxi":
             return [database.taxi(self.dialogue_seed)]
         pairs = state[domain].items() if isinstance(state, dict) else map(tuple, state)
@@ -78,5 +78,5 @@ class VectorizerDatabase:
 
 
 @lru_cache(maxsize=4096)
-def _first_matches(domain: str, pairs: tuple[tuple[str, str], ...], limit: int) -> list[Row]:
+def _first_matches(domain: str, pairs: tuple[tuple[str, str], ...], limit: int) -> list[Entity]:
     return database.find(domain, database.as_columns(domain, pairs), limit)

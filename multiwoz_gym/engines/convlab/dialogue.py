@@ -65,7 +65,7 @@ class _SystemSide:
         return self.state
 
 
-class Dialogue:
+class ConvLabDialogue:
     def __init__(self, user: User, tracker: Tracker) -> None:
         self.user_side = _UserSide(user)
         self.system_side = _SystemSide()

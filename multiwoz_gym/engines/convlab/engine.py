@@ -11,13 +11,13 @@ from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.noise import NoisyChannel
 from multiwoz_gym.domain.ontology import BeliefState
 from multiwoz_gym.engines.convlab.checked_parts import CheckedTracker, CheckedUser, carry
-from multiwoz_gym.engines.convlab.dialogue import Dialogue
+from multiwoz_gym.engines.convlab.dialogue import ConvLabDialogue
 from multiwoz_gym.engines.convlab.loader import plain_deepcopy
 from multiwoz_gym.engines.convlab.tracker import RuleTracker
 from multiwoz_gym.engines.convlab.user import AgendaUser, draw_goal
 from multiwoz_gym.engines.convlab.vectorizer import Vectorizer
 from multiwoz_gym.engines.options import Options
-from multiwoz_gym.engines.protocol import Exchange, Order, Turn
+from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
 from multiwoz_gym.seeds import SALTS, side_stream
 
 
@@ -31,7 +31,7 @@ class ConvLabEngine:
             CheckedTracker(options.tracker) if options.tracker else RuleTracker(),
         )
         self._dialogues = [
-            Dialogue(*(copy.deepcopy(parts) if index else parts)) for index in range(size)
+            ConvLabDialogue(*(copy.deepcopy(parts) if index else parts)) for index in range(size)
         ]
 
     def play(
@@ -40,22 +40,22 @@ class ConvLabEngine:
         actions: NDArray[np.bool_],
         dialogue_seeds: NDArray[np.uint64],
         goals: Mapping[int, Goal] | None = None,
-    ) -> Turn:
-        turn = Turn.allocate(len(orders))
+    ) -> StepResult:
+        result = StepResult.allocate(len(orders))
         ordered = list(enumerate(orders.tolist()))
         if stepping := [index for index, order in ordered if order >= Order.STEP]:
-            self._step(stepping, actions, turn)
+            self._step(stepping, actions, result)
         starting = [index for index, order in ordered if order == Order.START]
         for index, order in ordered:
             if order == Order.STEP_AND_RESTART and self._dialogues[index].terminated:
-                turn.final_observations[index] = turn.observations[index]
+                result.final_observations[index] = result.observations[index]
                 starting.append(index)
         for index in starting:
             seed = int(dialogue_seeds[index])
             self._dialogues[index].start(seed, (goals or {}).get(index) or self._draw_goal(seed))
         if starting:
-            self._observe(starting, turn)
-        return turn
+            self._observe(starting, result)
+        return result
 
     def goal(self, index: int) -> Goal:
         return plain_deepcopy(self._dialogues[index].user_side.goal)
@@ -77,35 +77,35 @@ class ConvLabEngine:
             return plain_deepcopy(stream.choice(self._options.goals))
         return draw_goal(stream, self._options.domains)
 
-    def _step(self, indices: list[int], actions: NDArray[np.bool_], turn: Turn) -> None:
+    def _step(self, indices: list[int], actions: NDArray[np.bool_], result: StepResult) -> None:
         dialogues = [self._dialogues[index] for index in indices]
         for index, dialogue in zip(indices, dialogues, strict=True):
             allowed = actions[index] & dialogue.legal_acts
-            turn.status["dropped_acts"][index] = np.count_nonzero(actions[index] ^ allowed)
+            result.status["dropped_acts"][index] = np.count_nonzero(actions[index] ^ allowed)
             rng = dialogue.user_side.rng
             dialogue.system_says(self._vectorizer.say(allowed, dialogue.belief, dialogue.seed, rng))
         heard = self._carry(dialogues, "to_user")
         for index, dialogue, acts in zip(indices, dialogues, heard, strict=True):
             dialogue.user_hears(acts)
-            status = turn.status[index]
+            status = result.status[index]
             status["turn"] = dialogue.user_side.turn
             status["acts_said"] = len(dialogue.system_acts)
             if dialogue.terminated:
                 status["terminated"] = True
                 dialogue.judge.fill_in(status)
-        self._observe(indices, turn)
+        self._observe(indices, result)
 
-    def _observe(self, indices: list[int], turn: Turn) -> None:
+    def _observe(self, indices: list[int], result: StepResult) -> None:
         dialogues = [self._dialogues[index] for index in indices]
         heard = self._carry(dialogues, "to_system")
         for index, dialogue, acts in zip(indices, dialogues, heard, strict=True):
             dialogue.system_hears(acts)
-            turn.observations[index], dialogue.legal_acts = self._vectorizer.observe(
+            result.observations[index], dialogue.legal_acts = self._vectorizer.observe(
                 dialogue.belief, acts, dialogue.system_acts, dialogue.booked
             )
-            turn.legal_acts[index] = dialogue.legal_acts
+            result.legal_acts[index] = dialogue.legal_acts
 
-    def _carry(self, dialogues: list[Dialogue], direction: str) -> list[list[Act]]:
+    def _carry(self, dialogues: list[ConvLabDialogue], direction: str) -> list[list[Act]]:
         """The last acts of each dialogue, as they come out of one of the channel's methods."""
         if self._channel is None:
             return [dialogue.history[-1] for dialogue in dialogues]

@@ -11,7 +11,7 @@ from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import PRESETS, read_settings
 from multiwoz_agents.training import resume, train
 from multiwoz_gym import InputError, evaluate
-from multiwoz_gym.engines.batch import Batch
+from multiwoz_gym.engines.batch import DialogueBatch
 from multiwoz_gym.seeds import SUITE_SIZE, SUITE_STARTS, drawn_seed
 
 pytest.importorskip("sb3_contrib")
@@ -114,13 +114,13 @@ def test_neighbouring_seeds_share_no_dialogue_and_miss_the_suites():
 def test_the_dialogues_that_runs_really_play_are_their_own(small, tmp_path, monkeypatch):
     """Those of scripted demonstrations included."""
     pytest.importorskip("imitation")
-    played, step = [], Batch.step
+    played, step = [], DialogueBatch.step
 
     def noting_seeds(batch, actions):
         played[-1].update(batch.dialogue_seeds.tolist())
         return step(batch, actions)
 
-    monkeypatch.setattr(Batch, "step", noting_seeds)
+    monkeypatch.setattr(DialogueBatch, "step", noting_seeds)
     for seed in (0, 1):
         played.append(set())
         train(replace(small, seed=seed, out=tmp_path / str(seed)))

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from playing import ENGINES, MixedPlay, any_goal
 
-from multiwoz_gym.engines.batch import Batch
+from multiwoz_gym.engines.batch import DialogueBatch
 
 SIZE = 128
 
 
 def play_both(dialogues, seed, agents=("rules", "inform-everything"), **options):
     """Compares everything at every step; returns the strict successes and the steps."""
-    reference, compiled = batches = [Batch(SIZE, True, engine=name, **options) for name in ENGINES]
+    reference, compiled = batches = [
+        DialogueBatch(SIZE, True, engine=name, **options) for name in ENGINES
+    ]
     turns = [batch.reset(seed) for batch in batches]
     started, successes, steps = range(SIZE), [], 0
     while True:
@@ -73,7 +75,7 @@ def test_with_chosen_domains():
 
 
 def test_on_the_goals_drawn():
-    batches = [Batch(100, True, engine=name) for name in ENGINES]
+    batches = [DialogueBatch(100, True, engine=name) for name in ENGINES]
     for seed in range(0, 3000, 100):
         for batch in batches:
             batch.reset(seed)

@@ -117,7 +117,7 @@ def _verdict(domain: str, unified_slot: str, value: str) -> int:
     return codes.VALID if classes.is_valid_value(domain, key, value) else codes.INVALID
 
 
-def _rows(domain: str) -> list[database.Row]:
+def _rows(domain: str) -> list[database.Entity]:
     if domain == "taxi":
         return [codes.TAXI_ROW]
     return [{**row, "ref": row["Ref"]} for row in database.TABLES[domain]]
