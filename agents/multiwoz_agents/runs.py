@@ -6,17 +6,16 @@ import itertools
 import json
 import platform
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from multiwoz_agents.formats import FORMAT_VERSION, check_format_version
 from multiwoz_agents.settings import TrainSettings, read_settings
-from multiwoz_agents.settings.files import read_values
 from multiwoz_gym import InputError
 from multiwoz_gym.files import write_atomically
 
-FORMAT_VERSION = 1
 _LIBRARIES = (
     "multiwoz-gym gymnasium numpy numba torch stable-baselines3 sb3-contrib imitation safetensors"
 )
@@ -69,7 +68,7 @@ class Run:
         if self.folder.is_file() or any(self.folder.glob("[!.]*")):
             raise InputError(
                 f"{self.folder} is in use, and a run never overwrites anything. "
-                f"Choose another --out, or go on with: multiwoz-gym train --resume {self.folder}"
+                "Choose another folder, or resume the run that is in it."
             )
 
     @property
@@ -83,10 +82,10 @@ class Run:
     def settings(self) -> TrainSettings:
         if not self.started:
             raise InputError(f"{self.folder} is not a run's folder: it has no settings.json.")
-        settings = read_settings(self.settings_file)
-        # A run that names no surcharge was trained without one, and must go on so.
-        named = "act_surcharge" in read_values(self.settings_file)
-        return settings if named else replace(settings, act_surcharge=0.0)
+        if self.record_file.exists():
+            version = json.loads(self.record_file.read_bytes())["format_version"]
+            check_format_version(version, str(self.folder))
+        return read_settings(self.settings_file)
 
     def newest_checkpoint(self) -> Path:
         if not self.last_checkpoint.exists():
@@ -120,12 +119,9 @@ class Run:
 
 
 def _new_folder(parent: Path, name: str) -> Path:
-    parent.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        folder = parent / (name if number == 1 else f"{name}-{number}")
-        try:
-            folder.mkdir()
-        except FileExistsError:
-            continue
-        break
-    return folder
+    parent.mkdir(exist_ok=True)
+    folders = (parent / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
+    while True:
+        with suppress(FileExistsError):
+            (folder := next(folders)).mkdir()
+            return folder

@@ -78,20 +78,17 @@ def load_demonstrations(
     """
     if str(source).strip().lower() == SCRIPTED_SOURCE:
         if train_split is not None:
-            raise InputError(
-                "Scripted demonstrations have no splits. "
-                "Leave out --train-split, or name a corpus with --demos."
-            )
+            raise InputError("Scripted demonstrations have no splits. Name a corpus, or no split.")
         train, tuning = _hold_out_a_tenth(record(RulesAgent(), SCRIPTED_DIALOGUES, seed))
         note = (
             f"Demonstrations: {train.dialogue_count} dialogues of the scripted agent `rules`, "
-            "not of humans. `--demos multiwoz21` learns from the human corpus."
+            "not of humans. The demos `multiwoz21` are the human corpus."
         )
         return Splits(train, tuning, None, [note])
 
     splits = corpus_vectors(source)
     name = (train_split or "train").strip().lower()
-    train = choose_split(splits, name, source, option="--train-split")
+    train = choose_split(splits, name, source, option="train_split")
     if name == "train" and "validation" in splits:
         tuning, tuned_on = splits["validation"], "the `validation` split"
     else:

@@ -41,7 +41,7 @@ class RewardEstimator(nn.Module):
 
 
 class GDPL(PPOBC):
-    """Each round, fits f to tell demonstrated turns from played ones, then runs PPO on f - log pi.
+    """Fits f to tell demonstrated turns from those of each rollout, then runs PPO on f - log pi.
 
     The environment's reward is never used.
     """

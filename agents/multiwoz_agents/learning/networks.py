@@ -24,7 +24,7 @@ class TiedLinear(nn.Module):
 
 
 class Actor(nn.Module):
-    """From observations to a logit for each act: a perceptron, plus an optional skip path."""
+    """From observations to a logit for each act: an MLP, plus an optional skip path."""
 
     def __init__(self, hidden_layers: list[int], activation: type[nn.Module], skip: bool):
         super().__init__()

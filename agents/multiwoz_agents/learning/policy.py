@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from multiwoz_agents.learning.distribution import MaskedBernoulli
 from multiwoz_agents.learning.networks import Actor
 from multiwoz_agents.loading.network_agent import NetworkAgent
-from multiwoz_agents.settings import CloningLoss, CloningSettings, TrainSettings
+from multiwoz_agents.settings import CloningLoss, CloningSettings, NetworkSettings
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
 
 OPTIMIZERS: dict[str, tuple[Any, dict[str, bool]]] = {
@@ -29,7 +29,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
     """A separate actor and critic over MultiWOZ's observation.
 
     Besides SB3's `net_arch`, `activation_fn` and optimiser options it takes `skip`,
-    `temperature`, `value_scale` and `greedy`, as in `TrainSettings`, and `critic_rate`: the
+    `temperature`, `value_scale` and `greedy`, as in `NetworkSettings`, and `critic_rate`: the
     critic's learning rate as a multiple of the actor's.
     """
 
@@ -40,11 +40,11 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         net_arch: list[int] | dict[str, list[int]] | None = None,
         activation_fn: type[nn.Module] = nn.ReLU,
-        skip: bool = TrainSettings.skip,
-        temperature: float = TrainSettings.temperature,
-        value_scale: float = TrainSettings.value_scale,
+        skip: bool = NetworkSettings.skip,
+        temperature: float = NetworkSettings.temperature,
+        value_scale: float = NetworkSettings.value_scale,
         greedy: bool = False,
-        critic_rate: float = TrainSettings.critic_learning_rate / TrainSettings.learning_rate,
+        critic_rate: float = 0.5,
         **kwargs: Any,
     ):
         shapes = observation_space.shape, action_space.shape
@@ -55,37 +55,30 @@ class DialoguePolicy(MaskableActorCriticPolicy):
             )
         if net_arch is None:
             net_arch = {
-                "pi": list(TrainSettings.actor_layers),
-                "vf": list(TrainSettings.critic_layers),
+                "pi": list(NetworkSettings.actor_layers),
+                "vf": list(NetworkSettings.critic_layers),
             }
         self._layers = net_arch if isinstance(net_arch, dict) else {"pi": net_arch, "vf": net_arch}
-        self._options = {
-            "skip": skip,
-            "temperature": temperature,
-            "value_scale": value_scale,
-            "greedy": greedy,
-            "critic_rate": critic_rate,
-        }
-        self.temperature = temperature
-        self.value_scale = value_scale
-        self.collects_greedily = greedy
+        self.skip, self.temperature, self.greedy = skip, temperature, greedy
+        self.value_scale, self.critic_rate = value_scale, critic_rate
         super().__init__(
             observation_space, action_space, lr_schedule, net_arch, activation_fn, **kwargs
         )
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.action_dist = MaskedBernoulli(len(SYSTEM_ACTS))
-        self.actor = Actor(self._layers["pi"], self.activation_fn, bool(self._options["skip"]))
+        self.actor = Actor(self._layers["pi"], self.activation_fn, self.skip)
         self.critic = nn.Sequential(
             *create_mlp(self.features_dim, 1, self._layers["vf"], self.activation_fn)
         )
-        critic_group = {"params": self.critic.parameters(), "rate": self._options["critic_rate"]}
+        critic_group = {"params": self.critic.parameters(), "rate": self.critic_rate}
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class([*self.actor_groups(), critic_group], **options)
         set_learning_rate(self.optimizer, lr_schedule(1))
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return super()._get_constructor_parameters() | self._options
+        own = "skip", "temperature", "greedy", "value_scale", "critic_rate"
+        return super()._get_constructor_parameters() | {name: getattr(self, name) for name in own}
 
     def actor_groups(self) -> list[dict[str, Any]]:
         """Return the actor's parameters for an optimiser, each group with its relative rate."""
@@ -109,7 +102,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         distribution = self.get_distribution(obs, action_masks)
-        actions = distribution.get_actions(deterministic or self.collects_greedily)
+        actions = distribution.get_actions(deterministic or self.greedy)
         return actions, self.predict_values(obs), distribution.log_prob(actions)
 
     def evaluate_actions(

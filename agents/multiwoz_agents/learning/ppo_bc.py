@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
+from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
@@ -19,11 +20,10 @@ from torch import Tensor
 from multiwoz_agents.demonstrations import Demonstrations, load_demonstrations
 from multiwoz_agents.extras import require
 from multiwoz_agents.learning.policy import DialoguePolicy, set_learning_rate
-from multiwoz_agents.learning.rollouts import collect_whole_dialogues
-from multiwoz_agents.settings import CloningSettings, TrainSettings
+from multiwoz_agents.settings import AlgorithmSettings, CloningSettings
 from multiwoz_gym import InputError
 
-Batch = MaskableRolloutBufferSamples
+Minibatch = MaskableRolloutBufferSamples
 
 
 class PPOBC(MaskablePPO):
@@ -53,9 +53,9 @@ class PPOBC(MaskablePPO):
         *,
         demos: Demonstrations | str | os.PathLike[str] | None = None,
         train_split: str | None = None,
-        cloning: CloningSettings | Mapping[str, Any] = TrainSettings.cloning,
+        cloning: CloningSettings | Mapping[str, Any] = AlgorithmSettings.cloning,
         ppo_weight: float | tuple[float, float] | Callable[[float], float] = (
-            TrainSettings.ppo_weight
+            AlgorithmSettings.ppo_weight
         ),
         critic_warmup: float = 0.0,
         round_dialogues: int | None = None,
@@ -66,7 +66,7 @@ class PPOBC(MaskablePPO):
         self.demos_source = os.fspath(demos) if isinstance(demos, str | os.PathLike) else None
         self.train_split = train_split
         if isinstance(cloning, Mapping):
-            cloning = TrainSettings().updated({"cloning": cloning}).cloning
+            cloning = CloningSettings().updated(cloning)
         self.cloning = cloning
         if not callable(ppo_weight) and not all(0 <= w <= 1 for w in np.ravel(ppo_weight)):
             raise InputError(f"ppo_weight must be from 0 to 1, not {ppo_weight}.")
@@ -162,7 +162,44 @@ class PPOBC(MaskablePPO):
             return super().collect_rollouts(
                 env, callback, rollout_buffer, n_rollout_steps, use_masking
             )
-        return collect_whole_dialogues(self, env, callback, int(min(self.round_dialogues, left)))
+        return self._collect_dialogues(env, callback, int(min(self.round_dialogues, left)))
+
+    def _collect_dialogues(self, env: VecEnv, callback: BaseCallback, dialogues: int) -> bool:
+        """Play exactly so many dialogues, and keep a buffer that holds just their turns."""
+        if env.num_envs != 1:
+            raise InputError(f"round_dialogues needs a single environment, not {env.num_envs}.")
+        self.policy.set_training_mode(False)
+        callback.on_rollout_start()
+        turns = []
+        target = self.dialogues_played + dialogues
+        while self.dialogues_played < target:
+            action_masks = get_action_masks(env)
+            with torch.no_grad():
+                observation = torch.as_tensor(self._last_obs, device=self.device)
+                chosen, values, log_probs = self.policy(observation, action_masks=action_masks)
+            actions = chosen.cpu().numpy()
+            new_obs, rewards, dones, infos = env.step(actions)
+            self.num_timesteps += 1
+            callback.update_locals(locals())
+            if not callback.on_step():
+                return False
+            self._update_info_buffer(infos, dones)
+            turn = self._last_obs, actions, rewards, self._last_episode_starts, values, log_probs
+            turns.append((turn, action_masks))
+            self._last_obs, self._last_episode_starts = np.asarray(new_obs), dones
+
+        spaces = env.observation_space, env.action_space
+        buffer = MaskableRolloutBuffer(
+            len(turns), *spaces, self.device, self.gae_lambda, self.gamma
+        )
+        for turn, action_masks in turns:
+            buffer.add(*turn, action_masks=action_masks)
+        buffer.compute_returns_and_advantage(
+            last_values=torch.zeros(1), dones=np.ones(1, dtype=bool)
+        )
+        self.rollout_buffer = buffer
+        callback.on_rollout_end()
+        return True
 
     def train(self) -> None:
         self.policy.set_training_mode(True)
@@ -186,12 +223,12 @@ class PPOBC(MaskablePPO):
         self.logger.record("train/ppo_weight", weight)
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
-    def _batches(self) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[Minibatch]:
         for _ in range(self.n_epochs):
             self._n_updates += 1
             yield from self.rollout_buffer.get(self.batch_size)
 
-    def _reinforcement_loss(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+    def _reinforcement_loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
         """Return L_PPO, as MaskablePPO defines it, and its parts for the log."""
         distribution = self.policy.get_distribution(batch.observations, batch.action_masks)
         # A sum over 208 acts can be large enough for exp() to overflow.
@@ -239,7 +276,7 @@ class PPOBC(MaskablePPO):
         self.policy.optimizer.step()
 
     def _dialogue_ends(self) -> np.ndarray:
-        """Return, for each step and environment of the round, whether a dialogue ended there."""
+        """Return, for each step and environment of the rollout, whether a dialogue ended there."""
         starts = self.rollout_buffer.episode_starts[1:], np.asarray(self._last_episode_starts)
         return np.vstack(starts).astype(bool)
 
@@ -263,7 +300,7 @@ class PPOBC(MaskablePPO):
         played = num_timesteps / total_timesteps
         if self.total_dialogues is not None:
             played = max(played, self.dialogues_played / self.total_dialogues)
-        # The last round may overshoot, which would make a linear schedule negative.
+        # The last rollout may overshoot, which would make a linear schedule negative.
         self._current_progress_remaining = max(0.0, 1 - played)
 
     def _excluded_save_params(self) -> list[str]:

@@ -5,24 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 from torch import Tensor
 
-from multiwoz_agents.learning.ppo_bc import PPOBC, Batch
+from multiwoz_agents.learning.ppo_bc import PPOBC, Minibatch
 
 
 class Reinforce(PPOBC):
     """Raises each turn's log-probability by its discounted return, less the batch's mean.
 
-    A dialogue that the round's end cuts off has no return yet, and its turns are left out.
+    A dialogue that the rollout's end cuts off has no return yet, and its turns are left out.
     """
 
-    def _batches(self) -> Iterator[Batch]:
+    def _batches(self) -> Iterator[Minibatch]:
         buffer = self.rollout_buffer
         buffer.returns = discounted_returns(buffer.rewards, self._dialogue_ends(), self.gamma)
         for batch in super()._batches():
             known = ~batch.returns.isnan()
             if known.any():
-                yield Batch(*(column[known] for column in batch))
+                yield Minibatch(*(column[known] for column in batch))
 
-    def _reinforcement_loss(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+    def _reinforcement_loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
         distribution = self.policy.get_distribution(batch.observations, batch.action_masks)
         log_prob = distribution.log_prob(batch.actions)
         policy_loss = -(self._normalised(batch.returns) * log_prob).mean()

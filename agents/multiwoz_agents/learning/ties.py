@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 
 from multiwoz_gym import SYSTEM_ACTS
+from multiwoz_gym.domain.acts import ActName
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS
 from multiwoz_gym.domain.spaces import FEATURES, Feature
 
@@ -23,27 +24,21 @@ def _slot_kind(domain: str, slot: str) -> str:
     return "constraint" if slot in BELIEF_SLOTS.get(domain, ()) else "detail"
 
 
+def _relation(feature: Feature, act: ActName) -> Hashable:
+    """Describe how an observation bit stands to an act, without naming a domain or a slot."""
+    feature_role = feature.section, feature.intent, feature.level
+    if feature.domain != act.domain:
+        return feature_role, act.intent
+    about_a_later_match = act.number in ("2", "3", "4", "5")
+    act_role = act.intent, about_a_later_match
+    slot_kinds = _slot_kind(feature.domain, feature.slot), _slot_kind(act.domain, act.slot)
+    return feature_role, act_role, slot_kinds, feature.slot == act.slot
+
+
 @cache
 def skip_ties() -> np.ndarray:
     """Return, for each observation bit and act, the number of the weight that joins them."""
-    numbers: dict[Hashable, int] = {}
-    acts = [
-        (
-            act,
-            (act.intent, _slot_kind(act.domain, act.slot), str(act.number) in ("2", "3", "4", "5")),
-        )
-        for act in SYSTEM_ACTS
-    ]
-
-    def row(feature: Feature) -> list[int]:
-        role = feature.section, feature.intent, feature.level
-        source = role, _slot_kind(feature.domain, feature.slot)
-        relations = (
-            (source, target, feature.slot == act.slot)
-            if feature.domain == act.domain
-            else (role, act.intent)
-            for act, target in acts
-        )
-        return [numbers.setdefault(relation, len(numbers)) for relation in relations]
-
-    return np.array([row(feature) for feature in FEATURES], dtype=np.int16)
+    relations = [_relation(feature, act) for feature in FEATURES for act in SYSTEM_ACTS]
+    numbers = {relation: number for number, relation in enumerate(dict.fromkeys(relations))}
+    ties = np.array([numbers[relation] for relation in relations], dtype=np.int16)
+    return ties.reshape(len(FEATURES), len(SYSTEM_ACTS))

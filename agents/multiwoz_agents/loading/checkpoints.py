@@ -10,11 +10,11 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
+from multiwoz_agents.formats import FORMAT_VERSION, check_format_version
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
 from multiwoz_gym import ACTS_HASH
 from multiwoz_gym.files import write_atomically
 
-FORMAT_VERSION = 1
 ENVIRONMENT_ID = "MultiWOZ-v0"
 _HEADER_KEY = "multiwoz_gym"
 
@@ -74,11 +74,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if _HEADER_KEY not in metadata:
         raise ValueError("it holds tensors, but multiwoz-gym did not write it")
     header = json.loads(metadata[_HEADER_KEY])
-    if header["format_version"] != FORMAT_VERSION:
-        raise ValueError(
-            f"it has format version {header['format_version']}, and this release reads version "
-            f"{FORMAT_VERSION}; upgrade multiwoz-gym"
-        )
+    check_format_version(header["format_version"], "it")
     if (header["environment"], header["acts_hash"]) != (ENVIRONMENT_ID, ACTS_HASH):
         raise ValueError(f"it was trained with other acts than those of {ENVIRONMENT_ID}")
     described = header["architecture"]

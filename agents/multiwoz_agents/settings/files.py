@@ -25,14 +25,6 @@ def read_values(path: str | Path) -> dict[str, Any]:
     return {plain_name(name): value for name, value in values.items()}
 
 
-def describe_problem(problem: Mapping[str, Any]) -> str:
-    """One of pydantic's errors, as a sentence."""
-    if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
-    name = ".".join(part for part in problem["loc"] if isinstance(part, str))
-    return f"The setting {name} can't be {problem['input']!r}: {problem['msg']}."
-
-
 def plain_name(name: object) -> str:
     return str(name).strip().lower().lstrip("-").replace("-", "_").replace(" ", "_")
 
@@ -44,7 +36,7 @@ def with_changes(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str
         is_group = isinstance(values.get(name), dict)
         if name not in values or (inner and not is_group):
             closest = difflib.get_close_matches(name, values, n=1)
-            mend = f"Did you mean {closest[0]}?" if closest else "See multiwoz-gym train --help."
+            mend = f"Did you mean {closest[0]}?" if closest else "The manual lists them all."
             raise InputError(f"There is no setting {written!r}. {mend}")
         if is_group and (inner or isinstance(value, Mapping)):
             value = with_changes(merged[name], {inner: value} if inner else value)

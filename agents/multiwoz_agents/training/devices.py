@@ -46,4 +46,4 @@ def checked_device(name: str) -> torch.device:
         return torch.zeros(1, device=name).device
     except (RuntimeError, AssertionError) as error:
         reason = str(error).splitlines()[0]
-        raise InputError(f"Can't use the device {name!r}; try --device cpu. {reason}") from None
+        raise InputError(f"Can't use the device {name!r}; try cpu. {reason}") from None

@@ -1,4 +1,4 @@
-"""From `TrainSettings` to a model, and from a model to the tensors that let it go on later."""
+"""From settings to a model, and from a model to the tensors that let it go on later."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from multiwoz_agents.learning.ppo_bc import PPOBC
 from multiwoz_agents.learning.reinforce import Reinforce
 from multiwoz_agents.loading.checkpoints import Checkpoint, under
 from multiwoz_agents.loading.network_agent import NetworkAgent
-from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings import AlgorithmSettings, NetworkSettings
 
 _CLASSES: dict[str, type[PPOBC]] = {"reinforce": Reinforce, "gdpl": GDPL}
 _FINAL_RATE_SHARE = 0.05
@@ -23,7 +23,8 @@ _COUNTS = "num_timesteps", "dialogues_played", "_n_updates"
 
 
 def build_model(
-    settings: TrainSettings,
+    settings: AlgorithmSettings,
+    networks: NetworkSettings,
     env: VecEnv,
     demonstrations: Demonstrations | None,
     seed: int,
@@ -31,6 +32,11 @@ def build_model(
 ) -> PPOBC:
     """Return the model that the settings describe, with the actor of `start` if one is given."""
     rate = settings.learning_rate
+    schedule = LinearSchedule(rate, rate * _FINAL_RATE_SHARE, 1) if settings.anneal else rate
+    policy = _network_options(networks, start) | {
+        "critic_rate": settings.critic_learning_rate / rate
+    }
+    policy["optimizer_class"], policy["optimizer_kwargs"] = OPTIMIZERS[settings.optimizer]
     model = _CLASSES.get(settings.algo, PPOBC)(
         "MlpPolicy",
         env,
@@ -40,9 +46,7 @@ def build_model(
         critic_warmup=settings.critic_warmup,
         round_dialogues=settings.round_dialogues if settings.dialogues else None,
         total_dialogues=settings.dialogues,
-        learning_rate=LinearSchedule(rate, rate * _FINAL_RATE_SHARE, 1)
-        if settings.anneal
-        else rate,
+        learning_rate=schedule,
         n_steps=settings.round_turns,
         batch_size=settings.batch_size,
         n_epochs=settings.epochs,
@@ -51,7 +55,7 @@ def build_model(
         clip_range=settings.clip_range,
         ent_coef=settings.entropy_bonus,
         max_grad_norm=settings.max_grad_norm,
-        policy_kwargs=_policy_options(settings, start),
+        policy_kwargs=policy,
         seed=seed,
         device=settings.device,
     )
@@ -61,8 +65,7 @@ def build_model(
     return model
 
 
-def _policy_options(settings: TrainSettings, start: NetworkAgent | None) -> dict[str, Any]:
-    optimizer_class, optimizer_kwargs = OPTIMIZERS[settings.optimizer]
+def _network_options(settings: NetworkSettings, start: NetworkAgent | None) -> dict[str, Any]:
     return {
         "net_arch": {
             "pi": list(start.hidden_layers if start else settings.actor_layers),
@@ -73,9 +76,6 @@ def _policy_options(settings: TrainSettings, start: NetworkAgent | None) -> dict
         "temperature": settings.temperature,
         "value_scale": settings.value_scale,
         "greedy": settings.greedy,
-        "critic_rate": settings.critic_learning_rate / settings.learning_rate,
-        "optimizer_class": optimizer_class,
-        "optimizer_kwargs": optimizer_kwargs,
     }
 
 

@@ -8,14 +8,14 @@ import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings import RewardShapingSettings
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 
 # The budget is on the mean of at least so many of the latest turns, over all environments.
 _WINDOW_TURNS = 512
 
 
-class Brevity(VecEnvWrapper):
+class RewardShaping(VecEnvWrapper):
     """Charges for each act, more so while play is over its budget, and for unasked details.
 
     Under one fixed price, seeds end far apart on the trade between turns and acts. A price that
@@ -24,7 +24,7 @@ class Brevity(VecEnvWrapper):
 
     venv: MultiWOZVecEnv
 
-    def __init__(self, venv: MultiWOZVecEnv, settings: TrainSettings):
+    def __init__(self, venv: MultiWOZVecEnv, settings: RewardShapingSettings):
         super().__init__(venv)
         self.settings = settings
         self._recent_means: deque[float] = deque(maxlen=math.ceil(_WINDOW_TURNS / venv.num_envs))

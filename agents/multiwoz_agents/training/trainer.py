@@ -16,10 +16,15 @@ from multiwoz_agents.human_scores import act_scores
 from multiwoz_agents.loading import load_network
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.runs import Run, write_json
-from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings import (
+    AlgorithmSettings,
+    NetworkSettings,
+    RewardShapingSettings,
+    TrainSettings,
+)
 from multiwoz_agents.training.devices import checked_device, quick_arithmetic, repeatable
 from multiwoz_agents.training.models import build_model, restore, snapshot
-from multiwoz_agents.training.reward_shaping import Brevity
+from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_gym import InputError, evaluate
 from multiwoz_gym.files import write_atomically
@@ -50,10 +55,11 @@ class Trainer:
             threads=settings.threads,
             error_rate=settings.error_rate,
         )
-        env = Brevity(dialogues, settings)
+        env = RewardShaping(dialogues, settings.part(RewardShapingSettings))
         demonstrations = self.splits.train if self.splits else None
         seed = stretch_seed(settings.seed, 0) % 2**32
-        self.model = build_model(settings, env, demonstrations, seed, start)
+        sections = settings.part(AlgorithmSettings), settings.part(NetworkSettings)
+        self.model = build_model(*sections, env, demonstrations, seed, start)
         if last:
             restore(self.model, last)
 
@@ -99,14 +105,14 @@ class Trainer:
         try:
             self.model.learn(
                 steps - self.model.num_timesteps,
-                _BeforeEachRound(lambda: self._before_round(run, bars, bar)),
+                _BeforeEachRollout(lambda: self._before_rollout(run, bars, bar)),
                 reset_num_timesteps=False,
             )
         finally:
             self.model.logger.close()
         bars.update(bar, completed=1)
 
-    def _before_round(self, run: Run, bars: Progress, bar: TaskID) -> None:
+    def _before_rollout(self, run: Run, bars: Progress, bar: TaskID) -> None:
         bars.update(bar, completed=self.model.progress)
         if round(self.model.progress * self.settings.checkpoints, 9) >= len(self.curve):
             self._save(run, played_out=False)
@@ -170,7 +176,7 @@ class Trainer:
         self.console.print(text, markup=False, highlight=False, soft_wrap=True)
 
 
-class _BeforeEachRound(BaseCallback):
+class _BeforeEachRollout(BaseCallback):
     def __init__(self, action: Callable[[], None]):
         super().__init__()
         self._action = action

@@ -66,9 +66,7 @@ def test_the_top_up_is_announced_and_keeps_to_the_lacking_domains(corpus_file):
 
 
 def test_a_missing_split_lists_those_there_are(dialogues, write_corpus):
-    with pytest.raises(
-        InputError, match=r"no `train` split.*--train-split: it has validation, test"
-    ):
+    with pytest.raises(InputError, match=r"no `train` split.*train_split: it has validation, test"):
         load_demonstrations(write_corpus(dialogues[20:]))
     with pytest.raises(InputError, match="at least two"):
         load_demonstrations(write_corpus(dialogues[:1]))

@@ -17,6 +17,7 @@ from running import KINDS_OF_RUN, TRAIN, interrupt, same_weights, without_times,
 from multiwoz_agents import load
 from multiwoz_agents.runs import Run
 from multiwoz_agents.training import resume, train
+from multiwoz_gym import InputError
 
 pytest.importorskip("sb3_contrib")
 
@@ -96,13 +97,11 @@ def test_a_run_stopped_while_it_exports_is_finished_by_resuming(from_init):
     assert same_weights(run.sb3_zip, run.folder)
 
 
-def test_a_run_that_names_no_surcharge_goes_on_without_one(from_init, tmp_path, monkeypatch):
-    settings = replace(from_init, act_surcharge=0)
-    run = Run(interrupt(settings, monkeypatch))
-    stored = json.loads(run.settings_file.read_text())
-    del stored["act_surcharge"], stored["act_budget"]
-    run.settings_file.write_text(json.dumps(stored))
-    assert same_weights(resume(run.folder), train(replace(settings, out=tmp_path / "unbroken")))
+def test_a_run_of_a_later_format_is_refused(from_init, monkeypatch):
+    run = Run(interrupt(from_init, monkeypatch))
+    run.record_file.write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match="format version 2"):
+        resume(run.folder)
 
 
 def test_a_run_goes_on_under_the_other_set_of_libraries(from_init, tmp_path, monkeypatch):

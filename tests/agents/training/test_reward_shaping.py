@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings import RewardShapingSettings
 from multiwoz_gym import acts_to_action
 
 pytest.importorskip("stable_baselines3")
 
-from multiwoz_agents.training.reward_shaping import Brevity
+from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 
 COURTESIES = ["general-greet-none-none", "general-reqmore-none-none", "general-welcome-none-none"]
@@ -14,16 +14,16 @@ COURTESIES = ["general-greet-none-none", "general-reqmore-none-none", "general-w
 
 @pytest.mark.parametrize(("acts", "price"), [((1, 1), 0.5), ((1, 3), 0.5), ((2, 3), 1.25)])
 def test_every_act_costs_more_once_the_environments_together_exceed_the_budget(acts, price):
-    settings = TrainSettings(act_penalty=0.5, act_surcharge=0.75, act_budget=2)
-    envs = Brevity(MultiWOZVecEnv(2, seed=0), settings)
+    settings = RewardShapingSettings(act_penalty=0.5, act_surcharge=0.75, act_budget=2)
+    envs = RewardShaping(MultiWOZVecEnv(2, seed=0), settings)
     envs.reset()
     _, rewards, _, _ = envs.step(np.array([acts_to_action(COURTESIES[:count]) for count in acts]))
     assert rewards.tolist() == [-1 - price * count for count in acts]
 
 
 def test_imprecision_is_charged_once_at_a_dialogues_end():
-    settings = TrainSettings(act_penalty=0, act_surcharge=0, imprecision_penalty=10)
-    plain, charged = MultiWOZVecEnv(64, seed=0), Brevity(MultiWOZVecEnv(64, seed=0), settings)
+    settings = RewardShapingSettings(act_penalty=0, act_surcharge=0, imprecision_penalty=10)
+    plain, charged = MultiWOZVecEnv(64, seed=0), RewardShaping(MultiWOZVecEnv(64, seed=0), settings)
     plain.reset(), charged.reset()
     rng, charges = np.random.default_rng(0), []
     for _ in range(20):
@@ -37,7 +37,9 @@ def test_imprecision_is_charged_once_at_a_dialogues_end():
 
 
 def test_with_one_environment_the_budget_is_on_the_mean_of_its_turns():
-    envs = Brevity(MultiWOZVecEnv(1, seed=0), TrainSettings(act_penalty=0, act_surcharge=1))
+    envs = RewardShaping(
+        MultiWOZVecEnv(1, seed=0), RewardShapingSettings(act_penalty=0, act_surcharge=1)
+    )
     envs.reset()
     rewards = [envs.step(acts_to_action(COURTESIES[:n])[None])[1].item() for n in (1, 1, 3, 3)]
     assert rewards == [-1, -1, -1, -4]

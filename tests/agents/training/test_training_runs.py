@@ -35,7 +35,7 @@ def test_a_run_holds_its_settings_versions_curve_scores_and_agents(small, small_
 
 
 def test_a_run_never_overwrites_another(small, small_run, tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="--resume"):
+    with pytest.raises(InputError, match="resume the run"):
         train(replace(small, out=small_run))
     monkeypatch.chdir(tmp_path)
     settings = replace(small, algo="ppo", steps=256)

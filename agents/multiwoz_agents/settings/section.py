@@ -1,0 +1,83 @@
+"""What all groups of settings share: declared ranges, and changes as people write them."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Annotated, Any, Self, TypeVar
+
+from multiwoz_agents.settings.files import with_changes
+from multiwoz_gym import InputError
+
+Part = TypeVar("Part", bound="Section")
+
+
+@dataclass(frozen=True)
+class Range:
+    """The finite numbers from `low` to `high` that a setting may hold. `above` excludes `low`."""
+
+    low: float
+    high: float = math.inf
+    above: bool = False
+
+    def __contains__(self, number: float) -> bool:
+        reaches_low = number > self.low if self.above else number >= self.low
+        return reaches_low and number <= self.high and number != math.inf
+
+    def __str__(self) -> str:
+        if self.high < math.inf:
+            return f"from {self.low} to {self.high}"
+        return f"{'above' if self.above else 'at least'} {self.low}"
+
+
+Whole = Annotated[int, Range(0)]
+Count = Annotated[int, Range(1)]
+Amount = Annotated[float, Range(0)]
+Positive = Annotated[float, Range(0, above=True)]
+Share = Annotated[float, Range(0, 1)]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A group of settings, each of which is checked against the `Range` in its annotation."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            for allowed in getattr(field.type, "__metadata__", ()):
+                for number in value if isinstance(value, tuple | list) else (value,):
+                    if number is not None and number not in allowed:
+                        raise InputError(
+                            f"The setting {field.name} must be {allowed}, not {number}."
+                        )
+
+    def part(self, kind: type[Part]) -> Part:
+        """Return one section of these settings on its own.
+
+        :param kind: A section that this class inherits from.
+        """
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the settings as plain JSON values, which `updated` reads back."""
+        return json.loads(json.dumps(asdict(self), default=str))
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """Return a copy with some settings changed.
+
+        :param changes: Names and values as people write them: `{"Cloning.Learning-Rate": "1e-4"}`.
+        """
+        import pydantic
+
+        values = with_changes(self.to_dict(), changes)
+        try:
+            return pydantic.TypeAdapter(type(self)).validate_python(values)
+        except pydantic.ValidationError as error:
+            raise InputError(" ".join(map(_describe, error.errors()))) from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"])
+    name = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    return f"The setting {name} can't be {problem['input']!r}: {problem['msg']}."
