@@ -1,4 +1,4 @@
-"""`multiwoz-gym`: picks a subcommand, and turns bad input into one line of explanation."""
+"""The command line: `multiwoz-gym` picks a subcommand, and explains bad input in one line."""
 
 import argparse
 import sys

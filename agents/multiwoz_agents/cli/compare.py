@@ -4,6 +4,7 @@ import json
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
+from typing import Annotated
 
 import rich.box
 import tyro
@@ -11,16 +12,16 @@ from rich.table import Table
 
 import multiwoz_agents
 import multiwoz_gym
-from multiwoz_agents.experiments.conditions import AgentArgument, Scoring
+from multiwoz_agents.experiments.conditions import Scoring
 
 
 @dataclass(frozen=True, kw_only=True)
 class Compare(Scoring):
     """Play the same goals with two agents, and give A - B with its paired 95% interval."""
 
-    a: AgentArgument
+    a: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
     """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
-    b: AgentArgument
+    b: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
     """The agent to compare it with."""
     json: bool = False
     """Print one JSON object instead of tables."""

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import tyro
 
 import multiwoz_agents
 import multiwoz_gym
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
-from multiwoz_agents.experiments.conditions import AgentArgument, Scoring
+from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
 
 
@@ -21,7 +21,7 @@ from multiwoz_agents.human_scores import human_likeness
 class Evaluate(Scoring):
     """Score an agent: success with intervals, length, brevity, domains and causes of failure."""
 
-    agent: AgentArgument
+    agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
     """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
     demos: str | None = None
     """Also score against the human acts of this corpus: multiwoz21, or a file."""

@@ -1,9 +1,11 @@
 """`multiwoz-gym sweep`: train over a grid of settings and seeds."""
 
+import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import rich.box
 import tyro
@@ -12,10 +14,10 @@ from rich.text import Text
 
 from multiwoz_agents import extras
 from multiwoz_agents.experiments.conditions import Scoring
-from multiwoz_agents.experiments.grid import grid_points, parse_axes
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
-from multiwoz_agents.settings import preset, read_settings
+from multiwoz_agents.settings import TrainSettings, preset, read_settings
+from multiwoz_agents.settings.files import plain_name
 from multiwoz_gym import InputError
 
 _COLUMNS = ("strict_success", "turns", "acts_per_turn", "inform_f1")
@@ -73,6 +75,40 @@ def main(argv: list[str]) -> None:
     rich.get_console().print(_table(jobs, workspace), crop=False)
     print(f"Each result in {workspace.results} names its run in {workspace.runs}.")
     raise_for_failures(failures)
+
+
+def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
+    """Read `name=value,value`. The values are a YAML list's, so `[0.5,1],[0.9,1]` gives pairs."""
+    import yaml
+
+    axes = {}
+    for text in texts:
+        name, _, written = text.partition("=")
+        try:
+            values = yaml.safe_load(f"[{written}]")
+        except yaml.YAMLError:
+            values = []
+        if not values:
+            raise InputError(f"Can't read {text!r}. Write it like learning_rate=1e-4,5e-4.")
+        name = plain_name(name)
+        if name in ("seed", "out"):
+            option = "--seeds" if name == "seed" else "--out"
+            raise InputError(f"A sweep sets {name} itself: use {option}.")
+        if name in axes:
+            raise InputError(f"{name} is given twice. List its values once, with commas between.")
+        axes[name] = values
+    return axes
+
+
+def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, TrainSettings]:
+    """The settings of each combination, all checked, under a label of the values that vary."""
+    points = {}
+    for values in itertools.product(*axes.values()):
+        changes = dict(zip(axes, values, strict=True))
+        label = " ".join(f"{name}={changes[name]}" for name in axes if len(axes[name]) > 1)
+        # A cluster's workers have working folders of their own.
+        points[label or "base"] = base.updated(changes).with_absolute_paths()
+    return points
 
 
 def _table(jobs: dict[str, list[Job]], workspace: Workspace) -> Table:

@@ -143,7 +143,7 @@ def lacking_domains(demonstrations: Demonstrations) -> list[str]:
     return lacking
 
 
-def vectorise(dialogues: list[corpus.Dialogue]) -> Demonstrations:
+def vectorise(dialogues: list[corpus.CorpusDialogue]) -> Demonstrations:
     """Dialogues from `read_corpus` as demonstrations."""
     numbers = _dialogue_numbers(len(dialogue["turns"]) // 2 for dialogue in dialogues)
     return Demonstrations(*corpus_rows(dialogues), numbers)

@@ -16,7 +16,7 @@ from multiwoz_agents import extras
 from multiwoz_gym import DOMAINS, SYSTEM_ACTS, USER_ACTS, InputError
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS
 
-Dialogue = dict[str, Any]
+CorpusDialogue = dict[str, Any]
 
 HUB_NAME = "multiwoz21"
 HUB_REPOSITORY = "ConvLab/multiwoz21"
@@ -44,14 +44,14 @@ def locate(source: str | Path) -> Path:
     return path
 
 
-def read_corpus(source: str | Path) -> dict[str, list[Dialogue]]:
+def read_corpus(source: str | Path) -> dict[str, list[CorpusDialogue]]:
     """The dialogues of each split, in the unified format and cleaned.
 
     Names are in lower case, values are strings, and belief states are complete and in
     the observation's order. Equal parts of belief states are shared: don't change them.
     """
     path = locate(source)
-    splits: dict[str, list[Dialogue]] = {}
+    splits: dict[str, list[CorpusDialogue]] = {}
     with collector_paused():
         dialogues = _parse(path)
         for number in range(len(dialogues)):
@@ -118,12 +118,12 @@ def collector_paused() -> Iterator[None]:
 
 def _parse(path: Path) -> list[Any]:
     try:
-        content = json.loads(_decode(_read_bytes(path)))
+        content = json.loads(_read_bytes(path))
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"The corpus {path} is damaged ({error}). Fetch it again.") from error
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise InputError(
-            f"The corpus {path} is neither a whole zip archive nor valid JSON ({error}). {_MEND}"
+            f"The corpus {path} is neither a whole zip archive nor JSON in UTF-8 ({error}). {_MEND}"
         ) from error
     if _is_original_format(content):
         raise InputError(f"{path} is MultiWOZ in its original format. {_MEND}")
@@ -151,14 +151,6 @@ def _read_bytes(path: Path) -> bytes:
         with archive.open(member) as stream:
             # A bounded read, since an archive may understate its size.
             return stream.read(member.file_size)
-
-
-def _decode(content: bytes) -> str:
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        # What an older Windows editor saves. Only the utterances can differ.
-        return content.decode("cp1252")
 
 
 def _check_size(path: Path, size: int) -> None:
@@ -193,7 +185,7 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _clean_dialogue(record: Any) -> Dialogue:
+def _clean_dialogue(record: Any) -> CorpusDialogue:
     dialogue = _fields(record)
     dataset = _name(dialogue.get("dataset", HUB_NAME))
     if "multiwoz" not in dataset:

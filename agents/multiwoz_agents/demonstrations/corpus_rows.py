@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import multiwoz_gym
-from multiwoz_agents.demonstrations.corpus import Dialogue, turn_acts
+from multiwoz_agents.demonstrations.corpus import CorpusDialogue, turn_acts
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, acts_to_action
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, empty_belief
 from multiwoz_gym.domain.spaces import FEATURES, SYSTEM_BITS, USER_BITS
@@ -26,7 +26,7 @@ _BELIEF_COLUMNS = {
 }
 
 
-def corpus_rows(dialogues: list[Dialogue]) -> tuple[_Bits, NDArray[np.bool_], _Bits]:
+def corpus_rows(dialogues: list[CorpusDialogue]) -> tuple[_Bits, NDArray[np.bool_], _Bits]:
     """Observations, legal acts and actions, from the annotated states: no tracker runs.
 
     Whole turns seldom repeat, but their parts do, and each part sets bits of its own. So the

@@ -2,21 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import tyro
+from typing import Any, Literal
 
 import multiwoz_gym
 from multiwoz_agents import extras
 from multiwoz_gym import InputError
 
-AgentArgument = Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
-
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring:
     dialogues: int | None = None
-    """How many dialogues to play. Default: 2,000, or each of --goals once."""
+    """How many dialogues to play. Default: 2,000, or each of the given goals once."""
     suite: Literal["test", "dev"] = "test"
     """Tune on dev, and report on test."""
     seed: int | None = None
@@ -34,7 +30,7 @@ class Scoring:
     nlu: str | None = None
     """The user speaks English, and this model from `train-nlu` turns it back into acts."""
     both_sides: bool = False
-    """With --nlu, the system's acts reach the user through words too."""
+    """With an NLU, the system's acts reach the user through words too."""
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments of `multiwoz_gym.evaluate`."""
@@ -53,7 +49,7 @@ class Scoring:
         if self.nlu is not None:
             arguments["channel"] = self._text_channel(self.nlu)
         elif self.both_sides:
-            raise InputError("--both-sides needs a model to read the words: add --nlu MODEL.")
+            raise InputError("Hearing both sides in words needs an NLU model: set `nlu`.")
         return arguments
 
     def conditions(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -84,7 +80,7 @@ class Scoring:
 
     def _text_channel(self, model: str) -> Any:
         if self.engine != "convlab":
-            raise InputError("--nlu runs on the convlab engine only: leave out --engine.")
+            raise InputError("An NLU runs on the convlab engine only: leave `engine` unset.")
         extras.require("nlu")
         from multiwoz_agents.language import TextChannel
 

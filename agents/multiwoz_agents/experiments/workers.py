@@ -29,7 +29,7 @@ class Workers:
         """Run the jobs that have no result yet, in order. Returns why each failed job failed."""
         extras.require("experiments")
         if self.workers is not None and self.workers < 1:
-            raise InputError(f"--workers must be at least 1, not {self.workers}.")
+            raise InputError(f"The number of workers must be at least 1, not {self.workers}.")
         pending = [job for job in jobs if workspace.result(job) is None]
         print(f"{len(pending)} jobs to run, {len(jobs) - len(pending)} done.", file=sys.stderr)
         ended: dict[str, str | None] = {}

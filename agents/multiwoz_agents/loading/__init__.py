@@ -1,4 +1,4 @@
-"""`load`: from a name or a path to an agent."""
+"""Loading agents: `load` turns a name or a path into an agent."""
 
 import difflib
 import os

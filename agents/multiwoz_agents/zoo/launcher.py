@@ -12,7 +12,6 @@ from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import gymnasium as gym
 from rl_zoo3 import hyperparams_opt
@@ -69,26 +68,30 @@ def run(script: str, arguments: list[str]) -> None:
         defaults += ["--conf-file", str(Path(__file__).with_name(f"{chosen.algo}.py"))]
     module = import_module(f"rl_zoo3.{script}")
     with ExitStack() as stack:
-        replace = stack.enter_context
+
+        def replace(owner: Any, name: str, value: Any) -> None:
+            stack.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
+
         if chosen.algo == _OURS and script == "train":
             defaults += _EVALUATION
             _prepare_training(module, replace)
         elif chosen.algo == _OURS:
             _prepare_watching(module, replace)
-        replace(patch.object(sys, "argv", [f"multiwoz-gym zoo {script}", *defaults, *arguments]))
+        replace(sys, "argv", [f"multiwoz-gym zoo {script}", *defaults, *arguments])
         getattr(module, script)()
 
 
-def _prepare_training(module: Any, replace: Callable[[Any], Any]) -> None:
-    replace(patch.dict(ALGOS, {_OURS: PPOBC}))
-    replace(patch.dict(hyperparams_opt.HYPERPARAMS_SAMPLER, {_OURS: ppo_bc.sample}))
+def _prepare_training(module: Any, replace: Callable[[Any, str, Any], None]) -> None:
+    ALGOS[_OURS] = PPOBC
+    hyperparams_opt.HYPERPARAMS_SAMPLER[_OURS] = ppo_bc.sample
     converters = getattr(hyperparams_opt, "HYPERPARAMS_CONVERTER", {})  # Not in Zoo 2.3.
-    replace(patch.dict(converters, {_OURS: ppo_bc.convert}))
-    replace(patch.object(module, "ExperimentManager", BatchedExperimentManager))
-    replace(patch.object(callbacks, "evaluate_policy", evaluate_policy))
+    converters[_OURS] = ppo_bc.convert
+    replace(module, "ExperimentManager", BatchedExperimentManager)
+    replace(callbacks, "evaluate_policy", evaluate_policy)
 
 
-def _prepare_watching(module: Any, replace: Callable[[Any], Any]) -> None:
+def _prepare_watching(module: Any, replace: Callable[[Any, str, Any], None]) -> None:
     made: list[VecEnv] = []
     create_test_env = module.create_test_env
 
@@ -100,5 +103,5 @@ def _prepare_watching(module: Any, replace: Callable[[Any], Any]) -> None:
         def predict(self, *args: Any, **kwargs: Any) -> Any:
             return super().predict(*args, **{**kwargs, "action_masks": get_action_masks(made[-1])})
 
-    replace(patch.object(module, "create_test_env", create_and_remember))
-    replace(patch.dict(ALGOS, {_OURS: Masked}))
+    replace(module, "create_test_env", create_and_remember)
+    ALGOS[_OURS] = Masked

@@ -118,7 +118,7 @@ def test_compare_pairs_the_goals(cli):
         ("evaluate rulez", "Did you mean rules"),
         ("evaluate rules --dialogues 0", "whole number from 1"),
         ("evaluate rules --error-rate 15", "from 0 to 1"),
-        ("evaluate rules --both-sides", "add --nlu"),
+        ("evaluate rules --both-sides", "set `nlu`"),
         ("evaluate rules --failures-only", "add --transcripts"),
         ("evaluate rules --nlu default --engine compiled", "convlab engine only"),
         ("evaluate rules --demos absent.zip", "does not exist"),

@@ -28,7 +28,6 @@ def zipped(path, **members):
     [
         pytest.param(lambda text: text.encode("utf-8-sig"), id="byte-order mark"),
         pytest.param(lambda text: text.encode("utf-16"), id="UTF-16"),
-        pytest.param(lambda text: text.encode("cp1252"), id="Windows code page"),
         pytest.param(lambda text: text.replace("\n", "\r\n").encode(), id="Windows line ends"),
         pytest.param(lambda text: text.replace('"3"', "3").encode(), id="numbers"),
         pytest.param(lambda text: text.replace('"3"', "3.0").encode(), id="decimal numbers"),
@@ -52,6 +51,12 @@ def test_a_file_as_users_save_it_reads_like_the_clean_one(save, dialogues, corpu
     path.write_bytes(save(clean))
     assert path.read_bytes() != clean.encode()
     assert read_corpus(path) == read_corpus(corpus_file)
+
+
+def test_a_windows_code_page_is_refused_with_the_mend(dialogues, tmp_path):
+    (tmp_path / "old.json").write_text(json.dumps(dialogues, ensure_ascii=False), "cp1252")
+    with pytest.raises(InputError, match="JSON in UTF-8"):
+        read_corpus(tmp_path / "old.json")
 
 
 def test_an_archive_reads_like_the_bare_list(corpus_file, tmp_path):
@@ -106,7 +111,7 @@ def test_missing_empty_and_cut_off_files_are_told_apart(corpus_file, tmp_path):
     whole = zipped(tmp_path / "data.zip", dialogues=corpus_file.read_bytes()).read_bytes()
     contents = {
         "is empty": b"",
-        "neither a whole zip archive nor valid JSON": whole[:-40],
+        "neither a whole zip archive nor JSON in UTF-8": whole[:-40],
         "is damaged": whole[:80] + bytes(40) + whole[120:],
         "original format": zipped(tmp_path / "old.zip", data="{}").read_bytes(),
         "has no dialogues.json": zipped(tmp_path / "other.zip", notes="{}").read_bytes(),

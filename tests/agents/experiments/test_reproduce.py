@@ -53,8 +53,8 @@ def protocol(monkeypatch, tmp_path):
     )
 
 
-def test_rivals_get_one_budget_and_the_same_trials(protocol):
-    rows = protocol.rows("rivals")
+def test_baselines_get_one_budget_and_the_same_trials(protocol):
+    rows = protocol.rows("baselines")
     assert len({job.agent.steps for row in rows for job in (*row.jobs, *row.trials)}) == 1
     assert [(len(row.trials), len(row.jobs)) for row in rows] == [(3, 3)] * 6
     for row in rows:
@@ -100,7 +100,7 @@ def test_the_page_shows_the_results_and_a_second_call_runs_nothing(
     pictures = re.findall(r"!\[.*\]\((.*)\)", page)
     assert len(pictures) == 3
     assert all(Path(tmp_path, picture).is_file() for picture in pictures)
-    (gdpl,) = json.loads((tmp_path / "results/rivals/gdpl-seed10.json").read_bytes())["scores"]
+    (gdpl,) = json.loads((tmp_path / "results/baselines/gdpl-seed10.json").read_bytes())["scores"]
     assert f"| GDPL | 1 | 40 | {100 * gdpl['strict_success']:.2f} ± " in page
 
     monkeypatch.setattr(Workspace, "execute", None)

@@ -9,8 +9,8 @@ import pytest
 pytest.importorskip("joblib")
 pytest.importorskip("sb3_contrib")
 
+from multiwoz_agents.cli.sweep import grid_points, parse_axes
 from multiwoz_agents.experiments.conditions import Scoring
-from multiwoz_agents.experiments.grid import grid_points, parse_axes
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers
 from multiwoz_agents.settings import TrainSettings

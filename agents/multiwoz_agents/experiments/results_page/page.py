@@ -4,15 +4,11 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from multiwoz_agents.demonstrations import TOP_UP_DIALOGUES
 from multiwoz_agents.experiments.estimates import difference
 from multiwoz_agents.experiments.results_page import figures, tables
-from multiwoz_agents.experiments.results_page.comparisons import (
-    difference_table,
-    failure_table,
-    verdict,
-)
 from multiwoz_agents.experiments.results_page.protocol import (
     DECISIVE_ERROR_RATES,
     FIRST_SEED,
@@ -23,16 +19,21 @@ from multiwoz_agents.experiments.results_page.protocol import (
     Section,
     tuned_learning_rate,
 )
-from multiwoz_agents.experiments.results_page.tables import (
-    STRICT_SUCCESS,
-    Measured,
-    gaps,
-    metric_table,
-    table,
-)
-from multiwoz_agents.experiments.results_page.words_section import words_section
+from multiwoz_agents.experiments.results_page.tables import STRICT_SUCCESS, Measured, gaps, table
 from multiwoz_agents.settings import PRESETS, TrainSettings
 from multiwoz_gym.files import write_atomically
+
+# Thakkar and Pise (2024), Table 3: complete, success, and turns when successful.
+PAPER_TABLE_3 = (
+    ("MLE", "52.6", "48.4", "12.45"),
+    ("Policy gradient", "47.9", "44.3", "14.69"),
+    ("GDPL", "57.9", "48.5", "11.47"),
+    ("PPO", "81.7", "76.4", "14.1"),
+    ("UBAR (distilGPT-2)", "74.3", "79.8", "14.2"),
+    ("Critic-regularised regression (GPT-2)", "72.6", "78.2", "13.6"),
+    ("Decision transformer (GPT-2)", "75.3", "81.3", "14.81"),
+    ("GPT-critic (GPT-2)", "77.7", "84.3", "16.3"),
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Page:
             self._method,
             self._default,
             self._paper,
-            self._rivals,
+            self._baselines,
             self._ablation,
             self._regression,
             self._noise,
@@ -89,7 +90,7 @@ class Page:
     def _default(self) -> Iterator[str]:
         rows = self._measured("default")
         yield "## The default agent"
-        yield metric_table(rows)
+        yield tables.metric_table(rows)
         yield gaps(rows)
         yield (
             "Read success together with acts a turn: `inform-everything` tells every detail, asked "
@@ -105,8 +106,10 @@ class Page:
             f"Its worst seed has {worst:.2%} strict success."
         )
         if rules.results:
-            yield difference_table([(agent, rules)], (STRICT_SUCCESS, tables.TURNS, tables.ACTS))
-            yield failure_table([agent, rules])
+            yield tables.difference_table(
+                [(agent, rules)], (STRICT_SUCCESS, tables.TURNS, tables.ACTS)
+            )
+            yield tables.failure_table([agent, rules])
 
     def _paper(self) -> Iterator[str]:
         rows = self._measured("paper")
@@ -117,7 +120,7 @@ class Page:
             "policy was trained by a third party, presumably on the full `train` split."
         )
         metrics = (tables.AT_START, STRICT_SUCCESS, tables.COMPLETE, *tables.USUAL[1:5])
-        yield metric_table(rows, metrics)
+        yield tables.metric_table(rows, metrics)
         yield gaps(rows)
         yield self._picture(
             figures.draw_figure_7,
@@ -126,19 +129,19 @@ class Page:
             "The paper's Figure 7: means over seeds, in bands from the worst seed to the best.",
         )
 
-    def _rivals(self) -> Iterator[str]:
-        rows = self._measured("rivals")
-        yield "## Rivals at one budget"
+    def _baselines(self) -> Iterator[str]:
+        rows = self._measured("baselines")
+        yield "## Baselines at one budget"
         yield (
-            f"All share the default preset's networks and play {self.protocol.sizes.rival_steps:,} "
-            "steps, except cloning alone, which plays none."
+            "All share the default preset's networks and play "
+            f"{self.protocol.sizes.baseline_steps:,} steps, except cloning alone, which plays none."
         )
-        yield metric_table(rows)
+        yield tables.metric_table(rows)
         yield gaps(rows)
         yield self._picture(
             figures.draw_learning_curves,
             rows[1:],
-            "rivals.png",
+            "baselines.png",
             "Learning curves: means over seeds, in bands from the worst seed to the best.",
         )
         lines = [[row.label, *cells] for row in rows if (cells := self._trial_cells(row))]
@@ -155,16 +158,16 @@ class Page:
         rows = self._measured("ablation")
         yield "## What the cloning loss buys"
         yield (
-            "The last of the rivals, with nothing changed but the cloning loss during play. The "
+            "The last of the baselines, with nothing changed but the cloning loss during play. The "
             "squared error is a mean over the acts and the cross-entropy a sum, so for about the "
             "same pull on each act its `w` goes from {} to {}."
         ).format(*SQUARED_ERROR_PPO_WEIGHT)
-        yield metric_table(rows)
+        yield tables.metric_table(rows)
         yield gaps(rows)
         *with_loss, without = rows
         pairs = [(row, without) for row in with_loss if row.results and without.results]
-        yield difference_table(pairs, tables.USUAL)
-        yield "\n".join(verdict(*pair) for pair in pairs)
+        yield tables.difference_table(pairs, tables.USUAL)
+        yield "\n".join(tables.verdict(*pair) for pair in pairs)
 
     def _regression(self) -> Iterator[str]:
         scripted = self._measured("scripted")
@@ -173,7 +176,7 @@ class Page:
             "The default preset's last checkpoint against the policy that PPO started from, seed "
             "by seed. `train` uses scripted demonstrations unless it is given a corpus."
         )
-        yield metric_table(scripted)
+        yield tables.metric_table(scripted)
         yield gaps(scripted)
         lines, worse = [], 0
         for kind, row in (("Human", self._measured("default")[0]), ("Scripted", scripted[0])):
@@ -224,7 +227,52 @@ class Page:
         yield gaps(rows)
 
     def _words(self) -> Iterator[str]:
-        return words_section(self._measured("words"), self.protocol.sizes.dialogues_in_words)
+        rows, dialogues = self._measured("words"), self.protocol.sizes.dialogues_in_words
+        yield "## In words: the paper's Table 3"
+        yield (
+            "Templates put the acts into English, a fine-tuned encoder reads them back, and the "
+            "rule tracker follows. A row is one agent (its first training seed) and "
+            f"{dialogues:,} dialogues. The first four agents are the "
+            "baselines above. None was trained on words."
+        )
+        measured = [row for row in rows if row.results]
+        metrics = (
+            tables.COMPLETE,
+            tables.SUCCESS,
+            STRICT_SUCCESS,
+            tables.SUCCESSFUL_TURNS,
+            tables.ACTS,
+        )
+        titles = ("The user in words, the system heard as acts", "Both sides in words")
+        for condition, title in enumerate(titles if measured else ()):
+            yield f"### {title}"
+            yield table(
+                ["Agent", *(metric.header for metric in metrics)],
+                (
+                    [row.label, *(metric.cell(row.seeds(condition)) for metric in metrics)]
+                    for row in measured
+                ),
+            )
+        yield gaps(rows)
+        if measured:
+            yield "### The NLU"
+            yield _describe_model(measured[0].seeds()[0]["conditions"]["nlu"])
+        yield "### The paper's figures"
+        yield "Quoted from its Table 3. None of them is rerun here, the GPT-2 systems included."
+        yield table(["System", "Complete, %", "Success, %", "Turns when successful"], PAPER_TABLE_3)
+        yield "The set-ups differ, so compare them loosely."
+        yield "\n".join(
+            [
+                "- The paper reads with ConvLab's BERT, trained on the full `train` split, from "
+                "which ConvLab mined templates too. We read with the model above.",
+                "- Our channel respells the values that it hears as in the database, and resolves "
+                '"the same area" from earlier turns. So words can do better than acts.',
+                "- The paper's policies clone the full `train` split, and its PPO plays 1,000 "
+                "dialogues. Our goals approximate ConvLab's distribution.",
+                "- The paper does not say whether its user hears words or acts, nor how it counts "
+                "turns. We count the system's replies.",
+            ]
+        )
 
     def _measured(self, section: Section) -> list[Measured]:
         result = self.protocol.workspace.result
@@ -258,3 +306,17 @@ class Page:
 
     def _link(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.path.parent)).as_posix().replace(" ", "%20")
+
+
+def _describe_model(record: dict[str, Any]) -> str:
+    sentences = [
+        f"The encoder is `{record['settings']['encoder']}`, and the fine-tuned weights have the "
+        f"SHA-256 `{record['weights_sha256'][:16]}…`.",
+        record["trained_on"],
+    ]
+    if test := record["scores"].get("test"):
+        sentences.append(
+            f"On the {test['turns']:,} user turns of the corpus's `test` split, `train-nlu` "
+            f"measured an act F1 of {test['f1']:.3f}, values included."
+        )
+    return " ".join(sentences)

@@ -9,9 +9,9 @@ from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.loading import SHIPPED
 from multiwoz_agents.settings import PRESETS, TrainSettings
 
-Section = Literal["default", "paper", "rivals", "noise", "words", "ablation", "scripted"]
+Section = Literal["default", "paper", "baselines", "noise", "words", "ablation", "scripted"]
 
-RIVALS = {
+BASELINES = {
     "bc": "Cloning alone (MLE)",
     "reinforce": "Policy gradient (REINFORCE)",
     "gdpl": "GDPL",
@@ -19,7 +19,7 @@ RIVALS = {
     "ppo-after-bc": "PPO after cloning, no cloning loss",
     "ppo-bc": "PPO with the cloning loss",
 }
-# Each rival tries these multiples of the default learning rate, on a seed that no row reports.
+# Each baseline tries these multiples of the default learning rate, on a seed that no row reports.
 LEARNING_RATE_FACTORS = (0.05, 0.25, 1.0)
 TUNING_SEED = 100
 # Rows count their training seeds up from here. No seed in that range has served for tuning.
@@ -40,7 +40,7 @@ class Sizes:
     headline_dialogues: int = 10_000
     dialogues: int = 2000
     dialogues_in_words: int = 1000
-    rival_steps: int = 500_000
+    baseline_steps: int = 500_000
     error_rates: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
     quick: bool = False
     """Cuts every training run short: the figures then show that it all runs, and no more."""
@@ -52,12 +52,12 @@ QUICK = Sizes(
     headline_dialogues=40,
     dialogues=40,
     dialogues_in_words=10,
-    rival_steps=1024,
+    baseline_steps=1024,
     error_rates=(0.0, *DECISIVE_ERROR_RATES),
     quick=True,
 )
 _QUICK_TRAINING = {
-    "steps": QUICK.rival_steps,
+    "steps": QUICK.baseline_steps,
     "num_envs": 32,
     "round_dialogues": 10,
     "checkpoints": 2,
@@ -77,7 +77,7 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Row:
+class TableRow:
     """One line of a table: a job for each training seed."""
 
     label: str
@@ -104,11 +104,11 @@ class Protocol:
     sizes: Sizes
     workspace: Workspace
 
-    def rows(self, section: Section) -> list[Row]:
-        sections: dict[Section, Callable[[], list[Row]]] = {
+    def rows(self, section: Section) -> list[TableRow]:
+        sections: dict[Section, Callable[[], list[TableRow]]] = {
             "default": self._default_rows,
             "paper": self._paper_rows,
-            "rivals": self._rival_rows,
+            "baselines": self._baseline_rows,
             "noise": self._noise_rows,
             "words": self._word_rows,
             "ablation": self._ablation_rows,
@@ -116,7 +116,7 @@ class Protocol:
         }
         return sections[section]()
 
-    def _default_rows(self) -> list[Row]:
+    def _default_rows(self) -> list[TableRow]:
         scoring = Scoring(dialogues=self.sizes.headline_dialogues)
         shipped = [_Agent(name, f"Shipped `{name}`", name, ("training",)) for name in SHIPPED]
         convlab = _Agent(
@@ -135,7 +135,7 @@ class Protocol:
             ),
         ]
 
-    def _paper_rows(self) -> list[Row]:
+    def _paper_rows(self) -> list[TableRow]:
         papers = [
             self._learner("from-convlab", "`paper`, from ConvLab's MLE policy", "paper", init=True),
             self._learner("from-cloning", "`paper`, from our cloning", "paper"),
@@ -157,13 +157,13 @@ class Protocol:
             for agent in agents
         ]
 
-    def _rival_rows(self) -> list[Row]:
+    def _baseline_rows(self) -> list[TableRow]:
         scoring = Scoring(dialogues=self.sizes.dialogues)
-        return [self._row("rivals", self._rival(algo), scoring) for algo in RIVALS]
+        return [self._row("baselines", self._baseline(algo), scoring) for algo in BASELINES]
 
-    def _ablation_rows(self) -> list[Row]:
+    def _ablation_rows(self) -> list[TableRow]:
         """The tuned full method, with each kind of cloning loss and with none."""
-        full = self._rival("ppo-bc")
+        full = self._baseline("ppo-bc")
         variants: dict[str, tuple[str, dict[str, Any]]] = {
             "cross-entropy": ("Cross-entropy", {"cloning.loss": "cross-entropy"}),
             "squared-error": (
@@ -181,14 +181,14 @@ class Protocol:
             rows.append(self._row("ablation", agent, Scoring(dialogues=self.sizes.dialogues)))
         return rows
 
-    def _scripted_rows(self) -> list[Row]:
+    def _scripted_rows(self) -> list[TableRow]:
         settings = self._sized(replace(PRESETS["default"], demos="scripted"))
         agent = _Agent(
             "default", "Default preset, scripted demonstrations", settings, ("training",)
         )
         return [self._row("scripted", agent, Scoring(dialogues=self.sizes.dialogues), start=True)]
 
-    def _noise_rows(self) -> list[Row]:
+    def _noise_rows(self) -> list[TableRow]:
         scorings = [
             Scoring(dialogues=self.sizes.dialogues, error_rate=rate)
             for rate in self.sizes.error_rates
@@ -196,10 +196,10 @@ class Protocol:
         agents = [self._noisy(), self._default(), _script("rules"), _script("confirm")]
         return [self._row("noise", agent, *scorings, humans=False) for agent in agents]
 
-    def _word_rows(self) -> list[Row]:
+    def _word_rows(self) -> list[TableRow]:
         heard = Scoring(dialogues=self.sizes.dialogues_in_words, nlu=self.inputs.nlu)
         agents = [
-            *(self._rival(algo) for algo in ("bc", "reinforce", "gdpl", "ppo-bc")),
+            *(self._baseline(algo) for algo in ("bc", "reinforce", "gdpl", "ppo-bc")),
             self._default(),
             self._noisy(),
             _script("rules"),
@@ -223,10 +223,10 @@ class Protocol:
     def _noisy(self) -> _Agent:
         return self._learner("noisy", NOISY_AGENT, "noisy")
 
-    def _rival(self, algo: str) -> _Agent:
+    def _baseline(self, algo: str) -> _Agent:
         """The algorithm at the learning rate that did best on the dev suite."""
         agent = self._learner(
-            algo, RIVALS[algo], "default", algo=algo, steps=self.sizes.rival_steps
+            algo, BASELINES[algo], "default", algo=algo, steps=self.sizes.baseline_steps
         )
         if self._why_skipped(agent) or not isinstance(base := agent.source, TrainSettings):
             return agent
@@ -275,9 +275,9 @@ class Protocol:
         seeds: int | None = None,
         start: bool = False,
         humans: bool = True,
-    ) -> Row:
+    ) -> TableRow:
         if reason := self._why_skipped(agent):
-            return Row(agent.label, skipped=reason)
+            return TableRow(agent.label, skipped=reason)
         corpus = self.inputs.corpus if humans and "corpus" not in self.inputs.missing else None
         name, source = f"{section}/{agent.key}", agent.source
         if isinstance(source, TrainSettings):
@@ -287,11 +287,11 @@ class Protocol:
             )
         else:
             jobs = () if source is None else (Job(name, source, scorings, corpus),)
-        return Row(agent.label, jobs, agent.trials)
+        return TableRow(agent.label, jobs, agent.trials)
 
 
 def tuned_learning_rate(settings: TrainSettings) -> float:
-    """The rate that a rival's trials vary. Cloning alone has no other than the cloning rate."""
+    """The rate that a baseline's trials vary. Cloning alone has no other than the cloning rate."""
     return settings.cloning.learning_rate if settings.algo == "bc" else settings.learning_rate
 
 

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from multiwoz_agents.demonstrations.corpus import Dialogue, turn_acts
+from multiwoz_agents.demonstrations.corpus import CorpusDialogue, turn_acts
 from multiwoz_agents.language.context import SAME, SHARED_SLOTS, describe
 from multiwoz_agents.language.text import Example, Mention, Span, bare_slot, squash, tidy
 from multiwoz_agents.language.values import AMENITIES, closed_value, closed_values
 from multiwoz_gym import DOMAINS
 
 
-def corpus_examples(dialogues: Iterable[Dialogue]) -> Iterator[Example]:
+def corpus_examples(dialogues: Iterable[CorpusDialogue]) -> Iterator[Example]:
     for dialogue in dialogues:
         history = [turn_acts(turn) for turn in dialogue["turns"]]
         for number, turn in enumerate(dialogue["turns"]):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from multiwoz_agents.demonstrations.corpus import Dialogue, is_held_out, read_corpus
+from multiwoz_agents.demonstrations.corpus import CorpusDialogue, is_held_out, read_corpus
 from multiwoz_agents.language.nlu_training.corpus_turns import corpus_examples
 from multiwoz_agents.language.nlu_training.generation import Generator
 from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, Utterances
@@ -32,9 +32,9 @@ _WRONG_TOPIC_RATE = 0.05
 
 @dataclass(frozen=True)
 class CorpusSplits:
-    train: Sequence[Dialogue] = ()
-    tuning: Sequence[Dialogue] = ()
-    test: Sequence[Dialogue] = ()
+    train: Sequence[CorpusDialogue] = ()
+    tuning: Sequence[CorpusDialogue] = ()
+    test: Sequence[CorpusDialogue] = ()
 
 
 def split_corpus(settings: NLUSettings) -> CorpusSplits:
@@ -49,8 +49,8 @@ def split_corpus(settings: NLUSettings) -> CorpusSplits:
             f"The corpus {settings.corpus} has no `{name}` split, only {', '.join(corpus)}. "
             "Name one to train on with --train-split."
         )
-    train: list[Dialogue] = []
-    tuning: list[Dialogue] = []
+    train: list[CorpusDialogue] = []
+    tuning: list[CorpusDialogue] = []
     for number, dialogue in enumerate(corpus[name]):
         (tuning if is_held_out(number, position=9) else train).append(dialogue)
     return CorpusSplits(train, tuning, corpus.get("test", ()))
