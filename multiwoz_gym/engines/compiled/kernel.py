@@ -11,7 +11,6 @@ from numba.core import event
 from multiwoz_gym.engines.compiled import jit
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
-from multiwoz_gym.engines.compiled.prefetch import prefetch_dialogue, prefetch_wishes
 from multiwoz_gym.engines.compiled.rules.draws import below, side_stream
 from multiwoz_gym.engines.compiled.rules.goals import draw_goal
 from multiwoz_gym.engines.compiled.rules.judge import judge, note_system_turn, start_judge
@@ -86,9 +85,6 @@ def kernel() -> Callable[..., None]:
         _ = version
         tables, settings = table_array[0], setting_array[0]
         for at in range(first, end):
-            if at + 2 < end:
-                prefetch_dialogue(dialogues[at + 2])
-                prefetch_wishes(dialogues[at + 1].goal)
             dialogue, order = dialogues[at], orders[at]
             if order >= _STEP:
                 _step(dialogue, tables, settings, actions[at], status[at])

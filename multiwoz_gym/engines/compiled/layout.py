@@ -44,6 +44,7 @@ USER = record(
     domain="i2",
     pushes="i2",
     progress=(PROGRESS, len(DOMAIN_NAMES)),
+    shuffled=CONSTRAINTS,
     agenda=acts(96),  # No act is on it twice, and a user has fewer than this.
 )
 

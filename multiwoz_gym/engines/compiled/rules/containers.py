@@ -59,6 +59,16 @@ def discard(constraints: Record, slot: int) -> None:
 
 
 @rule
+def move_forward(constraints: Record, source: int, target: int) -> None:
+    """Move the entry at `source` to the earlier place `target`, and keep the others in order."""
+    slot, value = constraints.slots[source], constraints.values[source]
+    for at in range(source, target, -1):
+        constraints.slots[at] = constraints.slots[at - 1]
+        constraints.values[at] = constraints.values[at - 1]
+    constraints.slots[target], constraints.values[target] = slot, value
+
+
+@rule
 def slot_set(constraints: Record) -> int:
     """The slots, a bit for each."""
     slots = 0

@@ -34,7 +34,13 @@ from multiwoz_gym.engines.compiled.codes import (
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import agenda
-from multiwoz_gym.engines.compiled.rules.containers import get, has, same_kind, slot_set
+from multiwoz_gym.engines.compiled.rules.containers import (
+    get,
+    has,
+    move_forward,
+    same_kind,
+    slot_set,
+)
 from multiwoz_gym.engines.compiled.rules.database import reading
 from multiwoz_gym.engines.compiled.rules.draws import below, uniform
 from multiwoz_gym.engines.compiled.rules.goals import taxi_ends
@@ -64,15 +70,13 @@ def start_user(dialogue: Record) -> None:
 @rule
 def _push_shuffled(dialogue: Record, domain: int, constraints: Record) -> None:
     uniform(dialogue.stream)  # ConvLab draws how many to take, though it takes them all.
-    # The whole order is drawn before any is pushed; it is kept four bits to a position.
-    pool, order = 0x9876543210, 0
-    for taken in range(constraints.size):
-        shift = 4 * below(dialogue.stream, constraints.size - taken)
-        order |= (pool >> shift & 15) << 4 * taken
-        pool = pool >> shift + 4 << shift | pool & (1 << shift) - 1
-    for taken in range(constraints.size):
-        at = order >> 4 * taken & 15
-        agenda.push(dialogue, INFORM, domain, constraints.slots[at], constraints.values[at])
+    # Pushing draws too, so the whole order is drawn before anything is pushed.
+    shuffled = dialogue.user.shuffled
+    dialogue.user.shuffled = constraints
+    for place in range(shuffled.size):
+        move_forward(shuffled, place + below(dialogue.stream, shuffled.size - place), place)
+    for at in range(shuffled.size):
+        agenda.push(dialogue, INFORM, domain, shuffled.slots[at], shuffled.values[at])
 
 
 @rule
