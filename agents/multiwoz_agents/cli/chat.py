@@ -9,8 +9,9 @@ import tyro
 from prompt_toolkit import PromptSession
 
 import multiwoz_agents
-from multiwoz_agents import extras
-from multiwoz_agents.language.store import DEFAULT_MODEL, read_record
+from multiwoz_agents.language.conversation import Conversation
+from multiwoz_agents.language.store import DEFAULT_MODEL
+from multiwoz_agents.language.understanding import Understanding
 from multiwoz_gym import describe_acts
 
 GREETING = """Ask about Cambridge's restaurants, hotels, attractions, trains or taxis.
@@ -24,7 +25,7 @@ class Chat:
     agent: tyro.conf.Positional[str] = "ppo-bc"
     """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
     nlu: str = DEFAULT_MODEL
-    """The understanding model from `train-nlu`: its name in the cache, or its folder."""
+    """The NLU from `train-nlu`: its name in the cache, or its folder."""
     acts: bool = False
     """Show each turn's acts too."""
     seed: int = 0
@@ -33,12 +34,7 @@ class Chat:
 
 def main(argv: list[str]) -> None:
     options = tyro.cli(Chat, args=argv, prog="multiwoz-gym chat")
-    extras.require("nlu")
-    read_record(options.nlu)
     agent = multiwoz_agents.load(options.agent)
-    from multiwoz_agents.language.conversation import Conversation
-    from multiwoz_agents.language.understanding import Understanding
-
     model = Understanding.load(options.nlu)
     conversation = Conversation(agent, model, options.seed)
     print(GREETING)

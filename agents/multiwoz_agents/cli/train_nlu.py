@@ -1,9 +1,9 @@
-"""`multiwoz-gym train-nlu`: fine-tune the understanding model."""
+"""`multiwoz-gym train-nlu`: fine-tune an NLU."""
 
 import tyro
 
 from multiwoz_agents import extras
-from multiwoz_agents.language.settings import NLUSettings
+from multiwoz_agents.language.nlu_training.settings import NLUSettings
 from multiwoz_agents.language.store import read_record
 
 

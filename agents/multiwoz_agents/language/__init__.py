@@ -1,6 +1,6 @@
-"""From words to dialogue acts: the understanding model, the text channel and the chat."""
+"""From words to dialogue acts: the NLU, the text channel and the chat."""
 
 from multiwoz_agents.language.channel import TextChannel
-from multiwoz_agents.language.settings import NLUSettings
+from multiwoz_agents.language.nlu_training.settings import NLUSettings
 
 __all__ = ["NLUSettings", "TextChannel"]

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from multiwoz_agents import extras
 from multiwoz_agents.language import store
-from multiwoz_agents.language.grounding import ground
+from multiwoz_agents.language.understanding import Understanding
 from multiwoz_gym import Act, InputError, Message
+from multiwoz_gym.text.values import ground
+from multiwoz_gym.words import TEMPLATE_SETS, say
 
 
 class TextChannel:
@@ -23,10 +24,6 @@ class TextChannel:
         both_sides: bool = False,
         templates: str = "test",
     ) -> None:
-        extras.require("nlu")
-        from multiwoz_agents.language.understanding import Understanding
-        from multiwoz_gym.words import TEMPLATE_SETS
-
         if templates not in TEMPLATE_SETS:
             raise InputError(f"There are no {templates!r} templates; choose from {TEMPLATE_SETS}.")
         self.both_sides, self.templates = both_sides, templates
@@ -50,8 +47,6 @@ class TextChannel:
         return self._carry(messages, "system")
 
     def _carry(self, messages: Sequence[Message], speaker: str) -> list[list[Act]]:
-        from multiwoz_gym.words import say
-
         utterances = [
             (say(message.acts, speaker, message.rng, self.templates), message.heard)
             for message in messages

@@ -1,18 +1,16 @@
 """A dialogue between a person, in English, and an agent, in acts."""
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from multiwoz_agents.language.grounding import ground
 from multiwoz_gym import Act, Agent, RuleTracker, Vectorizer
 from multiwoz_gym.domain.database import TABLES
 from multiwoz_gym.domain.ontology import BeliefState, empty_belief
 from multiwoz_gym.evaluation.agent import Speaker
 from multiwoz_gym.seeds import Stream
+from multiwoz_gym.text.nlu import NLU
+from multiwoz_gym.text.values import ground
 from multiwoz_gym.words import say
-
-if TYPE_CHECKING:
-    from multiwoz_agents.language.understanding import Understanding
 
 MAX_LINE_LENGTH = 1000
 NOT_UNDERSTOOD = (
@@ -38,7 +36,7 @@ class Reply(NamedTuple):
 class Conversation:
     """The same tracker, observation and mask as in training, with a person for the user."""
 
-    def __init__(self, agent: Agent, model: "Understanding", seed: int = 0) -> None:
+    def __init__(self, agent: Agent, model: NLU, seed: int = 0) -> None:
         self._speaker, self._model, self._seed = Speaker(agent), model, seed
         self._tracker, self._vectorizer, self._rng = RuleTracker(), Vectorizer(), Stream(seed)
         self._turns: list[list[Act]] = []

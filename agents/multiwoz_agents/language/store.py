@@ -1,4 +1,4 @@
-"""Where trained understanding models live, and the record that each carries."""
+"""Where trained NLUs live, and the record that each carries."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from multiwoz_gym.files import cache_folder, sha256
 DEFAULT_MODEL = "default"
 FORMAT = 1
 RECORD_FILE = "nlu.json"
+LABELS_FILE = "labels.json"
 WEIGHTS_FILE = "weights.safetensors"
 
 
@@ -33,10 +34,9 @@ def find(model: str | Path) -> Path:
             return folder
     trained = sorted(filter(is_model, folder_for(DEFAULT_MODEL).parent.glob("[!.]*")))
     others = f", or choose from {', '.join(folder.name for folder in trained)}" if trained else ""
-    out = "" if model == DEFAULT_MODEL else f" --out {os.fspath(model)}"
     raise InputError(
-        f"There is no understanding model {os.fspath(model)!r} (no {RECORD_FILE} in "
-        f"{folder_for(model)}). Train it with `multiwoz-gym train-nlu{out}`{others}."
+        f"There is no NLU {os.fspath(model)!r} (no {RECORD_FILE} in "
+        f"{folder_for(model)}). Train it with `multiwoz-gym train-nlu`{others}."
     )
 
 
@@ -60,6 +60,6 @@ def write_record(folder: Path, record: dict[str, Any]) -> None:
 def damaged(folder: Path, error: Exception) -> InputError:
     cause = f"{type(error).__name__}: {error}".splitlines()[0]
     return InputError(
-        f"The understanding model in {folder} can't be read ({cause}). "
-        "Train it again with `multiwoz-gym train-nlu --overwrite`."
+        f"The NLU in {folder} can't be read ({cause}). "
+        "Train it again with `multiwoz-gym train-nlu`."
     )

@@ -12,6 +12,7 @@ from multiwoz_agents.language.conversation import NOT_UNDERSTOOD, TOO_LONG, Conv
 from multiwoz_agents.language.understanding import Understanding
 from multiwoz_gym import Message, evaluate
 from multiwoz_gym.domain.database import query
+from multiwoz_gym.files import sha256
 from multiwoz_gym.seeds import Stream
 
 
@@ -61,7 +62,7 @@ def test_the_channel_fits_the_gymnasium_environment(toy_model):
 
 def test_the_description_names_the_weights(toy_model):
     description = TextChannel(toy_model, both_sides=True).description
-    assert description["weights_sha256"] == store.sha256(toy_model / store.WEIGHTS_FILE)
+    assert description["weights_sha256"] == sha256(toy_model / store.WEIGHTS_FILE)
     assert (description["name"], description["both_sides"]) == ("toy", True)
 
 

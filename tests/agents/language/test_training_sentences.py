@@ -2,14 +2,14 @@ import pytest
 
 from multiwoz_agents.demonstrations.corpus import read_corpus
 from multiwoz_agents.language import NLUSettings
-from multiwoz_agents.language.labels import is_copied
 from multiwoz_agents.language.nlu_training.corpus_turns import corpus_examples
 from multiwoz_agents.language.nlu_training.examples import make_examples, split_corpus
 from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, Utterances
+from multiwoz_agents.language.nlu_training.labelling import Example, is_copied, squash
 from multiwoz_agents.language.nlu_training.simulated_turns import simulate
-from multiwoz_agents.language.text import Example, Mention, squash, tidy
 from multiwoz_gym import DOMAINS, InputError
 from multiwoz_gym.seeds import Stream
+from multiwoz_gym.text.utterances import Mention, tidy
 from multiwoz_gym.words import say
 
 

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -28,6 +29,13 @@ def test_training_learns_the_toy_corpus_and_says_how(toy_model):
     assert record["scores"]["test"]["f1"] > 0.95
     assert "`train` split" in record["trained_on"]
     assert str(toy_model.parent.parent) not in str(record)
+
+
+def test_a_model_stored_by_the_first_release_still_reads_as_it_did(toy_corpus):
+    folder = Path(__file__).with_name("stored_by_first_release")
+    scores = score_user_turns(Understanding.load(folder), read_corpus(toy_corpus)["test"])
+    assert scores == store.read_record(folder)["scores"]["test"]
+    assert scores["f1"] == 1
 
 
 def test_values_are_classified_or_copied(model):
@@ -81,7 +89,7 @@ def test_the_command_stores_a_model_in_the_cache_and_repeats_itself(
     assert "Act F1 on 48 test user turns" in capsys.readouterr().out
     assert store.find("Default") == empty_cache / "nlu" / "default"
     first = store.read_record("default")["weights_sha256"]
-    with pytest.raises(SystemExit, match="--overwrite"):
+    with pytest.raises(SystemExit, match="overwrite"):
         cli.main(command)
     cli.main([*command, "--overwrite"])
     assert store.read_record("default")["weights_sha256"] == first
@@ -116,7 +124,7 @@ def test_bad_settings_are_named(bad):
 
 
 def test_a_missing_model_says_how_to_train_one(empty_cache):
-    with pytest.raises(InputError, match="train-nlu --out mine"):
+    with pytest.raises(InputError, match="train-nlu"):
         TextChannel("mine")
 
 

@@ -2,11 +2,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multiwoz_agents.language.context import describe, recall
-from multiwoz_agents.language.grounding import ground
-from multiwoz_agents.language.text import MAX_PASSAGE_WORDS, passages, squash, tidy, word_spans
+from multiwoz_agents.language.nlu_training.labelling import squash
 from multiwoz_gym.domain.database import TABLES
 from multiwoz_gym.domain.ontology import SLOTS, goal_name
+from multiwoz_gym.text.utterances import (
+    MAX_PASSAGE_WORDS,
+    context_of,
+    passages,
+    recall,
+    tidy,
+    word_spans,
+)
+from multiwoz_gym.text.values import ground
 
 
 def test_typed_and_tokenised_english_read_alike():
@@ -23,9 +30,9 @@ def test_passages_are_short_and_lose_nothing(text):
 def test_the_context_keeps_the_topic_across_turns_that_name_none():
     asked = [["request", "hotel", "book day", "?"], ["inform", "hotel", "name", "avalon"]]
     turns = [[["inform", "hotel", "area", "north"]], [["reqmore", "general", "none", "none"]], []]
-    assert describe([]) == "user none :"
-    assert describe([*turns, asked]) == "user hotel : hotel day"
-    assert describe([*turns, asked, [["request", "taxi", "phone", ""]]]) == (
+    assert context_of([]) == "user none :"
+    assert context_of([*turns, asked]) == "user hotel : hotel day"
+    assert context_of([*turns, asked, [["request", "taxi", "phone", ""]]]) == (
         "system hotel : taxi phone"
     )
 

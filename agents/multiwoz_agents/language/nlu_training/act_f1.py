@@ -1,16 +1,16 @@
-"""Score understanding against the corpus's labels."""
+"""Score an NLU against the corpus's labels."""
 
 from collections.abc import Iterator, Sequence
 
 from multiwoz_agents.demonstrations.corpus import CorpusDialogue, turn_acts
 from multiwoz_agents.human_scores import overlap_scores
-from multiwoz_agents.language.text import squash
-from multiwoz_agents.language.understanding import Understanding
+from multiwoz_agents.language.nlu_training.labelling import squash
+from multiwoz_gym.text.nlu import NLU
 
 ActSet = set[tuple[str, ...]]
 
 
-def score_user_turns(model: Understanding, dialogues: Sequence[CorpusDialogue]) -> dict[str, float]:
+def score_user_turns(model: NLU, dialogues: Sequence[CorpusDialogue]) -> dict[str, float]:
     """ConvLab's measure: over all acts, whose values must match but for case and spaces."""
     turns = list(read_user_turns(model, dialogues))
     right = sum(len(heard & labelled) for _, heard, labelled in turns)
@@ -24,7 +24,7 @@ def score_user_turns(model: Understanding, dialogues: Sequence[CorpusDialogue]) 
 
 
 def read_user_turns(
-    model: Understanding, dialogues: Sequence[CorpusDialogue]
+    model: NLU, dialogues: Sequence[CorpusDialogue]
 ) -> Iterator[tuple[str, ActSet, ActSet]]:
     """Each user turn's words, the acts heard, and the acts labelled.
 

@@ -5,10 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from multiwoz_agents.demonstrations.corpus import CorpusDialogue, turn_acts
-from multiwoz_agents.language.context import SAME, SHARED_SLOTS, describe
-from multiwoz_agents.language.text import Example, Mention, Span, bare_slot, squash, tidy
-from multiwoz_agents.language.values import AMENITIES, closed_value, closed_values
+from multiwoz_agents.language.nlu_training.labelling import (
+    AMENITIES,
+    Example,
+    closed_value,
+    closed_values,
+    squash,
+)
+from multiwoz_agents.language.nlu_training.phrases import SAME_WORDS
 from multiwoz_gym import DOMAINS
+from multiwoz_gym.text.utterances import SAME, Mention, Span, bare_slot, context_of, tidy
 
 
 def corpus_examples(dialogues: Iterable[CorpusDialogue]) -> Iterator[Example]:
@@ -22,7 +28,7 @@ def corpus_examples(dialogues: Iterable[CorpusDialogue]) -> Iterator[Example]:
                 for act in acts
                 if act["domain"] in (*DOMAINS, "general")
             )
-            yield Example(describe(history[:number]), text, tuple(filter(None, mentions)))
+            yield Example(context_of(history[:number]), text, tuple(filter(None, mentions)))
 
 
 def _mention(act: Mapping[str, Any], utterance: str, text: str) -> Mention | None:
@@ -35,7 +41,7 @@ def _mention(act: Mapping[str, Any], utterance: str, text: str) -> Mention | Non
     if value in ("", "dontcare"):
         return Mention(intent, domain, slot, value)
     unsaid = span is None and value.lower()[:4] not in text.lower()
-    if slot in SHARED_SLOTS and unsaid and "same" in text.lower():
+    if slot in SAME_WORDS and unsaid and "same" in text.lower():
         return Mention(intent, domain, slot, SAME)
     if not closed_values(domain, slot):
         return Mention(intent, domain, slot, value if span else value.lower(), span)

@@ -10,10 +10,10 @@ from multiwoz_agents.demonstrations.corpus import CorpusDialogue, is_held_out, r
 from multiwoz_agents.language.nlu_training.corpus_turns import corpus_examples
 from multiwoz_agents.language.nlu_training.generation import Generator
 from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, Utterances
+from multiwoz_agents.language.nlu_training.labelling import Example
 from multiwoz_agents.language.nlu_training.patterns import Patterns
+from multiwoz_agents.language.nlu_training.settings import NLUSettings
 from multiwoz_agents.language.nlu_training.simulated_turns import simulate
-from multiwoz_agents.language.settings import NLUSettings
-from multiwoz_agents.language.text import Example
 from multiwoz_gym import DOMAINS, InputError, words
 
 # Each source's share of the training utterances, where all are used.
@@ -43,11 +43,11 @@ def split_corpus(settings: NLUSettings) -> CorpusSplits:
     corpus = read_corpus(settings.corpus)
     name = (settings.train_split or "train").strip().lower()
     if name == "test":
-        raise InputError("The `test` split scores the model. Give another --train-split.")
+        raise InputError("The `test` split scores the model. Train on another split.")
     if name not in corpus:
         raise InputError(
             f"The corpus {settings.corpus} has no `{name}` split, only {', '.join(corpus)}. "
-            "Name one to train on with --train-split."
+            "Give one of those as the split to train on."
         )
     train: list[CorpusDialogue] = []
     tuning: list[CorpusDialogue] = []

@@ -1,4 +1,4 @@
-"""Fine-tune an understanding model and store it."""
+"""Fine-tune an NLU and store it."""
 
 import random
 import shutil
@@ -16,15 +16,16 @@ from transformers import AutoModel, AutoTokenizer, get_linear_schedule_with_warm
 
 from multiwoz_agents.demonstrations.corpus import locate
 from multiwoz_agents.language import store
-from multiwoz_agents.language.labels import Labels
-from multiwoz_agents.language.network import Network, encode
+from multiwoz_agents.language.large_network import LargeNetwork
 from multiwoz_agents.language.nlu_training.act_f1 import score_user_turns
 from multiwoz_agents.language.nlu_training.examples import CorpusSplits, make_examples, split_corpus
-from multiwoz_agents.language.settings import NLUSettings
-from multiwoz_agents.language.text import Example
-from multiwoz_agents.language.understanding import Understanding
+from multiwoz_agents.language.nlu_training.labelling import Example, labels_of
+from multiwoz_agents.language.nlu_training.loss import tagging_loss
+from multiwoz_agents.language.nlu_training.settings import NLUSettings
 from multiwoz_agents.training.devices import checked_device
 from multiwoz_gym import InputError
+from multiwoz_gym.files import sha256
+from multiwoz_gym.text.nlu import NLU
 
 # The heads start from nothing, and the encoder from what it knows.
 _HEAD_RATE_FACTOR = 10
@@ -42,9 +43,9 @@ def train_nlu(settings: NLUSettings) -> Path:
     encoder, tokenizer = load_encoder(settings.encoder)
     with Console(stderr=True).status("Making sentences"):
         examples, counts = make_examples(settings, splits)
-    network = Network(encoder, Labels.of(examples))
-    fit(network.to(device), tokenizer, examples, settings)
-    model = Understanding(network.cpu(), tokenizer)
+    network = LargeNetwork(encoder, tokenizer, labels_of(examples))
+    fit(network.to(device), examples, settings)
+    model = NLU(network.cpu())
 
     held_out = {"tuning": splits.tuning, "test": splits.test}
     record = {
@@ -53,14 +54,14 @@ def train_nlu(settings: NLUSettings) -> Path:
         "scores": {name: score_user_turns(model, part) for name, part in held_out.items() if part},
         "counts": counts,
         "settings": _portable(settings),
-        "corpus_sha256": store.sha256(locate(settings.corpus)) if splits.train else None,
+        "corpus_sha256": sha256(locate(settings.corpus)) if splits.train else None,
         "seconds": round(time.monotonic() - started),
         "threads": torch.get_num_threads(),
     }
     # The record goes last, so that half of a model is never taken for a whole one.
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
         (staged := Path(scratch) / "model").mkdir()
-        model.save(staged)
+        network.save(staged)
         store.write_record(staged, record)
         folder.mkdir(exist_ok=True)
         (folder / store.RECORD_FILE).unlink(missing_ok=True)
@@ -79,7 +80,7 @@ def load_encoder(name: str) -> tuple[Any, Any]:
     except (OSError, ValueError) as error:
         raise InputError(
             f"Can't load the encoder {name!r} ({str(error).splitlines()[0]}). Check its name "
-            "and the connection, or give --encoder a folder that holds one."
+            "and the connection, or give a folder that holds one."
         ) from error
     if not tokenizer.is_fast or tokenizer.sep_token is None or encoder.config.is_encoder_decoder:
         raise InputError(
@@ -89,12 +90,12 @@ def load_encoder(name: str) -> tuple[Any, Any]:
     return encoder, tokenizer
 
 
-def fit(
-    network: Network, tokenizer: Any, examples: Sequence[Example], settings: NLUSettings
-) -> None:
+def fit(network: LargeNetwork, examples: Sequence[Example], settings: NLUSettings) -> None:
     """One pass over the examples."""
-    encoded = encode(tokenizer, [(example.context, example.text) for example in examples])
-    batches = _batches([item.length for item in encoded], settings)
+    encoded = network.encode([(example.context, example.text) for example in examples])
+    batches = _batches([len(item.tokens["input_ids"]) for item in encoded], settings)
+    # Cues are rare, and the tokens' odds add up.
+    torch.nn.init.constant_(network.heads.bias[: len(network.labels.cues)], -8.0)
     # Words that training never shows then stay close to those that it does. It is faster, too.
     network.encoder.get_input_embeddings().requires_grad_(False)
     groups: list[dict[str, Any]] = [
@@ -109,9 +110,11 @@ def fit(
     network.eval()
     for rows in track(batches, "Training", console=Console(stderr=True)):
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            loss = network.loss([encoded[row] for row in rows], [examples[row] for row in rows])
+            scores = network([encoded[row] for row in rows])
+        words = [encoded[row].words for row in rows]
+        loss = tagging_loss(scores, network.labels, words, [examples[row] for row in rows])
         if not loss.isfinite():
-            raise InputError("Training diverged. Give a lower --learning-rate.")
+            raise InputError("Training diverged. Give a lower learning rate.")
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
         optimizer.step()
@@ -142,9 +145,9 @@ def _claim(settings: NLUSettings) -> Path:
     folder = store.folder_for(settings.out).resolve()
     if store.is_model(folder):
         if not settings.overwrite:
-            raise InputError(f"{folder} holds a model. Give --overwrite, or another --out.")
+            raise InputError(f"{folder} holds a model. Set `overwrite`, or give another `out`.")
     elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder or a model. Give another --out.")
+        raise InputError(f"{folder} is not an empty folder or a model. Give another `out`.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix="."):
         return folder

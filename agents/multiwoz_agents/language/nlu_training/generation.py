@@ -5,13 +5,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from multiwoz_agents.language import phrases
-from multiwoz_agents.language.context import SAME
+from multiwoz_agents.language.nlu_training import phrases
+from multiwoz_agents.language.nlu_training.labelling import AMENITIES, Example, closed_values
 from multiwoz_agents.language.nlu_training.patterns import PLACEHOLDER, Key, Pattern, Patterns
-from multiwoz_agents.language.nlu_training.simulated_turns import UNLABELLED_SLOTS, Turn
-from multiwoz_agents.language.text import Example, Mention, bare_slot, tidy
-from multiwoz_agents.language.values import AMENITIES, closed_values
+from multiwoz_agents.language.nlu_training.simulated_turns import UNLABELLED_SLOTS, SimulatedTurn
 from multiwoz_gym import words
+from multiwoz_gym.text.utterances import SAME, Mention, bare_slot, tidy
+from multiwoz_gym.text.values import NUMBER_WORDS
 
 _UNSPOKEN_VALUES = ("dontcare", "not available")
 _COUNTS = ("people", "stay", "stars")
@@ -30,7 +30,7 @@ class Generator:
     def __init__(
         self,
         patterns: Patterns,
-        turns: Sequence[Turn],
+        turns: Sequence[SimulatedTurn],
         corpus: Iterable[Example],
         rng: random.Random,
     ) -> None:
@@ -199,7 +199,7 @@ class Generator:
         if self._rng.random() >= _RESPELLING_RATE:
             return act.value
         if act.slot in _COUNTS and re.fullmatch("[0-9]", act.value):
-            return phrases.NUMBER_WORDS[int(act.value)]
+            return NUMBER_WORDS[int(act.value)]
         if time := _TIME.fullmatch(act.value):
             minutes = "" if time[2] == "00" else f":{time[2]}"
             half = "am" if int(time[1]) % 24 < 12 else "pm"
@@ -218,7 +218,7 @@ def _unspoken_value(act: Mention) -> str:
     return act.value if picks or (act.slot, act.value) == ("choice", "any") else ""
 
 
-def _mentions(turn: Turn) -> tuple[Mention, ...]:
+def _mentions(turn: SimulatedTurn) -> tuple[Mention, ...]:
     mentions = []
     for intent, domain, slot, value in turn.acts:
         slot = bare_slot(slot)

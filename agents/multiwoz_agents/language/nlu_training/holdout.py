@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from multiwoz_agents.language.nlu_training.patterns import PLACEHOLDER
-from multiwoz_agents.language.text import Example, sentences, tidy
+from multiwoz_agents.language.nlu_training.labelling import Example
+from multiwoz_agents.language.nlu_training.patterns import PLACEHOLDER, SENTENCE_BREAK
 from multiwoz_gym import SYSTEM_ACTS, USER_ACTS, words
 from multiwoz_gym.seeds import Stream
+from multiwoz_gym.text.utterances import tidy
 
 _VALUE = "#"
 # The values for which ConvLab's generator has sentences in its code, besides its templates.
@@ -91,7 +92,7 @@ def _long_words(text: str) -> list[str]:
 
 
 def _outline(text: str) -> tuple[str, ...]:
-    parts = sentences(tidy(PLACEHOLDER.sub(_VALUE, text)))
+    parts = SENTENCE_BREAK.split(tidy(PLACEHOLDER.sub(_VALUE, text)))
     return tuple(filter(None, map(_letters, parts)))
 
 

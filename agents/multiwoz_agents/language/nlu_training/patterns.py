@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from multiwoz_agents.language.text import bare_slot, sentences, tidy
-from multiwoz_agents.language.values import AMENITIES
+from multiwoz_agents.language.nlu_training.labelling import AMENITIES
 from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.text.utterances import bare_slot, tidy
 from multiwoz_gym.words import MinedTemplate
 
 # What a wording says: (intent, slot, value), the value empty where a placeholder takes it.
@@ -15,6 +15,7 @@ Key = tuple[tuple[str, str, str], ...]
 
 PLACEHOLDER = re.compile(r"#([a-z ]+)#")
 ANY_DOMAIN = ""
+SENTENCE_BREAK = re.compile(r"(?<=[.?!]) ")
 
 _NAMES_A_DOMAIN = re.compile(
     r"hotel|stay|room|night|guest|lodg|accom|restau|\beat|\bdin[ei]|food|table|serve|train|ticket"
@@ -94,7 +95,7 @@ def _read(template: MinedTemplate) -> Iterator[Pattern]:
         slots = [slot for slot in slots if slot]
 
     candidates = [(text, slots, intent != template.intent)]
-    if len(parts := sentences(text)) > 1 and not set(slots) & set(AMENITIES):
+    if len(parts := SENTENCE_BREAK.split(text)) > 1 and not set(slots) & set(AMENITIES):
         candidates += [(part, PLACEHOLDER.findall(part), False) for part in parts if "#" in part]
     for wording, said, books in candidates:
         if _is_well_labelled(wording, intent, said):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from multiwoz_agents.language.context import describe
 from multiwoz_agents.scripted import RulesAgent
 from multiwoz_gym import SYSTEM_ACTS, MultiWOZEnv
+from multiwoz_gym.text.utterances import context_of
 
 # The simulated user's acts that set no bit and fill no slot. The corpus has no label for them.
 UNLABELLED_SLOTS = ("NotBook", "choice")
@@ -16,12 +16,12 @@ _STRAY_ACTS_A_TURN = (0.0, 0.0, 0.7, 1.5, 3.0)
 _OTHER_DOMAIN_WEIGHT = 0.003
 
 
-class Turn(NamedTuple):
+class SimulatedTurn(NamedTuple):
     context: str
     acts: list[list[str]]
 
 
-def simulate(dialogues: int, seed: int) -> Iterator[Turn]:
+def simulate(dialogues: int, seed: int) -> Iterator[SimulatedTurn]:
     """The turns of `rules`, which adds stray acts so that every act is said somewhere."""
     env, agent, rng = MultiWOZEnv(), RulesAgent(), np.random.default_rng(seed)
     for number in range(dialogues):
@@ -30,7 +30,7 @@ def simulate(dialogues: int, seed: int) -> Iterator[Turn]:
         history: list[list[list[str]]] = []
         over = False
         while True:
-            yield Turn(describe(history), info["user_acts"])
+            yield SimulatedTurn(context_of(history), info["user_acts"])
             history.append([act for act in info["user_acts"] if act[2] not in UNLABELLED_SLOTS])
             if over:
                 break
@@ -39,5 +39,5 @@ def simulate(dialogues: int, seed: int) -> Iterator[Turn]:
             weights = np.where(in_focus, 1.0, _OTHER_DOMAIN_WEIGHT) * info["legal_acts"]
             stray = rng.random(len(weights)) < strays * weights / weights.sum()
             observation, _, over, _, info = env.step(np.maximum(action, stray).astype(np.int8))
-            yield Turn(describe(history), info["system_acts"])
+            yield SimulatedTurn(context_of(history), info["system_acts"])
             history.append(info["system_acts"])

@@ -58,8 +58,6 @@ SAME_WORDS = {
     "price range": ("same", "same price range", "in the same price range as the {domain}"),
 }
 
-NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-
 ANY_SLOT = "*"
 _NO_PREFERENCE = (
     "(I really|Honestly I|No , I|We) (don't|do not) (care|mind) about (the|its) {slot} .",

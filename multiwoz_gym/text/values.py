@@ -5,11 +5,11 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
-from multiwoz_agents.language.phrases import NUMBER_WORDS
-from multiwoz_gym import Act
+from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.database import column_values
 from multiwoz_gym.domain.ontology import goal_name
 
+NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _TIME_SLOTS = ("leave at", "arrive by", "book time")
 _COUNT_SLOTS = ("book people", "book stay", "stars", "choice")
 _TIME = re.compile(r"(\d{1,2})(?:[:.]?(\d\d))? ?(?:([ap])\.? ?m\.?|o'clock)?", re.IGNORECASE)
@@ -19,6 +19,10 @@ _MIN_SIMILARITY = 0.88
 
 
 def ground(act: Act) -> Act:
+    """Return an act with its value spelt as in the database. An unknown value stays as it is.
+
+    :param act: An act as an NLU heard it.
+    """
     intent, domain, slot, value = act
     return [intent, domain, slot, _spelling(domain, slot, value)]
 

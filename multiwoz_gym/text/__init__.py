@@ -1,0 +1,1 @@
+"""Reading English as dialogue acts, on numpy alone."""
