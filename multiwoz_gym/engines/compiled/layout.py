@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from multiwoz_gym.domain.codes import DOMAIN_NAMES, SLOT_NAMES
 from multiwoz_gym.domain.goal_statistics import ordering_odds
 from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.spaces import ACTION_SIZE, FILLED_BITS, OBSERVATION_SIZE
-from multiwoz_gym.engines.compiled.codes import DOMAIN_NAMES, SLOT_NAMES
 
 Record = Any
 """One element of a structured array, whose fields Numba reads as attributes."""

@@ -8,17 +8,17 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from multiwoz_gym.domain import codes
 from multiwoz_gym.domain.acts import FrozenActs
-from multiwoz_gym.domain.database import Entity, taxi
-from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, BeliefState, goal_name
-from multiwoz_gym.engines.compiled import codes
-from multiwoz_gym.engines.compiled.codes import (
+from multiwoz_gym.domain.codes import (
     DOMAIN_NAMES,
     INTENT_NAMES,
     SLOT_NAMES,
     UNIFIED_SLOTS,
 )
+from multiwoz_gym.domain.database import Entity, taxi
+from multiwoz_gym.domain.goals import Goal
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS, BeliefState, goal_name
 from multiwoz_gym.engines.compiled.layout import (
     ACT,
     CONSTRAINTS,

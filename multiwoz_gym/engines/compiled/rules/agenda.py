@@ -1,6 +1,6 @@
 """The user's agenda: a stack of what it has yet to say, with goodbye at the bottom."""
 
-from multiwoz_gym.engines.compiled.codes import (
+from multiwoz_gym.domain.codes import (
     AREA,
     BYE,
     DAY,

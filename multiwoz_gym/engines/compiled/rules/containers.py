@@ -1,6 +1,6 @@
 """The two containers of a dialogue: lists of acts, and a goal's ordered slots and values."""
 
-from multiwoz_gym.engines.compiled.codes import EMPTY
+from multiwoz_gym.domain.codes import EMPTY
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 

@@ -4,7 +4,7 @@ The generator also mends sets of slots that the counted combinations never produ
 beside other constraints. Those branches draw nothing, so they are not here.
 """
 
-from multiwoz_gym.engines.compiled.codes import (
+from multiwoz_gym.domain.codes import (
     AREA,
     ARRIVE_BY,
     ATTRACTION,

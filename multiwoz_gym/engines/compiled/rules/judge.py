@@ -3,8 +3,7 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from multiwoz_gym.domain.outcome import Fault
-from multiwoz_gym.engines.compiled.codes import (
+from multiwoz_gym.domain.codes import (
     ARRIVE_BY,
     BOOK,
     DEPARTURE,
@@ -21,6 +20,7 @@ from multiwoz_gym.engines.compiled.codes import (
     UNKNOWN,
     VALID,
 )
+from multiwoz_gym.domain.outcome import Fault
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import database

@@ -1,6 +1,6 @@
 """The noisy channel, with the draws of `multiwoz_gym.domain.noise`."""
 
-from multiwoz_gym.engines.compiled.codes import BYE, INFORM, UNKNOWN
+from multiwoz_gym.domain.codes import BYE, INFORM, UNKNOWN
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules.containers import append_act

@@ -1,7 +1,7 @@
 """The rule tracker, and what follows from its belief: the matches and the mask."""
 
+from multiwoz_gym.domain.codes import EMPTY, GENERAL, INFORM
 from multiwoz_gym.domain.spaces import MATCH_BITS
-from multiwoz_gym.engines.compiled.codes import EMPTY, GENERAL, INFORM
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import STATE_START, Record
 from multiwoz_gym.engines.compiled.rules import database

@@ -1,7 +1,6 @@
 """The agenda user: how it takes what the system says."""
 
-from multiwoz_gym.domain.outcome import MAX_TURNS
-from multiwoz_gym.engines.compiled.codes import (
+from multiwoz_gym.domain.codes import (
     ANY,
     ARRIVE_BY,
     BOOK,
@@ -31,6 +30,7 @@ from multiwoz_gym.engines.compiled.codes import (
     UNKNOWN,
     ZERO,
 )
+from multiwoz_gym.domain.outcome import MAX_TURNS
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import agenda

@@ -4,8 +4,7 @@ from typing import Any
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from multiwoz_gym.domain.spaces import ACTION_SIZE, OBSERVATION_SIZE
-from multiwoz_gym.engines.compiled.codes import (
+from multiwoz_gym.domain.codes import (
     BOOK,
     CHOICE,
     EMPTY,
@@ -23,6 +22,7 @@ from multiwoz_gym.engines.compiled.codes import (
     UNKNOWN,
     ZERO,
 )
+from multiwoz_gym.domain.spaces import ACTION_SIZE, OBSERVATION_SIZE
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import STATE_START, Record
 from multiwoz_gym.engines.compiled.rules import database

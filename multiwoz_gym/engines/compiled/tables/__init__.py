@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.engines.compiled.codes import FIRST_VALUES
+from multiwoz_gym.domain.codes import FIRST_VALUES
 from multiwoz_gym.engines.compiled.jit import source_fingerprint
 from multiwoz_gym.files import Arrays, cached_arrays
 

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain.acts import SYSTEM_ACTS, USER_ACTS, ActName
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, goal_name
-from multiwoz_gym.domain.spaces import FEATURES, MATCH_LEVELS, SYSTEM_BITS, USER_BITS, Feature
-from multiwoz_gym.engines.compiled.codes import (
+from multiwoz_gym.domain.codes import (
     DOMAIN_NAMES,
     INTENT_NAMES,
     SLOT_NAMES,
     UNIFIED_SLOTS,
 )
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS, goal_name
+from multiwoz_gym.domain.spaces import FEATURES, MATCH_LEVELS, SYSTEM_BITS, USER_BITS, Feature
 from multiwoz_gym.engines.compiled.layout import MAX_MATCHES, NO_STATE_BIT, STATE_START, record
 
 # `number` is 0 for an act that speaks of no entity.

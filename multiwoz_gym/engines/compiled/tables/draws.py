@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from multiwoz_gym.domain.codes import INFORM, INTENT_NAMES, REQUEST, SLOT_NAMES
 from multiwoz_gym.domain.goal_statistics import (
     BOOKING_ODDS,
     SLOT_COMBINATIONS,
@@ -15,7 +16,6 @@ from multiwoz_gym.domain.goal_statistics import (
 )
 from multiwoz_gym.domain.noise import confusions
 from multiwoz_gym.domain.ontology import DOMAINS, goal_name
-from multiwoz_gym.engines.compiled.codes import INFORM, INTENT_NAMES, REQUEST, SLOT_NAMES
 from multiwoz_gym.engines.compiled.layout import record
 from multiwoz_gym.engines.compiled.tables.values import Strings
 

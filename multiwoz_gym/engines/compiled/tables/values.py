@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain import database
+from multiwoz_gym.domain import codes, database
+from multiwoz_gym.domain.codes import DOMAIN_NAMES, SLOT_NAMES, UNIFIED_SLOTS
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS
-from multiwoz_gym.engines.compiled import codes
-from multiwoz_gym.engines.compiled.codes import DOMAIN_NAMES, SLOT_NAMES, UNIFIED_SLOTS
 from multiwoz_gym.engines.compiled.layout import record
 from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
 from multiwoz_gym.engines.convlab import classes

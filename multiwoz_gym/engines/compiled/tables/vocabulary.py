@@ -2,10 +2,10 @@
 
 from functools import cache
 
+from multiwoz_gym.domain.codes import NUMBERS
 from multiwoz_gym.domain.database import column_values
 from multiwoz_gym.domain.goal_statistics import goal_values
 from multiwoz_gym.domain.goals import TIME_SLOTS
-from multiwoz_gym.engines.compiled.codes import NUMBERS
 
 _TIMES = [f"{h:0{digits}}:{m:02}" for digits in (2, 1) for h in range(25) for m in range(60)]
 
