@@ -6,10 +6,10 @@ unexport PYTHONDONTWRITEBYTECODE
 WITH_IMITATION = --constraint constraints-imitation.txt
 # One thread each, since the tests run side by side.
 PYTEST = -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
-test test-long test-newest test-long-newest: export OMP_NUM_THREADS = 1
+test test-long test-newest test-long-newest test-lowest: export OMP_NUM_THREADS = 1
 COMPILE = -c "import multiwoz_gym; multiwoz_gym.MultiWOZVectorEnv()"
 
-.PHONY: train test test-long test-newest test-long-newest lint benchmark notebooks
+.PHONY: train test test-long test-newest test-long-newest test-lowest lint docs benchmark notebooks
 
 train: .venv/has-train
 	.venv/bin/multiwoz-gym train $(ARGS)
@@ -18,7 +18,7 @@ test: .venv/has-all
 	.venv/bin/python $(COMPILE)
 	.venv/bin/python $(PYTEST) $(ARGS)
 
-test-long: .venv/has-all test-long-newest
+test-long: .venv/has-all test-long-newest test-lowest
 	.venv/bin/python $(PYTEST) -m long $(ARGS)
 
 # imitation holds Gymnasium at 0.29, so Gymnasium 1.x has an environment of its own.
@@ -29,12 +29,28 @@ test-long-newest: .venv-newest/has-all
 	.venv-newest/bin/python $(PYTEST) -m long -k ray $(ARGS)
 
 NEWEST_TESTS = tests/environment/test_env.py tests/environment/test_vector.py \
-	$(addprefix tests/agents/,test_vec_env.py zoo learning loading settings training)
+	$(addprefix tests/agents/,test_vec_env.py zoo language learning loading settings training)
+
+# The base installation, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: .venv-lowest/has-all
+	.venv-lowest/bin/python -m pytest tests/environment tests/agents/cli $(ARGS)
+
+LOWEST = import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	print(*(each.replace('>=', '==') for each in project['dependencies']), sep='\n')
 
 lint: .venv/has-all
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+
+# The pages link to files all over the repository, so the site is built from a view of it.
+docs: .venv/has-all
+	mkdir -p build/pages
+	ln -sf $(addprefix ../../,$(IN_THE_SITE)) build/pages
+	.venv/bin/mkdocs build --strict
+
+IN_THE_SITE = $(wildcard *.md) LICENSE NOTICE agents benchmarks docs examples multiwoz_gym \
+	notebooks results scripts tests
 
 benchmark: .venv/has-all
 	.venv/bin/python -m benchmarks $(ARGS)
@@ -42,7 +58,7 @@ benchmark: .venv/has-all
 notebooks: .venv/has-all
 	.venv/bin/jupyter execute --inplace notebooks/*.ipynb
 
-.venv/bin/python .venv-newest/bin/python:
+.venv/bin/python .venv-newest/bin/python .venv-lowest/bin/python:
 	$(PYTHON) -m venv $(@:/bin/python=)
 
 .venv/has-train: pyproject.toml constraints*.txt | .venv/bin/python
@@ -50,9 +66,15 @@ notebooks: .venv/has-all
 	touch $@
 
 .venv/has-all: pyproject.toml constraints*.txt | .venv/bin/python
-	.venv/bin/python $(PIP_INSTALL) $(WITH_IMITATION) --editable ".[train,zoo,nlu,minari,notebooks,dev]"
+	.venv/bin/python $(PIP_INSTALL) $(WITH_IMITATION) --editable ".[train,zoo,nlu,minari,notebooks,docs,dev]"
 	touch $@ .venv/has-train
 
 .venv-newest/has-all: pyproject.toml constraints.txt | .venv-newest/bin/python
-	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,minari,ray,dev]"
+	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,nlu,minari,ray,dev]"
+	touch $@
+
+.venv-lowest/has-all: pyproject.toml | .venv-lowest/bin/python
+	.venv-lowest/bin/python -c "$(LOWEST)" > .venv-lowest/lowest.txt
+	.venv-lowest/bin/python $(PIP_INSTALL) --constraint .venv-lowest/lowest.txt --editable . \
+		hypothesis pytest threadpoolctl
 	touch $@

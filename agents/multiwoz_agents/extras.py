@@ -12,7 +12,7 @@ MODULES_OF_EXTRA: dict[str, tuple[str, ...]] = {
     "ray": ("ray",),
     "sb3": _SB3,
     "train": (*_SB3, "imitation"),
-    "zoo": (*_SB3, "rl_zoo3"),
+    "zoo": (*_SB3, "rl_zoo3", "pandas"),
 }
 
 
@@ -21,12 +21,18 @@ class MissingExtraError(ModuleNotFoundError):
 
 
 def missing_modules(extra: str) -> list[str]:
-    """The extra's modules that are not installed. Imports none of them."""
+    """Return the modules of an extra that are not installed, without importing any.
+
+    :param extra: The extra's name in `pyproject.toml`, such as `sb3`.
+    """
     return [module for module in MODULES_OF_EXTRA[extra] if find_spec(module) is None]
 
 
 def require(extra: str) -> None:
-    """Raise an error that gives the install command, unless the extra is installed."""
+    """Raise an error that gives the install command, unless an extra is installed.
+
+    :param extra: The extra's name in `pyproject.toml`, such as `sb3`.
+    """
     if missing := missing_modules(extra):
         raise MissingExtraError(
             f"This needs the [{extra}] extra, and {', '.join(missing)} can't be found. "

@@ -35,7 +35,7 @@ def test_the_sdist_carries_convlab_with_its_licence_and_the_wheel_the_agents(dis
     bundled = ("LICENSE", "NOTICE", "convlab/dialog_agent/env.py")
     assert {f"multiwoz_gym/_convlab/{name}" for name in bundled} <= names
     listing = run(sys.executable, "-m", "zipfile", "--list", next(dist.glob("*.whl")))
-    assert "multiwoz_agents/weights/ppo-bc" in listing
+    assert "multiwoz_agents/loading/weights/ppo-bc" in listing
     assert "multiwoz_gym/_convlab/convlab/human_eval/db/train_db.json" in listing
 
 
@@ -45,8 +45,9 @@ def test_the_base_installation_evaluates_and_names_a_missing_extra(dist, tmp_pat
     run(tmp_path / "venv/bin/pip", "install", next(dist.glob("*.whl")))
     assert "torch" not in run(tmp_path / "venv/bin/pip", "list")
     command = tmp_path / "venv/bin/multiwoz-gym"
-    scores = json.loads(run(command, "evaluate", "rules", "--dialogues", 100, "--json"))
-    assert scores["strict_success"] > 0.9
+    for agent in ("rules", "ppo-bc"):
+        scores = json.loads(run(command, "evaluate", agent, "--dialogues", 100, "--json"))
+        assert scores["strict_success"] > 0.9
     for subcommand in ("train", "reproduce", "sweep", "train-nlu", "chat", "play", "export", "zoo"):
         assert "usage" in run(command, subcommand, "--help")
     refused = subprocess.run([command, "train"], capture_output=True, text=True, cwd=tmp_path)
