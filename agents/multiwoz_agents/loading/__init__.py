@@ -4,6 +4,7 @@ import difflib
 import os
 import pkgutil
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,21 +20,25 @@ if TYPE_CHECKING:
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 SHIPPED = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in ("ppo-bc", "bc")}
+_ENDINGS = ".zip", ".safetensors"
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
 def load(source: str | os.PathLike[str]) -> Any:
     """Return an agent: an object with Stable-Baselines3's `predict`.
 
-    `source` is a built-in agent's name, a run's folder, a checkpoint, a Stable-Baselines3 zip, a
-    ConvLab `.pol.mdl`, or `module:factory`. Files are read as tensors and JSON, and run no code.
+    Files are read as tensors and JSON, so loading one runs none of its code.
+
+    :param source: A built-in agent's name, a run's folder, a checkpoint, a Stable-Baselines3 zip,
+        a ConvLab `.pol.mdl`, or `module:factory`. The ending `.zip` or `.safetensors` may be left
+        out, as it may in Stable-Baselines3's `save`.
     """
     from multiwoz_agents.scripted import SCRIPTED
 
     name = _built_in_name(source)
     if name in SCRIPTED:
         return SCRIPTED[name]()
-    if name in SHIPPED or (source and Path(source).expanduser().exists()):
+    if name in SHIPPED or (source and _with_ending(source).exists()):
         return load_network(source)
     if isinstance(source, str) and _FACTORY.fullmatch(source):
         return _agent_from_factory(source)
@@ -47,17 +52,30 @@ def load(source: str | os.PathLike[str]) -> Any:
     )
 
 
+def is_built_in(source: str | os.PathLike[str]) -> bool:
+    """Return whether `load` takes this as a built-in agent's name, whatever files there are.
+
+    :param source: What would be passed to `load`.
+    """
+    from multiwoz_agents.scripted import SCRIPTED
+
+    return _built_in_name(source) in {*SCRIPTED, *SHIPPED}
+
+
 def load_network(source: str | os.PathLike[str]) -> "NetworkAgent":
-    """Return the network of a shipped agent, a run's folder or a file."""
-    path = SHIPPED.get(_built_in_name(source)) or Path(source).expanduser()
+    """Return the network of a shipped agent, a run or a file.
+
+    :param source: A shipped agent's name, a run's folder, or a file that `load` reads.
+    """
+    path = SHIPPED.get(_built_in_name(source)) or _with_ending(source)
     if path.is_dir():
         path = Run(path).newest_checkpoint()
     if not path.exists():
         raise InputError(f"There is no network {path}. Give a run's folder or a checkpoint.")
-    require("sb3")
     suffix = path.suffix.lower()
     if suffix not in (".zip", ".mdl"):
         return load_checkpoint(path).agent
+    require("sb3")
     from multiwoz_agents.loading.foreign import read_convlab_policy, read_sb3_zip
 
     with _naming_the_file(path):
@@ -65,11 +83,25 @@ def load_network(source: str | os.PathLike[str]) -> "NetworkAgent":
 
 
 def load_checkpoint(path: Path) -> "Checkpoint":
-    """Return all of a checkpoint in our own format: the agent, its notes and its training state."""
+    """Return all of a checkpoint in our own format: the agent, its notes and its training state.
+
+    :param path: A `.safetensors` file that `train` wrote.
+    """
     from multiwoz_agents.loading.checkpoints import read_checkpoint
 
     with _naming_the_file(path):
         return read_checkpoint(path)
+
+
+def _with_ending(source: str | os.PathLike[str]) -> Path:
+    """Find the file that `model.save("model")` wrote, unless the path names an agent as it is."""
+    path = Path(source).expanduser()
+    if path.is_file() or Run(path).last_checkpoint.exists():
+        return path
+    found = [file for ending in _ENDINGS if (file := Path(f"{path}{ending}")).is_file()]
+    if len(found) > 1:
+        raise InputError(f"Both {found[0]} and {found[1]} exist. Name the one that you mean.")
+    return found[0] if found else path
 
 
 @contextmanager
@@ -90,15 +122,22 @@ def _built_in_name(source: str | os.PathLike[str]) -> str:
 def call_factory(source: str) -> Any:
     """Return what a user's own function or class makes.
 
-    :param source: `module:factory`, where the factory takes no arguments.
+    :param source: `module:factory`, where the factory takes no arguments. The module is either
+        installed or in the working folder.
     """
+    # An installed command, unlike `python`, does not search the working folder by itself.
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
     try:
         factory = pkgutil.resolve_name(source)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
-            f"Can't find {source}: {error}. Install the module, or put its folder on PYTHONPATH."
+            f"Can't find {source}: {error}. Write it as module:factory, and keep the module in "
+            "the working folder or on PYTHONPATH."
         ) from None
-    return factory() if callable(factory) else None
+    if not callable(factory) or (made := factory()) is None:
+        raise InputError(f"{source} must be a function or class that returns an object.")
+    return made
 
 
 def _agent_from_factory(source: str) -> Any:

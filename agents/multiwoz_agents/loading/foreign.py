@@ -15,13 +15,26 @@ import torch
 
 from multiwoz_agents.loading.checkpoints import under
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
-from multiwoz_gym import SYSTEM_ACTS
+from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS
 
 MAX_UNPACKED_BYTES = 1 << 30
+# Any other class, a subclass included, may compute something else from the same tensors.
+_KNOWN_POLICIES = (
+    "stable_baselines3.common.policies.ActorCriticPolicy",
+    "sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy",
+    "multiwoz_agents.learning.policy.DialoguePolicy",
+)
+_MEND = (
+    "if you trust the file, open it with Stable-Baselines3 in a function of your own, and give "
+    "that as module:factory"
+)
 
 
 def read_convlab_policy(path: Path) -> NetworkAgent:
-    """Read the state of ConvLab's `MultiDiscretePolicy`, as its MLE, PG, PPO and GDPL save it."""
+    """Read the state of ConvLab's `MultiDiscretePolicy`, as its MLE, PG, PPO and GDPL save it.
+
+    :param path: A `.pol.mdl` file.
+    """
     if zipfile.is_zipfile(path):
         _check_unpacked_size(path)
     with path.open("rb") as file:
@@ -29,7 +42,12 @@ def read_convlab_policy(path: Path) -> NetworkAgent:
 
 
 def read_sb3_zip(path: Path) -> NetworkAgent:
-    """Read the policy of a saved PPOBC, or the `MlpPolicy` of PPO, A2C or MaskablePPO."""
+    """Read the policy of a saved PPOBC, or the `MlpPolicy` of PPO, A2C or MaskablePPO.
+
+    A ValueError says why a model can't be rebuilt from its tensors alone.
+
+    :param path: The file that the model's `save` wrote.
+    """
     try:
         _check_unpacked_size(path)
         with zipfile.ZipFile(path) as archive:
@@ -42,19 +60,17 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
         raise ValueError(f"the archive is cut off or damaged ({error})") from None
     weights.seek(0)
     tensors = _read_tensors(weights)
-    if _saw_normalised_observations(data):
-        raise ValueError(
-            "it was trained on normalised observations, whose statistics are kept in a pickle; "
-            "train with norm_obs=False, or open it with Stable-Baselines3 if you trust it"
-        )
+    _check_policy_class(data)
+    _check_spaces(data)
+    _check_last_observation(data)
     options = data.get("policy_kwargs", {})
     if "features_extractor_class" in options:
-        raise ValueError("it has its own features extractor; open it with Stable-Baselines3")
+        raise ValueError(f"it has its own features extractor; {_MEND}")
     if actor := under("actor.", tensors):
         return NetworkAgent(actor, _activation(options, "ReLU"), options.get("temperature", 1.0))
     stock_parts = "mlp_extractor.policy_net.", "mlp_extractor.value_net.", "action_", "value_"
     if not all(name.startswith(stock_parts) for name in tensors):
-        raise ValueError("its policy is no plain MlpPolicy; open it with Stable-Baselines3")
+        raise ValueError(f"its policy is no plain MlpPolicy; {_MEND}")
     weight, bias = tensors["action_net.weight"], tensors["action_net.bias"]
     if len(bias) == 2 * len(SYSTEM_ACTS):  # MaskablePPO has an "off" and an "on" logit an act.
         weight, bias = weight[1::2] - weight[::2], bias[1::2] - bias[::2]
@@ -103,12 +119,57 @@ def _activation(policy_kwargs: dict[str, Any], default: str) -> str:
     return match[1] if match else written
 
 
-def _saw_normalised_observations(data: dict[str, Any]) -> bool:
-    """Tell from the model's last observation, whose bytes are read without running its pickle."""
-    if data.get("_last_original_obs") is None:  # Only set under VecNormalize.
-        return False
-    opcodes = pickletools.genops(base64.b64decode(data["_last_obs"][":serialized:"]))
-    values = max(
-        (value for _, value, _ in opcodes if isinstance(value, bytes | bytearray)), key=len
+def _check_policy_class(data: dict[str, Any]) -> None:
+    # An importable class is pickled as its module and its name, and any other with its code.
+    names = [value for value in _constants(data["policy_class"]) if isinstance(value, str)]
+    if ".".join(names) not in _KNOWN_POLICIES:
+        raise ValueError(f"its policy is a class of its own, whose code is in a pickle; {_MEND}")
+
+
+def _check_spaces(data: dict[str, Any]) -> None:
+    """A wrapper that changes the observations or the actions is expected to change their space."""
+    seen, chosen = data["observation_space"], data["action_space"]
+    bounds = set(_numbers(seen.get("low", 0))), set(_numbers(seen.get("high", 1)))
+    if len(seen["_shape"] or ()) != 1 or bounds != ({0}, {1}):
+        raise ValueError(
+            f"it was trained on normalised or reshaped observations; "
+            f"train without that wrapper (or with norm_obs=False), or, {_MEND}"
+        )
+    if "MultiBinary" not in chosen[":type:"] and _numbers(chosen.get("nvec", "")) != [2] * len(
+        SYSTEM_ACTS
+    ):
+        raise ValueError(f"it was trained under a wrapper that changes the actions; {_MEND}")
+
+
+def _check_last_observation(data: dict[str, Any]) -> None:
+    """`VecNormalize` and many other wrappers leave the space alone, but show in what was seen."""
+    if data.get("_last_obs") is None:
+        return
+    seen = _array(data["_last_obs"]).reshape(-1, *data["observation_space"]["_shape"])
+    # An entry is 0, or else a confidence above a half.
+    if not ((seen == 0) | ((seen > 0.5) & (seen <= 1))).all():
+        raise ValueError(
+            f"it was trained on normalised or scaled observations; "
+            f"train without that wrapper (or with norm_obs=False), or, {_MEND}"
+        )
+    if seen[_array(data["_last_episode_starts"]).astype(bool), : -len(OBSERVATION_NAMES)].any():
+        raise ValueError(f"its observations were not stacked as VecFrameStack does it; {_MEND}")
+
+
+def _constants(entry: dict[str, Any]) -> list[Any]:
+    """Return the strings, bytes and numbers in an entry's pickle, without running it."""
+    return [value for _, value, _ in pickletools.genops(base64.b64decode(entry[":serialized:"]))]
+
+
+def _array(entry: dict[str, Any]) -> np.ndarray:
+    constants = _constants(entry)
+    kind = next(
+        each for each in constants if isinstance(each, str) and re.fullmatch(r"[biuf]\d", each)
     )
-    return not np.isin(np.frombuffer(values, np.float32), (0, 1)).all()
+    return np.frombuffer(
+        [each for each in constants if isinstance(each, bytes | bytearray)][-1], kind
+    )
+
+
+def _numbers(printed_array: object) -> list[float]:
+    return [float(word) for word in re.findall(r"-?(?:inf|\d+\.?\d*)", str(printed_array))]

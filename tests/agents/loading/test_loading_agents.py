@@ -20,6 +20,7 @@ sb3_contrib = pytest.importorskip("sb3_contrib")
 safetensors_numpy = pytest.importorskip("safetensors.numpy")
 
 from safetensors import safe_open  # noqa: E402
+from stable_baselines3.common.policies import ActorCriticPolicy  # noqa: E402
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize  # noqa: E402
 
 from multiwoz_agents import PPOBC  # noqa: E402
@@ -116,6 +117,73 @@ def test_only_normalised_observations_are_refused(tmp_path, norm_obs):
         assert load(tmp_path / "model.zip").hidden_layers == (64, 64)
 
 
+class ReluPolicy(ActorCriticPolicy):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, activation_fn=torch.nn.ReLU, **kwargs)
+
+
+def test_a_policy_subclass_is_refused_and_not_loaded_as_tanh(tmp_path):
+    class Local(ReluPolicy):
+        pass
+
+    for policy in (ReluPolicy, Local):
+        sb3.A2C(policy, make_env()).save(tmp_path / "model.zip")
+        with pytest.raises(InputError, match=r"class of its own.*module:factory"):
+            load(tmp_path / "model.zip")
+
+
+class Halved(gym.ObservationWrapper):
+    def observation(self, observation):
+        return observation / 2
+
+
+class OneAct(gym.ActionWrapper):
+    action_space = gym.spaces.Discrete(208)
+
+    def action(self, action):
+        return np.eye(208, dtype=np.int8)[action]
+
+
+class Repeated(gym.ObservationWrapper):
+    """Two turns wide, and unlike `VecFrameStack` not 0 before the first."""
+
+    observation_space = gym.spaces.Box(0, 1, (722,))
+
+    def observation(self, observation):
+        return np.tile(observation, 2)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "message"),
+    [
+        (gym.wrappers.NormalizeObservation, "normalised"),
+        (Halved, "scaled observations"),
+        (OneAct, "changes the actions"),
+        (Repeated, "not stacked as VecFrameStack"),
+    ],
+)
+def test_a_wrapper_that_the_zip_shows_is_refused(tmp_path, wrapper, message):
+    sb3.A2C("MlpPolicy", wrapper(make_env()), seed=0).learn(0).save(tmp_path / "model.zip")
+    with pytest.raises(InputError, match=message):
+        load(tmp_path / "model.zip")
+
+
+def test_a_file_is_found_without_its_ending_unless_two_fit(files, tmp_path):
+    assert load(files / "model").has_skip
+    assert load(str(files / "agent")).has_skip
+    for name in ("model.zip", "model.safetensors"):
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match="Name the one"):
+        load(tmp_path / "model")
+
+
+def test_a_factory_is_found_in_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "my_own.py").write_text("from multiwoz_agents.scripted import RulesAgent as make")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    assert isinstance(load("my_own:make"), RulesAgent)
+
+
 @pytest.mark.parametrize("zipped", [False, True])
 def test_a_convlab_policy_says_the_allowed_acts_with_logits_above_0(
     tmp_path, demonstrations, observations, zipped
@@ -179,7 +247,7 @@ def test_no_pickle_in_a_file_is_ever_run(files, tmp_path):
 
     with zipfile.ZipFile(files / "model.zip") as source:
         data, weights = json.loads(source.read("data")), source.read("policy.pth")
-    data["policy_class"][":serialized:"] = base64.b64encode(
+    data["policy_kwargs"][":serialized:"] = base64.b64encode(
         pickle.dumps(MakesAFolder(trace))
     ).decode()
     with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
