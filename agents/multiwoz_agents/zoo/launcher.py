@@ -20,7 +20,8 @@ from rl_zoo3.utils import ALGOS
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common import callbacks
-from stable_baselines3.common.vec_env import VecEnv, VecMonitor
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor
 
 from multiwoz_agents.learning.ppo_bc import PPOBC
 from multiwoz_agents.vec_env import MultiWOZVecEnv
@@ -35,27 +36,55 @@ _EVALUATION = ("--eval-episodes", "1000", "--n-eval-envs", "250", "--eval-freq",
 
 
 class BatchedExperimentManager(ExperimentManager):
+    """The Zoo's manager, with our act penalty and the compiled engine under any wrapper."""
+
     def create_envs(self, n_envs: int, eval_env: bool = False, no_log: bool = False) -> VecEnv:
-        if self.env_wrapper is not None or self.frame_stack is not None:
-            return super().create_envs(n_envs, eval_env, no_log)  # These need single environments.
-        options = dict(gym.spec(self.env_name.gym_id).kwargs)
-        if eval_env:
-            options |= self.eval_env_kwargs
-        else:
-            options |= {"act_penalty": _ACT_PENALTY, **self.env_kwargs}
+        """Make the environments, as one batch unless an `env_wrapper` needs single ones.
+
+        :param n_envs: How many dialogues are played side by side.
+        :param eval_env: Whether these are for evaluation, which has no act penalty.
+        :param no_log: Whether to leave out the file of episodes that the Zoo's plots read.
+        """
+        spec = gym.spec(self.env_name.gym_id)
+        given = (
+            self.eval_env_kwargs if eval_env else {"act_penalty": _ACT_PENALTY, **self.env_kwargs}
+        )
+        options = {"engine": "compiled", **spec.kwargs, **given}
         # Seeded after the training environments, so that the two share no dialogue.
-        envs: VecEnv = MultiWOZVecEnv(n_envs, self.seed + self.n_envs * eval_env, **options)
-        log = None if eval_env or no_log else f"{self.save_path}/0"
-        with warnings.catch_warnings():  # The Zoo's plots need the file that this writes.
-            warnings.filterwarnings("ignore", "The environment is already wrapped")
-            envs = VecMonitor(envs, log, info_keywords=("is_success",))
+        seed = self.seed + self.n_envs * eval_env
+        log_folder = None if eval_env or no_log else self.save_path
+        if self.env_wrapper is None:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "The environment is already wrapped")
+                envs: VecEnv = VecMonitor(
+                    MultiWOZVecEnv(n_envs, seed, **options),
+                    log_folder and f"{log_folder}/0",
+                    info_keywords=("is_success",),
+                )
+        else:
+            envs = make_vec_env(
+                spec.make,
+                n_envs,
+                seed,
+                monitor_dir=log_folder,
+                wrapper_class=self.env_wrapper,
+                env_kwargs=options,
+                vec_env_cls=self.vec_env_class,
+                vec_env_kwargs=self.vec_env_kwargs,
+                monitor_kwargs={"info_keywords": ("is_success",), **self.monitor_kwargs},
+            )
         if self.vec_env_wrapper is not None:
             envs = self.vec_env_wrapper(envs)
-        return self._maybe_normalize(envs, eval_env)
+        envs = self._maybe_normalize(envs, eval_env)
+        return envs if self.frame_stack is None else VecFrameStack(envs, self.frame_stack)
 
 
 def run(script: str, arguments: list[str]) -> None:
-    """Run the Zoo's `train` or `enjoy`. The user's arguments come last, and so win."""
+    """Run the Zoo's `train` or `enjoy`.
+
+    :param script: `train` or `enjoy`.
+    :param arguments: The Zoo's own command-line arguments, which override our defaults.
+    """
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--algo", default=_OURS)
     parser.add_argument("--env", default=ENV_IDS[0])

@@ -29,6 +29,10 @@ hyperparams = {
 
 
 def sample(trial: Any, *_: Any) -> dict[str, Any]:
+    """Draw the model's arguments for one trial of the Zoo's search.
+
+    :param trial: Optuna's trial.
+    """
     return convert(
         {
             "learning_rate": trial.suggest_float("learning_rate", 1e-4, 2e-3, log=True),
@@ -41,7 +45,10 @@ def sample(trial: Any, *_: Any) -> dict[str, Any]:
 
 
 def convert(sampled: dict[str, Any]) -> dict[str, Any]:
-    """From what a trial drew to the model's arguments."""
+    """Turn what a trial drew into the model's arguments.
+
+    :param sampled: The drawn values, under the names that Optuna stores.
+    """
     arguments = dict(sampled)
     arguments["ppo_weight"] = 1 - arguments.pop("cloning_weight")
     arguments["policy_kwargs"] = {"temperature": arguments.pop("temperature")}

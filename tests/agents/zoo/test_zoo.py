@@ -70,3 +70,21 @@ def test_optuna_searches_our_hyperparameters(hyperparameters, capsys):
     printed = capsys.readouterr().out
     assert re.search(r"Number of finished trials: +2", printed)
     assert "cloning_weight: " in printed
+
+
+def test_a_wrapper_keeps_the_act_penalty_and_the_compiled_engine(hyperparameters, monkeypatch):
+    from multiwoz_agents.zoo.launcher import BatchedExperimentManager
+
+    made, create_envs = {}, BatchedExperimentManager.create_envs
+
+    def spy(self, n_envs, eval_env=False, no_log=False):
+        made[eval_env] = create_envs(self, n_envs, eval_env, no_log)
+        return made[eval_env]
+
+    monkeypatch.setattr(BatchedExperimentManager, "create_envs", spy)
+    monkeypatch.setattr(BatchedExperimentManager, "learn", lambda *_: None)
+    wrapper = "env_wrapper:'gymnasium.wrappers.RecordEpisodeStatistics'"
+    main(["zoo", "train", *SMALL, *hyperparameters, wrapper])
+    training, scoring = (made[each].envs[0].unwrapped.spec.kwargs for each in (False, True))
+    assert (training["engine"], training["act_penalty"]) == ("compiled", 0.95)
+    assert (scoring["engine"], scoring.get("act_penalty")) == ("compiled", None)
