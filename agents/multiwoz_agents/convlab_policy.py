@@ -8,7 +8,12 @@ from multiwoz_gym.seeds import drawn_seed
 
 
 class ConvLabPolicy:
-    """Takes the state of a ConvLab-3 tracker, and gives acts with their values."""
+    """A ConvLab-3 system policy that plays as one of our agents.
+
+    :param agent: Anything with Stable-Baselines3's `predict`.
+    :param deterministic: Whether to take the likeliest acts instead of sampling them.
+    :param seed: Picks the taxis, which the database makes up.
+    """
 
     def __init__(self, agent: Agent, deterministic: bool = True, seed: int = 0) -> None:
         self.seed = seed
@@ -18,10 +23,15 @@ class ConvLabPolicy:
         self._speaker = Speaker(agent, deterministic)
 
     def init_session(self, **_: Any) -> None:
+        """Start a new dialogue, and clear the agent's memory. ConvLab's options are ignored."""
         self._sessions += 1
         self._speaker.restart()
 
     def predict(self, state: dict[str, Any]) -> list[Act]:
+        """Return the system's next acts, with their values.
+
+        :param state: The state of a ConvLab-3 tracker.
+        """
         belief = state["belief_state"]
         booked = [domain for domain, bookings in state["booked"].items() if bookings]
         observation, legal_acts = self._vectorizer.observe(

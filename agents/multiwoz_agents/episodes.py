@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import multiwoz_gym
 from multiwoz_gym.evaluation.agent import Agent, Speaker
-from multiwoz_gym.seeds import mix
+from multiwoz_gym.seeds import checked_seed, mix
 
 _BATCH = 1024
 # Keeps recorded dialogues apart from those that training with the same seed plays.
@@ -18,19 +18,29 @@ _RECORDING_SALT = 0x7265636F7264
 
 @dataclass(frozen=True)
 class Episode:
-    """A dialogue of T system turns. `observations` and `legal` have a row for its end too."""
+    """A dialogue of T system turns."""
 
     observations: NDArray[np.uint8]
+    """T + 1 observations: one before each turn, and one after the last."""
     legal: NDArray[np.bool_]
+    """The acts that each of those observations allows."""
     actions: NDArray[np.uint8]
+    """The acts said in each turn."""
     rewards: NDArray[np.float32]
+    """The reward of each turn."""
 
 
 def play_episodes(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -> Iterator[Episode]:
-    """Play dialogues from outside the `dev` and `test` suites, with the environment's options."""
+    """Play dialogues from outside the `dev` and `test` suites.
+
+    :param agent: Anything with Stable-Baselines3's `predict`.
+    :param dialogues: How many dialogues to play.
+    :param seed: Picks the dialogues.
+    :param options: Passed on to `MultiWOZVectorEnv`, such as `error_rate` or `domains`.
+    """
     if dialogues < 1:
         raise multiwoz_gym.InputError(f"The number of dialogues must be positive, not {dialogues}.")
-    first_seed = mix(mix(seed) ^ _RECORDING_SALT) >> 1
+    first_seed = mix(mix(checked_seed(seed)) ^ _RECORDING_SALT) >> 1
     for start in range(0, dialogues, _BATCH):
         yield from _play_batch(agent, min(_BATCH, dialogues - start), first_seed + start, options)
 

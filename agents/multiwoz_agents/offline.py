@@ -12,6 +12,7 @@ import numpy as np
 from multiwoz_agents import extras
 from multiwoz_agents.demonstrations import Demonstrations
 from multiwoz_agents.episodes import Episode
+from multiwoz_agents.outputs import check_new, check_writable
 from multiwoz_gym import InputError
 
 if TYPE_CHECKING:
@@ -22,10 +23,12 @@ _DATASET_ID = re.compile(r"([-\w]{2,}/)*[-\w]+-v\d+")
 
 
 def demonstrated_episodes(demonstrations: Demonstrations) -> Iterator[Episode]:
-    """A corpus's dialogues as episodes.
+    """Return the dialogues of a corpus as episodes.
 
     Nobody judged them, so every reward is 0. Nothing follows the last system turn,
     so the final observation repeats the one before.
+
+    :param demonstrations: One split of a corpus.
     """
     starts = np.flatnonzero(np.diff(demonstrations.dialogue)) + 1
     for rows in np.split(np.arange(len(demonstrations)), starts):
@@ -41,14 +44,24 @@ def demonstrated_episodes(demonstrations: Demonstrations) -> Iterator[Episode]:
 def to_minari(
     episodes: Iterable[Episode], dataset_id: str, description: str, **options: Any
 ) -> "MinariDataset":
-    """Write a local Minari data set, whose environment is `MultiWOZ-v0` with these options."""
+    """Write a local Minari data set.
+
+    :param episodes: The dialogues, from `play_episodes` or `demonstrated_episodes`.
+    :param dataset_id: A new id in Minari's form, such as `multiwoz/rules-v0`.
+    :param description: Where the dialogues came from.
+    :param options: Passed on to the `MultiWOZ-v0` that the data set recovers.
+    """
     extras.require("minari")
     import minari
     from minari.data_collector import EpisodeBuffer
+    from minari.storage import get_dataset_path
 
     # Minari makes the folder before it reads the id.
     if not _DATASET_ID.fullmatch(dataset_id):
         raise InputError(f"{dataset_id!r} is no Minari id. Write one like multiwoz/rules-v0.")
+    if (folder := get_dataset_path(dataset_id)).exists():
+        raise InputError(f"The Minari data set {dataset_id} already exists. Choose another id.")
+    check_writable(folder)
     env = gym.make("MultiWOZ-v0", **options)
     buffers = [
         EpisodeBuffer(
@@ -75,14 +88,18 @@ def to_minari(
 
 
 def to_trajectories(episodes: Iterable[Episode]) -> "list[TrajectoryWithRew]":
-    """imitation's trajectories. Each step's info holds the acts that were allowed for it."""
+    """Return trajectories for `imitation`. Each step's info holds its `legal_acts`.
+
+    :param episodes: The dialogues, from `play_episodes` or `demonstrated_episodes`.
+    """
     extras.require("train")
     from imitation.data.types import TrajectoryWithRew
 
     return [
         TrajectoryWithRew(
             obs=episode.observations.astype(np.float32),
-            acts=episode.actions.astype(np.int8),
+            # The log-probability of a Bernoulli takes no integers.
+            acts=episode.actions.astype(np.float32),
             infos=np.array([{"legal_acts": legal.tolist()} for legal in episode.legal[:-1]]),
             terminal=True,
             rews=episode.rewards,
@@ -92,9 +109,12 @@ def to_trajectories(episodes: Iterable[Episode]) -> "list[TrajectoryWithRew]":
 
 
 def save_trajectories(episodes: Iterable[Episode], folder: Path) -> None:
-    """Write a folder that `imitation.data.serialize.load` reads."""
-    if folder.exists():
-        raise InputError(f"{folder} already exists. Name a new folder, or remove that one.")
+    """Write a folder that `imitation.data.serialize.load` reads.
+
+    :param episodes: The dialogues, from `play_episodes` or `demonstrated_episodes`.
+    :param folder: A folder that does not exist yet.
+    """
+    check_new(folder)
     trajectories = to_trajectories(episodes)
     from imitation.data import serialize
 

@@ -56,3 +56,40 @@ def test_imitation_loads_the_trajectories(cli, corpus_file, tmp_path):
     assert transitions.dones.sum() == 20
     with pytest.raises(SystemExit, match="already exists"):
         cli("export", "imitation", tmp_path / "human", "--agent", "rules")
+
+
+def test_stock_bc_and_gail_train_on_an_export(cli, tmp_path):
+    serialize = pytest.importorskip("imitation.data.serialize")
+    from imitation.algorithms.adversarial.gail import GAIL
+    from imitation.algorithms.bc import BC
+    from imitation.rewards.reward_nets import BasicRewardNet
+    from imitation.util.logger import configure
+    from stable_baselines3 import PPO
+    from stable_baselines3.common.env_util import make_vec_env
+
+    cli("export", "imitation", tmp_path / "rules", "--agent", "rules", "--dialogues", 20)
+    trajectories = serialize.load(tmp_path / "rules")
+    envs = make_vec_env("MultiWOZ-v0", 2, seed=0, env_kwargs={"engine": "compiled"})
+    spaces = {"observation_space": envs.observation_space, "action_space": envs.action_space}
+    shared = {"demonstrations": trajectories, "custom_logger": configure(tmp_path / "log", [])}
+
+    cloning = BC(**spaces, **shared, rng=np.random.default_rng(0), batch_size=16)
+    first = trajectories[0]
+
+    def wrong_acts():
+        return (cloning.policy.predict(first.obs[:-1], deterministic=True)[0] != first.acts).mean()
+
+    before = wrong_acts()
+    cloning.train(n_batches=30, progress_bar=False)
+    assert wrong_acts() < 0.05 < before
+
+    generator = PPO("MlpPolicy", envs, n_steps=8, batch_size=16, n_epochs=1, device="cpu")
+    GAIL(
+        **shared,
+        demo_batch_size=16,
+        venv=envs,
+        gen_algo=generator,
+        reward_net=BasicRewardNet(**spaces),
+        allow_variable_horizon=True,
+    ).train(16)
+    assert generator.num_timesteps == 16

@@ -34,7 +34,10 @@ _SHORT_TIME = re.compile(r"\d:\d\d")
 
 
 def locate(source: str | Path) -> Path:
-    """The corpus's file. The name `multiwoz21` is downloaded, once, into the Hub's cache."""
+    """Return the file of a corpus.
+
+    :param source: A path, or `multiwoz21`, which is downloaded once into the Hub's cache.
+    """
     if _name(source) == HUB_NAME:
         return _download()
     path = Path(source).expanduser()
@@ -45,10 +48,12 @@ def locate(source: str | Path) -> Path:
 
 
 def read_corpus(source: str | Path) -> dict[str, list[CorpusDialogue]]:
-    """The dialogues of each split, in the unified format and cleaned.
+    """Return the dialogues of each split, in the unified format and cleaned.
 
     Names are in lower case, values are strings, and belief states are complete and in
     the observation's order. Equal parts of belief states are shared: don't change them.
+
+    :param source: `multiwoz21`, or the path of a `data.zip` or of a JSON list of dialogues.
     """
     path = locate(source)
     splits: dict[str, list[CorpusDialogue]] = {}
@@ -68,7 +73,10 @@ def read_corpus(source: str | Path) -> dict[str, list[CorpusDialogue]]:
 
 
 def turn_acts(turn: Mapping[str, Any]) -> list[list[str]]:
-    """A cleaned turn's acts, each as `[intent, domain, slot, value]`."""
+    """Return a turn's acts, each as `[intent, domain, slot, value]`.
+
+    :param turn: A turn of a dialogue from `read_corpus`.
+    """
     return [
         [act["intent"], act["domain"], act["slot"], act.get("value", "")]
         for acts in turn["dialogue_acts"].values()
@@ -106,7 +114,7 @@ def _download() -> Path:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Millions of new containers set off full collections that free nothing."""
+    """Pause the garbage collector, which millions of new containers would set off in vain."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -27,10 +27,12 @@ _BELIEF_COLUMNS = {
 
 
 def corpus_rows(dialogues: list[CorpusDialogue]) -> tuple[_Bits, NDArray[np.bool_], _Bits]:
-    """Observations, legal acts and actions, from the annotated states: no tracker runs.
+    """Return observations, legal acts and actions, made from the annotated states.
 
     Whole turns seldom repeat, but their parts do, and each part sets bits of its own. So the
     vectoriser sees each distinct part once, which is several times faster than once a turn.
+
+    :param dialogues: One split from `read_corpus`.
     """
     users, systems, first, final = [], [], [], []
     for dialogue in dialogues:
