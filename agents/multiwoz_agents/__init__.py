@@ -1,24 +1,25 @@
 """Agents for MultiWOZ-v0, their training, and the command line.
 
-Importing this package loads no torch: `PPOBC` is imported when it is first used.
+Importing this package loads no torch: `PPOBC` and the policies are imported on first use.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from multiwoz_agents.extras import require
 from multiwoz_agents.loading import load
 
 if TYPE_CHECKING:
+    from multiwoz_agents.learning.expert import ExpertPolicy
+    from multiwoz_agents.learning.policy import DialoguePolicy
     from multiwoz_agents.learning.ppo_bc import PPOBC
 
-__all__ = ["PPOBC", "load"]
+__all__ = ["PPOBC", "DialoguePolicy", "ExpertPolicy", "load"]
+_MODULES = {"PPOBC": "ppo_bc", "DialoguePolicy": "policy", "ExpertPolicy": "expert"}
 
 
 def __getattr__(name: str) -> Any:
-    if name != "PPOBC":
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from multiwoz_agents.extras import require
-
     require("sb3")
-    from multiwoz_agents.learning.ppo_bc import PPOBC
-
-    return PPOBC
+    return getattr(import_module(f"multiwoz_agents.learning.{_MODULES[name]}"), name)

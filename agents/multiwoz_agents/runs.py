@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import json
+import os
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,6 +23,11 @@ _LIBRARIES = (
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write indented JSON whole or not at all.
+
+    :param path: The file to write.
+    :param value: Plain JSON values.
+    """
     write_atomically(path, f"{json.dumps(value, indent=2)}\n".encode())
 
 
@@ -35,7 +41,10 @@ def _library_versions() -> dict[str, str]:
 
 
 class Run:
-    """The folder that `train` writes."""
+    """The folder that `train` writes.
+
+    :param folder: The folder's path. It need not exist yet.
+    """
 
     def __init__(self, folder: str | Path):
         self.folder = Path(folder).expanduser()
@@ -49,45 +58,72 @@ class Run:
 
     @classmethod
     def claim(cls, settings: TrainSettings) -> "Run":
-        """Make the folder `settings.out`, or a new one under runs/."""
+        """Make the folder of a new run.
+
+        :param settings: Their `out` is the folder. Without one, it is a new one under `runs/`.
+        """
         run = cls(settings.out or _new_folder(Path("runs"), f"{settings.algo}-seed{settings.seed}"))
         run.folder.mkdir(parents=True, exist_ok=True)
         return run
 
-    def begin(self, settings: TrainSettings) -> None:
-        """Record the settings so that they hold from any working folder, and for a new run."""
-        self.check_unused()
+    def record_settings(self, settings: TrainSettings) -> None:
+        """Store the settings so that they hold from any working folder, and for a new run.
+
+        :param settings: The settings with which the run is trained.
+        """
         write_json(self.settings_file, settings.with_absolute_paths().to_dict() | {"out": None})
 
-    def record_versions(self) -> None:
+    def record_origin(self, input_hashes: Mapping[str, str]) -> None:
+        """Store the versions and the inputs with which the run began, unless they are stored.
+
+        :param input_hashes: The SHA-256 of each input file, by the setting that names it.
+        """
         if not self.record_file.exists():
             record = {"format_version": FORMAT_VERSION, "versions": _library_versions()}
-            write_json(self.record_file, record)
+            write_json(self.record_file, record | {"inputs": dict(input_hashes)})
+
+    def record(self) -> dict[str, Any]:
+        """Return `run.json`, which is empty if the run was stopped before writing it."""
+        if not self.record_file.exists():
+            return {}
+        try:
+            record = json.loads(self.record_file.read_bytes())
+            version = record["format_version"]
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{self.record_file} is damaged. Remove it to go on.") from None
+        check_format_version(version, str(self.folder))
+        return record
 
     def check_unused(self) -> None:
+        """Refuse a folder that holds anything, or that can't be written."""
         if self.folder.is_file() or any(self.folder.glob("[!.]*")):
             raise InputError(
                 f"{self.folder} is in use, and a run never overwrites anything. "
                 "Choose another folder, or resume the run that is in it."
             )
+        nearest = next(p for p in (self.folder, *self.folder.absolute().parents) if p.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+            raise InputError(f"Can't make {self.folder}: {nearest} is no folder to write in.")
 
     @property
     def started(self) -> bool:
+        """Whether the folder holds a run at all."""
         return self.settings_file.exists()
 
     @property
     def finished(self) -> bool:
+        """Whether the run has written its final scores."""
         return self.scores_file.exists()
 
     def settings(self) -> TrainSettings:
+        """Return the settings with which the run began."""
         if not self.started:
             raise InputError(f"{self.folder} is not a run's folder: it has no settings.json.")
-        if self.record_file.exists():
-            version = json.loads(self.record_file.read_bytes())["format_version"]
-            check_format_version(version, str(self.folder))
+        self.record()
         return read_settings(self.settings_file)
 
     def newest_checkpoint(self) -> Path:
+        """Return the path of the last checkpoint, or raise an error if there is none."""
         if not self.last_checkpoint.exists():
             raise InputError(
                 f"{self.folder} holds no {self.last_checkpoint.name}. Give the folder of a run "
@@ -96,10 +132,14 @@ class Run:
         return self.last_checkpoint
 
     def kept_checkpoint(self, point: int) -> Path:
-        """Return where `keep_checkpoints` puts the agent of a row of the curve."""
+        """Return where `keep_checkpoints` puts the agent of a row of the curve.
+
+        :param point: The row's number, counted from 0.
+        """
         return self.start_checkpoint if point == 0 else self.folder / f"point-{point}.safetensors"
 
     def scores(self) -> dict[str, Any]:
+        """Return the final scores of a finished run."""
         return json.loads(self.scores_file.read_bytes())
 
     def curve(self) -> list[dict[str, float]]:
@@ -111,6 +151,10 @@ class Run:
             ]
 
     def write_curve(self, rows: Sequence[Mapping[str, float]]) -> None:
+        """Replace the curve.
+
+        :param rows: All of its rows, as `curve` returns them.
+        """
         text = io.StringIO()
         writer = csv.DictWriter(text, rows[0])
         writer.writeheader()

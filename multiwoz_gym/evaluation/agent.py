@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from multiwoz_gym.domain.acts import checked_action
 from multiwoz_gym.domain.spaces import to_action_masks
 from multiwoz_gym.errors import InputError
+from multiwoz_gym.evaluation.observations import ObservationView
 
 
 class Agent(Protocol):
@@ -21,21 +22,66 @@ class Agent(Protocol):
         episode_start: Any = None,
         deterministic: bool = False,
         action_masks: Any = None,
-    ) -> tuple[Any, Any]: ...
+    ) -> tuple[Any, Any]:
+        """Return the chosen acts, and the state to pass on the next turn.
+
+        :param observation: One observation, or a batch of them.
+        :param state: What the call on the turn before returned, or None at the start.
+        :param episode_start: For each dialogue, whether it begins on this turn.
+        :param deterministic: Whether to say the most likely acts instead of sampling.
+        :param action_masks: The environment's `action_masks()`.
+        """
 
 
-class Speaker:
-    """An agent in a dialogue, or in a batch of them: keeps its memory from turn to turn."""
+class AsTrained:
+    """An agent that takes the environment's own observations, whatever its model was trained on.
 
-    def __init__(self, agent: Agent, deterministic: bool = True) -> None:
+    It stacks and normalises them as the wrappers of the model's training environment did.
+
+    :param agent: Any agent. It is given the mask only if its `predict` takes one.
+    """
+
+    def __init__(self, agent: Agent) -> None:
         if not callable(getattr(agent, "predict", None)):
             raise InputError(f"An agent needs a predict method, and {agent!r} has none.")
-        self._agent, self._deterministic = agent, deterministic
+        self._agent, self._view = agent, ObservationView.of_model(agent)
         # Stock PPO and A2C take no masks; the environment drops what they may not say.
         self._takes_masks = any(
             parameter.name == "action_masks" or parameter.kind is parameter.VAR_KEYWORD
             for parameter in inspect.signature(agent.predict).parameters.values()
         )
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: Any = None,
+    ) -> tuple[Any, Any]:
+        """Return the chosen acts and the next state. The parameters are `Agent.predict`'s."""
+        stack, own_state = state or (None, None)
+        shown, stack = self._view.of_turn(observation, stack, episode_start)
+        masks = {"action_masks": action_masks} if self._takes_masks else {}
+        actions, own_state = self._agent.predict(
+            shown,
+            state=own_state,
+            episode_start=episode_start,
+            deterministic=deterministic,
+            **masks,
+        )
+        return actions, None if stack is None and own_state is None else (stack, own_state)
+
+
+class Speaker:
+    """An agent in a dialogue, or in a batch of them, with its memory from turn to turn.
+
+    :param agent: The agent that chooses the acts.
+    :param deterministic: Whether it says its most likely acts instead of sampling.
+    """
+
+    def __init__(self, agent: Agent, deterministic: bool = True) -> None:
+        self._agent, self._deterministic = AsTrained(agent), deterministic
         self.restart()
 
     def restart(self) -> None:
@@ -46,14 +92,17 @@ class Speaker:
     def choose(
         self, observations: NDArray[np.float32], legal_acts: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
-        """The acts that the agent chooses, forbidden ones included."""
-        masks = {"action_masks": to_action_masks(legal_acts)} if self._takes_masks else {}
+        """Return the acts that the agent chooses, forbidden ones included.
+
+        :param observations: One observation, or a batch in which each dialogue keeps its row.
+        :param legal_acts: The acts that the mask allows, in the same shape as the result.
+        """
         actions, self.memory = self._agent.predict(
             observations,
             state=self.memory,
             episode_start=np.full(observations.shape[:-1] or 1, self._starting),
             deterministic=self._deterministic,
-            **masks,
+            action_masks=to_action_masks(legal_acts),
         )
         self._starting = False
         return checked_action(actions, legal_acts.shape)

@@ -112,7 +112,7 @@ def small():
 @pytest.fixture(scope="session")
 def small_run(small, tmp_path_factory):
     """A finished run. Tests must not change it."""
-    pytest.importorskip("imitation")
+    pytest.importorskip("sb3_contrib")
     from multiwoz_agents.training import train
 
     return train(replace(small, out=tmp_path_factory.mktemp("small") / "run", test_dialogues=20))
@@ -120,5 +120,7 @@ def small_run(small, tmp_path_factory):
 
 @pytest.fixture
 def from_init(small, tmp_path):
-    """Small settings that need no cloning, and so run without `imitation`."""
-    return replace(small, init="bc", out=tmp_path / "run")
+    """Small settings that need no cloning."""
+    return replace(
+        small, init="bc", actor_layers=(128, 128), cloning=CloningSettings(), out=tmp_path / "run"
+    )

@@ -1,6 +1,8 @@
 """Demonstrations to clone: a human corpus as arrays, or the recorded play of an agent."""
 
-from collections.abc import Iterable
+import zipfile
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,9 +13,11 @@ from numpy.typing import NDArray
 from multiwoz_agents.demonstrations import corpus
 from multiwoz_agents.demonstrations.corpus_rows import corpus_rows
 from multiwoz_agents.episodes import play_episodes
-from multiwoz_agents.scripted import RulesAgent
-from multiwoz_gym import ACTS_HASH, DOMAINS, USER_ACTS, Agent, InputError
-from multiwoz_gym.domain.spaces import USER_BITS
+from multiwoz_agents.loading import SHIPPED, load
+from multiwoz_agents.scripted import SCRIPTED, RulesAgent
+from multiwoz_gym import ACTS_HASH, DOMAINS, SYSTEM_ACTS, USER_ACTS, Agent, InputError
+from multiwoz_gym.domain.spaces import FEATURES, USER_BITS
+from multiwoz_gym.engines.options import checked_options
 from multiwoz_gym.files import Arrays, cached_arrays, sha256
 
 SCRIPTED_SOURCE = "scripted"
@@ -30,7 +34,9 @@ class Demonstrations:
     """A row for each system turn. A dialogue's rows are adjacent and in order."""
 
     observations: NDArray[np.uint8]
+    """What the system saw, as the environment gives it."""
     legal: NDArray[np.bool_]
+    """The acts that the mask allowed."""
     actions: NDArray[np.uint8]
     """The acts as demonstrated. Humans say some that `legal` forbids."""
     dialogue: NDArray[np.int32]
@@ -41,14 +47,29 @@ class Demonstrations:
 
     @property
     def dialogue_count(self) -> int:
+        """The number of dialogues."""
         return int(self.dialogue[-1]) + 1 if len(self) else 0
 
     def select(self, rows: NDArray[np.bool_]) -> "Demonstrations":
-        """The chosen rows, with their dialogues numbered afresh."""
+        """Return some rows, with their dialogues numbered afresh.
+
+        :param rows: For each row, whether to keep it.
+        """
         numbers = np.unique(self.dialogue[rows], return_inverse=True)[1].astype(np.int32)
         return Demonstrations(
             self.observations[rows], self.legal[rows], self.actions[rows], numbers
         )
+
+    def within(self, domains: Collection[str]) -> "Demonstrations":
+        """Return the dialogues in which neither speaker touches any other domain.
+
+        :param domains: The domains that are allowed.
+        """
+        others = set(DOMAINS) - set(domains)
+        bits = [bit.domain in others and bit.section != "matches" for bit in FEATURES]
+        acts = [act.domain in others for act in SYSTEM_ACTS]
+        strays = self.observations[:, bits].any(axis=1) | self.actions[:, acts].any(axis=1)
+        return self.select(~np.isin(self.dialogue, self.dialogue[strays]))
 
     def __add__(self, other: "Demonstrations") -> "Demonstrations":
         return Demonstrations(
@@ -63,54 +84,116 @@ class Splits(NamedTuple):
     """Demonstrations to learn from, to tune on and to score on, and what to tell the user."""
 
     train: Demonstrations
+    """The turns to clone."""
     tuning: Demonstrations
+    """Turns that are held out, for the curve."""
     test: Demonstrations | None
+    """The corpus's `test` split, if it has one."""
     notes: list[str]
+    """Sentences that say where the demonstrations came from."""
+
+
+def is_corpus(source: str | Path) -> bool:
+    """Tell whether a source of demonstrations is a corpus rather than an agent.
+
+    :param source: A name or a path, as `load_demonstrations` takes it.
+    """
+    name, path = str(source).strip().lower(), Path(source).expanduser()
+    if isinstance(source, str) and name in (corpus.HUB_NAME, SCRIPTED_SOURCE, *SCRIPTED, *SHIPPED):
+        return name == corpus.HUB_NAME
+    if path.suffix.lower() in (".safetensors", ".mdl"):
+        return False
+    with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return "policy.pth" not in archive.namelist()
+    return path.is_file() or path.suffix.lower() in (".json", ".zip")
 
 
 def load_demonstrations(
-    source: str | Path, train_split: str | None = None, seed: int = 0
+    source: str | Path,
+    train_split: str | None = None,
+    seed: int = 0,
+    *,
+    dialogues: int = SCRIPTED_DIALOGUES,
+    env_options: Mapping[str, Any] | None = None,
 ) -> Splits:
-    """Demonstrations from `scripted`, `multiwoz21` or a corpus file.
+    """Read a corpus, or record an agent, and set a part aside for tuning.
 
-    A corpus's `train` split is tuned on `validation`. Any other `train_split` gives up every
-    tenth dialogue for tuning. `seed` picks the scripted dialogues and nothing else.
+    :param source: `scripted`, `multiwoz21`, the path of a corpus, or any agent that `load` takes.
+    :param train_split: The corpus's split to learn from. `train`, the default, is tuned on
+        `validation`. Any other split gives up every tenth dialogue for tuning.
+    :param seed: Picks the dialogues that are recorded, and nothing else.
+    :param dialogues: How many dialogues of an agent to record.
+    :param env_options: The options of the environment in which an agent is recorded. A corpus
+        keeps only the dialogues that stay within the domains of its `domains` or `goals`.
     """
-    if str(source).strip().lower() == SCRIPTED_SOURCE:
-        if train_split is not None:
-            raise InputError("Scripted demonstrations have no splits. Name a corpus, or no split.")
-        train, tuning = _hold_out_a_tenth(record(RulesAgent(), SCRIPTED_DIALOGUES, seed))
-        note = (
-            f"Demonstrations: {train.dialogue_count} dialogues of the scripted agent `rules`, "
-            "not of humans. The demos `multiwoz21` are the human corpus."
-        )
-        return Splits(train, tuning, None, [note])
+    env_options = env_options or {}
+    if is_corpus(source):
+        return _corpus_splits(source, train_split, seed, _domains_of(env_options))
+    is_script = str(source).strip().lower() == SCRIPTED_SOURCE
+    agent = RulesAgent() if is_script else load(source)
+    if train_split is not None:
+        raise InputError("An agent's demonstrations have no splits. Name a corpus, or no split.")
+    train, tuning = _hold_out_a_tenth(record(agent, dialogues, seed, **env_options))
+    note = (
+        f"Demonstrations: {train.dialogue_count} dialogues of the "
+        + ("scripted agent `rules`" if is_script else f"agent `{source}`")
+        + ", not of humans. The demos `multiwoz21` are the human corpus."
+    )
+    return Splits(train, tuning, None, [note])
 
-    splits = corpus_vectors(source)
+
+def _domains_of(env_options: Mapping[str, Any]) -> list[str]:
+    options = checked_options(domains=env_options.get("domains"), goals=env_options.get("goals"))
+    wanted = {domain for goal in options.goals for domain in goal} or options.domains
+    return [domain for domain in DOMAINS if domain in wanted]
+
+
+def _corpus_splits(
+    source: str | Path, train_split: str | None, seed: int, domains: list[str]
+) -> Splits:
+    splits = {name: split.within(domains) for name, split in corpus_vectors(source).items()}
     name = (train_split or "train").strip().lower()
     train = choose_split(splits, name, source, option="train_split")
-    if name == "train" and "validation" in splits:
+    about = "" if len(domains) == len(DOMAINS) else f" that keep to {', '.join(domains)}"
+    if not train:
+        raise InputError(f"The `{name}` split has no dialogues{about}. Use scripted ones instead.")
+    if name == "train" and splits.get("validation"):
         tuning, tuned_on = splits["validation"], "the `validation` split"
     else:
         train, tuning = _hold_out_a_tenth(train)
         tuned_on = "every tenth dialogue, held out"
     notes = [
-        f"Demonstrations: {train.dialogue_count} human dialogues of the `{name}` split; "
+        f"Demonstrations: {train.dialogue_count} human dialogues of the `{name}` split{about}; "
         f"for tuning, {tuned_on} ({tuning.dialogue_count})."
     ]
-    if lacking := lacking_domains(train):
+    if lacking := [domain for domain in lacking_domains(train) if domain in domains]:
         train += record(RulesAgent(), TOP_UP_DIALOGUES, seed, domains=lacking)
         notes.append(
             f"The split lacks {', '.join(lacking)}, which users ask about, so "
             f"{TOP_UP_DIALOGUES} scripted dialogues about those domains alone were added."
         )
-    return Splits(train, tuning, None if name == "test" else splits.get("test"), notes)
+    return Splits(train, tuning, None if name == "test" else splits.get("test") or None, notes)
+
+
+def check_train_split(train_split: str | None) -> None:
+    """Refuse to learn from the split on which agents are scored.
+
+    :param train_split: The name of the split to learn from.
+    """
+    if (train_split or "").strip().lower() == "test":
+        raise InputError("The `test` split is kept for scores. Learn from `train` or `validation`.")
 
 
 def choose_split(
     splits: dict[str, Demonstrations], name: str, source: str | Path, option: str
 ) -> Demonstrations:
-    """One split, or an error that lists those that `option` can name."""
+    """Return one split, or raise an error that lists those there are.
+
+    :param splits: What `corpus_vectors` returned.
+    :param name: The split that is wanted.
+    :param source: How the error names the corpus.
+    :param option: How the error names the option that chooses a split.
+    """
     name = name.strip().lower()
     if name not in splits:
         raise InputError(
@@ -121,7 +204,13 @@ def choose_split(
 
 
 def record(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -> Demonstrations:
-    """An agent's play as demonstrations. `options` go to the environment."""
+    """Return an agent's play as demonstrations.
+
+    :param agent: The agent to record.
+    :param dialogues: How many dialogues it plays.
+    :param seed: Picks the dialogues, none of which are in the `dev` or `test` suite.
+    :param options: The environment's options, such as `error_rate` or `domains`.
+    """
     episodes = list(play_episodes(agent, dialogues, seed, **options))
     return Demonstrations(
         observations=np.concatenate([episode.observations[:-1] for episode in episodes]),
@@ -132,7 +221,10 @@ def record(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -> Demon
 
 
 def lacking_domains(demonstrations: Demonstrations) -> list[str]:
-    """The domains that the demonstrations' users all but never raise."""
+    """Return the domains that users all but never raise.
+
+    :param demonstrations: The dialogues to look through.
+    """
     user_bits = demonstrations.observations[:, USER_BITS]
     lacking = []
     for domain in DOMAINS:
@@ -144,13 +236,19 @@ def lacking_domains(demonstrations: Demonstrations) -> list[str]:
 
 
 def vectorise(dialogues: list[corpus.CorpusDialogue]) -> Demonstrations:
-    """Dialogues from `read_corpus` as demonstrations."""
+    """Return a corpus's dialogues as demonstrations.
+
+    :param dialogues: One split of what `read_corpus` returns.
+    """
     numbers = _dialogue_numbers(len(dialogue["turns"]) // 2 for dialogue in dialogues)
     return Demonstrations(*corpus_rows(dialogues), numbers)
 
 
 def corpus_vectors(source: str | Path) -> dict[str, Demonstrations]:
-    """Every split of a corpus, vectorised once and then read from the user's cache."""
+    """Return every split of a corpus, vectorised once and then read from the user's cache.
+
+    :param source: `multiwoz21`, or the path of a corpus.
+    """
     path = corpus.locate(source)
     name = f"corpora/{sha256(path)[:32]}-{ACTS_HASH[:8]}-{_CACHE_VERSION}"
     arrays = cached_arrays(name, lambda: _corpus_arrays(path))

@@ -1,38 +1,112 @@
-"""Behaviour cloning with `imitation`. No other module imports that library."""
+"""Behaviour cloning. No other module of the agents' training imports `imitation`."""
 
+import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from importlib.util import find_spec
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import numpy as np
 import torch
-from imitation.algorithms.bc import BC
-from imitation.util import logger
 from torch import Tensor
 
 from multiwoz_agents.demonstrations import Demonstrations
 from multiwoz_agents.learning.policy import OPTIMIZERS, DialoguePolicy, set_learning_rate
 from multiwoz_agents.settings import CloningSettings
+from multiwoz_gym.evaluation.observations import ObservationView
+
+Loss = Callable[[Tensor, Tensor], Tensor]
 
 
-@dataclass(frozen=True)
-class _Batches:
+class _Epochs:
     """Shuffled full batches. BC passes no masks, so each row's mask is stacked onto its acts."""
 
-    demonstrations: Demonstrations
-    size: int
-    rng: np.random.Generator
-
-    def __len__(self) -> int:
-        return len(self.demonstrations) // self.size
+    def __init__(
+        self, shown: Demonstrations, view: ObservationView, settings: CloningSettings, seed: int
+    ):
+        self._shown, self._view, self._seed = shown, view, seed
+        self.size = min(settings.batch_size, len(shown))
+        self.length = settings.updates_per_epoch or len(shown) // self.size
+        self._epoch = 0
 
     def __iter__(self) -> Iterator[dict[str, np.ndarray]]:
-        shown = self.demonstrations
-        order = self.rng.permutation(len(shown))[: len(self) * self.size]
-        for rows in order.reshape(-1, self.size):
-            acts_and_masks = np.stack([shown.actions[rows], shown.legal[rows]], axis=1)
-            yield {"obs": shown.observations[rows], "acts": acts_and_masks}
+        shown = self._shown
+        for rows in itertools.islice(self._shuffled_rows(), self.length):
+            yield {
+                "obs": self._view.of_rows(shown.observations, shown.dialogue, rows),
+                "acts": np.stack([shown.actions[rows], shown.legal[rows]], axis=1),
+            }
+        # Only a whole epoch counts, so BC's look at the first batch changes nothing.
+        self._epoch += 1
+
+    def _shuffled_rows(self) -> Iterator[np.ndarray]:
+        rng, turns = np.random.default_rng([self._seed, self._epoch]), len(self._shown)
+        while True:
+            yield from rng.permutation(turns)[: turns - turns % self.size].reshape(-1, self.size)
+
+
+def clone(
+    policy: DialoguePolicy,
+    demonstrations: Demonstrations,
+    view: ObservationView,
+    settings: CloningSettings,
+    rng: np.random.Generator,
+    on_epoch_end: Callable[[], None] | None = None,
+) -> None:
+    """Fit the policy's actor to the demonstrations.
+
+    `imitation`'s BC runs our loss on our batches. Where it is not installed, as with
+    Gymnasium 1, a plain loop does so, to the same weights.
+
+    :param policy: The policy to fit.
+    :param demonstrations: The turns to clone.
+    :param view: How the policy's environment shows it observations.
+    :param settings: The batches, the loss and the optimiser.
+    :param rng: Shuffles the turns.
+    :param on_epoch_end: Is called after each epoch.
+    """
+    if settings.epochs == 0:
+        return
+    epochs = _Epochs(demonstrations, view, settings, int(rng.integers(2**63)))
+    kind, options = OPTIMIZERS[settings.optimizer]
+    optimizer = kind(policy.actor_groups(), weight_decay=settings.weight_decay, **options)
+    set_learning_rate(optimizer, settings.learning_rate)
+    updates = itertools.count(1)
+
+    def anneal() -> None:
+        if settings.anneal:
+            remaining = 1 - next(updates) / (settings.epochs * epochs.length)
+            set_learning_rate(optimizer, settings.learning_rate * remaining)
+
+    def loss(observations: Tensor, acts_and_masks: Tensor) -> Tensor:
+        acts, legal = acts_and_masks.unbind(1)
+        summed = policy.cloning_loss(observations, acts, legal, "cross-entropy", settings)
+        # A mean over acts, as in ConvLab, so that its weight decay means the same here.
+        return summed / acts.shape[1]
+
+    policy.set_training_mode(True)
+    fit = _fit_with_imitation if find_spec("imitation") else _fit_in_a_loop
+    fit(policy, epochs, settings.epochs, loss, optimizer, anneal, on_epoch_end or (lambda: None))
+
+
+def _fit_in_a_loop(
+    policy: DialoguePolicy,
+    epochs: _Epochs,
+    count: int,
+    loss: Loss,
+    optimizer: torch.optim.Optimizer,
+    on_batch_end: Callable[[], None],
+    on_epoch_end: Callable[[], None],
+) -> None:
+    for _ in range(count):
+        for batch in epochs:
+            optimizer.zero_grad()
+            tensors = (torch.as_tensor(array, device=policy.device) for array in batch.values())
+            # BC scales by the minibatch's share of the batch. That is 1, but it can round.
+            (loss(*tensors) * epochs.size / epochs.size).backward()
+            optimizer.step()
+            on_batch_end()
+        on_epoch_end()
 
 
 class _Metrics:
@@ -44,29 +118,17 @@ class _Metrics:
         self.loss = loss
 
 
-def clone(
+def _fit_with_imitation(
     policy: DialoguePolicy,
-    demonstrations: Demonstrations,
-    settings: CloningSettings,
-    rng: np.random.Generator,
-    on_epoch_end: Callable[[], None] | None = None,
+    epochs: _Epochs,
+    count: int,
+    loss: Loss,
+    optimizer: torch.optim.Optimizer,
+    on_batch_end: Callable[[], None],
+    on_epoch_end: Callable[[], None],
 ) -> None:
-    """Fit the policy's actor to the demonstrations."""
-    if settings.epochs == 0:
-        return
-    batches = _Batches(demonstrations, min(settings.batch_size, len(demonstrations)), rng)
-    kind, options = OPTIMIZERS[settings.optimizer]
-    optimizer = kind(policy.actor_groups(), weight_decay=settings.weight_decay, **options)
-    set_learning_rate(optimizer, settings.learning_rate)
-    schedule = torch.optim.lr_scheduler.LinearLR(
-        optimizer, 1.0, 0.0 if settings.anneal else 1.0, settings.epochs * len(batches)
-    )
-
-    def masked_loss(_: Any, observations: Tensor, acts_and_masks: Tensor) -> _Metrics:
-        acts, legal = acts_and_masks.unbind(1)
-        summed = policy.cloning_loss(observations, acts, legal, "cross-entropy", settings)
-        # A mean over acts, as in ConvLab, so that its weight decay means the same here.
-        return _Metrics(summed / acts.shape[1])
+    from imitation.algorithms.bc import BC
+    from imitation.util import logger
 
     with TemporaryDirectory() as log_folder:
         # BC's annotations name SB3's unmasked policy and its own loss; it needs neither.
@@ -74,17 +136,14 @@ def clone(
             observation_space=policy.observation_space,
             action_space=policy.action_space,
             policy=policy,
-            demonstrations=batches,
-            batch_size=batches.size,
-            rng=rng,
+            demonstrations=epochs,
+            batch_size=epochs.size,
+            rng=np.random.default_rng(0),  # It draws nothing, since the batches are ours.
             device=policy.device,
             custom_logger=logger.configure(log_folder, format_strs=[]),
         )
         trainer.optimizer = optimizer
-        trainer.loss_calculator = masked_loss
+        trainer.loss_calculator = lambda _, *batch: _Metrics(loss(*batch))
         trainer.train(
-            n_epochs=settings.epochs,
-            on_epoch_end=on_epoch_end,
-            on_batch_end=schedule.step,
-            progress_bar=False,
+            n_epochs=count, on_epoch_end=on_epoch_end, on_batch_end=on_batch_end, progress_bar=False
         )

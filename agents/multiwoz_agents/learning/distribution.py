@@ -8,11 +8,16 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from torch import Tensor, nn
 from torch.nn import functional
 
+from multiwoz_agents.learning import fast_ops
+from multiwoz_agents.learning.kernels import FREE
+
 
 class MaskedBernoulli(MaskableDistribution):
     """Stands in for sb3-contrib's `Categorical` for each bit, which is many times slower.
 
     A bit that the mask decides, either way, has no probability, entropy or gradient.
+
+    :param action_dim: The number of acts.
     """
 
     def __init__(self, action_dim: int):
@@ -20,42 +25,70 @@ class MaskedBernoulli(MaskableDistribution):
         self.action_dim = action_dim
 
     def proba_distribution_net(self, latent_dim: int) -> nn.Module:
+        """Return a layer that gives a logit for each act.
+
+        :param latent_dim: The width of the layer before it.
+        """
         return nn.Linear(latent_dim, self.action_dim)
 
-    def proba_distribution(self, action_logits: Tensor) -> Self:
-        self.logits = action_logits
-        self.apply_masking(None)
+    def proba_distribution(
+        self, action_logits: Tensor, masks: Tensor | np.ndarray | None = None
+    ) -> Self:
+        """Set the distribution's logits.
+
+        :param action_logits: A row for each turn.
+        :param masks: As for `apply_masking`.
+        """
+        self.logits, self._chances = action_logits, action_logits.detach().sigmoid()
+        self.apply_masking(masks)
         return self
 
     def apply_masking(self, masks: Tensor | np.ndarray | None) -> None:
+        """Set the mask.
+
+        :param masks: For each act, whether it may be off and whether it may be on. None allows all.
+        """
         if masks is None:
-            self._may_be_off = self._may_be_on = self.logits.new_ones(())
+            self._masks = torch.full_like(self.logits, FREE, dtype=torch.int16)
         else:
-            pairs = torch.as_tensor(masks, device=self.logits.device).to(self.logits.dtype)
-            self._may_be_off, self._may_be_on = pairs.reshape(*self.logits.shape, 2).unbind(-1)
-        self._free = self._may_be_off * self._may_be_on
+            pairs = torch.as_tensor(masks, device=self.logits.device).bool().contiguous()
+            self._masks = pairs.view(torch.int16).view_as(self.logits)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        signs = 2 * actions.to(self.logits.dtype) - 1
-        return (functional.logsigmoid(signs * self.logits) * self._free).sum(-1)
+        """Return the log-probability of each turn's acts.
+
+        :param actions: A row of zeros and ones for each turn.
+        """
+        acts = actions.expand_as(self.logits)
+        return fast_ops.log_likelihood(self.logits, self._chances, acts, self._masks)
 
     def entropy(self) -> Tensor:
+        """Return the entropy of each turn's choice."""
         # Written on |logit| so that it neither overflows nor cancels.
         size = self.logits.abs()
-        return ((size * torch.sigmoid(-size) - functional.logsigmoid(size)) * self._free).sum(-1)
+        each = size * torch.sigmoid(-size) - functional.logsigmoid(size)
+        return (each * (self._masks == FREE)).sum(-1)
 
     def sample(self) -> Tensor:
-        return self._within_mask(torch.rand_like(self.logits) < torch.sigmoid(self.logits))
+        """Draw the acts of each turn."""
+        return fast_ops.sample(self._chances, self._masks)
 
     def mode(self) -> Tensor:
-        return self._within_mask(self.logits > 0)
+        """Return the most likely acts of each turn."""
+        return fast_ops.within_mask(self.logits > 0, self._masks)
 
     def actions_from_params(self, action_logits: Tensor, deterministic: bool = False) -> Tensor:
+        """Set the logits, and choose acts with no mask.
+
+        :param action_logits: A row for each turn.
+        :param deterministic: Whether to take the most likely acts instead of sampling.
+        """
         return self.proba_distribution(action_logits).get_actions(deterministic)
 
     def log_prob_from_params(self, action_logits: Tensor) -> tuple[Tensor, Tensor]:
+        """Set the logits, and return sampled acts with their log-probability.
+
+        :param action_logits: A row for each turn.
+        """
         actions = self.actions_from_params(action_logits)
         return actions, self.log_prob(actions)
-
-    def _within_mask(self, chosen: Tensor) -> Tensor:
-        return torch.addcmul(1 - self._may_be_off, chosen, self._free).to(torch.int8)

@@ -1,14 +1,17 @@
 """GDPL (Takanobu, Zhu and Huang, 2019): PPO on a reward learned adversarially from the corpus."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
 
 from multiwoz_agents.learning.ppo_bc import PPOBC
-from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
+from multiwoz_agents.learning.torch_modes import standard_modes
+from multiwoz_gym import SYSTEM_ACTS, InputError
 from multiwoz_gym.domain.spaces import to_action_masks
 
 # As in ConvLab's GDPL.
@@ -17,6 +20,8 @@ _LEARNING_RATE = 1e-3
 
 
 class Transitions(NamedTuple):
+    """A batch of turns, each with what followed it."""
+
     observations: Tensor
     actions: Tensor
     next_observations: Tensor
@@ -25,16 +30,23 @@ class Transitions(NamedTuple):
 
 
 class RewardEstimator(nn.Module):
-    """f(s, a, s') = g(s, a) + gamma * h(s') - h(s), with h = 0 after a dialogue's end."""
+    """f(s, a, s') = g(s, a) + gamma * h(s') - h(s), with h = 0 after a dialogue's end.
 
-    def __init__(self, gamma: float):
+    :param features: The size of an observation.
+    :param gamma: The discount.
+    """
+
+    def __init__(self, features: int, gamma: float):
         super().__init__()
-        features = len(OBSERVATION_NAMES)
         self.gamma = gamma
         self.reward = nn.Sequential(*create_mlp(features + len(SYSTEM_ACTS), 1, [_HIDDEN_UNITS]))
         self.shaping = nn.Sequential(*create_mlp(features, 1, [_HIDDEN_UNITS]))
 
     def forward(self, turns: Transitions) -> Tensor:
+        """Return f for each turn.
+
+        :param turns: The turns to score.
+        """
         reward = self.reward(torch.cat([turns.observations, turns.actions], dim=1)).flatten()
         later = self.shaping(turns.next_observations).flatten() * (1 - turns.ends)
         return reward + self.gamma * later - self.shaping(turns.observations).flatten()
@@ -43,12 +55,14 @@ class RewardEstimator(nn.Module):
 class GDPL(PPOBC):
     """Fits f to tell demonstrated turns from those of each rollout, then runs PPO on f - log pi.
 
-    The environment's reward is never used.
+    The environment's reward is never used. The parameters are `PPOBC`'s.
     """
 
     def _setup_model(self) -> None:
         super()._setup_model()
-        self.estimator = RewardEstimator(self.gamma).to(self.device)
+        with standard_modes():
+            features = spaces.flatdim(self.observation_space)
+            self.estimator = RewardEstimator(features, self.gamma).to(self.device)
         self.estimator_optimizer = torch.optim.RMSprop(self.estimator.parameters(), _LEARNING_RATE)
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
@@ -56,14 +70,14 @@ class GDPL(PPOBC):
         return [*modules, "estimator", "estimator_optimizer"], variables
 
     def train(self) -> None:
+        """Fit f on the latest rollout, and update the policy on the rewards that f gives."""
         played = self._played_turns()
         self._fit_estimator(played)
         buffer = self.rollout_buffer
         with torch.no_grad():
             estimates = self.estimator(played).cpu().numpy().reshape(buffer.rewards.shape)
-            last_values = self.policy.predict_values(self._tensor(self._last_obs))
         buffer.rewards = estimates - buffer.log_probs
-        buffer.compute_returns_and_advantage(last_values, np.asarray(self._last_episode_starts))
+        self._estimate_advantages(buffer)
         self.logger.record("train/estimated_reward", buffer.rewards.mean())
         super().train()
 
@@ -97,7 +111,7 @@ class GDPL(PPOBC):
             self._dialogue_ends(),
             buffer.action_masks,
         )
-        return Transitions(*(self._tensor(column).flatten(0, 1) for column in columns))
+        return self._transitions(column.reshape(-1, *column.shape[2:]) for column in columns)
 
     def _demonstrated_turns(self, count: int) -> Transitions:
         shown = self.demonstrations
@@ -106,16 +120,18 @@ class GDPL(PPOBC):
         rows = torch.randint(len(shown), (count,)).numpy()
         following = (rows + 1) % len(shown)
         columns = (
-            shown.observations[rows],
+            self._demonstrated_observations(rows),
             shown.actions[rows] * shown.legal[rows],
-            shown.observations[following],
+            self._demonstrated_observations(following),
             (shown.dialogue[following] != shown.dialogue[rows]) | (following == 0),
             to_action_masks(shown.legal[rows]),
         )
-        turns = Transitions(*map(self._tensor, columns))
+        return self._transitions(columns)
+
+    def _transitions(self, columns: Iterable[np.ndarray]) -> Transitions:
+        turns = Transitions(
+            *(torch.tensor(c, dtype=torch.float32, device=self.device) for c in columns)
+        )
         # The last bit is never set in play, and would give a demonstration away.
         turns.observations[:, -1] = turns.next_observations[:, -1] = 0
         return turns
-
-    def _tensor(self, array: object) -> Tensor:
-        return torch.as_tensor(array, dtype=torch.float32, device=self.device)

@@ -1,48 +1,113 @@
-"""The actor's network. `network_agent.NetworkAgent` plays the same tensors on numpy."""
+"""The actor and the critic. `network_agent.NetworkAgent` plays the actor's tensors on numpy."""
 
 from itertools import pairwise
 
 import torch
+from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
 
+from multiwoz_agents.learning.fast_ops import Inputs, spread
 from multiwoz_agents.learning.ties import skip_ties
-from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS
+from multiwoz_gym import SYSTEM_ACTS
 
 
-class TiedLinear(nn.Module):
-    """A linear map in which `ties[i, j]` says which weight joins input i to output j."""
+class SkipPath(nn.Module):
+    """A linear map from observations to logits, whose entries share weights as `skip_ties` says.
+
+    :param turns: How many turns are stacked. Each has weights of its own, the newest the first.
+    """
 
     ties: Tensor
 
-    def __init__(self, ties: Tensor):
+    def __init__(self, turns: int):
         super().__init__()
-        self.register_buffer("ties", ties)
-        self.weights = nn.Parameter(torch.zeros(int(ties.max()) + 1))
+        ties = torch.tensor(skip_ties())
+        count = int(ties.max()) + 1
+        self.register_buffer("ties", torch.cat([ties + age * count for age in range(turns)][::-1]))
+        self.weights = nn.Parameter(torch.zeros(turns * count))
 
     def matrix(self) -> Tensor:
-        return self.weights.index_select(0, self.ties.flatten().long()).view_as(self.ties)
+        """Return the map as a matrix, with a row for each input and a column for each act."""
+        return spread(self.weights, self.ties)
 
 
 class Actor(nn.Module):
-    """From observations to a logit for each act: an MLP, plus an optional skip path."""
+    """From features to a logit for each act: an MLP, plus an optional skip path.
 
-    def __init__(self, hidden_layers: list[int], activation: type[nn.Module], skip: bool):
+    :param features: The number of inputs of the MLP.
+    :param hidden_layers: The width of each hidden layer.
+    :param activation: The class of their activation.
+    :param skip: The skip path, which reads the observations themselves.
+    :param initial_bias: The bias of every logit. None leaves torch's own initialisation.
+    """
+
+    def __init__(
+        self,
+        features: int,
+        hidden_layers: list[int],
+        activation: type[nn.Module],
+        skip: SkipPath | None,
+        initial_bias: float | None,
+    ):
         super().__init__()
-        widths = len(OBSERVATION_NAMES), *hidden_layers, len(SYSTEM_ACTS)
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in pairwise(widths))
+        layers = [
+            nn.Linear(*pair) for pair in pairwise((features, *hidden_layers, len(SYSTEM_ACTS)))
+        ]
+        if initial_bias is not None:
+            nn.init.constant_(layers[-1].bias, initial_bias)
+        self.layers = nn.ModuleList(layers)
         self.activation = activation()
-        self.skip = TiedLinear(torch.tensor(skip_ties())) if skip else None
+        self.skip = skip
 
-    def forward(self, observations: Tensor, dropout: float = 0.0) -> Tensor:
+    def forward(
+        self, features: Tensor, observations: Tensor | None = None, dropout: float = 0.0
+    ) -> Tensor:
+        """Return the logits.
+
+        :param features: What the features extractor made of the observations.
+        :param observations: The observations, if the features differ from them.
+        :param dropout: The share of hidden units to drop.
+        """
+        inputs = Inputs(features)
         first, *others = self.layers
-        units = first(observations)
+        units = _first_layer(first, inputs)
         for layer in others:
             units = layer(_drop(self.activation(units), dropout))
         if self.skip is None:
             return units
-        return torch.addmm(units, observations, self.skip.matrix())
+        if observations is not None and observations is not features:
+            inputs = Inputs(observations)
+        return inputs.times(self.skip.matrix(), plus=units)
+
+
+class Critic(nn.Sequential):
+    """From features to one value: an MLP.
+
+    :param features: The number of inputs.
+    :param hidden_layers: The width of each hidden layer.
+    :param activation: The class of their activation.
+    """
+
+    def __init__(self, features: int, hidden_layers: list[int], activation: type[nn.Module]):
+        super().__init__(*create_mlp(features, 1, hidden_layers, activation))
+
+    def forward(self, features: Tensor) -> Tensor:
+        """Return a column of values.
+
+        :param features: What the features extractor made of the observations.
+        """
+        first, *others = self
+        units = _first_layer(first, Inputs(features))
+        for layer in others:
+            units = layer(units)
+        return units
+
+
+def _first_layer(layer: nn.Module, inputs: Inputs) -> Tensor:
+    assert isinstance(layer, nn.Linear)
+    return inputs.times(layer.weight.T, plus=layer.bias)
 
 
 def _drop(units: Tensor, share: float) -> Tensor:
     """Dropout. On a CPU torch's own takes three times as long, more than the layer itself."""
-    return units * (torch.rand_like(units).ge_(share) / (1 - share)) if share else units
+    return units * torch.rand_like(units).ge_(share).div_(1 - share) if share else units

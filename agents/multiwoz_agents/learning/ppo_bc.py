@@ -7,21 +7,26 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from gymnasium import spaces
+from gymnasium.wrappers import NormalizeObservation
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.buffers import MaskableRolloutBuffer, MaskableRolloutBufferSamples
-from sb3_contrib.common.maskable.utils import get_action_masks
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback
+from stable_baselines3.common.utils import explained_variance, obs_as_tensor
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from multiwoz_agents.demonstrations import Demonstrations, load_demonstrations
-from multiwoz_agents.extras import require
+from multiwoz_agents.demonstrations import Demonstrations, check_train_split, load_demonstrations
+from multiwoz_agents.learning.buffer import CompactRolloutBuffer
+from multiwoz_agents.learning.cloning import clone
 from multiwoz_agents.learning.policy import DialoguePolicy, set_learning_rate
+from multiwoz_agents.learning.torch_modes import standard_modes
 from multiwoz_agents.settings import AlgorithmSettings, CloningSettings
 from multiwoz_gym import InputError
+from multiwoz_gym.evaluation.observations import ObservationView
 
 Minibatch = MaskableRolloutBufferSamples
 
@@ -29,10 +34,14 @@ Minibatch = MaskableRolloutBufferSamples
 class PPOBC(MaskablePPO):
     """MaskablePPO that clones demonstrations first, then minimises `w * L_PPO + (1 - w) * L_BC`.
 
-    It takes MaskablePPO's arguments, and these:
+    It overrides MaskablePPO's `train()` and `collect_rollouts()`, and keeps its arguments,
+    callbacks and logs. Demonstrations are stacked and normalised as the environment's are.
 
-    :param demos: `Demonstrations`, or "scripted", "multiwoz21" or a corpus's path.
-        Without them it is plain PPO. They are not saved with the model; a name or path is.
+    :param policy: `"MlpPolicy"`, which is `DialoguePolicy`, or a subclass of that.
+    :param env: The environment to learn in.
+    :param demos: `Demonstrations`, or whatever `load_demonstrations` reads, which then keeps to
+        the environment's domains. Without them it is plain PPO. A name or a path is saved with
+        the model, but an object is not.
     :param train_split: The corpus's split to learn from.
     :param cloning: `CloningSettings`, or a dict of those to change. `{"epochs": 0}` keeps the
         cloning loss and skips the cloning before play.
@@ -41,6 +50,7 @@ class PPOBC(MaskablePPO):
     :param round_dialogues: Update after this many whole dialogues of a single environment,
         instead of after `n_steps` turns.
     :param total_dialogues: Stop after this many dialogues, and run the schedules over them.
+    :param kwargs: The other arguments of `MaskablePPO`.
     """
 
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": DialoguePolicy}
@@ -64,6 +74,7 @@ class PPOBC(MaskablePPO):
     ):
         self._demonstrations = demos if isinstance(demos, Demonstrations) else None
         self.demos_source = os.fspath(demos) if isinstance(demos, str | os.PathLike) else None
+        check_train_split(train_split)
         self.train_split = train_split
         if isinstance(cloning, Mapping):
             cloning = CloningSettings().updated(cloning)
@@ -76,12 +87,37 @@ class PPOBC(MaskablePPO):
         self.total_dialogues = total_dialogues
         self.cloned = False
         self.dialogues_played = 0
+        self._view: ObservationView | None = None
         super().__init__(policy, env, **kwargs)
+
+    def _setup_model(self) -> None:
+        if not issubclass(self.policy_class, DialoguePolicy):
+            raise InputError(
+                f"PPOBC needs a subclass of DialoguePolicy, and {self.policy_class.__name__} is "
+                "none. Override its make_actor(), or give it a features_extractor_class."
+            )
+        if self.rollout_buffer_class is None and isinstance(self.observation_space, spaces.Box):
+            self.rollout_buffer_class = CompactRolloutBuffer
+        with standard_modes():
+            super()._setup_model()
+        trained = {p for group in self.policy.optimizer.param_groups for p in group["params"]}
+        for name, parameter in self.policy.named_parameters():
+            if parameter.requires_grad and parameter not in trained:
+                raise InputError(
+                    f"The policy's {name} was made after its optimiser, and would never be "
+                    "trained. Make it in make_actor(), make_critic() or a features extractor."
+                )
 
     @property
     def demonstrations(self) -> Demonstrations | None:
+        """The turns to clone. A source that was given by name is read on first use."""
         if self._demonstrations is None and self.demos_source is not None:
-            self._demonstrations = load_demonstrations(self.demos_source, self.train_split).train
+            limits = {}
+            if self.env is not None and self.env.has_attr("options"):
+                options = self.env.get_attr("options", 0)[0]
+                limits = {"goals": options.goals} if options.goals else {"domains": options.domains}
+            splits = load_demonstrations(self.demos_source, self.train_split, env_options=limits)
+            self._demonstrations = splits.train
         return self._demonstrations
 
     @demonstrations.setter
@@ -104,16 +140,31 @@ class PPOBC(MaskablePPO):
         return float(np.interp(self.progress, (0, 1), (start, end)))
 
     def clone(self, on_epoch_end: Callable[[], None] | None = None) -> Self:
-        """Fit the actor to the demonstrations. `learn` does so first, if nobody has yet."""
-        if self.demonstrations is None:
-            raise InputError("There is nothing to clone. Pass demos=, such as demos='scripted'.")
-        require("train")
-        from multiwoz_agents.learning.cloning import clone
+        """Fit the actor to the demonstrations. `learn` does so first, if nobody has yet.
 
-        rng = np.random.default_rng(self.seed)
-        clone(self.policy, self.demonstrations, self.cloning, rng, on_epoch_end)
+        :param on_epoch_end: Is called after each epoch.
+        """
+        shown = self.demonstrations
+        if shown is None:
+            raise InputError("There is nothing to clone. Pass demos=, such as demos='scripted'.")
+        self._prepare_normalisation(shown)
+        view, rng = ObservationView.of_model(self), np.random.default_rng(self.seed)
+        with standard_modes():
+            clone(self.policy, shown, view, self.cloning, rng, on_epoch_end)
         self.cloned = True
         return self
+
+    def _prepare_normalisation(self, shown: Demonstrations) -> None:
+        """Statistics that have seen nothing would leap once play begins, and undo the cloning."""
+        if self.env is not None and self.env.env_is_wrapped(NormalizeObservation, 0)[0]:
+            raise InputError(
+                "Cloning can't prepare NormalizeObservation. Use VecNormalize instead."
+            )
+        wrapper: Any = self.get_vec_normalize_env()
+        if wrapper and wrapper.norm_obs and wrapper.training and wrapper.obs_rms.count < 1:
+            view = ObservationView.of_env(wrapper.venv)
+            for rows in np.array_split(np.arange(len(shown)), 1 + len(shown) // 4096):
+                wrapper.obs_rms.update(view.of_rows(shown.observations, shown.dialogue, rows))
 
     def learn(  # type: ignore[override]
         self,
@@ -125,22 +176,37 @@ class PPOBC(MaskablePPO):
         use_masking: bool = True,
         progress_bar: bool = False,
     ) -> Self:
+        """Clone the demonstrations if that is still due, and then learn from play.
+
+        :param total_timesteps: How many turns to play.
+        :param callback: Stable-Baselines3's callbacks.
+        :param log_interval: The number of rollouts between logs.
+        :param tb_log_name: The run's name in TensorBoard.
+        :param reset_num_timesteps: Whether to start the counts and the schedules anew.
+        :param use_masking: Whether to keep the policy to the acts that the mask allows.
+        :param progress_bar: Whether to show a progress bar.
+        """
+        self._view = None
         if not self.cloned and self.cloning.epochs and self.demonstrations is not None:
             self.clone()
         if reset_num_timesteps:
             self.dialogues_played = 0
-        return super().learn(
-            total_timesteps,
-            callback,
-            log_interval,
-            tb_log_name,
-            reset_num_timesteps,
-            use_masking,
-            progress_bar,
-        )
+        with standard_modes():
+            return super().learn(
+                total_timesteps,
+                callback,
+                log_interval,
+                tb_log_name,
+                reset_num_timesteps,
+                use_masking,
+                progress_bar,
+            )
 
     def restart_dialogues(self, seed: int) -> None:
-        """Drop the dialogues in play and reseed everything, so that no past draw matters."""
+        """Drop the dialogues in play and reseed everything, so that no past draw matters.
+
+        :param seed: The new seed of the environment and of the global generators.
+        """
         assert self.env is not None
         self.set_random_seed(seed % 2**32)
         self.env.seed(seed)
@@ -155,72 +221,125 @@ class PPOBC(MaskablePPO):
         n_rollout_steps: int,
         use_masking: bool = True,
     ) -> bool:
+        """Play one rollout, and return whether training goes on.
+
+        :param env: The environment to play in.
+        :param callback: Is told of each step.
+        :param rollout_buffer: Receives the turns. A rollout of whole dialogues gets a new one.
+        :param n_rollout_steps: The turns of each environment, unless `round_dialogues` is set.
+        :param use_masking: Whether to keep the policy to the acts that the mask allows.
+        """
         left = (self.total_dialogues or np.inf) - self.dialogues_played
         if left <= 0:
             return False
-        if self.round_dialogues is None:
-            return super().collect_rollouts(
-                env, callback, rollout_buffer, n_rollout_steps, use_masking
-            )
-        return self._collect_dialogues(env, callback, int(min(self.round_dialogues, left)))
-
-    def _collect_dialogues(self, env: VecEnv, callback: BaseCallback, dialogues: int) -> bool:
-        """Play exactly so many dialogues, and keep a buffer that holds just their turns."""
-        if env.num_envs != 1:
+        if self.round_dialogues and env.num_envs != 1:
             raise InputError(f"round_dialogues needs a single environment, not {env.num_envs}.")
+        if use_masking and not env.has_attr("action_masks"):
+            raise InputError("The environment has no action_masks(). Pass use_masking=False.")
         self.policy.set_training_mode(False)
+        rollout_buffer.reset()
         callback.on_rollout_start()
-        turns = []
-        target = self.dialogues_played + dialogues
-        while self.dialogues_played < target:
-            action_masks = get_action_masks(env)
-            with torch.no_grad():
-                observation = torch.as_tensor(self._last_obs, device=self.device)
-                chosen, values, log_probs = self.policy(observation, action_masks=action_masks)
-            actions = chosen.cpu().numpy()
-            new_obs, rewards, dones, infos = env.step(actions)
-            self.num_timesteps += 1
-            callback.update_locals(locals())
-            if not callback.on_step():
-                return False
-            self._update_info_buffer(infos, dones)
-            turn = self._last_obs, actions, rewards, self._last_episode_starts, values, log_probs
-            turns.append((turn, action_masks))
-            self._last_obs, self._last_episode_starts = np.asarray(new_obs), dones
-
-        spaces = env.observation_space, env.action_space
-        buffer = MaskableRolloutBuffer(
-            len(turns), *spaces, self.device, self.gae_lambda, self.gamma
-        )
-        for turn, action_masks in turns:
-            buffer.add(*turn, action_masks=action_masks)
-        buffer.compute_returns_and_advantage(
-            last_values=torch.zeros(1), dones=np.ones(1, dtype=bool)
-        )
-        self.rollout_buffer = buffer
+        if self.round_dialogues is None:
+            for _ in range(n_rollout_steps):
+                if (turn := self._play_turn(env, callback, use_masking)) is None:
+                    return False
+                rollout_buffer.add(**turn)
+        else:
+            turns, target = [], self.dialogues_played + min(self.round_dialogues, left)
+            while self.dialogues_played < target:
+                if (turn := self._play_turn(env, callback, use_masking)) is None:
+                    return False
+                turns.append(turn)
+            self.rollout_buffer = rollout_buffer = self._buffer_of(turns)
+        self._estimate_advantages(rollout_buffer)
         callback.on_rollout_end()
         return True
 
+    @torch.no_grad()
+    def _play_turn(
+        self, env: VecEnv, callback: BaseCallback, use_masking: bool
+    ) -> dict[str, Any] | None:
+        """Return a step's entry for the buffer. The locals have the names that callbacks expect."""
+        obs_tensor = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
+        action_masks = np.asarray(env.env_method("action_masks")) if use_masking else None
+        chosen, values, log_probs = self.policy(obs_tensor, action_masks=action_masks)
+        actions, rollout_buffer = chosen.cpu().numpy(), self.rollout_buffer
+        new_obs, rewards, dones, infos = env.step(actions)
+        self.num_timesteps += env.num_envs
+        callback.update_locals(locals())
+        with torch.enable_grad():
+            if not callback.on_step():
+                return None
+        self._update_info_buffer(infos, dones)
+        for index in np.flatnonzero(dones).tolist():
+            if infos[index].get("TimeLimit.truncated"):
+                cut_off = self.policy.obs_to_tensor(infos[index]["terminal_observation"])[0]
+                rewards[index] += self.gamma * self.policy.predict_values(cut_off).item()
+        turn = {
+            "obs": self._last_obs,
+            "action": actions,
+            "reward": rewards,
+            "episode_start": self._last_episode_starts,
+            "value": values,
+            "log_prob": log_probs,
+            "action_masks": action_masks,
+        }
+        self._last_obs, self._last_episode_starts = new_obs, dones  # type: ignore[assignment]
+        return turn
+
+    def _buffer_of(self, turns: list[dict[str, Any]]) -> Any:
+        layout = len(turns), self.observation_space, self.action_space, self.device
+        buffer = type(self.rollout_buffer)(*layout, self.gae_lambda, self.gamma)
+        for turn in turns:
+            buffer.add(**turn)
+        return buffer
+
+    @torch.no_grad()
+    def _estimate_advantages(self, buffer: RolloutBuffer) -> None:
+        last = obs_as_tensor(self._last_obs, self.device)  # type: ignore[arg-type]
+        ends = np.asarray(self._last_episode_starts)
+        buffer.compute_returns_and_advantage(self.policy.predict_values(last), ends)
+
     def train(self) -> None:
+        """Update the policy on the latest rollout and on batches of demonstrations."""
         self.policy.set_training_mode(True)
         learning_rate = self.lr_schedule(self._current_progress_remaining)
         set_learning_rate(self.policy.optimizer, learning_rate)
         weight = self.current_ppo_weight
-        history = defaultdict(list)
+        actor = [parameter for group in self.policy.actor_groups() for parameter in group["params"]]
+        critic = self.policy.critic_parameters()
+        history: dict[str, list[float]] = defaultdict(list)
         for batch in self._batches():
-            loss, parts = self._reinforcement_loss(batch)
+            distribution = self.policy.get_distribution(batch.observations, batch.action_masks)
+            loss, parts = self._reinforcement_loss(batch, distribution.log_prob(batch.actions))
+            # The entropy is costly. Where only the log wants it, one minibatch stands for all.
+            if self.ent_coef or not history:
+                parts["entropy_loss"] = -distribution.entropy().mean()
+            if self.ent_coef:
+                loss = loss + self.ent_coef * parts["entropy_loss"]
             if self.target_kl is not None and parts["approx_kl"] > 1.5 * self.target_kl:
                 break
             if weight < 1:
                 parts["cloning_loss"] = self._cloning_loss()
-                loss = weight * loss + (1 - weight) * parts["cloning_loss"]
-            self._descend(loss)
+                loss = torch.lerp(parts["cloning_loss"], loss, weight)
+            self._descend(loss, actor, critic)
             for name, part in (parts | {"loss": loss}).items():
-                history[name].append(part.detach())
-        for name, values in history.items():
-            self.logger.record(f"train/{name}", torch.stack(values).mean().item())
-        self.logger.record("train/learning_rate", learning_rate)
-        self.logger.record("train/ppo_weight", weight)
+                history[name].append(part.item())
+        self._record({name: float(np.mean(values)) for name, values in history.items()})
+        self._record({"learning_rate": learning_rate, "ppo_weight": weight})
+        self._record_rollout()
+
+    def _record(self, values: Mapping[str, float]) -> None:
+        for name, value in values.items():
+            self.logger.record(f"train/{name}", value)
+
+    def _record_rollout(self) -> None:
+        buffer = self.rollout_buffer
+        known = ~np.isnan(buffer.returns)
+        explained = explained_variance(buffer.values[known], buffer.returns[known])
+        limits = {"clip_range": self.clip_range, "clip_range_vf": self.clip_range_vf}
+        self._record({name: self._scheduled(limit) for name, limit in limits.items() if limit})
+        self._record({"explained_variance": explained})
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
     def _batches(self) -> Iterator[Minibatch]:
@@ -228,11 +347,12 @@ class PPOBC(MaskablePPO):
             self._n_updates += 1
             yield from self.rollout_buffer.get(self.batch_size)
 
-    def _reinforcement_loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
-        """Return L_PPO, as MaskablePPO defines it, and its parts for the log."""
-        distribution = self.policy.get_distribution(batch.observations, batch.action_masks)
+    def _reinforcement_loss(
+        self, batch: Minibatch, log_prob: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """Return MaskablePPO's L_PPO without the entropy, and its parts for the log."""
         # A sum over 208 acts can be large enough for exp() to overflow.
-        log_ratio = (distribution.log_prob(batch.actions) - batch.old_log_prob).clamp(max=20)
+        log_ratio = (log_prob - batch.old_log_prob).clamp(max=20)
         ratio = log_ratio.exp()
         clip_range = self._scheduled(self.clip_range)
         clipped = ratio.clamp(1 - clip_range, 1 + clip_range)
@@ -245,10 +365,7 @@ class PPOBC(MaskablePPO):
             values = values.clamp(batch.old_values - limit, batch.old_values + limit)
         value_loss = ((values - batch.returns) / self.policy.value_scale).square().mean()
 
-        loss = policy_loss + self.vf_coef * value_loss
-        if self.ent_coef:
-            loss = loss - self.ent_coef * distribution.entropy().mean()
-        return loss, {
+        return policy_loss + self.vf_coef * value_loss, {
             "policy_gradient_loss": policy_loss,
             "value_loss": value_loss,
             "approx_kl": (ratio - 1 - log_ratio).mean(),
@@ -259,20 +376,26 @@ class PPOBC(MaskablePPO):
         shown = self.demonstrations
         assert shown is not None
         rows = torch.randint(len(shown), (self.cloning.batch_size,)).numpy()
-        observations, acts, legal = (
-            torch.as_tensor(array[rows], device=self.device)
-            for array in (shown.observations, shown.actions, shown.legal)
-        )
+        arrays = self._demonstrated_observations(rows), shown.actions[rows], shown.legal[rows]
+        observations, acts, legal = (torch.as_tensor(array, device=self.device) for array in arrays)
         return self.policy.cloning_loss(observations, acts, legal, self.cloning.loss, self.cloning)
 
-    def _descend(self, loss: Tensor) -> None:
-        self.policy.optimizer.zero_grad()
+    def _demonstrated_observations(self, rows: np.ndarray) -> np.ndarray:
+        shown = self.demonstrations
+        assert shown is not None
+        self._view = self._view or ObservationView.of_model(self)
+        return self._view.of_rows(shown.observations, shown.dialogue, rows)
+
+    def _descend(self, loss: Tensor, actor: list[Any], critic: list[Any]) -> None:
+        for parameter in actor + critic:
+            parameter.grad = None
         loss.backward()
         if self.progress <= self.critic_warmup:
-            self.policy.actor.zero_grad()
+            for parameter in actor:
+                parameter.grad = None
         # Separately, so that a surprised critic doesn't shrink the actor's step.
-        for network in (self.policy.actor, self.policy.critic):
-            torch.nn.utils.clip_grad_norm_(network.parameters(), self.max_grad_norm, foreach=True)
+        for parameters in (actor, critic):
+            _clip_gradients(parameters, self.max_grad_norm)
         self.policy.optimizer.step()
 
     def _dialogue_ends(self) -> np.ndarray:
@@ -304,4 +427,13 @@ class PPOBC(MaskablePPO):
         self._current_progress_remaining = max(0.0, 1 - played)
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_demonstrations"]
+        return [*super()._excluded_save_params(), "_demonstrations", "_view"]
+
+
+def _clip_gradients(parameters: list[Any], limit: float) -> None:
+    """Do as `clip_grad_norm_`, which spends longer on sorting the tensors than on the sums."""
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    if gradients:
+        norm = torch.stack(torch._foreach_norm(gradients)).norm().item()
+        if not norm <= limit:
+            torch._foreach_mul_(gradients, limit / (norm + 1e-6))

@@ -12,6 +12,7 @@ class Reinforce(PPOBC):
     """Raises each turn's log-probability by its discounted return, less the batch's mean.
 
     A dialogue that the rollout's end cuts off has no return yet, and its turns are left out.
+    The parameters are `PPOBC`'s.
     """
 
     def _batches(self) -> Iterator[Minibatch]:
@@ -22,21 +23,23 @@ class Reinforce(PPOBC):
             if known.any():
                 yield Minibatch(*(column[known] for column in batch))
 
-    def _reinforcement_loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
-        distribution = self.policy.get_distribution(batch.observations, batch.action_masks)
-        log_prob = distribution.log_prob(batch.actions)
+    def _reinforcement_loss(
+        self, batch: Minibatch, log_prob: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor]]:
         policy_loss = -(self._normalised(batch.returns) * log_prob).mean()
-        loss = policy_loss
-        if self.ent_coef:
-            loss = loss - self.ent_coef * distribution.entropy().mean()
-        return loss, {
+        return policy_loss, {
             "policy_gradient_loss": policy_loss,
             "approx_kl": (batch.old_log_prob - log_prob).mean(),
         }
 
 
 def discounted_returns(rewards: np.ndarray, ends: np.ndarray, gamma: float) -> np.ndarray:
-    """Return each step's return to its dialogue's end, or NaN where that end was not played."""
+    """Return each step's return to its dialogue's end, or NaN where that end was not played.
+
+    :param rewards: A row for each step, and a column for each environment.
+    :param ends: Whether a dialogue ended there.
+    :param gamma: The discount.
+    """
     returns = np.empty_like(rewards)
     later = np.full_like(rewards[0], np.nan)
     for step in reversed(range(len(rewards))):

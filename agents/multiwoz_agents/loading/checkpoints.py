@@ -20,7 +20,11 @@ _HEADER_KEY = "multiwoz_gym"
 
 
 def under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the entries whose names start with `prefix`, named without it."""
+    """Return the entries whose names start with `prefix`, named without it.
+
+    :param prefix: The start of the names that are wanted.
+    :param tensors: The entries to choose from.
+    """
     return {
         name.removeprefix(prefix): tensor
         for name, tensor in tensors.items()
@@ -33,20 +37,29 @@ class Checkpoint:
     """An agent, notes on where it came from, and the tensors that training needs to go on."""
 
     agent: NetworkAgent
+    """The actor."""
     notes: dict[str, Any]
+    """Plain JSON values: the run's progress, or the command that made a shipped agent."""
     training_state: Tensors
+    """The critic, the optimisers' moments and the counts. It is empty for an agent alone."""
 
 
 def _architecture(agent: NetworkAgent) -> dict[str, Any]:
     return {
         "hidden_layers": list(agent.hidden_layers),
         "skip": agent.has_skip,
+        "memory": agent.memory,
         "activation": agent.activation,
         "temperature": agent.temperature,
     }
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Write a checkpoint whole or not at all.
+
+    :param path: The file to write.
+    :param checkpoint: What it is to hold.
+    """
     header = {
         "format_version": FORMAT_VERSION,
         "environment": ENVIRONMENT_ID,
@@ -64,7 +77,10 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """Read a checkpoint; a ValueError says why a file is not a usable one."""
+    """Read a checkpoint. A ValueError says why a file is not a usable one.
+
+    :param path: The file to read.
+    """
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
@@ -77,7 +93,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     check_format_version(header["format_version"], "it")
     if (header["environment"], header["acts_hash"]) != (ENVIRONMENT_ID, ACTS_HASH):
         raise ValueError(f"it was trained with other acts than those of {ENVIRONMENT_ID}")
-    described = header["architecture"]
+    described = {"memory": 1} | header["architecture"]  # The first release had no memory.
     agent = NetworkAgent(
         under("actor.", tensors), described["activation"], described["temperature"]
     )

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
-from multiwoz_gym.domain.spaces import to_legal_acts
+from multiwoz_gym.domain.spaces import SYSTEM_BITS, to_legal_acts
+from multiwoz_gym.evaluation.observations import stack_turn
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -21,8 +22,10 @@ ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 class NetworkAgent:
     """Says the allowed acts whose logit is above 0, or samples each act from its logit.
 
-    `tensors` are named as in the state of `learning.networks.Actor`: `layers.N.weight`,
-    `layers.N.bias` and, if it has a skip path, `skip.weights` and `skip.ties`.
+    :param tensors: The state of a `learning.networks.Actor`: `layers.N.weight`, `layers.N.bias`
+        and, if it has a skip path, `skip.weights` and `skip.ties`.
+    :param activation: The name of the hidden layers' activation, one of `ACTIVATIONS`.
+    :param temperature: Divides the logits when acts are sampled.
     """
 
     def __init__(self, tensors: Tensors, activation: str = "ReLU", temperature: float = 1.0):
@@ -49,14 +52,24 @@ class NetworkAgent:
 
     @property
     def hidden_layers(self) -> tuple[int, ...]:
+        """The width of each hidden layer."""
         return tuple(len(bias) for _, bias in self._layers[:-1])
 
     @property
+    def memory(self) -> int:
+        """How many turns the network sees, the present one included."""
+        return max(1, len(self._layers[0][0]) // len(OBSERVATION_NAMES))
+
+    @property
     def has_skip(self) -> bool:
+        """Whether the network has a skip path."""
         return self._skip is not None
 
     def logits(self, observations: np.ndarray) -> np.ndarray:
-        """Return each act's logit, before any mask."""
+        """Return each act's logit, before any mask.
+
+        :param observations: One row or a batch, with as many turns stacked as `memory` says.
+        """
         units = observations
         for index, (weight, bias) in enumerate(self._layers):
             units = (ACTIVATIONS[self.activation](units) if index else units) @ weight
@@ -73,9 +86,25 @@ class NetworkAgent:
         deterministic: bool = True,
         action_masks: np.ndarray | None = None,
     ) -> tuple[np.ndarray, Any]:
-        """Choose acts for one observation or a batch, as an SB3 model does."""
+        """Return the chosen acts, and the state to pass on the next turn, as an SB3 model does.
+
+        :param observation: One observation, or a batch of them.
+        :param state: What the call on the turn before returned. Only a memory needs it.
+        :param episode_start: For each dialogue, whether it begins on this turn.
+        :param deterministic: Whether to say the most likely acts instead of sampling.
+        :param action_masks: The environment's `action_masks()`.
+        """
         observation = np.asarray(observation, dtype=np.float32)
-        if observation.shape[-1:] != (len(OBSERVATION_NAMES),):
+        if self.memory > 1 and observation.shape[-1:] == (len(OBSERVATION_NAMES),):
+            if state is None and episode_start is None and observation[..., SYSTEM_BITS].any():
+                raise InputError(
+                    f"This agent sees the last {self.memory} turns. Pass the state that predict() "
+                    "returned on the turn before: action, state = predict(observation, state)."
+                )
+            earlier = None if state is None else state[0]
+            observation = stack_turn(observation, earlier, episode_start, self.memory)
+            state = (observation,)
+        if observation.shape[-1:] != (self.memory * len(OBSERVATION_NAMES),):
             raise InputError(
                 f"An observation has {len(OBSERVATION_NAMES)} features, but got shape "
                 f"{observation.shape}. Pass what reset() or step() returned."
@@ -90,12 +119,12 @@ class NetworkAgent:
     def _check_shapes(self) -> None:
         if not self._layers:
             raise ValueError("it holds no policy network")
-        ends = len(OBSERVATION_NAMES), len(SYSTEM_ACTS)
+        ends = self.memory * len(OBSERVATION_NAMES), len(SYSTEM_ACTS)
         found = len(self._layers[0][0]), len(self._layers[-1][1])
         if found != ends:
             raise ValueError(
                 f"its network maps {found[0]} features to {found[1]} acts, "
-                f"and MultiWOZ-v0 has {ends[0]} and {ends[1]}"
+                f"and MultiWOZ-v0 has {len(OBSERVATION_NAMES)} and {ends[1]}"
             )
         widths = ends[0], *self.hidden_layers, ends[1]
         layers_fit = all(

@@ -3,16 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from multiwoz_agents.settings.files import plain_name, read_values
+from multiwoz_agents.scripted import SCRIPTED
+from multiwoz_agents.settings.files import flattened, plain_name, read_values
 from multiwoz_agents.settings.section import Amount, Count, Positive, Range, Section, Share, Whole
 from multiwoz_gym import InputError
+
+if TYPE_CHECKING:
+    from multiwoz_agents.loading.network_agent import NetworkAgent
 
 Algorithm = Literal["ppo-bc", "bc", "ppo", "ppo-after-bc", "reinforce", "gdpl"]
 Optimizer = Literal["adam", "rmsprop"]
 CloningLoss = Literal["cross-entropy", "squared-error"]
-_BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc"
+_BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc", *SCRIPTED
+FILE_SETTINGS = "demos", "init", "goals"
+"""The settings that may name a file."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,8 @@ class CloningSettings(Section):
 
     epochs: Whole = 20
     """Passes over the demonstrations before play starts."""
+    updates_per_epoch: Annotated[int | None, Range(1)] = None
+    """Make each epoch this many batches, however many demonstrations there are."""
     batch_size: Count = 128
     """Demonstrated turns in a batch, before and during play."""
     optimizer: Optimizer = "adam"
@@ -40,15 +48,51 @@ class CloningSettings(Section):
 
 
 @dataclass(frozen=True)
+class EnvironmentSettings(Section):
+    """The environment's options. They hold in training and in the run's own scores."""
+
+    error_rate: Share = 0.0
+    """The chance that a user's act is misheard."""
+    domains: tuple[str, ...] = ()
+    """Draw goals from these domains alone, and keep the demonstrations to them. Default: all."""
+    goals: str | None = None
+    """Play the goals of this file instead of drawing them."""
+    user: str | None = None
+    """module:factory, which makes a user simulator of your own. It runs on the convlab engine."""
+
+    def options(self, engine: str = "compiled") -> dict[str, Any]:
+        """Return the keyword arguments for an environment or for `evaluate`.
+
+        :param engine: The engine to use, unless a user of one's own needs `convlab`.
+        """
+        from multiwoz_agents.loading import call_factory
+
+        options: dict[str, Any] = {"engine": engine, "error_rate": self.error_rate}
+        if self.domains:
+            options["domains"] = " ".join(self.domains).lower().replace(",", " ").split()
+        if self.goals is not None:
+            options["goals"] = Path(self.goals).expanduser()
+        if self.user is not None:
+            if (user := call_factory(self.user)) is None:
+                raise InputError(f"{self.user} must be a function or class that returns a user.")
+            options |= {"engine": "convlab", "user": user}
+        return options
+
+
+@dataclass(frozen=True)
 class NetworkSettings(Section):
     """The actor and the critic, and how the policy chooses its acts."""
 
-    actor_layers: Annotated[tuple[int, ...], Range(1)] = (128, 128)
-    """Hidden layers of the policy. --init brings its own."""
-    critic_layers: Annotated[tuple[int, ...], Range(1)] = (128, 64)
+    actor_layers: Annotated[tuple[int, ...], Range(1, 16_384)] = (128, 128)
+    """Hidden layers of the policy. A network given as init keeps its own."""
+    critic_layers: Annotated[tuple[int, ...], Range(1, 16_384)] = (128, 64)
     """Hidden layers of the critic."""
     skip: bool = True
     """Add a linear path from observation to logits, its weights shared across domains and slots."""
+    memory: Annotated[int, Range(1, 20)] = 1
+    """How many turns the networks see side by side, the present one included."""
+    initial_bias: Annotated[float | None, Range(-20, 20)] = -3.5
+    """The output bias of a new policy, which then says a few acts a turn and not a hundred."""
     temperature: Positive = 1.0
     """Divides the logits in play; lower explores less."""
     greedy: bool = False
@@ -65,11 +109,11 @@ class AlgorithmSettings(Section):
     """ppo-bc: cloning, then PPO with the cloning loss. bc: cloning alone. ppo: PPO from scratch.
     ppo-after-bc: cloning, then plain PPO. reinforce, gdpl: cloning, then that algorithm."""
     dialogues: Annotated[int | None, Range(1)] = None
-    """Play exactly this many dialogues instead, one at a time."""
+    """Count the run in dialogues instead of steps: play exactly this many, one at a time."""
     round_dialogues: Count = 100
-    """With --dialogues: dialogues between updates."""
-    round_turns: Count = 16
-    """Without --dialogues: turns that each environment plays between updates."""
+    """The dialogues in each rollout, when the run is counted in dialogues."""
+    round_turns: Annotated[int, Range(1, 1_000_000)] = 16
+    """The turns of each environment in a rollout, when the run is counted in steps."""
     optimizer: Optimizer = "adam"
     """The optimiser during play."""
     learning_rate: Positive = 2e-3
@@ -79,7 +123,7 @@ class AlgorithmSettings(Section):
     anneal: bool = True
     """Lower both rates linearly, to a twentieth."""
     epochs: Count = 1
-    """Passes over each round's turns."""
+    """Passes over each rollout."""
     batch_size: Annotated[int, Range(2)] = 512
     """Played turns in a batch."""
     gamma: Share = 0.97
@@ -108,19 +152,23 @@ class RewardShapingSettings(Section):
     act_penalty: Amount = 0.5
     """Taken from the reward for each act said, in training only."""
     act_surcharge: Amount = 0.65
-    """Added to that penalty, even to one of 0, while the latest turns exceed --act-budget."""
+    """Added to that penalty, even to one of 0, while the latest turns exceed the act budget."""
     act_budget: Amount = 1.9
-    """The mean number of acts a turn above which --act-surcharge is due."""
+    """The mean number of acts a turn above which the surcharge is due."""
     imprecision_penalty: Amount = 10.0
     """Taken from a dialogue's last reward, times one less its inform precision; training only."""
 
 
 @dataclass(frozen=True)
-class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings):
+class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, EnvironmentSettings):
     """Train an agent, and write its settings, checkpoints, curves and scores into a folder."""
 
     demos: str = "scripted"
-    """The demonstrations: scripted, multiwoz21 (a download) or the path of a corpus."""
+    """The demonstrations: scripted, multiwoz21 (a download), the path of a corpus, or any agent."""
+    demo_dialogues: Annotated[int, Range(2, 1_000_000)] = 1000
+    """How many dialogues to record, when an agent gives the demonstrations."""
+    demo_error_rate: Share = 0.0
+    """The chance that a user's act is misheard while those dialogues are recorded."""
     train_split: str | None = None
     """The corpus's split to learn from, less a tenth for tuning. Default: its standard splits."""
     init: str | None = None
@@ -133,21 +181,19 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings):
     steps: Count = 3_500_000
     """System turns to play."""
     num_envs: Count = 512
-    """Without --dialogues: dialogues played side by side."""
-    error_rate: Share = 0.0
-    """The chance that a user's act is misheard, in training and in the run's own scores."""
+    """The dialogues played side by side, when the run is counted in steps."""
 
     checkpoints: Count = 10
     """How often to score on the dev suite and save."""
     keep_checkpoints: bool = False
     """Keep the agent of every point on the curve, besides the first and the last."""
-    dev_dialogues: Count = 1000
-    """Dialogues of the dev suite for each point of the curve, on the compiled engine."""
-    test_dialogues: Whole = 2000
+    dev_dialogues: Annotated[int, Range(1, 10_000_000)] = 1000
+    """Dialogues of the dev suite for each point of the curve."""
+    test_dialogues: Annotated[int, Range(0, 10_000_000)] = 2000
     """Dialogues of the test suite for the final scores, on the convlab engine; 0 skips them."""
     tensorboard: bool = False
     """Also write TensorBoard logs into the run's folder."""
-    threads: Count = 1
+    threads: Annotated[int, Range(1, 1024)] = 1
     """CPU threads for torch. The same seed gives the same weights at the same count."""
 
     def __post_init__(self) -> None:
@@ -161,16 +207,33 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings):
         return self.algo != "ppo" and self.init is None and self.cloning.epochs > 0
 
     @property
+    def has_cloning_loss(self) -> bool:
+        """Whether the updates during play include the cloning loss."""
+        return self.algo == "ppo-bc" and min(self.ppo_weight) < 1
+
+    @property
     def uses_demonstrations(self) -> bool:
-        in_loss = self.algo == "ppo-bc" and min(self.ppo_weight) < 1
-        return self.clones or in_loss or self.algo == "gdpl"
+        """Whether any part of the run reads the demonstrations."""
+        return self.clones or self.has_cloning_loss or self.algo == "gdpl"
+
+    def starting_from(self, network: "NetworkAgent") -> "TrainSettings":
+        """Return the settings as they are once a network is taken over.
+
+        :param network: It keeps its layers, and may gain a skip path or a longer memory.
+        """
+        return replace(
+            self,
+            actor_layers=network.hidden_layers,
+            skip=self.skip or network.has_skip,
+            memory=max(self.memory, network.memory),
+        )
 
     def with_absolute_paths(self) -> "TrainSettings":
         """Return a copy whose input files can be found from any working folder."""
         paths: dict[str, Any] = {
             name: str(path.resolve())
-            for name, source in (("demos", self.demos), ("init", self.init))
-            if source
+            for name in FILE_SETTINGS
+            if (source := getattr(self, name))
             and source not in _BUILT_IN_SOURCES
             and (path := Path(source).expanduser()).exists()
         }
@@ -186,6 +249,7 @@ PRESETS: dict[str, TrainSettings] = {
         actor_layers=(100, 100),
         critic_layers=(50, 50),
         skip=False,
+        initial_bias=None,
         optimizer="rmsprop",
         learning_rate=1e-4,
         critic_learning_rate=5e-5,
@@ -201,6 +265,7 @@ PRESETS: dict[str, TrainSettings] = {
         ppo_weight=(0.5, 1.0),
         cloning=CloningSettings(
             epochs=24,
+            updates_per_epoch=1750,  # The paper's epochs were over the whole `train` split.
             batch_size=32,
             optimizer="rmsprop",
             learning_rate=1e-4,
@@ -237,8 +302,32 @@ PRESETS: dict[str, TrainSettings] = {
 }
 
 
+ADDED_SETTINGS: dict[str, Any] = {
+    "cloning.updates_per_epoch": None,
+    "demo_dialogues": 1000,
+    "demo_error_rate": 0.0,
+    "domains": (),
+    "goals": None,
+    "initial_bias": None,
+    "memory": 1,
+    "user": None,
+}
+"""Each setting that the first release lacked, with the value that keeps its behaviour."""
+
+
+def is_stored(values: Mapping[str, Any]) -> bool:
+    """Tell whether a file lists every setting of its release, as a run's `settings.json` does.
+
+    :param values: The file's entries, as `read_values` returns them.
+    """
+    return flattened(TrainSettings().to_dict()).keys() <= values.keys() | ADDED_SETTINGS.keys()
+
+
 def preset(name: str) -> TrainSettings:
-    """Return a preset by name."""
+    """Return a preset.
+
+    :param name: One of the keys of `PRESETS`, in any case.
+    """
     key = plain_name(name).replace("_", "-")
     if key not in PRESETS:
         raise InputError(f"There is no preset {name!r}. Choose from: {', '.join(PRESETS)}.")
@@ -246,15 +335,22 @@ def preset(name: str) -> TrainSettings:
 
 
 def make_settings(values: Mapping[str, Any]) -> TrainSettings:
-    """Return the preset that `values` names, or the default one, changed by the other values."""
+    """Return a preset with some settings changed.
+
+    :param values: Names and values as people write them. The entry `preset` names the preset.
+    """
     changes = {plain_name(name): value for name, value in values.items()}
     return preset(changes.pop("preset", "default")).updated(changes)
 
 
 def read_settings(path: str | Path, preset_name: str | None = None) -> TrainSettings:
-    """Read a file of settings. `preset_name` takes the place of a preset that the file names."""
+    """Read a file of settings. One that an earlier release stored keeps its meaning.
+
+    :param path: A YAML or JSON file.
+    :param preset_name: Takes the place of a preset that the file names.
+    """
     values = read_values(path) | ({"preset": preset_name} if preset_name else {})
     try:
-        return make_settings(values)
+        return make_settings(ADDED_SETTINGS | values if is_stored(values) else values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

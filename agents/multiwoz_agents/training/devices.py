@@ -1,49 +1,57 @@
 """Setting torch up for a run, and putting the caller's choices back afterwards."""
 
+import random
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import torch
 
+from multiwoz_agents.learning.torch_modes import standard_modes
 from multiwoz_gym import InputError
 
 
 @contextmanager
-def quick_arithmetic(threads: int) -> Iterator[None]:
-    """What suits small networks."""
-    threads_before, precision_before = torch.get_num_threads(), torch.get_float32_matmul_precision()
-    torch.set_num_threads(threads)
-    # On a CPU this hands matrix products to oneDNN, which can be twice as fast as MKL.
-    torch.set_float32_matmul_precision("medium")
-    # Adam's moments for rarely set bits decay into denormal numbers, which are very slow.
-    torch.set_flush_denormal(True)
-    try:
-        yield
-    finally:
-        torch.set_flush_denormal(False)
-        torch.set_float32_matmul_precision(precision_before)
-        torch.set_num_threads(threads_before)
+def training_state(device_name: str, threads: int) -> Iterator[None]:
+    """Make a run depend on its settings alone, and leave the process as it was.
 
-
-@contextmanager
-def repeatable(device: torch.device) -> Iterator[None]:
-    """A GPU would otherwise add up the gradients of shared weights in any order."""
-    if device.type == "cpu" or torch.are_deterministic_algorithms_enabled():
+    :param device_name: The torch device to train on.
+    :param threads: How many CPU threads torch may use.
+    """
+    with standard_modes(), ExitStack() as undo:
+        device = checked_device(device_name)
+        # Stable-Baselines3 seeds the global generators, and on a GPU it sets cuDNN's flags.
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
+        uses_gpus = device.type == "cuda" or torch.cuda.is_initialized()
+        undo.enter_context(torch.random.fork_rng(range(torch.cuda.device_count() * uses_gpus)))
+        cudnn = torch.backends.cudnn
+        for flag in ("deterministic", "benchmark"):
+            undo.callback(setattr, cudnn, flag, getattr(cudnn, flag))
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(threads)
+        # A processor that has bfloat16 units then uses them for matrix products.
+        products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+        undo.callback(setattr, products, "fp32_precision", products.fp32_precision)
+        products.fp32_precision = "bf16"
+        # A GPU would otherwise add up the gradients of shared weights in any order.
+        if device.type != "cpu" and not torch.are_deterministic_algorithms_enabled():
+            undo.callback(torch.use_deterministic_algorithms, False)
+            torch.use_deterministic_algorithms(True, warn_only=True)
         yield
-        return
-    torch.use_deterministic_algorithms(True, warn_only=True)
-    try:
-        yield
-    finally:
-        torch.use_deterministic_algorithms(False)
 
 
 def checked_device(name: str) -> torch.device:
-    """`auto` is a GPU where there is one. For any other, SB3 would quietly use the CPU instead."""
+    """Return a device that works. Stable-Baselines3 would quietly use the CPU for any other.
+
+    :param name: A torch device, or `auto` for a GPU where there is one.
+    """
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError) as error:
+        probe = torch.zeros(1, device=name)
+        probe.item()
+    except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"Can't use the device {name!r}; try cpu. {reason}") from None
+    return probe.device

@@ -30,7 +30,15 @@ def build_model(
     seed: int,
     start: NetworkAgent | None = None,
 ) -> PPOBC:
-    """Return the model that the settings describe, with the actor of `start` if one is given."""
+    """Return the model that the settings describe.
+
+    :param settings: The algorithm and its hyperparameters.
+    :param networks: The shape of the actor and the critic.
+    :param env: The environment to train in.
+    :param demonstrations: The turns to clone, if any.
+    :param seed: Seeds the weights and the environment.
+    :param start: A network whose weights and activation the actor takes over.
+    """
     rate = settings.learning_rate
     schedule = LinearSchedule(rate, rate * _FINAL_RATE_SHARE, 1) if settings.anneal else rate
     policy = _network_options(networks, start) | {
@@ -68,11 +76,12 @@ def build_model(
 def _network_options(settings: NetworkSettings, start: NetworkAgent | None) -> dict[str, Any]:
     return {
         "net_arch": {
-            "pi": list(start.hidden_layers if start else settings.actor_layers),
+            "pi": list(settings.actor_layers),
             "vf": list(settings.critic_layers),
         },
         "activation_fn": getattr(torch.nn, start.activation if start else "ReLU"),
-        "skip": settings.skip or (start is not None and start.has_skip),
+        "skip": settings.skip,
+        "initial_bias": settings.initial_bias,
         "temperature": settings.temperature,
         "value_scale": settings.value_scale,
         "greedy": settings.greedy,
@@ -86,7 +95,11 @@ def _trained_parts(model: PPOBC) -> dict[str, Any]:
 
 
 def snapshot(model: PPOBC, notes: dict[str, Any]) -> Checkpoint:
-    """Return the agent, with all that `restore` needs."""
+    """Return the agent, with all that `restore` needs.
+
+    :param model: The model in training.
+    :param notes: Plain JSON values to keep with it.
+    """
     tensors = {f"count/{name}": np.array(getattr(model, name)) for name in _COUNTS}
     for part_name, part in _trained_parts(model).items():
         state = part.state_dict()
@@ -101,7 +114,11 @@ def snapshot(model: PPOBC, notes: dict[str, Any]) -> Checkpoint:
 
 
 def restore(model: PPOBC, checkpoint: Checkpoint) -> None:
-    """Put the critic, the optimisers and the counts back into a model built from the agent."""
+    """Put the critic, the optimisers and the counts back into a model built from the agent.
+
+    :param model: The model to change.
+    :param checkpoint: What `snapshot` returned.
+    """
     for name in _COUNTS:
         setattr(model, name, int(checkpoint.training_state[f"count/{name}"]))
     for part_name, part in _trained_parts(model).items():

@@ -20,6 +20,9 @@ class RewardShaping(VecEnvWrapper):
 
     Under one fixed price, seeds end far apart on the trade between turns and acts. A price that
     steps up at the budget brings them all to it.
+
+    :param venv: The dialogues whose rewards are shaped.
+    :param settings: The prices and the budget.
     """
 
     venv: MultiWOZVecEnv
@@ -30,10 +33,12 @@ class RewardShaping(VecEnvWrapper):
         self._recent_means: deque[float] = deque(maxlen=math.ceil(_WINDOW_TURNS / venv.num_envs))
 
     def reset(self) -> VecEnvObs:
+        """Start every dialogue anew, and forget how many acts were said."""
         self._recent_means.clear()
         return self.venv.reset()
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Return the step's results, with the charges taken from its rewards."""
         observations, rewards, dones, infos = self.venv.step_wait()
         settings, status = self.settings, self.venv.status
         assert status is not None

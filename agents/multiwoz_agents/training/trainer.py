@@ -4,12 +4,14 @@ import io
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress, TaskID, TimeElapsedColumn
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 
 from multiwoz_agents.demonstrations import Splits, load_demonstrations
 from multiwoz_agents.human_scores import act_scores
@@ -18,11 +20,11 @@ from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.runs import Run, write_json
 from multiwoz_agents.settings import (
     AlgorithmSettings,
+    EnvironmentSettings,
     NetworkSettings,
     RewardShapingSettings,
     TrainSettings,
 )
-from multiwoz_agents.training.devices import checked_device, quick_arithmetic, repeatable
 from multiwoz_agents.training.models import build_model, restore, snapshot
 from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
@@ -34,28 +36,32 @@ CURVE_SCORES = "strict_success", "success", "complete", "turns", "acts_per_turn"
 
 
 def stretch_seed(seed: int, stretch: int) -> int:
-    """The seed of the play between two checkpoints. Hashed, so that runs share no dialogues."""
+    """Return the seed of the play between two checkpoints, hashed so that runs share no dialogues.
+
+    :param seed: The run's seed.
+    :param stretch: How many checkpoints have been saved.
+    """
     return mix(mix(seed) + stretch) >> 2
 
 
 class Trainer:
-    """Reads a run's inputs and builds its model, afresh or as a checkpoint left it."""
+    """Reads a run's inputs and builds its model, afresh or as a checkpoint left it.
+
+    :param settings: The run's settings.
+    :param console: Where progress is reported.
+    :param last: The checkpoint to go on from, if there is one.
+    """
 
     def __init__(self, settings: TrainSettings, console: Console, last: Checkpoint | None = None):
-        checked_device(settings.device)
-        self.settings = settings
         self.console = console
         self.curve: list[dict[str, float]] = last.notes["curve"] if last else []
         self.played_out: bool = last.notes["played_out"] if last else False
         self._began = time.perf_counter() - (self.curve[-1]["seconds"] if last else 0)
         start = last.agent if last else load_network(settings.init) if settings.init else None
+        self.settings = settings = settings.starting_from(start) if start else settings
+        self.environment = settings.part(EnvironmentSettings)
+        env = self._make_env()
         self.splits = self._read_demonstrations()
-        dialogues = MultiWOZVecEnv(
-            1 if settings.dialogues else settings.num_envs,
-            threads=settings.threads,
-            error_rate=settings.error_rate,
-        )
-        env = RewardShaping(dialogues, settings.part(RewardShapingSettings))
         demonstrations = self.splits.train if self.splits else None
         seed = stretch_seed(settings.seed, 0) % 2**32
         sections = settings.part(AlgorithmSettings), settings.part(NetworkSettings)
@@ -64,11 +70,13 @@ class Trainer:
             restore(self.model, last)
 
     def complete(self, run: Run) -> None:
-        """Do whatever the run still lacks."""
-        run.record_versions()
+        """Do whatever the run still lacks.
+
+        :param run: The folder to write into.
+        """
         columns = *Progress.get_default_columns(), TimeElapsedColumn()
         bars = Progress(*columns, console=self.console, disable=self.console.quiet)
-        with quick_arithmetic(self.settings.threads), repeatable(self.model.device), bars:
+        with bars:
             if not self.curve:
                 self._clone(bars)
                 self._save(run, played_out=self.settings.algo == "bc")
@@ -81,11 +89,24 @@ class Trainer:
         write_atomically(run.sb3_zip, archive.getvalue())
         write_json(run.scores_file, self._scores())
 
+    def _make_env(self) -> VecEnv:
+        settings = self.settings
+        count = 1 if settings.dialogues else settings.num_envs
+        dialogues = MultiWOZVecEnv(count, threads=settings.threads, **self.environment.options())
+        env = RewardShaping(dialogues, settings.part(RewardShapingSettings))
+        return VecFrameStack(env, settings.memory) if settings.memory > 1 else env
+
     def _read_demonstrations(self) -> Splits | None:
         settings = self.settings
         if not settings.uses_demonstrations:
             return None
-        splits = load_demonstrations(settings.demos, settings.train_split, settings.seed)
+        splits = load_demonstrations(
+            settings.demos,
+            settings.train_split,
+            settings.seed,
+            dialogues=settings.demo_dialogues,
+            env_options=replace(self.environment, error_rate=settings.demo_error_rate).options(),
+        )
         for note in splits.notes:
             self._say(note)
         return splits
@@ -169,8 +190,8 @@ class Trainer:
         return scores
 
     def _evaluate(self, dialogues: int, suite: str, engine: str) -> dict[str, Any]:
-        agent, error_rate = self.model.policy.as_agent(), self.settings.error_rate
-        return evaluate(agent, dialogues, suite=suite, engine=engine, error_rate=error_rate).summary
+        agent, options = self.model.policy.as_agent(), self.environment.options(engine)
+        return evaluate(agent, dialogues, suite=suite, **options).summary
 
     def _say(self, text: str) -> None:
         self.console.print(text, markup=False, highlight=False, soft_wrap=True)

@@ -236,7 +236,6 @@ def test_rounds_of_whole_dialogues_play_exactly_the_budget():
 
 
 def test_it_is_an_ordinary_sb3_model_on_a_plain_environment(tmp_path, demonstrations, observations):
-    pytest.importorskip("imitation")
     env = gym.make("MultiWOZ-v0")
     options = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
     cloning = {"epochs": 30, "batch_size": 64}

@@ -56,7 +56,6 @@ def test_after_a_full_disk_resuming_gives_the_unbroken_runs_result(
 @pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.long)])
 def test_kills_at_random_moments_change_nothing(small, tmp_path, kills):
     """Each process also has another PYTHONHASHSEED, and the first two are cloning."""
-    pytest.importorskip("imitation")
     settings = replace(small, steps=6144 * kills, checkpoints=12 * kills, out=tmp_path / "run")
     unbroken = Run(train(replace(settings, out=tmp_path / "unbroken")))
     seconds = [row["seconds"] for row in unbroken.curve()]

@@ -78,7 +78,6 @@ def test_the_paper_preset_counts_dialogues(from_init):
 
 
 def test_cloning_alone_learns_the_script(tmp_path):
-    pytest.importorskip("imitation")
     run = Run(train(replace(PRESETS["default"], algo="bc", test_dialogues=0, out=tmp_path)))
     assert run.scores()["steps"] == 0
     assert run.scores()["dev"]["strict_success"] > 0.9
@@ -113,7 +112,6 @@ def test_neighbouring_seeds_share_no_dialogue_and_miss_the_suites():
 
 def test_the_dialogues_that_runs_really_play_are_their_own(small, tmp_path, monkeypatch):
     """Those of scripted demonstrations included."""
-    pytest.importorskip("imitation")
     played, step = [], DialogueBatch.step
 
     def noting_seeds(batch, actions):
@@ -134,7 +132,9 @@ def test_the_dialogues_that_runs_really_play_are_their_own(small, tmp_path, monk
 def test_every_loss_of_a_long_run_is_finite(from_init, monkeypatch, steps):
     losses, descend = [], PPOBC._descend
     monkeypatch.setattr(
-        PPOBC, "_descend", lambda model, loss: (losses.append(loss.item()), descend(model, loss))
+        PPOBC,
+        "_descend",
+        lambda model, loss, *rest: (losses.append(loss.item()), descend(model, loss, *rest)),
     )
     train(replace(from_init, steps=steps, num_envs=64, learning_rate=0.01, anneal=False))
     assert len(losses) >= steps // from_init.batch_size
@@ -166,7 +166,6 @@ def test_a_bad_option_gets_one_message(options, message, capsys):
 
 @pytest.mark.long
 def test_the_command_of_the_shipped_agent_meets_its_figures(shared, tmp_path):
-    pytest.importorskip("imitation")
     corpus = {"demos": str(shared / "corpus/data.zip"), "train_split": "validation"}
     settings = replace(PRESETS["default"], seed=10, test_dialogues=10_000, out=tmp_path, **corpus)
     scores = Run(train(settings)).scores()

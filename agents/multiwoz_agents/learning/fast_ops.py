@@ -1,0 +1,143 @@
+"""Torch operations that run on `kernels` where those are quicker, and on torch elsewhere."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.autograd.function import once_differentiable
+from torch.nn import functional
+
+from multiwoz_agents.learning import kernels
+
+# With fewer rows or more entries set than this, a dense product is quicker.
+_MIN_SPARSE_ROWS, _MAX_SPARSE_SHARE = 96, 0.15
+_MAX_ACTS = 1000
+
+
+def _suits_kernels(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.detach().numpy())
+
+
+class Inputs:
+    """A batch of a network's inputs, whose zeros are skipped if it has many.
+
+    Any values are allowed, so normalised observations and learned features work too.
+
+    :param dense: A row for each turn.
+    """
+
+    def __init__(self, dense: Tensor):
+        self.dense = dense
+        self._entries = None
+        if len(dense) >= _MIN_SPARSE_ROWS and _suits_kernels(dense) and not dense.requires_grad:
+            matrix = _array(dense)
+            places = np.flatnonzero(matrix != 0)
+            if len(places) <= _MAX_SPARSE_SHARE * matrix.size:
+                self._entries = kernels.sparse_entries(matrix, places)
+
+    def times(self, matrix: Tensor, plus: Tensor) -> Tensor:
+        """Return `inputs @ matrix + plus`.
+
+        :param matrix: A row for each input, and a column for each output.
+        :param plus: A bias, or a row for each turn.
+        """
+        if self._entries is None or not _suits_kernels(plus):
+            return torch.addmm(plus, self.dense, matrix)
+        return _SparseProduct.apply(self._entries, matrix, plus.expand(len(self.dense), -1))
+
+
+class _SparseProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        context: Any, entries: tuple[Any, Any, Any], matrix: Tensor, plus: Tensor
+    ) -> Tensor:
+        context.entries, context.shape = entries, matrix.shape
+        out = plus.detach().numpy().copy()
+        kernels.add_product(out, *entries, _array(matrix))
+        return torch.from_numpy(out)
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
+        rows, columns, values = context.entries
+        out = np.zeros(context.shape, np.float32)
+        kernels.add_product(out, columns, rows, values, _array(gradient))
+        return None, torch.from_numpy(out), gradient
+
+
+def spread(weights: Tensor, ties: Tensor) -> Tensor:
+    """Return `weights[ties]`.
+
+    :param weights: The shared weights.
+    :param ties: For each entry of the result, the number of its weight, in 16 bits.
+    """
+    if _suits_kernels(weights):
+        return _Spread.apply(weights, ties)
+    return weights.index_select(0, ties.flatten().long()).view_as(ties)
+
+
+class _Spread(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, weights: Tensor, ties: Tensor) -> Tensor:
+        context.ties, context.count = _array(ties).view(np.uint16).ravel(), len(weights)
+        return torch.from_numpy(kernels.spread(_array(weights), context.ties).reshape(ties.shape))
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        sums = kernels.sum_by_tie(_array(gradient).ravel(), context.ties, context.count)
+        return torch.from_numpy(sums), None
+
+
+def log_likelihood(logits: Tensor, chances: Tensor, acts: Tensor, masks: Tensor) -> Tensor:
+    """Return each turn's log-probability, summed over the acts that the mask leaves free.
+
+    :param logits: A row of logits for each turn.
+    :param chances: Their sigmoids, without a gradient.
+    :param acts: Which acts were said.
+    :param masks: Each act's pair of mask entries as one 16-bit number, as `kernels.FREE` is.
+    """
+    if _suits_kernels(logits) and logits.shape[1] <= _MAX_ACTS:
+        choices = _array(chances), _array(acts.to(torch.int8)), _array(masks)
+        return _LogLikelihood.apply(logits, choices)
+    signs = 2 * acts.to(logits.dtype) - 1
+    return (functional.logsigmoid(signs * logits) * (masks == kernels.FREE)).sum(-1)
+
+
+class _LogLikelihood(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, logits: Tensor, choices: tuple[Any, Any, Any]) -> Tensor:
+        context.choices = choices
+        return torch.from_numpy(kernels.log_likelihood(_array(logits), *choices))
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        out = kernels.log_likelihood_gradient(_array(gradient), *context.choices)
+        return torch.from_numpy(out), None
+
+
+def sample(chances: Tensor, masks: Tensor) -> Tensor:
+    """Draw each act that the mask leaves free from torch's generator, and set the forced ones.
+
+    :param chances: The probability of each act of each turn.
+    :param masks: Each act's pair of mask entries, as for `log_likelihood`.
+    """
+    if not _suits_kernels(chances):
+        return within_mask(torch.rand_like(chances) < chances, masks)
+    seeds = torch.randint(2**32, (len(chances),), device="cpu").numpy()
+    return torch.from_numpy(kernels.sample(_array(chances), _array(masks), seeds))
+
+
+def within_mask(chosen: Tensor, masks: Tensor) -> Tensor:
+    """Return the chosen acts that the mask leaves free, and those that it forces.
+
+    :param chosen: Whether each act of each turn was chosen.
+    :param masks: Each act's pair of mask entries, as for `log_likelihood`.
+    """
+    return ((chosen & (masks == kernels.FREE)) | (masks == kernels.FORCED_ON)).view(torch.int8)

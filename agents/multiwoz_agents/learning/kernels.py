@@ -1,0 +1,155 @@
+"""Numba loops for the steps of an update on which torch would waste a CPU's time.
+
+An observation has some 16 of its 361 entries set, and the policy makes 208 small choices. The
+functions in `fast_ops` decide when these loops apply, and make them differentiable.
+"""
+
+import numba
+import numpy as np
+
+# Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
+kernel = numba.njit(
+    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
+)
+
+# An act's pair of mask entries, "may be off" and "may be on", read as one little-endian number.
+FREE, FORCED_ON = 0x0101, 0x0100
+_ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+@kernel
+def add_product(
+    out: np.ndarray, rows: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray
+) -> None:
+    """Add the product of a sparse and a dense matrix to `out`.
+
+    :param out: The matrix that is added to.
+    :param rows: The row of each entry of the sparse matrix.
+    :param columns: The column of each entry.
+    :param values: The value of each entry.
+    :param dense: The matrix on the right.
+    """
+    for entry in range(len(values)):
+        row, column, value = rows[entry], columns[entry], values[entry]
+        for unit in range(out.shape[1]):
+            out[row, unit] += value * dense[column, unit]
+
+
+@kernel
+def sparse_entries(matrix: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the rows, the columns and the values of some entries of a matrix.
+
+    :param matrix: The dense matrix.
+    :param places: The entries' positions in the flattened matrix, in rising order.
+    """
+    rows, columns = np.empty(len(places), np.uint32), np.empty(len(places), np.uint32)
+    values = np.empty(len(places), np.float32)
+    row, width = 0, matrix.shape[1]
+    for entry, place in enumerate(places):
+        while place >= (row + 1) * width:
+            row += 1
+        rows[entry], columns[entry] = row, place - row * width
+        values[entry] = matrix[row, columns[entry]]
+    return rows, columns, values
+
+
+@kernel
+def spread(weights: np.ndarray, ties: np.ndarray) -> np.ndarray:
+    """Return `weights[ties]`.
+
+    :param weights: The shared weights.
+    :param ties: For each entry of the result, the number of its weight.
+    """
+    entries, last = np.empty(len(ties), np.float32), np.uint16(len(weights) - 1)
+    for entry in range(len(ties)):
+        entries[entry] = weights[min(ties[entry], last)]
+    return entries
+
+
+@kernel
+def sum_by_tie(entries: np.ndarray, ties: np.ndarray, count: int) -> np.ndarray:
+    """Return, for each shared weight, the sum of its entries: the gradient of `spread`.
+
+    :param entries: The gradient of each entry.
+    :param ties: For each entry, the number of its weight.
+    :param count: How many weights there are.
+    """
+    # Neighbours mostly share a weight. With several sums, an addition needn't await the last.
+    sums, last = np.zeros((count, 8), np.float32), np.uint16(count - 1)
+    for entry in range(len(ties)):
+        sums[min(ties[entry], last), entry & 7] += entries[entry]
+    totals = np.zeros(count, np.float32)
+    for weight in range(count):
+        for lane in range(8):
+            totals[weight] += sums[weight, lane]
+    return totals
+
+
+@kernel
+def log_likelihood(
+    logits: np.ndarray, chances: np.ndarray, acts: np.ndarray, masks: np.ndarray
+) -> np.ndarray:
+    """Return each turn's log-probability, summed over the acts that the mask leaves free.
+
+    :param logits: A row of logits for each turn, of at most 1,000 acts.
+    :param chances: Their sigmoids.
+    :param acts: Which acts were said.
+    :param masks: Each act's pair of mask entries.
+    """
+    totals = np.empty(len(logits), np.float32)
+    for turn in range(len(logits)):
+        # log sigmoid(x) = min(x, 0) + log sigmoid(|x|). The last sigmoid is at least a half, so
+        # the product over all acts can't underflow, and one logarithm does for the whole turn.
+        shortfall, product = _ZERO, 1.0
+        for act in range(logits.shape[1]):
+            logit, chance, free = logits[turn, act], chances[turn, act], masks[turn, act] == FREE
+            signed = logit if acts[turn, act] else -logit
+            likelier = chance if logit > 0 else _ONE - chance
+            shortfall += signed if free & (signed < 0) else _ZERO
+            product *= likelier if free else _ONE
+        totals[turn] = shortfall + np.log(product)
+    return totals
+
+
+@kernel
+def log_likelihood_gradient(
+    scales: np.ndarray, chances: np.ndarray, acts: np.ndarray, masks: np.ndarray
+) -> np.ndarray:
+    """Return the gradient of `log_likelihood` with respect to the logits.
+
+    :param scales: The gradient of the loss with respect to each turn's log-probability.
+    :param chances: The sigmoids of the logits.
+    :param acts: Which acts were said.
+    :param masks: Each act's pair of mask entries.
+    """
+    gradient = np.empty(chances.shape, np.float32)
+    for turn in range(len(chances)):
+        scale = scales[turn]
+        for act in range(chances.shape[1]):
+            surprise = (_ONE if acts[turn, act] else _ZERO) - chances[turn, act]
+            gradient[turn, act] = scale * surprise if masks[turn, act] == FREE else _ZERO
+    return gradient
+
+
+@kernel
+def sample(chances: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """Draw each act that the mask leaves free, and set those that it forces.
+
+    :param chances: The probability of each act of each turn.
+    :param masks: Each act's pair of mask entries.
+    :param seeds: A random 32-bit number for each turn, which is hashed with each act's number.
+    """
+    acts = np.empty(chances.shape, np.int8)
+    word = np.uint32
+    for turn in range(len(chances)):
+        seed = word(seeds[turn])
+        for act in range(chances.shape[1]):
+            # The finaliser of MurmurHash3, on a Weyl sequence.
+            bits = word(seed + word(act) * word(0x9E3779B9))
+            bits = word(word(bits ^ (bits >> word(16))) * word(0x85EBCA6B))
+            bits = word(word(bits ^ (bits >> word(13))) * word(0xC2B2AE35))
+            bits = word(bits ^ (bits >> word(16)))
+            drawn = np.float32(np.int32(bits >> word(8))) < chances[turn, act] * np.float32(2**24)
+            mask = masks[turn, act]
+            acts[turn, act] = (drawn & (mask == FREE)) | (mask == FORCED_ON)
+    return acts

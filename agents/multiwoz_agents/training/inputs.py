@@ -1,0 +1,43 @@
+"""The files that a run reads: their hashes, and noticing when one has changed or moved."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from multiwoz_agents.demonstrations import corpus, is_corpus
+from multiwoz_agents.runs import Run
+from multiwoz_agents.settings import TrainSettings
+from multiwoz_gym import InputError
+from multiwoz_gym.files import sha256
+
+
+def input_hashes(settings: TrainSettings) -> dict[str, str]:
+    """Return the SHA-256 of each file that the run reads, by the setting that names it.
+
+    :param settings: The run's settings. A built-in agent or a missing file has no hash.
+    """
+    settings = settings.with_absolute_paths()
+    sources: dict[str, str | Path | None] = {"goals": settings.goals, "init": settings.init}
+    if settings.uses_demonstrations:
+        downloaded = is_corpus(settings.demos) and not Path(settings.demos).is_absolute()
+        sources["demos"] = corpus.locate(settings.demos) if downloaded else settings.demos
+    paths = {name: Path(source) for name, source in sources.items() if source}
+    files = {name: Run(p).last_checkpoint if p.is_dir() else p for name, p in paths.items()}
+    return {
+        name: sha256(file) for name, file in files.items() if file.is_absolute() and file.is_file()
+    }
+
+
+def check_unchanged(settings: TrainSettings, began_with: Mapping[str, str]) -> None:
+    """Refuse to go on with other inputs than those with which a run began.
+
+    :param settings: The run's settings, with the places where its files are now.
+    :param began_with: The hashes that the run stored. The first release stored none.
+    """
+    hashes = input_hashes(settings)
+    for name, stored in began_with.items():
+        if hashes.get(name) != stored:
+            problem = "differs from the one" if name in hashes else "is no longer the file"
+            raise InputError(
+                f"{getattr(settings, name)} {problem} that the run began with. "
+                f"Give the original as {name} when you resume, or start a new run."
+            )
