@@ -17,7 +17,8 @@ from multiwoz_gym.domain.acts import (
     describe_acts,
 )
 from multiwoz_gym.domain.database import DialogueState
-from multiwoz_gym.domain.goals import Goal, load_goals
+from multiwoz_gym.domain.goal_files import load_goals
+from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.spaces import OBSERVATION_NAMES
 from multiwoz_gym.env import MultiWOZEnv
@@ -28,6 +29,7 @@ from multiwoz_gym.evaluation.report import Report, compare
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.parts import Channel, Message, Tracker, User
 from multiwoz_gym.vector import MultiWOZVectorEnv
+from multiwoz_gym.wrappers import UniformInfo
 
 if TYPE_CHECKING:
     from multiwoz_gym.engines.convlab.tracker import RuleTracker
@@ -56,6 +58,7 @@ __all__ = [
     "RuleTracker",
     "Tracker",
     "Transcript",
+    "UniformInfo",
     "User",
     "Vectorizer",
     "action_to_acts",

@@ -1,5 +1,6 @@
 """The Gymnasium environment."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -13,10 +14,11 @@ from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import outcome_dict, reward
 from multiwoz_gym.engines import make_engine
-from multiwoz_gym.engines.options import checked_options, checked_reset_options
+from multiwoz_gym.engines.options import GoalSource, checked_options, checked_reset_options
 from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
+from multiwoz_gym.parts import Channel, Tracker, User
 from multiwoz_gym.seeds import SeedSequences, checked_seed
 
 Observation = NDArray[np.float32]
@@ -52,22 +54,49 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
     The user says goodbye, after 20 system turns at the latest. Nothing is truncated.
 
     ## Arguments
-    - `engine`: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
-      episodes faster.
-    - `act_penalty`: the cost of each act said.
-    - `error_rate`: the chance that each of the user's acts is misheard.
-    - `domains`: draw only goals within these. `goals`: draw from this list, or file, instead.
-    - `user`, `tracker`, `channel`: parts of your own (see `multiwoz_gym.parts`), on `convlab`.
-    - `render_mode`: `"ansi"` or `"human"`. `words`: render English beside the acts.
+    :param render_mode: `"ansi"` returns the transcript from `render`, and `"human"` prints it.
+    :param words: Whether to render English beside the acts.
+    :param engine: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
+        episodes faster.
+    :param act_penalty: The cost of each act that the system says.
+    :param error_rate: The probability that each of the user's acts is misheard.
+    :param domains: If given, only goals within these domains are drawn.
+    :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
+    :param user: A `User` of your own, on the `convlab` engine. It is copied.
+    :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
+    :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
 
     metadata = {"render_modes": ["ansi", "human"], "render_fps": 1}  # noqa: RUF012
 
-    def __init__(self, render_mode: str | None = None, words: bool = False, **options: Any) -> None:
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        words: bool = False,
+        *,
+        engine: str = "convlab",
+        act_penalty: float = 0.0,
+        error_rate: float = 0.0,
+        domains: str | Sequence[str] | None = None,
+        goals: GoalSource | None = None,
+        user: User | None = None,
+        tracker: Tracker | None = None,
+        channel: Channel | None = None,
+    ) -> None:
         # An unknown mode is refused only by `render`: SB3 asks every environment for "rgb_array".
         self.render_mode = render_mode
         self.words = words
-        self.options = checked_options(**options)
+        self.options = checked_options(
+            engine=engine,
+            act_penalty=act_penalty,
+            error_rate=error_rate,
+            domains=domains,
+            goals=goals,
+            user=user,
+            tracker=tracker,
+            channel=channel,
+        )
+        self.options.warn_of_left_out()
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()
         self._engine = make_engine(self.options, size=1)
@@ -76,11 +105,18 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self._legal_acts = np.zeros(spaces.ACTION_SIZE, np.bool_)
         self._exchanges: list[Exchange] = []
         self._outcome: dict[str, Any] | None = None
+        self._faults: Sequence[int] = ()
         self._lines_shown = 0
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start a dialogue, and return the observation of the user's first turn with its info.
+
+        :param seed: Starts a new sequence of dialogues, which later resets continue.
+        :param options: May hold a `goal` to play, a `dialogue_seed` to replay, or both. The goal
+            is played even if a quirk of the benchmark makes it impossible to win.
+        """
         goal, dialogue_seed = checked_reset_options(options)
         goals = None if goal is None else {0: checked_goal(goal)}
         if dialogue_seed is not None:
@@ -101,12 +137,16 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         return result.observations[0], info
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Say the chosen acts, and return the user's reply as Gymnasium's five values.
+
+        :param action: A 0 or a 1 for each of `ACTION_NAMES`. Forbidden acts are dropped.
+        """
         self._require_reset()
         if self._outcome is not None:
             raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
         result = self._engine.play(_STEP, checked_action(action)[None], self._dialogue_seed)
         status: Any = result.status.item(0)  # As one tuple: reading field by field is slow.
-        _, acts_said, dropped_acts, terminated, _, _, outcome = status
+        _, acts_said, dropped_acts, terminated, _, self._faults, outcome = status
         self._outcome = outcome_dict(outcome) if terminated else None
         info = self._record(result, dropped_acts)
         if self._outcome is not None:
@@ -116,7 +156,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         return result.observations[0], earned, terminated, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """The mask as sb3-contrib wants it: for each act, whether it may be off, then on."""
+        """Return the mask as sb3-contrib wants it: for each act, whether it may be off, then on."""
         self._require_reset()
         return spaces.to_action_masks(self._legal_acts)
 
@@ -135,10 +175,12 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         transcript = Transcript(int(self._dialogue_seed[0]), self._engine.goal(0))
         for exchange in self._exchanges:
             transcript.add(exchange)
-        transcript.outcome = self._outcome
+        if self._outcome is not None:
+            transcript.finish(self._outcome, self._faults)
         return transcript
 
     def render(self) -> Any:
+        """Return the transcript as text in `ansi` mode, or print its new lines in `human`."""
         if self.render_mode is None:
             gym.logger.warn("Nothing to render: pass render_mode='ansi' or 'human' to gym.make.")
             return None
@@ -169,7 +211,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
             "sample_mask": allowed + allowed,  # To `MultiBinary.sample`, 2 means either value.
             "dropped_acts": dropped_acts,
         }
-        if self.options.error_rate or self.options.channel:
+        if self.options.error_rate or self.options.channel is not None:
             info["heard_acts"] = thawed(exchange.heard_acts)
         if self.render_mode == "human":
             self.render()

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from multiwoz_gym.domain.outcome import RATES, VERDICTS
 from multiwoz_gym.engines.protocol import StepResult
 
 _BEFORE_1 = gym.__version__.startswith("0.")
@@ -14,56 +15,93 @@ _VECTOR: Any = gym.vector
 
 DEFAULT_AUTORESET = "same_step" if _BEFORE_1 else "next_step"
 
+_OUTCOME_NAMES = VERDICTS + RATES
+_OUTCOME_MASKS = tuple(f"_{name}" for name in _OUTCOME_NAMES)
+
 
 class VectorEnv(_VECTOR.VectorEnv):
-    """A base that both versions' wrappers can drive through `reset` and `step`."""
+    """A base class that the wrappers of every version can drive through `reset` and `step`.
+
+    :param size: The number of environments.
+    :param observation: The observation space of one environment.
+    :param action: The action space of one environment.
+    :param autoreset: `"same_step"`, `"next_step"` or `"disabled"`.
+    """
 
     metadata: dict[str, Any]
 
     def __init__(self, size: int, observation: Any, action: Any, autoreset: str) -> None:
+        self.metadata = {"render_modes": []}
         if _BEFORE_1:
             super().__init__(size, observation, action)
-            self.metadata = {"render_modes": []}
             return
         self.num_envs = size
         self.single_observation_space, self.single_action_space = observation, action
         self.observation_space = batch_space(observation, size)
         self.action_space = batch_space(action, size)
-        self.metadata = {"autoreset_mode": _VECTOR.AutoresetMode[autoreset.upper()]}
+        if hasattr(_VECTOR, "AutoresetMode"):  # It came with 1.1.
+            self.autoreset_mode = _VECTOR.AutoresetMode[autoreset.upper()]
+            self.metadata["autoreset_mode"] = self.autoreset_mode
 
-    # 0.29's `VectorEnvWrapper` calls these instead.
     def reset_wait(self, **arguments: Any) -> Any:
+        """Reset, as the wrappers of Gymnasium 0.29 ask for it.
+
+        :param arguments: The arguments of `reset`.
+        """
         return self.reset(**arguments)
 
     def step_async(self, actions: Any) -> None:
+        """Keep actions for `step_wait`.
+
+        :param actions: The argument of `step`.
+        """
         self._pending_actions = actions
 
     def step_wait(self) -> Any:
+        """Step with the kept actions, as the wrappers of Gymnasium 0.29 ask for it."""
         return self.step(self._pending_actions)
 
 
 def outcome_info(outcomes: NDArray[np.void], ended: NDArray[np.bool_]) -> dict[str, Any]:
-    """The `info` entries that hold where a dialogue has ended."""
+    """Return the `info` entries that hold where a dialogue has ended.
+
+    :param outcomes: An `OUTCOME` record for each environment.
+    :param ended: Which dialogues have ended.
+    """
     successes = outcomes["strict_success"]
-    return {"is_success": successes, "_is_success": ended, "outcome": outcomes, "_outcome": ended}
+    outcome: Any = outcomes
+    if not _BEFORE_1:  # The wrappers of 0.29 index entries by environment; those of 1.x take dicts.
+        outcome = dict.fromkeys(_OUTCOME_MASKS, ended)
+        outcome.update({name: outcomes[name] for name in _OUTCOME_NAMES})
+    return {"is_success": successes, "_is_success": ended, "outcome": outcome, "_outcome": ended}
 
 
 def final_info(result: StepResult, ended: NDArray[np.bool_]) -> dict[str, Any]:
-    """The `info` entries about dialogues that a step has ended and replaced."""
+    """Return the `info` entries about dialogues that a step has both ended and replaced.
+
+    :param result: What the engine returned for the step.
+    :param ended: Which dialogues have ended.
+    """
     if not len(indices := ended.nonzero()[0]):
         return {}
-    observations = np.empty(len(ended), object)
-    observations[indices] = np.fromiter(result.final_observations[indices], object, len(indices))
-    outcomes = result.status["outcome"]
-    successes = outcomes["strict_success"]
+    finals, outcomes = result.final_observations[indices], result.status["outcome"]
+    observations: Any
     infos: Any
     if _BEFORE_1:
-        infos = np.empty(len(ended), object)
+        key, (observations, infos) = "final_observation", np.empty((2, len(ended)), object)
+        observations[indices] = np.fromiter(finals, object, len(indices))
+        successes = outcomes["strict_success"][indices].tolist()
         infos[indices] = [
             {"is_success": success, "outcome": outcome}
-            for success, outcome in zip(successes[indices].tolist(), outcomes[indices], strict=True)
+            for success, outcome in zip(successes, outcomes[indices], strict=True)
         ]
     else:
-        infos = outcome_info(outcomes, ended)
-    key = "final_observation" if _BEFORE_1 else "final_obs"
+        # An array of objects would stop `NumpyToTorch`.
+        key, observations, infos = (
+            "final_obs",
+            result.final_observations,
+            outcome_info(outcomes, ended),
+        )
+        observations.fill(0)
+        observations[indices] = finals
     return {key: observations, f"_{key}": ended, "final_info": infos, "_final_info": ended}

@@ -1,33 +1,58 @@
 """The Gymnasium vector environment."""
 
+from collections.abc import Sequence
+from enum import Enum
 from typing import Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.utils import seeding
 from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym.domain import spaces
+from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.engines.batch import DialogueBatch
+from multiwoz_gym.engines.options import GoalSource
 from multiwoz_gym.engines.protocol import StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.gymnasium_versions import DEFAULT_AUTORESET, VectorEnv, final_info, outcome_info
+from multiwoz_gym.parts import Channel, Tracker, User
 
 Flags = NDArray[np.bool_]
-_MASKS = ("_legal_acts", "_dialogue_seed", "_turn", "_acts_said", "_dropped_acts")
+
+# Under our names, and under the values of Gymnasium's `AutoresetMode`.
+_AUTORESET_MODES = {
+    **dict.fromkeys(("same_step", "SameStep"), "same_step"),
+    **dict.fromkeys(("next_step", "NextStep"), "next_step"),
+    **dict.fromkeys(("disabled", "Disabled"), "disabled"),
+}
+_BOOKED_BITS = {f.domain: bit for bit, f in enumerate(spaces.FEATURES) if f.section == "booked"}
 
 
 class MultiWOZVectorEnv(VectorEnv):
-    """Many dialogues in each call, on the compiled engine unless `engine=` says otherwise.
+    """Play many dialogues in each call. Environment `i` plays as a single one seeded `seed + i`.
 
-    Environment `i` plays as a single one seeded `seed + i` does. The options are those of
-    `MultiWOZEnv`, and:
+    `info` holds arrays. `legal_acts` and `dialogue_seed` go with the observation; `turn`,
+    `acts_said` and `dropped_acts` go with the reward. `is_success` and `outcome["strict_success"]`
+    and so on hold where `terminated` is set, with NaN for an undefined rate.
 
-    - `threads`: how many share a step; by default one for each 512 environments, up to the cores.
-      Results do not depend on it.
-    - `autoreset`: `"same_step"` or `"next_step"`; by default as the installed Gymnasium has it.
-
-    `info` holds arrays: `legal_acts` and `dialogue_seed` go with the observation; `turn`,
-    `acts_said` and `dropped_acts` with the reward; `is_success` and `outcome` (records, with NaN
-    for an undefined rate) hold where `terminated` is set.
+    :param num_envs: The number of environments.
+    :param autoreset: Another name for `autoreset_mode`.
+    :param max_episode_steps: Must be None, since dialogues are never truncated.
+    :param render_mode: Must be None. Only a single environment renders.
+    :param autoreset_mode: When a finished dialogue is replaced: `"same_step"`, `"next_step"`,
+        `"disabled"`, or Gymnasium's `AutoresetMode`. The default is the installed Gymnasium's.
+    :param threads: How many threads share a step; by default one for each 512 environments, up to
+        the number of cores. Results do not depend on it.
+    :param engine: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
+        episodes faster.
+    :param act_penalty: The cost of each act that the system says.
+    :param error_rate: The probability that each of the user's acts is misheard.
+    :param domains: If given, only goals within these domains are drawn.
+    :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
+    :param user: A `User` of your own, on the `convlab` engine. It is copied.
+    :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
+    :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
 
     def __init__(
@@ -36,41 +61,142 @@ class MultiWOZVectorEnv(VectorEnv):
         autoreset: str | None = None,
         max_episode_steps: None = None,
         render_mode: None = None,
-        **options: Any,
+        *,
+        autoreset_mode: str | Enum | None = None,
+        threads: int | None = None,
+        engine: str = "compiled",
+        act_penalty: float = 0.0,
+        error_rate: float = 0.0,
+        domains: str | Sequence[str] | None = None,
+        goals: GoalSource | None = None,
+        user: User | None = None,
+        tracker: Tracker | None = None,
+        channel: Channel | None = None,
     ) -> None:
-        autoreset = autoreset or DEFAULT_AUTORESET
-        if autoreset not in ("same_step", "next_step"):
-            raise InputError(f"autoreset is 'same_step' or 'next_step', not {autoreset!r}.")
+        if autoreset and autoreset_mode:
+            raise InputError("Give autoreset_mode= or autoreset=, not both: they are one option.")
+        given = autoreset_mode or autoreset or DEFAULT_AUTORESET
+        mode = _AUTORESET_MODES.get(str(getattr(given, "value", given)))
+        if mode is None:
+            raise InputError(f"autoreset is 'same_step', 'next_step' or 'disabled', not {given!r}.")
         if max_episode_steps is not None or render_mode is not None:
             raise InputError("The vector environment neither truncates nor renders; use gym.make.")
-        self._batch = DialogueBatch(num_envs, autoreset == "same_step", **options)
-        super().__init__(num_envs, spaces.observation_space(), spaces.action_space(), autoreset)
+        self._batch = DialogueBatch(
+            num_envs,
+            same_step=mode == "same_step",
+            autoreset=mode != "disabled",
+            threads=threads,
+            engine=engine,
+            act_penalty=act_penalty,
+            error_rate=error_rate,
+            domains=domains,
+            goals=goals,
+            user=user,
+            tracker=tracker,
+            channel=channel,
+        )
+        self.options = self._batch.options
+        self._observations: NDArray[np.float32] | None = None
+        super().__init__(num_envs, spaces.observation_space(), spaces.action_space(), mode)
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
-        """`options` takes `goal` and `dialogue_seed`, each a list with one for each environment."""
-        result = self._batch.reset(seed, options)
-        return result.observations, self._info(result)
+        """Start new dialogues, and return the observations of all environments with their info.
+
+        :param seed: Environment `i` is seeded `seed + i`, or `seed[i]` if this is a list. The first
+            seed also seeds `np_random`.
+        :param options: May hold `goal` and `dialogue_seed`, each a list with an entry or None for
+            each environment, and `reset_mask`, an array that says which environments to reset.
+        """
+        options = dict(options or {})
+        mask = options.pop("reset_mask", None)
+        result = self._batch.reset(seed, options, mask)
+        first = next((own for own in np.array(seed, object).flat if own is not None), None)
+        if first is not None:
+            self._np_random, self._np_random_seed = seeding.np_random(int(first))
+        if mask is not None and self._observations is not None:
+            waiting = ~np.asarray(mask)
+            result.observations[waiting] = self._observations[waiting]
+        return result.observations, self._record(result)
 
     def step(
         self, actions: ArrayLike
     ) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Flags, dict[str, Any]]:
+        """Play one turn of every dialogue, and return Gymnasium's five values as new arrays.
+
+        :param actions: A row of 0s and 1s for each environment.
+        """
         result, rewards = self._batch.step(actions)
         ended = result.status["terminated"].copy()
-        info = self._info(result)
+        info = self._record(result)
         if self._batch.same_step:
             info.update(final_info(result, ended))
         return result.observations, rewards, ended.copy(), np.zeros(len(ended), np.bool_), info
 
     def action_masks(self) -> Flags:
-        """sb3-contrib's mask for each environment, as one `(num_envs, 416)` array."""
+        """Return sb3-contrib's mask for each environment, as one `(num_envs, 416)` array."""
         return self._batch.action_masks()
 
-    def _info(self, result: StepResult) -> dict[str, Any]:
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Return what a method or an attribute of a single environment gives, for each.
+
+        :param name: `action_masks`, `dialogue_state`, or what all environments share, such as
+            `action_space` or `options`. The state's `booked` is as the observation shows it, and
+            so never has the taxi.
+        :param args: Passed on to the method.
+        :param kwargs: Passed on to the method.
+        """
+        if name == "action_masks":
+            return tuple(self.action_masks(*args, **kwargs))
+        if name == "dialogue_state":
+            return tuple(map(self._dialogue_state, range(self.num_envs)))
+        if name in ("observation_space", "action_space"):
+            return (getattr(self, f"single_{name}"),) * self.num_envs
+        if name in ("options", "metadata", "render_mode", "spec"):
+            return (getattr(self, name),) * self.num_envs
+        raise AttributeError(
+            f"MultiWOZVectorEnv keeps no {name!r} for each environment. Gymnasium's SyncVectorEnv "
+            "over gym.make has all that a single environment has."
+        )
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Return an attribute of each environment.
+
+        :param name: One of the names that `call` takes.
+        """
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Refuse to change an attribute, since the options are fixed.
+
+        :param name: The attribute's name.
+        :param values: Its new value for each environment.
+        """
+        raise AttributeError(f"Can't set {name!r}: make another environment with the new options.")
+
+    def _dialogue_state(self, index: int) -> DialogueState:
+        if self._observations is None:
+            raise ResetNeeded("No dialogue has begun. Call reset() first.")
+        booked = (domain for domain, bit in _BOOKED_BITS.items() if self._observations[index, bit])
+        return DialogueState(self._batch.engine.belief(index), tuple(sorted(booked)))
+
+    def _record(self, result: StepResult) -> dict[str, Any]:
+        # A copy would slow every step, so it is made only where partial resets are the rule.
+        observations = result.observations
+        self._observations = observations if self._batch.autoreset else observations.copy()
         status, everywhere = result.status, np.ones(self.num_envs, np.bool_)
         # Gymnasium pairs each key with a mask of the environments for which it holds.
-        info = {"legal_acts": result.legal_acts, "dialogue_seed": self._batch.dialogue_seeds.copy()}
-        info.update(turn=status["turn"], acts_said=status["acts_said"])
-        info.update(dropped_acts=status["dropped_acts"], **dict.fromkeys(_MASKS, everywhere))
-        return info | outcome_info(status["outcome"], status["terminated"])
+        return {
+            "legal_acts": result.legal_acts,
+            "_legal_acts": everywhere,
+            "dialogue_seed": self._batch.dialogue_seeds.copy(),
+            "_dialogue_seed": everywhere,
+            "turn": status["turn"],
+            "_turn": everywhere,
+            "acts_said": status["acts_said"],
+            "_acts_said": everywhere,
+            "dropped_acts": status["dropped_acts"],
+            "_dropped_acts": everywhere,
+            **outcome_info(status["outcome"], status["terminated"]),
+        }

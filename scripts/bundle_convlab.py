@@ -4,7 +4,6 @@ ConvLab cannot be an ordinary dependency: its requirements no longer resolve, an
 downloads and runs code.
 """
 
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -55,23 +54,42 @@ FILES = (
 
 
 class BundleConvLab(BuildHookInterface):
+    """Hatch's hook, which fills `multiwoz_gym/_convlab` before a build."""
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        """Fetch ConvLab's files unless they are there.
+
+        :param version: The kind of build, which makes no difference here.
+        :param build_data: Hatch's settings, which are left as they are.
+        """
         bundle = Path(self.root, "multiwoz_gym", "_convlab")
         if all((bundle / name).is_file() for name in FILES):
             return  # Our sdist, or an earlier build, has brought them.
         with tempfile.TemporaryDirectory() as scratch:
-            release = download_release(Path(scratch))
-            for name in FILES:
-                (bundle / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(release / name, bundle / name)
+            unpack(download_release(Path(scratch)), bundle)
 
 
 def download_release(folder: Path) -> Path:
+    """Download ConvLab's source release, checked against its hash, and return its path.
+
+    :param folder: Where to put it.
+    """
     requirements = folder / "requirements.txt"
     requirements.write_text(f"convlab=={VERSION} --hash=sha256:{SHA256}\n")
     pip_download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps"]
     subprocess.run([*pip_download, "-r", str(requirements), "-d", str(folder)], check=True)
-    wanted = {f"convlab-{VERSION}/{name}" for name in FILES}
-    with tarfile.open(folder / f"convlab-{VERSION}.tar.gz") as archive:
-        archive.extractall(folder, (m for m in archive if m.name in wanted), filter="data")
-    return folder / f"convlab-{VERSION}"
+    return folder / f"convlab-{VERSION}.tar.gz"
+
+
+def unpack(release: Path, bundle: Path) -> None:
+    """Copy `FILES` out of the release. No path that is written comes from the archive.
+
+    :param release: The downloaded archive.
+    :param bundle: The folder to fill.
+    """
+    wanted = {f"convlab-{VERSION}/{name}": bundle / name for name in FILES}
+    with tarfile.open(release) as archive:
+        for member in archive:
+            if member.name in wanted and (content := archive.extractfile(member)):
+                wanted[member.name].parent.mkdir(parents=True, exist_ok=True)
+                wanted[member.name].write_bytes(content.read())

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,11 @@ class ActName(NamedTuple):
     def __str__(self) -> str:
         return "-".join(self)
 
+    @property
+    def short_name(self) -> str:
+        """The name as one types it: `hotel-inform-price_range`, or `hotel-inform-name-2`."""
+        return "-".join(part for part in self if part not in ("none", "?", "1")).replace(" ", "_")
+
 
 _DESCRIBED = bundled_json(
     "policy/vtrace_DPT/descriptions/semantic_information_descriptions_multiwoz21.json"
@@ -43,33 +49,54 @@ SYSTEM_ACTS = _vocabulary("system")
 USER_ACTS = _vocabulary("user")
 ACTION_NAMES = tuple(map(str, SYSTEM_ACTS))
 ACTS_HASH = hashlib.sha256("\n".join(map(str, SYSTEM_ACTS + USER_ACTS)).encode()).hexdigest()
-_BIT_OF_NAME = {name: bit for bit, name in enumerate(ACTION_NAMES)}
+SHORT_NAMES = tuple(act.short_name for act in SYSTEM_ACTS)
+_BIT_OF_NAME = {
+    name: bit for names in (ACTION_NAMES, SHORT_NAMES) for bit, name in enumerate(names)
+}
 
 
 def thawed(acts: FrozenActs) -> list[Act]:
     return [*map(list, acts)]
 
 
-def acts_to_action(acts: Iterable[str | ActName | Sequence[str]]) -> NDArray[np.int8]:
-    """The action that chooses `acts`.
+def acts_to_action(
+    acts: Iterable[str | ActName | Sequence[str]], *, strict: bool = True
+) -> NDArray[np.int8]:
+    """Return the action that chooses some acts.
 
-    Each is a name from `ACTION_NAMES`, an `ActName`, or an act as it is said. Said acts are
-    numbered as they come; as in ConvLab, one that no bit stands for is passed over.
+    An action holds no values: the environment fills them in from the database.
+
+    :param acts: Each is a name from `ACTION_NAMES`, its short form such as `hotel-inform-phone`,
+        an `ActName`, or `[intent, domain, slot, value]`. The last kind is numbered as it comes.
+    :param strict: If false, values are dropped, and so is an `[intent, domain, slot, value]` that
+        no bit stands for. That is how ConvLab vectorises the turns of a corpus.
+    :raises InputError: If the action could not say what was asked of it.
     """
     action = np.zeros(len(SYSTEM_ACTS), np.int8)
     mentions: Counter[tuple[str, str, str]] = Counter()
-    for act in acts:
-        if isinstance(act, str | ActName):
-            if str(act) not in _BIT_OF_NAME:
-                raise InputError(f"No act is named {str(act)!r}; see multiwoz_gym.ACTION_NAMES.")
-            action[_BIT_OF_NAME[str(act)]] = 1
-            continue
-        intent, domain, slot, _ = act
-        kind = (domain, intent, slot or "none")
-        mentions[kind] += 1
-        bit = _BIT_OF_NAME.get(str(numbered(*kind, mentions[kind])).lower())
-        if bit is not None:
+    for act in [acts] if isinstance(acts, str | ActName) else acts:
+        if is_name := isinstance(act, str | ActName):
+            name = str(act)
+        elif len(act) != 4:
+            raise InputError(f"An act is a name or [intent, domain, slot, value], not {act!r}.")
+        else:
+            intent, domain, slot, value = act
+            if strict and value not in ("", "?", "none", None):
+                raise InputError(
+                    f"An action cannot carry the value {value!r} of {list(act)}: the environment "
+                    "says what the database holds. Leave the value empty, or pass strict=False."
+                )
+            kind = (domain, intent, slot or "none")
+            mentions[kind] += 1
+            name = str(numbered(*kind, mentions[kind]))
+        if (bit := _BIT_OF_NAME.get(name.lower())) is not None:
             action[bit] = 1
+        elif strict or is_name:
+            nearest = ", ".join(get_close_matches(name.lower(), SHORT_NAMES, cutoff=0))
+            raise InputError(
+                f"No act is named {name!r}; the nearest are {nearest}. "
+                "multiwoz_gym.ACTION_NAMES lists them all."
+            )
     return action
 
 

@@ -1,6 +1,7 @@
 """The numbers that stand for domains, intents, slots and the values that rules mention."""
 
 from multiwoz_gym.domain import ontology
+from multiwoz_gym.domain.goal_values import DAYS
 
 DOMAIN_NAMES = (*ontology.DOMAINS, "general")
 ATTRACTION, HOSPITAL, HOTEL, POLICE, RESTAURANT, TAXI, TRAIN, GENERAL = range(len(DOMAIN_NAMES))
@@ -31,7 +32,6 @@ LEAVE_AT, ARRIVE_BY = map(SLOT_NAMES.index, ("leaveAt", "arriveBy"))
 
 UNSURE_VALUES = ("?", "dontcare", "none", "no")
 NUMBERS = tuple(map(str, range(100)))
-DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 SAME_AREAS = tuple(f"same area as the {domain}" for domain in ontology.DOMAINS)
 SAME_PRICES = tuple(f"in the same price range as the {domain}" for domain in ontology.DOMAINS)
 PLACES = tuple(f"the {domain}" for domain in ontology.DOMAINS)

@@ -1,29 +1,44 @@
-"""Goals that users bring: checking them, reading them from files, and describing them."""
+"""Goals that users bring: reading one into its standard form, and describing it."""
 
-import json
-import re
-import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
 from functools import cache
-from os import PathLike
-from pathlib import Path
+from reprlib import repr as brief
 from typing import Any
 
-from multiwoz_gym.domain.database import column_values
+import numpy as np
+
+from multiwoz_gym.domain import database
 from multiwoz_gym.domain.goal_statistics import SLOT_ODDS, goal_values
+from multiwoz_gym.domain.goal_values import (
+    COUNT_SLOTS,
+    TIME_SLOTS,
+    known_values,
+    read_value,
+    squashed,
+    tidied,
+)
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS, goal_name
 from multiwoz_gym.errors import InputError
 
 Goal = dict[str, Any]
+"""For each domain its `info`, `reqt`, `book`, `fail_info` and `fail_book`; and their order."""
 
-MAX_GOAL_FILE_BYTES = 256 * 2**20
-TIME_SLOTS = ("arriveBy", "leaveAt", "time")
-_TIME = re.compile(r"([01]?[0-9]|2[0-4]):[0-5][0-9]")
+MAX_TEXT_LENGTH = 200
 _PARTS = ("info", "fail_info", "reqt", "book", "fail_book", "book_again")
 
 
+class CorpusGoal(dict[str, Any]):
+    """A goal from a corpus. Its reader cannot mend it, so it is not refused for being hopeless."""
+
+
+@cache
 def allowed_slots(domain: str, part: str) -> tuple[str, ...]:
-    """The slots that one part of a domain's goal may name."""
+    """Return the slots that one part of a domain's goal may name.
+
+    :param domain: One of `DOMAINS`.
+    :param part: A key of the domain's goal, such as `info` or `reqt`.
+    """
     if part == "reqt":
         named = "name" in BELIEF_SLOTS.get(domain, ())
         return (*SLOT_ODDS[domain]["reqt"], *(["name"] if named else []))
@@ -35,109 +50,138 @@ def allowed_slots(domain: str, part: str) -> tuple[str, ...]:
 
 
 def checked_goal(goal: Any) -> Goal:
-    """A copy of a goal that ConvLab's user can play, with its order of keys kept."""
+    """Return a copy of a goal in its standard spelling, which holds for every environment id.
+
+    The order of the keys is kept, and a drawn goal comes back unchanged.
+
+    :param goal: A dict like `info["goal"]`. Whatever is unambiguous is read, such as `Mon`.
+    :raises InputError: If a key or a value is unknown, or if no system could ever meet the goal.
+    """
     if not isinstance(goal, Mapping):
         raise InputError(f"A goal is a dict like info['goal'], not a {type(goal).__name__}.")
-    domains = [key for key in goal if key != "domain_ordering"]
-    _check_names(domains, DOMAINS, "The goal's domain")
-    ordering = goal.get("domain_ordering", domains)
-    if not isinstance(ordering, list | tuple) or sorted(map(str, ordering)) != sorted(domains):
+    strict = not isinstance(goal, CorpusGoal)
+    parts = _renamed(goal, (*DOMAINS, "domain_ordering"), "The goal's domain")
+    given = parts.pop("domain_ordering", list(parts))
+    ordering = given
+    if isinstance(given, list | tuple):
+        ordering = [_name(domain, DOMAINS, "The goal's domain_ordering") for domain in given]
+    if not isinstance(ordering, list) or sorted(ordering) != sorted(parts):
         raise InputError(
-            f"The goal's domain_ordering is {ordering!r}, but must list each of {domains} once."
+            f"The goal's domain_ordering is {brief(given)}, but must list {list(parts)} once each."
         )
-    # Names become plain `str`: ConvLab's copies would turn NumPy's strings into bytes.
-    checked: Goal = {str(domain): _checked_domain(domain, goal[domain]) for domain in domains}
-    if not any("reqt" in wishes or "book" in wishes for wishes in checked.values()):
+    checked: Goal = {domain: _checked_domain(domain, parts[domain], strict) for domain in parts}
+    checked["domain_ordering"] = ordering
+    if strict and asks_for_nothing(checked):
         raise InputError("The goal asks for nothing: give a domain a 'reqt' list or a 'book' dict.")
-    return {**checked, "domain_ordering": list(map(str, ordering))}
+    return checked
 
 
-def _checked_domain(domain: str, wishes: Any) -> dict[str, Any]:
+def asks_for_nothing(goal: Goal) -> bool:
+    """Return whether a goal has neither a request nor a booking, and so nothing to judge.
+
+    :param goal: A checked goal.
+    """
+    return not any(goal[domain].keys() & {"reqt", "book"} for domain in goal["domain_ordering"])
+
+
+def _checked_domain(domain: str, wishes: Any, strict: bool) -> dict[str, Any]:
     if not isinstance(wishes, Mapping):
         raise InputError(f"The goal's {domain} must be a dict with keys among {_PARTS}.")
-    _check_names(wishes, _PARTS, f"The goal's {domain} part")
     checked: dict[str, Any] = {"info": {}}
-    for part, slots in wishes.items():
-        where = f"The goal's {domain} {part}"
+    for part, slots in _renamed(wishes, _PARTS, f"The goal's {domain} part").items():
+        where, allowed = f"The goal's {domain} {part}", allowed_slots(domain, part)
         if not isinstance(slots, list | tuple if part == "reqt" else Mapping):
             shape = "list of slots" if part == "reqt" else "dict of slots and values"
-            raise InputError(f"{where} must be a {shape}, not {slots!r}.")
-        _check_names(slots, allowed_slots(domain, part), f"{where} slot")
+            raise InputError(f"{where} must be a {shape}, not {brief(slots)}.")
         if slots and part == "reqt":
-            checked[str(part)] = list(dict.fromkeys(map(str, slots)))
+            checked[part] = list(dict.fromkeys(_name(s, allowed, f"{where} slot") for s in slots))
         elif slots:
-            checked[str(part)] = {str(s): _checked_value(where, s, slots[s]) for s in slots}
+            checked[part] = {
+                slot: _checked_value(domain, part, slot, value, strict)
+                for slot, value in _renamed(dict(slots), allowed, f"{where} slot").items()
+            }
     if "fail_book" in checked and "book" not in checked:
         raise InputError(f"The goal's {domain} has a fail_book but no book to fall back on.")
+    if strict and domain in database.TABLES:
+        _check_something_matches(domain, checked["info"])
     return checked
 
 
-def _check_names(names: Collection[Any], known: Collection[str], what: str) -> None:
-    for name in names:
-        if not isinstance(name, str) or name not in known:
-            raise InputError(f"{what} {name!r} is unknown; known: {', '.join(known) or 'none'}.")
+def _name(name: Any, known: Collection[str], what: str) -> str:
+    if isinstance(name, str) and len(name) <= MAX_TEXT_LENGTH:
+        if name in known:
+            return str(name)  # ConvLab's copies would turn NumPy's strings into bytes.
+        for candidate in known:
+            if squashed(candidate) == squashed(name):
+                return candidate
+    raise InputError(f"{what} {brief(name)} is unknown; known: {', '.join(known) or 'none'}.")
 
 
-def _checked_value(where: str, slot: str, value: Any) -> str:
-    if isinstance(value, int | float) and not isinstance(value, bool) and value % 1 == 0:
+def _renamed(given: Mapping[Any, Any], known: Collection[str], what: str) -> dict[str, Any]:
+    renamed = {_name(key, known, what): value for key, value in given.items()}
+    if len(renamed) < len(given):
+        raise InputError(f"{what} is repeated among {list(given)}; keep one spelling.")
+    return renamed
+
+
+def _checked_value(domain: str, part: str, slot: str, value: Any, strict: bool) -> str:
+    where = f"The goal's {domain} {part}"
+    if isinstance(value, bool | np.bool_):
+        value = str(value)
+    elif isinstance(value, int | float | np.integer) and value in range(1000):
         value = str(int(value))
-    if not isinstance(value, str) or value.strip() in ("", "?", "none"):
-        raise InputError(f"{where} needs text as the value of {slot}, not {value!r}.")
-    if slot in TIME_SLOTS and value != "dontcare" and not _TIME.fullmatch(value):
+    if not isinstance(value, str) or len(value) > MAX_TEXT_LENGTH or _is_blank(value):
+        raise InputError(f"{where} needs a short text as the value of {slot}, not {brief(value)}.")
+    if (part != "info" or domain == "taxi") and value in goal_values(domain, slot):
+        return str(value)  # As in drawn goals, where a misspelling can be why a first try fails.
+    read = read_value(domain, slot, value)
+    if read and read == f"0{value}" and (domain == "taxi" or part == "book_again"):
+        return str(value)  # Drawn goals leave these hours unpadded.
+    if read:
+        return read
+    if slot in TIME_SLOTS:
         raise InputError(f"{where} needs a time such as '09:15' for {slot}, not {value!r}.")
-    return str(value)
+    if slot in (*COUNT_SLOTS, "stars"):
+        raise InputError(f"{where} needs a whole number such as '4' for {slot}, not {value!r}.")
+    # A first try is meant to find nothing, and a taxi goes anywhere.
+    if part == "fail_info" or domain == "taxi" or not strict:
+        return tidied(value)
+    nearest = _nearest(value, known_values(domain, slot).values())
+    raise InputError(f"{where} has the unknown {slot} {value!r}; the nearest are {nearest}.")
 
 
-def load_goals(path: str | PathLike[str]) -> list[Goal]:
-    """Read a JSON list of goals, or JSON Lines. Case, spacing and unpadded hours are tidied."""
-    file = Path(path)
-    if file.stat().st_size > MAX_GOAL_FILE_BYTES:
-        raise InputError(f"{file} is over the limit of {MAX_GOAL_FILE_BYTES >> 20} MiB; split it.")
-    content = file.read_bytes()
-    try:
-        text = content.decode(json.detect_encoding(content)).strip()
-        listed = text if text.startswith("[") else "[" + re.sub(r"}\s*\n\s*{", "},\n{", text) + "]"
-        goals = json.loads(listed, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{file} is not a JSON list of goals, or JSON Lines: {error}") from None
-    if not goals:
-        raise InputError(f"{file} holds no goals.")
-    checked = []
-    for number, goal in enumerate(goals, start=1):
-        try:
-            checked.append(checked_goal(_tidied(goal)))
-        except InputError as error:
-            raise InputError(f"{file}, goal {number}: {error}") from None
-    return checked
+def _is_blank(value: str) -> bool:
+    return tidied(value) in ("", "?", "none")
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len({key.strip().lower() for key, _ in pairs}) < len(pairs):
-        raise ValueError(f"a key is repeated among {[key for key, _ in pairs]}")
-    return dict(pairs)
+def _nearest(value: str, values: Iterable[str]) -> str:
+    return ", ".join(map(repr, get_close_matches(tidied(value), set(values), n=4, cutoff=0)))
 
 
-def _tidied(node: Any) -> Any:
-    if isinstance(node, dict):
-        return {_tidied(key): _tidied(value) for key, value in node.items()}
-    if isinstance(node, list):
-        return [_tidied(item) for item in node]
-    if not isinstance(node, str):
-        return node
-    text = " ".join(unicodedata.normalize("NFKC", node).lower().split())
-    return text.zfill(5) if _TIME.fullmatch(text) else _capitalised_words().get(text, text)
-
-
-@cache
-def _capitalised_words() -> dict[str, str]:
-    words = ["arriveBy", "leaveAt", "trainID", *column_values("restaurant", "name")]
-    words += goal_values("restaurant", "name")
-    return {word.lower(): word for word in words}
+def _check_something_matches(domain: str, wanted: dict[str, str]) -> None:
+    if database.find(domain, wanted.items(), limit=1):
+        return
+    mends = []
+    for slot, value in wanted.items():
+        others = [(other, wanted[other]) for other in wanted if other != slot]
+        if cells := {row[slot] for row in database.find(domain, others) if slot in row}:
+            mends.append(f"{slot} to one of {_nearest(value, cells)}")
+    mend = f"Change {'; or '.join(mends)}." if mends else "Drop two or more of the constraints."
+    raise InputError(f"No {domain} in the database has all of {wanted}. {mend}")
 
 
 def describe_goal(goal: Goal) -> list[str]:
-    """A line for each domain, in the order in which the user takes them up."""
-    verbs = {"fail_info": "first tries", "info": "wants", "reqt": "asks for", "book": "books"}
+    """Return a line for each domain, in the order in which the user takes them up.
+
+    :param goal: A checked goal.
+    """
+    verbs = {
+        "fail_info": "first tries",
+        "info": "wants",
+        "reqt": "asks for",
+        "fail_book": "first tries to book",
+        "book": "books",
+    }
     lines = []
     for domain in goal["domain_ordering"]:
         clauses = []

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym.domain.acts import SYSTEM_ACTS, USER_ACTS
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DATABASE_DOMAINS
+from multiwoz_gym.errors import InputError
 
 # The fewest matches that each of a domain's six bits stands for.
 MATCH_LEVELS = dict.fromkeys(DATABASE_DOMAINS, (0, 1, 2, 3, 4, 5)) | {"train": (0, 1, 3, 6, 11, 41)}
@@ -90,4 +91,15 @@ def to_action_masks(legal_acts: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def to_legal_acts(action_masks: ArrayLike) -> NDArray[np.bool_]:
-    return np.asarray(action_masks)[..., 1::2].astype(np.bool_)
+    """Return whether each act is allowed, from a mask in any of its forms.
+
+    :param action_masks: One mask or a batch: `env.action_masks()`, which has 416 entries, or
+        `info["legal_acts"]` or `info["sample_mask"]`, which have 208.
+    """
+    masks = np.asarray(action_masks)
+    if masks.shape[-1:] not in ((ACTION_SIZE,), (2 * ACTION_SIZE,)):
+        raise InputError(
+            f"A mask has {2 * ACTION_SIZE} entries, as from env.action_masks(), or {ACTION_SIZE}, "
+            f"as in info['legal_acts'], but this has the shape {masks.shape}."
+        )
+    return (masks if masks.shape[-1] == ACTION_SIZE else masks[..., 1::2]).astype(np.bool_)

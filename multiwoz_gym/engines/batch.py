@@ -23,7 +23,15 @@ MAX_ENVIRONMENTS = 2**20
 
 
 class DialogueBatch:
-    """A finished dialogue is replaced within the step that ends it, or else by the next step."""
+    """A dialogue for each environment, which the next of its sequence replaces when it ends.
+
+    :param size: The number of environments.
+    :param same_step: Whether the step that ends a dialogue replaces it, or else the next step.
+    :param engine: The name of the engine.
+    :param threads: How many threads share a step. By default the engine chooses.
+    :param autoreset: If false, only `reset` replaces a dialogue, and `same_step` must be false.
+    :param options: The other arguments of `MultiWOZEnv`.
+    """
 
     def __init__(
         self,
@@ -31,46 +39,68 @@ class DialogueBatch:
         same_step: bool,
         engine: str = "compiled",
         threads: int | None = None,
+        autoreset: bool = True,
         **options: Any,
     ) -> None:
         self.size = checked_count(size, "num_envs", MAX_ENVIRONMENTS)
-        self.same_step = same_step
+        self.same_step, self.autoreset = same_step, autoreset
         self.options = checked_options(engine=engine, **options)
+        self.options.warn_of_left_out()
         threads = None if threads is None else checked_count(threads, "threads", 1024)
         self.engine = make_engine(self.options, self.size, threads)
         self.dialogue_seeds = np.zeros(size, np.uint64)
         self._seeds = SeedSequences(size)
-        self._seed_all(secrets.randbits(63))
+        self._seed(secrets.randbits(63), slice(None))
         self._orders = np.zeros(size, np.uint8)
         self._legal_acts: NDArray[np.bool_] | None = None
 
-    def reset(self, seed: Any = None, options: Mapping[str, Any] | None = None) -> StepResult:
-        """Start every dialogue. Environment `i` is seeded `seed + i`, or `seed[i]`."""
+    def reset(
+        self, seed: Any = None, options: Mapping[str, Any] | None = None, mask: Any = None
+    ) -> StepResult:
+        """Start new dialogues, and return their first observations and masks.
+
+        :param seed: Environment `i` is seeded `seed + i`, or `seed[i]` if this is a list.
+        :param options: May hold `goal` and `dialogue_seed`, each a list with an entry or None for
+            each environment.
+        :param mask: Which environments to reset; by default all. The others' observations in the
+            result mean nothing.
+        """
+        starting = np.ones(self.size, np.bool_) if mask is None else self._checked_mask(mask)
         goals, given_seeds = checked_reset_options(options)
-        chosen_goals = {i: checked_goal(goal) for i, goal in self._each(goals, "goal")}
+        chosen_goals = {i: checked_goal(goal) for i, goal in self._each(goals, "goal", starting)}
         chosen_seeds = {
             i: checked_seed(given, "dialogue_seed")
-            for i, given in self._each(given_seeds, "dialogue_seed")
+            for i, given in self._each(given_seeds, "dialogue_seed", starting)
         }
         if isinstance(seed, Integral):
-            self._seed_all(checked_seed(seed))
+            self._seed(checked_seed(seed), starting)
         else:
-            for i, own_seed in self._each(seed, "seed"):
+            for i, own_seed in self._each(seed, "seed", starting):
                 self._seeds.restart(i, checked_seed(own_seed))
-        drawing = np.setdiff1d(np.arange(self.size), list(chosen_seeds))
+        drawing = np.setdiff1d(starting.nonzero()[0], list(chosen_seeds))
         self.dialogue_seeds[drawing] = self._seeds.take(drawing)
         for i, given in chosen_seeds.items():
             self.dialogue_seeds[i] = given
-        starts = np.full(self.size, Order.START, np.uint8)
+        orders = np.where(starting, np.uint8(Order.START), np.uint8(Order.WAIT))
         silence = np.zeros((self.size, ACTION_SIZE), np.bool_)
-        result = self.engine.play(starts, silence, self.dialogue_seeds, chosen_goals)
-        self._orders[:] = Order.STEP_AND_RESTART if self.same_step else Order.STEP
+        result = self.engine.play(orders, silence, self.dialogue_seeds, chosen_goals)
+        self._orders[starting] = Order.STEP_AND_RESTART if self.same_step else Order.STEP
+        if self._legal_acts is not None:
+            result.legal_acts[~starting] = self._legal_acts[~starting]
         self._legal_acts = result.legal_acts.copy()
         return result
 
     def step(self, actions: ArrayLike) -> tuple[StepResult, NDArray[np.float64]]:
-        """The turn that the actions lead to, and its rewards."""
+        """Play one turn of every dialogue, and return its result and its rewards.
+
+        :param actions: A row of 0s and 1s for each environment.
+        """
         self._require_reset()
+        if not self.autoreset and (ended := self._orders == Order.START.value).any():
+            raise ResetNeeded(
+                f"Dialogue {ended.argmax()} has ended, and autoreset is disabled. "
+                "Call reset(options={'reset_mask': terminated}) first."
+            )
         chosen = checked_action(actions, (self.size, ACTION_SIZE))
         result = self.engine.play(self._orders, chosen, self._seeds.upcoming)
         status = result.status
@@ -88,6 +118,7 @@ class DialogueBatch:
         return result, rewards
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Return sb3-contrib's mask for each environment."""
         return to_action_masks(self._require_reset())
 
     def _require_reset(self) -> NDArray[np.bool_]:
@@ -95,13 +126,21 @@ class DialogueBatch:
             raise ResetNeeded("No dialogue has begun. Call reset() first.")
         return self._legal_acts
 
-    def _seed_all(self, seed: int) -> None:
-        self._seeds.restart(slice(None), np.arange(self.size, dtype=np.uint64) + seed)
+    def _checked_mask(self, mask: Any) -> NDArray[np.bool_]:
+        starting = np.asarray(mask)
+        if starting.shape != (self.size,) or starting.dtype != np.bool_:
+            raise InputError(f"Give reset_mask as {self.size} booleans, one for each environment.")
+        if not starting.all():
+            self._require_reset()
+        return starting
 
-    def _each(self, given: Any, name: str) -> Iterable[tuple[int, Any]]:
-        """The entries of a list with one for each environment, less those that are None."""
+    def _seed(self, seed: int, where: Any) -> None:
+        self._seeds.restart(where, np.arange(self.size, dtype=np.uint64)[where] + seed)
+
+    def _each(self, given: Any, name: str, wanted: NDArray[np.bool_]) -> Iterable[tuple[int, Any]]:
+        """The wanted entries of a list with one for each environment, less those that are None."""
         if given is None:
             return ()
         if not isinstance(given, list | tuple | range | np.ndarray) or len(given) != self.size:
             raise InputError(f"Give {name} as a list of {self.size}, one for each environment.")
-        return ((i, entry) for i, entry in enumerate(given) if entry is not None)
+        return ((i, entry) for i, entry in enumerate(given) if entry is not None and wanted[i])

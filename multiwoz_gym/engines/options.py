@@ -1,14 +1,18 @@
 """The options that the environment, the vector environment and `evaluate` share."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any
 
-from multiwoz_gym.domain.goals import Goal, checked_goal, load_goals
+from multiwoz_gym.domain.goal_files import load_goals
+from multiwoz_gym.domain.goals import Goal, checked_goal
 from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.engines.winnable import why_unwinnable
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.parts import Channel, Tracker, User
 
@@ -16,22 +20,40 @@ ENGINES = ("convlab", "compiled")
 _PARTS = {"user": User, "tracker": Tracker, "channel": Channel}
 
 
+GoalSource = Iterable[Goal] | str | PathLike[str]
+"""A list of goals, or the path of a file that `load_goals` reads."""
+
+
 @dataclass(frozen=True)
 class Options:
-    """See `MultiWOZEnv` for what each means."""
+    """The checked arguments of an environment. `MultiWOZEnv` says what each means."""
 
     engine: str = "convlab"
     act_penalty: float = 0.0
     error_rate: float = 0.0
     domains: tuple[str, ...] = DOMAINS
     goals: tuple[Goal, ...] = ()
+    """The given goals that can be won."""
     user: User | None = None
     tracker: Tracker | None = None
     channel: Channel | None = None
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """How many of the given goals cannot be won, for each reason."""
+
+    def warn_of_left_out(self) -> None:
+        """Warn if goals were left out, where there is no report to say so."""
+        if self.left_out:
+            warnings.warn(describe_left_out(self.left_out), stacklevel=3)
 
 
-def checked_options(**given: Any) -> Options:
-    known = [field.name for field in fields(Options)]
+def checked_options(splits: Sequence[str] = ("train", "validation"), **given: Any) -> Options:
+    """Check an environment's arguments, read its goals, and leave out those that cannot be won.
+
+    :param splits: The splits to take a corpus's goals from, in order of preference. The default
+        keeps the test split out of training.
+    :param given: Arguments of `MultiWOZEnv`. None stands for an argument's default.
+    """
+    known = [option.name for option in fields(Options) if option.name != "left_out"]
     if unknown := given.keys() - known:
         raise InputError(f"Unknown option {min(unknown)!r}; the options are {', '.join(known)}.")
     given = {name: value for name, value in given.items() if value is not None}
@@ -40,7 +62,7 @@ def checked_options(**given: Any) -> Options:
     if "domains" in given:
         given["domains"] = _checked_domains(given["domains"])
     if "goals" in given:
-        given["goals"] = _checked_goals(given["goals"])
+        given["goals"], given["left_out"] = _winnable(_checked_goals(given["goals"], splits))
     options = Options(**given)
     if options.engine not in ENGINES:
         raise InputError(f"There is no engine {options.engine!r}; choose 'convlab' or 'compiled'.")
@@ -59,13 +81,35 @@ def _checked_domains(domains: str | Sequence[str]) -> tuple[str, ...]:
     return tuple(domain for domain in DOMAINS if domain in chosen)
 
 
-def _checked_goals(goals: Any) -> tuple[Goal, ...]:
+def _checked_goals(goals: Any, splits: Sequence[str]) -> list[Goal]:
     if isinstance(goals, str | PathLike):
-        return tuple(load_goals(goals))
-    checked = () if isinstance(goals, Mapping) else tuple(map(checked_goal, goals))
-    if not checked:
+        goals = load_goals(goals, splits)
+    listed = list(goals) if isinstance(goals, Iterable) and not isinstance(goals, Mapping) else []
+    if not listed:
         raise InputError("goals= takes a list of at least one goal, or the path of a file of them.")
-    return checked
+    for at, goal in enumerate(listed):
+        try:
+            listed[at] = checked_goal(goal)
+        except InputError as error:
+            raise InputError(f"Goal {at + 1}: {error}") from None
+    return listed
+
+
+def _winnable(goals: list[Goal]) -> tuple[tuple[Goal, ...], dict[str, int]]:
+    reasons = list(map(why_unwinnable, goals))
+    left_out = dict(Counter(filter(None, reasons)).most_common())
+    if all(reasons):
+        raise InputError(f"No goal remains to be played. {describe_left_out(left_out)}")
+    return tuple(goal for goal, reason in zip(goals, reasons, strict=True) if not reason), left_out
+
+
+def describe_left_out(left_out: Mapping[str, int]) -> str:
+    """Return a sentence that says how many goals were left out, and why.
+
+    :param left_out: The number of goals for each reason.
+    """
+    reasons = "; ".join(f"{count:,} because {reason}" for reason, count in left_out.items())
+    return f"Left out {sum(left_out.values()):,} of the goals, which no system can win: {reasons}."
 
 
 def _check_parts(options: Options) -> None:
@@ -81,7 +125,10 @@ def _check_parts(options: Options) -> None:
 
 
 def checked_reset_options(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
-    """The `goal` and the `dialogue_seed` that were passed to `reset`, or None for each."""
+    """Return the `goal` and the `dialogue_seed` that were passed to `reset`, or None for each.
+
+    :param options: The `options` argument of `reset`.
+    """
     if not options:
         return None, None
     if unknown := options.keys() - {"goal", "dialogue_seed"}:
@@ -92,6 +139,12 @@ def checked_reset_options(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
 
 
 def checked_count(count: Any, name: str, limit: int) -> int:
+    """Return a count as an `int`, or refuse it.
+
+    :param count: What the caller gave.
+    :param name: The argument's name, for the message.
+    :param limit: The largest count that is allowed.
+    """
     if not isinstance(count, Integral) or not 1 <= int(count) <= limit:
         raise InputError(f"{name} must be a whole number from 1 to {limit:,}, not {count!r}.")
     return int(count)

@@ -1,6 +1,8 @@
 """Scoring an agent."""
 
-from typing import Any
+import hashlib
+import json
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +11,12 @@ from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.outcome import STATUS, outcome_dict
 from multiwoz_gym.domain.spaces import ACTION_SIZE, SYSTEM_BITS
 from multiwoz_gym.engines import make_engine
-from multiwoz_gym.engines.options import checked_count, checked_options
+from multiwoz_gym.engines.options import GoalSource, Options, checked_count, checked_options
 from multiwoz_gym.engines.protocol import Engine, Order
 from multiwoz_gym.evaluation.agent import Agent, Speaker
 from multiwoz_gym.evaluation.report import Report
 from multiwoz_gym.evaluation.transcript import Transcript
+from multiwoz_gym.parts import Channel, Tracker, User
 from multiwoz_gym.seeds import checked_seed, drawn_seed, suite_seeds
 
 MAX_DIALOGUES = 10_000_000
@@ -29,16 +32,51 @@ def evaluate(
     seed: int | None = None,
     deterministic: bool = True,
     transcripts: bool = False,
-    **options: Any,
+    engine: str = "convlab",
+    act_penalty: float = 0.0,
+    error_rate: float = 0.0,
+    domains: str | Sequence[str] | None = None,
+    goals: GoalSource | None = None,
+    user: User | None = None,
+    tracker: Tracker | None = None,
+    channel: Channel | None = None,
 ) -> Report:
-    """Play the first `dialogues` (2,000 by default) of a suite, and report how they went.
+    """Play an agent on fixed dialogues, and report how they went.
 
-    `suite` is `"test"`, or `"dev"` for tuning. With `seed`, the dialogues are instead those that
-    follow `env.reset(seed=seed)`. `options` are those of `MultiWOZEnv`; `goals` are played in
-    order, by default once each. The agent sees the observation and the mask, nothing else.
+    The agent sees the observation and the mask, and nothing else. It is asked about up to 1,024
+    dialogues at once. Each keeps its row of the batch until all have ended, so an agent may keep a
+    memory of its own for each row, and clear it when `episode_start` is set.
+
+    :param agent: Anything with Stable-Baselines3's `predict`.
+    :param dialogues: How many dialogues to play; by default 2,000, or one for each given goal.
+    :param suite: `"test"` for reporting, or `"dev"` for tuning.
+    :param seed: If given, the dialogues are instead those that follow `env.reset(seed=seed)`.
+    :param deterministic: Whether the agent takes its likeliest acts rather than sampling them.
+    :param transcripts: Whether to keep every dialogue in `Report.transcripts`.
+    :param engine: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
+        episodes faster.
+    :param act_penalty: Accepted as the environment accepts it. No score depends on it.
+    :param error_rate: The probability that each of the user's acts is misheard.
+    :param domains: If given, only goals within these domains are drawn.
+    :param goals: A list or a file of goals to play in order. Those that no system can win are left
+        out, and the report counts them. A corpus gives its `test` split to the `test` suite, and
+        its `validation` split to `dev`.
+    :param user: A `User` of your own, on the `convlab` engine. It is copied.
+    :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
+    :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
     speaker = Speaker(agent, deterministic)
-    checked = checked_options(**options)
+    checked = checked_options(
+        ("test", "validation") if suite == "test" else ("validation", "train"),
+        engine=engine,
+        act_penalty=act_penalty,
+        error_rate=error_rate,
+        domains=domains,
+        goals=goals,
+        user=user,
+        tracker=tracker,
+        channel=channel,
+    )
     count = (len(checked.goals) or 2000) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)
     seeds = suite_seeds(suite, count)
@@ -51,11 +89,24 @@ def evaluate(
     for first in range(0, count, size):
         wave = seeds[first : first + size]
         places = range(len(wave) if checked.goals else 0)
-        goals = {at: checked.goals[(first + at) % len(checked.goals)] for at in places}
+        given = {at: checked.goals[(first + at) % len(checked.goals)] for at in places}
         records: list[Transcript] | None = [] if transcripts else None
-        endings.append(player.play(wave, goals, records))
+        endings.append(player.play(wave, given, records))
         kept += records or []
-    return Report(seeds, np.concatenate(endings), player.act_counts, kept)
+    return Report(
+        seeds,
+        np.concatenate(endings),
+        player.act_counts,
+        kept,
+        dict(checked.left_out),
+        _goals_hash(checked, count),
+    )
+
+
+def _goals_hash(options: Options, count: int) -> str:
+    """A hash of what decides each dialogue's goal, its seed apart."""
+    played = options.goals[:count]
+    return hashlib.sha256(json.dumps([options.domains, played]).encode()).hexdigest()
 
 
 class _Player:
@@ -73,7 +124,9 @@ class _Player:
         actions = np.zeros((self.size, ACTION_SIZE), np.bool_)
         seeds = np.resize(seeds, self.size)
         result = self.engine.play(orders, actions, seeds, goals)
-        observations, legal_acts = result.observations[:count], result.legal_acts[:count]
+        observations, legal_acts = result.observations, result.legal_acts
+        # Spare rows of the last wave repeat a real one, so that the agent's batch keeps its size.
+        observations[count:], legal_acts[count:] = observations[0], legal_acts[0]
         if records is not None:
             records += [Transcript(int(seeds[at]), self.engine.goal(at)) for at in range(count)]
             self._record(records, playing, result.status)
@@ -82,9 +135,9 @@ class _Player:
         self.speaker.restart()
         orders[:count] = Order.STEP
         while len(playing):
-            # An agent with memory needs each dialogue to keep its row, even after it has ended.
-            rows = playing if self.speaker.memory is None else np.arange(count)
-            actions[rows] = self.speaker.choose(observations[rows], legal_acts[rows])
+            # Finished dialogues keep their rows: nothing tells whether an agent has a memory.
+            # It gets copies, since it may keep or change what it is given.
+            actions[:] = self.speaker.choose(observations.copy(), legal_acts.copy())
             result = self.engine.play(orders, actions, seeds)
             observations[playing] = latest = result.observations[playing]
             legal_acts[playing] = result.legal_acts[playing]
@@ -106,4 +159,4 @@ class _Player:
         for at in playing.tolist():
             records[at].add(self.engine.exchange(at))
             if status["terminated"][at]:
-                records[at].outcome = outcome_dict(status["outcome"].item(at))
+                records[at].finish(outcome_dict(status["outcome"].item(at)), status["faults"][at])

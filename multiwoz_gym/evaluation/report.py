@@ -1,20 +1,22 @@
 """The results of an evaluation, with 95% intervals, and paired comparisons between them."""
 
+import textwrap
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.outcome import MAX_TURNS, RATES, VERDICTS, Fault, outcome_dict
+from multiwoz_gym.domain.spaces import ACTION_SIZE
+from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.errors import InputError
+from multiwoz_gym.evaluation.intervals import Estimate, paired_interval, wilson_interval
 from multiwoz_gym.evaluation.transcript import Transcript
 
-_Z = NormalDist().inv_cdf(0.975)
 # A failure is put down to the first of these that holds.
 _OUT_OF_TURNS = "ran out of turns"
 _CAUSES = {
@@ -24,45 +26,32 @@ _CAUSES = {
     Fault.WRONG_BOOKING: "wrong booking details",
 }
 _NO_FAULT = "nothing to judge"
-
-
-class _Estimate(NamedTuple):
-    """A ratio of sums over dialogues, and each dialogue's share of its error (the delta method)."""
-
-    value: float
-    errors: NDArray[np.float64]
-
-    @classmethod
-    def of(cls, amounts: NDArray[Any], weights: NDArray[Any]) -> "_Estimate | None":
-        if not (total := weights.sum()):
-            return None
-        value = float(amounts.sum() / total)
-        return cls(value, (amounts - value * weights) / total)
-
-    def interval(self) -> list[float]:
-        margin = _Z * float(np.sqrt(np.square(self.errors).sum()))
-        return [self.value - margin, self.value + margin]
-
-
-def wilson_interval(rate: float, count: int) -> list[float]:
-    """The 95% interval of a proportion, which stays sound near 0 and 1."""
-    centre = rate + _Z**2 / (2 * count)
-    margin = _Z * (rate * (1 - rate) / count + _Z**2 / (4 * count**2)) ** 0.5
-    return [min(max((centre + m) / (1 + _Z**2 / count), 0.0), 1.0) for m in (-margin, margin)]
+_RANGES = {
+    **dict.fromkeys(RATES, (0.0, 1.0)),
+    **dict.fromkeys(("turns", "successful_turns"), (1.0, float(MAX_TURNS))),
+    "acts_per_turn": (0.0, float(ACTION_SIZE + len(DOMAINS))),
+}
 
 
 @dataclass(repr=False, eq=False)
 class Report:
-    """`summary` has the scores, `rows` a dict for each dialogue, `columns` the same as arrays."""
+    """What `evaluate` found. Print it for a table, or read `summary`, `rows` and `columns`."""
 
     dialogue_seeds: NDArray[np.uint64]
+    """The seed of each dialogue, which `reset` takes to replay it."""
     _endings: NDArray[np.void]
     act_counts: NDArray[np.int64]
     """How often each of `ACTION_NAMES` was said."""
     transcripts: list[Transcript] = field(default_factory=list)
+    """Every dialogue, if `evaluate` was asked to keep them."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many of the given goals were not played because no system can win them, by reason."""
+    goals_hash: str = ""
+    """Equal between two reports if the same seeds gave both the same goals."""
 
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
+        """An array for each score and for the cause of failure, with an entry a dialogue."""
         endings = self._endings
         return {
             "dialogue_seed": self.dialogue_seeds,
@@ -75,6 +64,7 @@ class Report:
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
+        """A dict for each dialogue, with its seed, domains, scores and cause of failure."""
         names = ("dialogue_seed", "turns", "acts_said", "dropped_acts", "failure")
         lists = {name: self.columns[name].tolist() for name in names}
         in_goal, outcomes = self._endings["in_goal"].tolist(), self._endings["outcome"].tolist()
@@ -89,17 +79,15 @@ class Report:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """Plain numbers, ready for JSON; None where no dialogue defines a figure."""
+        """The scores and their intervals, ready for JSON. An undefined score is None."""
         count, estimates = len(self._endings), self._estimates()
         intervals = {
             name: wilson_interval(estimate.value, count)
             if name in VERDICTS
-            else estimate.interval()
+            else estimate.interval(*_RANGES[name])
             for name, estimate in estimates.items()
             if estimate
         }
-        for name in intervals.keys() & RATES:
-            intervals[name] = np.clip(intervals[name], 0, 1).tolist()
         failed = self.columns["failure"][~self.columns["strict_success"]]
         return {
             "dialogues": count,
@@ -107,19 +95,20 @@ class Report:
             "intervals": intervals,
             "domains": self._by_domain(),
             "failures": dict(Counter(failed).most_common()),
+            "left_out": {"goals": sum(self.left_out.values()), "reasons": dict(self.left_out)},
         }
 
-    def _estimates(self) -> dict[str, _Estimate | None]:
+    def _estimates(self) -> dict[str, Estimate | None]:
         columns = self.columns
         turns, succeeded = columns["turns"], columns["strict_success"]
         everyone = np.ones(len(turns))
         return {
-            **{name: _Estimate.of(columns[name], everyone) for name in VERDICTS},
-            "turns": _Estimate.of(turns, everyone),
-            "successful_turns": _Estimate.of(turns * succeeded, succeeded),
-            "acts_per_turn": _Estimate.of(columns["acts_said"], turns),
+            **{name: Estimate.of(columns[name], everyone) for name in VERDICTS},
+            "turns": Estimate.of(turns, everyone),
+            "successful_turns": Estimate.of(turns * succeeded, succeeded),
+            "acts_per_turn": Estimate.of(columns["acts_said"], turns),
             **{
-                name: _Estimate.of(np.nan_to_num(columns[name]), ~np.isnan(columns[name]))
+                name: Estimate.of(np.nan_to_num(columns[name]), ~np.isnan(columns[name]))
                 for name in RATES
             },
         }
@@ -154,6 +143,8 @@ class Report:
             style = ".1%" if name in VERDICTS else ".3f" if name in RATES else ".2f"
             label = name.replace("_", " ")
             lines.append(f"{label:<26}{summary[name]:>8{style}}   {low:{style}} to {high:{style}}")
+        if self.left_out:
+            lines += ["", *textwrap.wrap(describe_left_out(self.left_out), 80)]
         lines += ["", "goals with      dialogues  strict success  this domain right  turns"]
         for domain, result in summary["domains"].items():
             lines.append(
@@ -169,17 +160,24 @@ class Report:
 
 
 def compare(first: Report, second: Report) -> dict[str, dict[str, float]]:
-    """Each score of `first` less that of `second`, with the interval of the paired difference."""
-    if not (
-        np.array_equal(first.dialogue_seeds, second.dialogue_seeds)
-        and np.array_equal(first._endings["in_goal"], second._endings["in_goal"])
-    ):
+    """Return each score's `difference`, with the `low` and `high` of its paired 95% interval.
+
+    :param first: A report from `evaluate`.
+    :param second: A report on the same dialogues and goals, whose scores are subtracted.
+    :raises InputError: If the reports differ in their dialogues or their goals.
+    """
+    same_seeds = np.array_equal(first.dialogue_seeds, second.dialogue_seeds)
+    if not same_seeds or first.goals_hash != second.goals_hash:
         raise InputError("To compare two reports, evaluate both on the same dialogues and goals.")
     differences = {}
     theirs = second._estimates()
     for name, ours in first._estimates().items():
         if ours and (other := theirs[name]):
-            difference = _Estimate(ours.value - other.value, ours.errors - other.errors)
-            low, high = difference.interval()
+            difference = ours.less(other)
+            if name in VERDICTS:
+                low, high = paired_interval(first.columns[name], second.columns[name])
+            else:
+                lowest, highest = _RANGES[name]
+                low, high = difference.interval(lowest - highest, highest - lowest)
             differences[name] = {"difference": difference.value, "low": low, "high": high}
     return differences

@@ -1,5 +1,6 @@
 """The record of a dialogue, for reading in a terminal or a notebook."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from html import escape
 from typing import Any
@@ -7,18 +8,25 @@ from typing import Any
 from multiwoz_gym.domain.acts import Act, describe_acts, thawed
 from multiwoz_gym.domain.goals import Goal, describe_goal
 from multiwoz_gym.engines.protocol import Exchange
+from multiwoz_gym.evaluation.faults import explain_faults
 from multiwoz_gym.seeds import SALTS, side_stream
 
 
 @dataclass
 class Utterance:
+    """One turn of one speaker."""
+
     speaker: str
+    """Either `user` or `system`."""
     acts: list[Act]
+    """What was said."""
     heard: list[Act] | None = None
     """What the tracker received, where that differs from what the user said."""
     text: str | None = None
+    """The turn in English, if it has been put into words."""
 
     def lines(self) -> list[str]:
+        """Return the lines that show this turn."""
         lines = [describe_acts(self.acts)]
         if self.heard is not None:
             lines.append(f"heard as: {describe_acts(self.heard) or 'nothing'}")
@@ -30,12 +38,33 @@ class Utterance:
 
 @dataclass(repr=False)
 class Transcript:
+    """A dialogue with its goal and its result. It prints as text, and as a table in a notebook."""
+
     dialogue_seed: int
+    """The seed that `reset` takes to replay the dialogue."""
     goal: Goal
+    """What the user wanted."""
     turns: list[Utterance] = field(default_factory=list)
+    """The turns so far, the user's first."""
     outcome: dict[str, Any] | None = None
+    """The verdicts and rates, once the dialogue has ended."""
+    faults: list[str] = field(default_factory=list)
+    """A line for each request or booking that went wrong."""
+
+    def finish(self, outcome: dict[str, Any], faults: Sequence[int]) -> None:
+        """Record how the dialogue ended, and work out what went wrong.
+
+        :param outcome: The verdicts and rates.
+        :param faults: The judge's `Fault` flags for each of `DOMAINS`.
+        """
+        heard = [turn.acts if turn.heard is None else turn.heard for turn in self.turns]
+        self.outcome, self.faults = dict(outcome), explain_faults(self.goal, faults, heard)
 
     def add(self, exchange: Exchange) -> None:
+        """Append a system turn and the user's reply.
+
+        :param exchange: What the engine reports. The first of a dialogue has no system turn.
+        """
         system_acts, user_acts, heard_acts = map(thawed, exchange)
         if self.turns:
             self.turns.append(Utterance("system", system_acts))
@@ -43,7 +72,7 @@ class Transcript:
         self.turns.append(Utterance("user", user_acts, misheard))
 
     def in_words(self) -> "Transcript":
-        """The same dialogue, with each turn also said in English by ConvLab's templates."""
+        """Return the same dialogue, with each turn also said in English by ConvLab's templates."""
         from multiwoz_gym.words import say
 
         turns = [
@@ -56,6 +85,7 @@ class Transcript:
         return replace(self, turns=turns)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the transcript as plain data, ready for JSON."""
         return asdict(self)
 
     def _rows(self) -> list[tuple[str, list[str]]]:
@@ -63,7 +93,7 @@ class Transcript:
         rows += [(turn.speaker, turn.lines()) for turn in self.turns]
         if self.outcome is not None:
             verdict = "success" if self.outcome["strict_success"] else "failure"
-            rows.append(("result", [f"{verdict} after {len(self.turns) // 2} turns"]))
+            rows.append(("result", [f"{verdict} after {len(self.turns) // 2} turns", *self.faults]))
         return rows
 
     def __str__(self) -> str:

@@ -14,6 +14,7 @@ from playing import ACTS, ENGINES
 import multiwoz_gym
 from multiwoz_agents import load
 from multiwoz_gym import ACTION_NAMES, OBSERVATION_NAMES, InputError, acts_to_action
+from multiwoz_gym.domain.spaces import to_legal_acts
 from multiwoz_gym.seeds import Stream
 
 IDS = ("MultiWOZ-v0", "MultiWOZNoisy-v0")
@@ -205,8 +206,14 @@ def test_goals_can_be_limited_to_domains_or_to_a_list(engine):
 
 
 def test_only_the_compiled_engine_refuses_a_value_outside_the_database():
-    goal = {"restaurant": {"info": {"food": "martian"}, "reqt": ["phone"]}}
-    assert not finish(env := gym.make("MultiWOZ-v0"), env.reset(options={"goal": goal})[0])[1][
+    goal = {
+        "restaurant": {
+            "info": {"food": "thai"},
+            "fail_info": {"food": "martian"},
+            "reqt": ["phone"],
+        }
+    }
+    assert finish(env := gym.make("MultiWOZ-v0"), env.reset(options={"goal": goal})[0])[1][
         "is_success"
     ]
     with pytest.raises(InputError, match="'martian' as the restaurant's food"):
@@ -227,7 +234,7 @@ def test_rendering_shows_the_goal_and_each_turn_once(engine, capsys):
 
 def test_a_transcript_keeps_text_as_text_in_a_notebook():
     env = gym.make("MultiWOZ-v0")
-    env.reset(options={"goal": {"hotel": {"info": {"name": "<script>"}, "reqt": ["phone"]}}})
+    env.reset(options={"goal": {"taxi": {"info": {"departure": "<script>"}, "reqt": ["phone"]}}})
     page = env.transcript._repr_html_()
     assert "&lt;script&gt;" in page
     assert "<script>" not in page
@@ -272,7 +279,6 @@ def test_stepping_before_a_reset_or_after_the_end_says_to_reset(engine):
         ({"domains": ["hotels"]}, "takes some of"),
         ({"goals": []}, "at least one"),
         ({"goals": [TABLE], "domains": ["taxi"]}, "not both"),
-        ({"penalty": 1}, "Unknown option 'penalty'"),
     ],
 )
 def test_a_bad_option_is_named(options, message):
@@ -295,8 +301,39 @@ def test_names_turn_into_an_action_and_back(names):
 
 def test_said_acts_are_numbered_as_they_come():
     said = [["inform", "hotel", "name", "a"], ["inform", "hotel", "name", "b"]]
-    acts = multiwoz_gym.action_to_acts(acts_to_action([*said, ["bye", "general", "", ""]]))
+    acts = multiwoz_gym.action_to_acts(
+        acts_to_action([*said, ["bye", "general", "", ""]], strict=False)
+    )
     names = ["general-bye-none-none", "hotel-inform-name-1", "hotel-inform-name-2"]
     assert list(map(str, acts)) == names
     with pytest.raises(InputError, match="No act is named"):
         acts_to_action(["hotel-inform-colour-1"])
+
+
+@pytest.mark.parametrize(
+    ("act", "message"),
+    [
+        (["inform", "hotel", "phone", "555"], "cannot carry the value '555'"),
+        (["inform", "hotel", "fone", ""], "nearest are hotel-inform-phone"),
+        (["inform", "hotel"], "intent, domain, slot, value"),
+    ],
+)
+def test_an_act_that_an_action_cannot_say_is_refused(act, message):
+    with pytest.raises(InputError, match=message):
+        acts_to_action([act])
+
+
+def test_every_act_can_be_chosen_by_its_short_name():
+    for bit, act in enumerate(multiwoz_gym.SYSTEM_ACTS):
+        assert np.flatnonzero(acts_to_action([act.short_name])).tolist() == [bit]
+    short, full = ["hotel-inform-price_range"], ["hotel-inform-price range-1"]
+    assert (acts_to_action(short) == acts_to_action(full)).all()
+
+
+def test_a_mask_is_read_in_each_of_its_forms():
+    env = gym.make("MultiWOZ-v0")
+    _, info = env.reset(seed=0)
+    for mask in (env.action_masks(), info["legal_acts"], info["sample_mask"]):
+        assert (to_legal_acts([mask, mask]) == info["legal_acts"]).all()
+    with pytest.raises(InputError, match="416 entries"):
+        to_legal_acts(np.ones(100))

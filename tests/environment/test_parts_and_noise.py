@@ -1,3 +1,4 @@
+import threading
 from collections import Counter
 
 import gymnasium as gym
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from playing import ACTS, ENGINES
 
+import multiwoz_gym
 from multiwoz_agents import load
 from multiwoz_gym import AgendaUser, InputError, RuleTracker, evaluate
 from multiwoz_gym.domain.noise import mishear
@@ -149,3 +151,44 @@ def test_a_trackers_numbers_are_values_and_none_is_empty():
     env.reset(seed=0)
     hotel = env.dialogue_state.belief["hotel"]
     assert (hotel["stars"], hotel["area"]) == ("0", "")
+
+
+@pytest.mark.parametrize("part", ["user", "tracker"])
+def test_environments_that_are_given_one_object_play_as_if_each_had_its_own(part):
+    given = {"user": multiwoz_gym.AgendaUser, "tracker": multiwoz_gym.RuleTracker}[part]()
+    sharing = [gym.make("MultiWOZ-v0", **{part: given}) for _ in range(3)]
+    envs = sharing + [gym.make("MultiWOZ-v0") for _ in sharing]
+    for number, env in enumerate(envs):
+        env.reset(seed=number % 3)
+    for _ in range(4):
+        for env in envs:
+            env.step(np.zeros(208))
+    states = [(env.transcript, env.dialogue_state) for env in envs]
+    assert states[:3] == states[3:]
+
+
+def test_a_channel_is_never_copied_and_a_user_that_cannot_be_is_refused():
+    class Locked(multiwoz_gym.AgendaUser):
+        def to_user(self, messages):
+            self.calls += 1
+            return [message.acts for message in messages]
+
+        to_system = to_user
+
+    locked = Locked()
+    locked.lock, locked.calls = threading.Lock(), 0
+    multiwoz_gym.MultiWOZVectorEnv(2, engine="convlab", channel=locked).reset()
+    assert locked.calls == 1
+    with pytest.raises(multiwoz_gym.InputError, match="__deepcopy__"):
+        gym.make("MultiWOZ-v0", user=locked)
+
+
+def test_a_user_that_changes_its_goal_does_not_change_what_is_judged():
+    class Forgetful(multiwoz_gym.AgendaUser):
+        def start(self, goal, rng):
+            goal["police"]["reqt"].pop()
+            super().start(goal, rng)
+
+    env = gym.make("MultiWOZ-v0", user=Forgetful())
+    _, info = env.reset(options={"goal": {"police": {"reqt": ["phone", "address"]}}})
+    assert info["goal"]["police"]["reqt"] == ["phone", "address"]

@@ -124,7 +124,9 @@ def test_processes_compile_at_once_and_cache_outside_an_unwritable_package(tmp_p
     package = tmp_path / "site" / "multiwoz_gym"
     source = Path(multiwoz_gym.__file__).parent
     shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "compiled" / "__pycache__").touch()  # Unlike permissions, this stops root too.
+    (
+        package / "engines/compiled" / "__pycache__"
+    ).touch()  # Unlike permissions, this stops root too.
     variables = {"PYTHONPATH": str(package.parent), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     command = [sys.executable, "-c", PLAY.format(engine="compiled")]
     options = {"cwd": tmp_path, "env": {**os.environ, **variables}, "stderr": subprocess.PIPE}

@@ -8,7 +8,7 @@ import pytest
 from gymnasium.error import ResetNeeded
 from playing import ACTS, ENGINES, MixedPlay
 
-from multiwoz_gym import InputError, MultiWOZVectorEnv
+from multiwoz_gym import InputError, MultiWOZEnv, MultiWOZVectorEnv
 from multiwoz_gym.domain.outcome import outcome_dict
 
 BEFORE_1 = gym.__version__.startswith("0.")
@@ -56,7 +56,8 @@ def test_each_environment_plays_as_a_single_one_seeded_after_it(engine, autorese
             assert (rewards[index], terminated[index]) == (reward, ended)
             if ended:
                 endings += 1
-                assert outcome_dict(info["outcome"].item(index)) == own["outcome"]
+                values = tuple(info["outcome"][name][index] for name in own["outcome"])
+                assert outcome_dict(values) == own["outcome"]
             if ended and autoreset == "same_step":
                 assert (info[FINAL_OBSERVATION][index] == seen).all()
                 seen, own = single.reset()
@@ -109,7 +110,7 @@ def test_arrays_stay_valid_after_the_next_step(engine):
     kept = copy.deepcopy(arrays)
     for _ in range(25):
         envs.step(np.ones((8, ACTS)))
-    assert_same(arrays, kept)
+    np.testing.assert_equal(arrays, kept)
 
 
 def play_on_both_engines():
@@ -163,3 +164,75 @@ def test_bad_input_is_refused():
     envs.reset()
     with pytest.raises(InputError, match=r"shape \(2, 208\)"):
         envs.step(np.zeros(ACTS))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_with_autoreset_disabled_a_reset_mask_plays_as_same_step_does(engine):
+    mode = getattr(getattr(gym.vector, "AutoresetMode", None), "DISABLED", "Disabled")
+    envs = MultiWOZVectorEnv(5, engine=engine, autoreset_mode=mode)
+    automatic = MultiWOZVectorEnv(5, engine=engine, autoreset_mode="same_step")
+    automatic.reset(seed=3)
+    (observations, info), policy, endings = envs.reset(seed=3), MixedPlay(5, 1), 0
+    for _ in range(30):
+        actions = policy(observations, info["legal_acts"])
+        expected, expected_rewards, *_, expected_info = automatic.step(actions)
+        observations, rewards, terminated, _, info = envs.step(actions)
+        if terminated.any():
+            endings += 1
+            with pytest.raises(ResetNeeded, match="reset_mask"):
+                envs.step(actions)
+            observations, info = envs.reset(options={"reset_mask": terminated})
+        assert_same((observations, rewards), (expected, expected_rewards))
+        for key in ("legal_acts", "dialogue_seed"):
+            assert (info[key] == expected_info[key]).all()
+    assert endings > 3
+    with pytest.raises(InputError, match="5 booleans"):
+        envs.reset(options={"reset_mask": [0, 1]})
+
+
+def test_reset_seeds_np_random():
+    envs = MultiWOZVectorEnv(2)
+    for seed in (5, [5, 6]):
+        envs.reset(seed=seed)
+        assert envs.np_random.random() == np.random.default_rng(5).random()
+
+
+def test_call_and_get_attr_answer_as_gymnasiums_own_do():
+    envs, stock = MultiWOZVectorEnv(3), gym.vector.SyncVectorEnv([MultiWOZEnv] * 3)
+    for each in (envs, stock):
+        run(each, steps=3)
+    assert_same(envs.call("action_masks"), stock.call("action_masks"))
+    for name in ("action_space", "render_mode"):
+        assert envs.get_attr(name) == stock.get_attr(name)
+    for ours, theirs in zip(*(e.get_attr("dialogue_state") for e in (envs, stock)), strict=True):
+        assert (ours.belief, set(ours.booked)) == (theirs.belief, set(theirs.booked) - {"taxi"})
+    with pytest.raises(AttributeError, match="SyncVectorEnv"):
+        envs.get_attr("transcript")
+
+
+@pytest.mark.skipif(BEFORE_1, reason="Gymnasium 0.29 has no such wrappers")
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_info_holds_only_what_array_libraries_take(mode):
+    def leaves(entry):
+        return (
+            [x for v in entry.values() for x in leaves(v)] if isinstance(entry, dict) else [entry]
+        )
+
+    envs = MultiWOZVectorEnv(4, autoreset_mode=mode)
+    envs.reset(seed=0)
+    for _ in range(20):
+        *_, info = envs.step(np.zeros((4, ACTS)))
+    assert all(np.from_dlpack(leaf).shape[0] == 4 for leaf in leaves(info))
+    assert not info["outcome"]["strict_success"].any()
+
+
+@pytest.mark.skipif(BEFORE_1, reason="Gymnasium 0.29 has no such wrappers")
+@pytest.mark.parametrize("mode", ["next_step", "same_step"])
+def test_numpy_to_torch_converts_every_step(mode):
+    torch, _ = pytest.importorskip("torch"), pytest.importorskip("array_api_compat")
+    envs = gym.wrappers.vector.NumpyToTorch(MultiWOZVectorEnv(4, autoreset_mode=mode))
+    envs.reset(seed=0)
+    for _ in range(20):
+        *_, info = envs.step(torch.zeros((4, ACTS)))
+    assert info["turn"].tolist() == [20] * 4
+    assert isinstance(info["outcome"]["inform_f1"], torch.Tensor)

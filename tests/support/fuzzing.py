@@ -6,6 +6,7 @@ import numpy as np
 from playing import MixedPlay, any_goal
 
 from multiwoz_gym import MultiWOZVectorEnv
+from multiwoz_gym.engines import options as engine_options
 
 
 def fuzz(engine, steps):
@@ -26,4 +27,5 @@ def fuzz(engine, steps):
 
 
 if __name__ == "__main__":
+    engine_options.why_unwinnable = lambda goal: None  # Hopeless goals must break nothing either.
     print(fuzz(sys.argv[1], int(sys.argv[2])))

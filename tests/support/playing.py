@@ -4,7 +4,7 @@ import numpy as np
 
 from multiwoz_agents import load
 from multiwoz_gym import DOMAINS, SYSTEM_ACTS
-from multiwoz_gym.domain.goals import allowed_slots
+from multiwoz_gym.domain.goals import CorpusGoal, allowed_slots
 from multiwoz_gym.domain.spaces import to_action_masks
 from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
 
@@ -53,4 +53,4 @@ def any_goal(rng):
                 slots = some(allowed_slots(domain, part), rng.choice([2, 10]))
                 wishes[part] = slots if part == "reqt" else {s: value(domain, s) for s in slots}
         if any(wishes["reqt"] or wishes["book"] for wishes in goal.values()):
-            return goal
+            return CorpusGoal(goal)  # Or it would be refused for matching nothing.

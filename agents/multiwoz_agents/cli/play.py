@@ -12,21 +12,13 @@ from prompt_toolkit import prompt
 from prompt_toolkit.completion import FuzzyWordCompleter
 
 import multiwoz_agents
-from multiwoz_gym import SYSTEM_ACTS, Agent, InputError, MultiWOZEnv, describe_acts
+from multiwoz_gym import Agent, InputError, MultiWOZEnv, describe_acts
+from multiwoz_gym.domain.acts import SHORT_NAMES
 from multiwoz_gym.evaluation.agent import Speaker
 
 HELP = """You are the system. Type acts, separated by spaces; Tab completes them.
 An empty line asks "anything else?". `?` lists the allowed acts, `? hotel` some of them.
 `quit` or Ctrl-D leaves."""
-
-
-def _typed_name(domain: str, intent: str, slot: str, number: str) -> str:
-    """An act's name without its fillers: `hotel-inform-price_range`, `hotel-inform-name-2`."""
-    parts = (domain, intent, slot, number)
-    return "-".join(part for part in parts if part not in ("none", "?", "1")).replace(" ", "_")
-
-
-TYPED_NAMES = tuple(_typed_name(*act) for act in SYSTEM_ACTS)
 
 
 @dataclass(frozen=True)
@@ -67,15 +59,15 @@ def main(argv: list[str]) -> None:
 
 def parse_action(line: str, legal: NDArray[np.bool_]) -> NDArray[np.int8]:
     """The action that a typed line names."""
-    action = np.zeros(len(TYPED_NAMES), np.int8)
+    action = np.zeros(len(SHORT_NAMES), np.int8)
     for name in line.lower().replace(",", " ").split():
-        if name not in TYPED_NAMES:
+        if name not in SHORT_NAMES:
             close = get_close_matches(name, _allowed(legal), n=3)
             hint = f"Did you mean {' or '.join(close)}?" if close else "`?` lists them."
             raise InputError(f"There is no act {name!r}. {hint}")
-        if not legal[TYPED_NAMES.index(name)]:
+        if not legal[SHORT_NAMES.index(name)]:
             raise InputError(f"{name} is not allowed now. `?` lists the acts that are.")
-        action[TYPED_NAMES.index(name)] = 1
+        action[SHORT_NAMES.index(name)] = 1
     return action
 
 
@@ -130,4 +122,4 @@ def _ask_for_action(legal: NDArray[np.bool_]) -> NDArray[np.int8]:
 
 
 def _allowed(legal: NDArray[np.bool_]) -> list[str]:
-    return [TYPED_NAMES[index] for index in np.flatnonzero(legal)]
+    return [SHORT_NAMES[index] for index in np.flatnonzero(legal)]

@@ -56,7 +56,7 @@ def corpus_rows(dialogues: list[CorpusDialogue]) -> tuple[_Bits, NDArray[np.bool
             ((domain, tuple(user["state"][domain].items())) for user in users),
             lambda key: observe(_NO_BELIEF | {key[0]: dict(key[1])})[_BELIEF_COLUMNS[key[0]]],
         )
-    actions = _once_each(map(_act_names, systems), acts_to_action)
+    actions = _once_each(map(_act_names, systems), lambda acts: acts_to_action(acts, strict=False))
     rows[:, SYSTEM_BITS] = np.roll(actions, 1, axis=0)
     rows[first, SYSTEM_BITS] = 0
     rows[:, OBSERVATION_NAMES.index("final")] = final

@@ -2,31 +2,77 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numba
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from multiwoz_gym.files import sha256
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Nothing allocates, so reference counting can go; no divisor is ever zero.
 OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
+_SOURCES = ("_convlab/**/*", "domain/**/*", "engines/*/**/*", "engines/protocol.py", "seeds.py")
+_SOURCE_SUFFIXES = (".py", ".json", ".pkl", ".npz", ".safetensors")
+
 
 def rule(function: Function) -> Function:
-    """Marks a function that the kernel calls, and so compiles into itself."""
+    """Mark a function that the kernel calls, and so compiles into itself.
+
+    :param function: A rule, in the part of Python that Numba compiles.
+    """
     return register_jitable(**OPTIONS, no_cfunc_wrapper=True)(function)
 
 
+class _ForgivingCache(FunctionCache):
+    """Numba's cache, except that a damaged or unwritable one costs only a compilation."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            self._forget()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(signature, compiled)
+        except Exception:  # Saving reads the index too.
+            self._forget()  # It may by now name a file that holds an older kernel.
+
+    def _forget(self) -> None:
+        with suppress(OSError):
+            self.flush()
+
+
+def cached_kernel(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a function on its first call, and keep the result on disk where that is possible.
+
+    :param function: What Python is to call. It runs without the GIL.
+    """
+    dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    with suppress(RuntimeError):  # Numba found no folder that it can write to.
+        dispatcher._cache = _ForgivingCache(function)
+    return dispatcher
+
+
+def source_files(package: Path = Path(__file__).parents[2]) -> list[Path]:
+    """Return the files that the tables and the kernel are made from.
+
+    :param package: The folder of `multiwoz_gym`.
+    """
+    files = (file for pattern in _SOURCES for file in package.glob(pattern))
+    return sorted(file for file in files if file.is_file() and file.suffix in _SOURCE_SUFFIXES)
+
+
+@cache
 def source_fingerprint() -> str:
-    """A hash of all that the tables and the kernel are made from."""
-    package = Path(__file__).parents[2]
-    patterns = (
-        "domain/*.py",
-        "domain/*.json",
-        "engines/*/**/*.py",
-        "engines/protocol.py",
-        "seeds.py",
-    )
-    files = sorted(file for pattern in patterns for file in package.glob(pattern))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    """Return a hash of `source_files`, which names the cached tables and kernel."""
+    digests = "".join(map(sha256, source_files()))
+    return hashlib.sha256(digests.encode()).hexdigest()[:16]

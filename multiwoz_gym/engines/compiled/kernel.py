@@ -66,7 +66,7 @@ def kernel() -> Callable[..., None]:
     # Numba's cache watches this file alone, but it does key on what a function closes over.
     version = (int(jit.source_fingerprint()[:15], 16), int(bool(numba.config.BOUNDSCHECK)))
 
-    @numba.njit(cache=True, nogil=True, **jit.OPTIONS)
+    @jit.cached_kernel
     def play(
         first: int,
         end: int,

@@ -1,5 +1,6 @@
 """Guards around the parts that users bring, so that ConvLab gets only what it can read."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +18,7 @@ class CheckedUser:
     user: User
 
     def start(self, goal: Goal, rng: Stream) -> None:
-        self.user.start(goal, rng)
+        self.user.start(copy.deepcopy(goal), rng)  # The judge goes by the original.
 
     def respond(self, system_acts: list[Act]) -> list[Act]:
         return _checked_acts(self.user.respond(system_acts), "The user")

@@ -18,6 +18,8 @@ from multiwoz_gym.engines.convlab.user import AgendaUser, draw_goal
 from multiwoz_gym.engines.convlab.vectorizer import Vectorizer
 from multiwoz_gym.engines.options import Options
 from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
+from multiwoz_gym.errors import InputError
+from multiwoz_gym.parts import Tracker, User
 from multiwoz_gym.seeds import SALTS, side_stream
 
 
@@ -26,13 +28,24 @@ class ConvLabEngine:
         self._options = options
         self._channel = NoisyChannel(options.error_rate) if options.error_rate else options.channel
         self._vectorizer = Vectorizer()
-        parts = (
-            CheckedUser(options.user) if options.user else AgendaUser(),
-            CheckedTracker(options.tracker) if options.tracker else RuleTracker(),
-        )
         self._dialogues = [
-            ConvLabDialogue(*(copy.deepcopy(parts) if index else parts)) for index in range(size)
+            ConvLabDialogue(*self._own_parts(options.user, options.tracker)) for _ in range(size)
         ]
+
+    @staticmethod
+    def _own_parts(user: User | None, tracker: Tracker | None) -> tuple[User, Tracker]:
+        """A user and a tracker that no other dialogue has, in this environment or another."""
+        try:
+            user, tracker = copy.deepcopy((user, tracker))
+        except (TypeError, copy.Error) as error:
+            raise InputError(
+                f"Each dialogue needs its own copy of user= and tracker=, but copying failed: "
+                f"{error}. Give the class a __deepcopy__ that shares what cannot be copied."
+            ) from error
+        return (
+            AgendaUser() if user is None else CheckedUser(user),
+            RuleTracker() if tracker is None else CheckedTracker(tracker),
+        )
 
     def play(
         self,

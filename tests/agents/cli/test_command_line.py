@@ -8,10 +8,11 @@ import pytest
 
 from multiwoz_agents import extras, load
 from multiwoz_agents.cli import COMMANDS
-from multiwoz_agents.cli.play import TYPED_NAMES, parse_action
+from multiwoz_agents.cli.play import parse_action
 from multiwoz_agents.demonstrations import record
 from multiwoz_agents.scripted import RulesAgent
 from multiwoz_gym import InputError, action_to_acts, evaluate
+from multiwoz_gym.domain.acts import SHORT_NAMES
 
 SMALL = ("--dialogues", 30)
 
@@ -135,7 +136,7 @@ def test_bad_input_ends_in_one_clear_line(cli, arguments, message):
 
 
 def test_every_act_can_be_typed():
-    assert len(set(TYPED_NAMES)) == 208
+    assert len(set(SHORT_NAMES)) == 208
     legal = np.ones(208, bool)
     action = parse_action("Hotel-Inform-price_range-2, hotel-book", legal)
     assert list(map(str, action_to_acts(action))) == [

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from playing import any_goal
 
 from multiwoz_gym import InputError, load_goals
-from multiwoz_gym.domain import goals as goals_module
-from multiwoz_gym.domain.goals import checked_goal
+from multiwoz_gym.domain import goal_files
+from multiwoz_gym.domain.goals import CorpusGoal, checked_goal
 from multiwoz_gym.seeds import SUITE_SIZE, SUITE_STARTS, Stream, drawn_seed, mix
 
 SEEDS = st.integers(0, 2**64 - 1)
@@ -45,11 +45,12 @@ def test_a_goal_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content)
     [
         ("", "no goals"),
         (TEXT[:-9], "not a JSON list"),
-        ("[" * 100_000, "not a JSON list"),
+        ("[" * 100_000, "nested too deeply"),
+        ('[{"hotel": {"reqt": ' + "[" * 900 + "]" * 900 + "}}]", "unknown|nested"),
         (TEXT.replace('"day"', '"leaveat"'), "repeated"),
         (TEXT.replace("address", "adress"), "goal 2: .*'adress' is unknown; known: .*address"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_broken_goal_file_is_refused_with_the_cause(tmp_path, content, message):
     (file := tmp_path / "goals.json").write_text(content)
@@ -58,7 +59,7 @@ def test_a_broken_goal_file_is_refused_with_the_cause(tmp_path, content, message
 
 
 def test_an_oversized_goal_file_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(goals_module, "MAX_GOAL_FILE_BYTES", 10)
+    monkeypatch.setattr(goal_files, "MAX_GOAL_FILE_BYTES", 10)
     (file := tmp_path / "goals.json").write_text(TEXT)
     with pytest.raises(InputError, match="limit"):
         load_goals(file)
@@ -73,7 +74,7 @@ def test_an_oversized_goal_file_is_refused(tmp_path, monkeypatch):
         ({"hotel": {"info": {"colour": "red"}}}, "slot 'colour' is unknown"),
         ({"hotel": {"request": ["phone"]}}, "part 'request' is unknown"),
         ({"hotel": {"reqt": "phone"}}, "list of slots"),
-        ({"hotel": {"info": {"parking": True}}}, "needs text"),
+        ({"hotel": {"info": {"parking": None}}}, "needs a short text"),
         ({"taxi": {"book": {"people": "2"}}}, "known: none"),
         ({"train": {"info": {"leaveAt": "noon"}}}, "needs a time"),
         ({"hotel": {"reqt": ["phone"]}, "domain_ordering": ["taxi"]}, "domain_ordering"),
@@ -87,7 +88,7 @@ def test_a_bad_goal_is_refused_with_the_cause(goal, message):
 @given(st.integers(0, 2**32))
 def test_checking_a_goal_twice_changes_nothing(seed):
     goal = checked_goal(any_goal(np.random.default_rng(seed)))
-    assert json.dumps(checked_goal(goal)) == json.dumps(goal)
+    assert json.dumps(checked_goal(CorpusGoal(goal))) == json.dumps(goal)
 
 
 def test_the_stream_is_splitmix64():

@@ -57,7 +57,8 @@ def test_on_drawn_goals_with_scripted_learned_and_random_play(dialogues):
 
 
 @pytest.mark.parametrize("dialogues", [300, pytest.param(2000, marks=pytest.mark.long)])
-def test_on_goals_of_every_shape(dialogues):
+def test_on_goals_of_every_shape(dialogues, monkeypatch):
+    monkeypatch.setattr("multiwoz_gym.engines.options.why_unwinnable", lambda goal: None)
     rng = np.random.default_rng(2)
     successes, steps = play_both(dialogues, 2, goals=[any_goal(rng) for _ in range(dialogues)])
     assert any(successes)
