@@ -12,24 +12,35 @@ from multiwoz_gym.seeds import Stream
 
 @runtime_checkable
 class User(Protocol):
-    """Plays the user. Each dialogue of a batch has its own deep copy."""
+    """A simulated user. Each dialogue plays with its own deep copy of the object that you give."""
 
     def start(self, goal: Goal, rng: Stream) -> None:
-        """Begin a dialogue. Drawing from `rng` alone keeps it a function of its seed."""
+        """Begin a dialogue.
+
+        :param goal: The user's goal.
+        :param rng: Draw from this alone, and the dialogue stays a function of its seed.
+        """
 
     def respond(self, system_acts: list[Act]) -> list[Act]:
-        """Reply; the opening turn replies to no acts. A `bye` act ends the dialogue."""
+        """Return the user's reply. A `bye` act ends the dialogue.
+
+        :param system_acts: What the system said, which is nothing before the opening turn.
+        """
 
 
 @runtime_checkable
 class Tracker(Protocol):
-    """Keeps the belief state. Each dialogue of a batch has its own deep copy."""
+    """A state tracker. Each dialogue plays with its own deep copy of the object that you give."""
 
     def start(self) -> None:
         """Forget the last dialogue."""
 
     def update(self, user_acts: list[Act], system_acts: list[Act]) -> BeliefState:
-        """The belief after the user's reply to `system_acts`. Slots left out count as empty."""
+        """Return the belief state after the user's reply. Slots that are left out count as empty.
+
+        :param user_acts: The user's reply, as the system heard it.
+        :param system_acts: What the system said last.
+        """
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,7 @@ class Message:
     """One turn's acts on their way to the other side. Only `acts` is yours to change."""
 
     acts: list[Act]
+    """What the speaker said."""
     history: tuple[list[Act], ...]
     """The earlier turns as they were really said, alternating, the user's first."""
     heard: tuple[list[Act], ...]
@@ -52,10 +64,20 @@ class Message:
 
 @runtime_checkable
 class Channel(Protocol):
-    """What happens to acts between the two sides. One call serves all dialogues in play."""
+    """What happens to acts between the two sides.
+
+    A channel is never copied, and one call serves many dialogues, so it must keep nothing about a
+    dialogue between calls. Each `Message` brings the dialogue's history.
+    """
 
     def to_user(self, messages: Sequence[Message]) -> list[list[Act]]:
-        """The system's acts as the user, and so the evaluator, receives them."""
+        """Return the system's acts as the user, and so the judge, receives them.
+
+        :param messages: A message for each dialogue in play.
+        """
 
     def to_system(self, messages: Sequence[Message]) -> list[list[Act]]:
-        """The user's acts as the tracker and the observation receive them."""
+        """Return the user's acts as the tracker and the observation receive them.
+
+        :param messages: A message for each dialogue in play.
+        """

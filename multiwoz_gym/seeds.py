@@ -43,7 +43,10 @@ SALTS = Salts()
 
 
 def mix(state: Bits) -> Bits:
-    """SplitMix64's output for a state: a 64-bit hash, of a number or of each in an array."""
+    """Return SplitMix64's output for a state, which is a 64-bit hash.
+
+    :param state: A number, or an array of them.
+    """
     bits = (state + GAMMA) & _64_BITS
     bits = ((bits ^ (bits >> 30)) * MULTIPLIERS[0]) & _64_BITS
     bits = ((bits ^ (bits >> 27)) * MULTIPLIERS[1]) & _64_BITS
@@ -51,38 +54,69 @@ def mix(state: Bits) -> Bits:
 
 
 class Stream:
-    """SplitMix64, behind the few methods of `random` that ConvLab calls."""
+    """SplitMix64, behind the few methods of `random` that ConvLab calls.
+
+    :param seed: The generator's first state.
+    """
 
     def __init__(self, seed: int) -> None:
         self.state = seed & _64_BITS
 
     def random(self) -> float:
+        """Return a number from 0 up to 1."""
         bits = mix(self.state)
         self.state = (self.state + GAMMA) & _64_BITS
         return (bits >> 11) / 2**53
 
     def randint(self, low: int, high: int) -> int:
+        """Return a whole number within two bounds.
+
+        :param low: The least possible result.
+        :param high: The greatest possible result.
+        """
         return low + int(self.random() * (high - low + 1))
 
     def choice(self, items: Sequence[T]) -> T:
+        """Return one item.
+
+        :param items: What to draw from.
+        """
         return items[int(self.random() * len(items))]
 
     def sample(self, items: Iterable[T], count: int) -> list[T]:
+        """Return items that are drawn without replacement.
+
+        :param items: What to draw from.
+        :param count: How many to draw.
+        """
         pool = list(items)
         return [pool.pop(int(self.random() * len(pool))) for _ in range(count)]
 
     def weighted_index(self, weights: Iterable[float]) -> int:
+        """Return an index, drawn in proportion to its weight.
+
+        :param weights: A weight for each index.
+        """
         totals = list(accumulate(weights))
         return bisect_right(totals, self.random() * totals[-1], hi=len(totals) - 1)
 
 
 def side_stream(dialogue_seed: int, salt: int, turn: int = 0) -> Stream:
-    """A stream of a dialogue that leaves the user's own draws as they are."""
+    """Return a stream of a dialogue that leaves the user's own draws as they are.
+
+    :param dialogue_seed: The seed of the dialogue.
+    :param salt: One of `SALTS`, which says what the stream is for.
+    :param turn: The turn, where each has a stream of its own.
+    """
     return Stream(mix(mix(dialogue_seed) ^ salt ^ turn))
 
 
 def drawn_seed(sequence: Bits, position: Bits) -> Bits:
-    """The dialogue seed at a position of the sequence that `reset(seed=sequence)` starts."""
+    """Return one of the dialogue seeds that follow a reset.
+
+    :param sequence: The seed that was passed to `reset`.
+    :param position: How many dialogues came before this one.
+    """
     return mix(mix(sequence) + position * GAMMA) >> 2 | _DRAWN
 
 
@@ -118,13 +152,22 @@ class SeedSequences:
 
 
 def suite_seeds(suite: str, dialogues: int) -> NDArray[np.uint64]:
-    """The first dialogue seeds of `dev`, which is for tuning, or `test`, which is for scores."""
+    """Return the first dialogue seeds of a suite.
+
+    :param suite: `dev`, which is for tuning, or `test`, which is for reporting.
+    :param dialogues: How many seeds to return.
+    """
     if suite not in SUITE_STARTS:
         raise InputError(f"There is no suite {suite!r}; choose 'dev' or 'test'.")
     return np.arange(dialogues, dtype=np.uint64) + SUITE_STARTS[suite]
 
 
 def checked_seed(seed: Any, name: str = "seed") -> int:
+    """Return a seed as an `int`, or refuse it.
+
+    :param seed: What the caller gave.
+    :param name: The argument's name, for the message.
+    """
     if not isinstance(seed, Integral) or not 0 <= int(seed) <= _64_BITS:
         raise InputError(f"A {name} is a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return int(seed)

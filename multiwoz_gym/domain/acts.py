@@ -56,6 +56,10 @@ _BIT_OF_NAME = {
 
 
 def thawed(acts: FrozenActs) -> list[Act]:
+    """Return acts as new lists, which the caller may change.
+
+    :param acts: The acts, each as `[intent, domain, slot, value]`.
+    """
     return [*map(list, acts)]
 
 
@@ -101,20 +105,33 @@ def acts_to_action(
 
 
 def numbered(domain: str, intent: str, slot: str, mention: int) -> ActName:
-    """The name of an act that is said for the `mention`-th time in a turn."""
+    """Return the name of an act that is said in a turn.
+
+    :param domain: The name of a domain.
+    :param intent: The act's intent, such as `inform`.
+    :param slot: The name of one of its slots.
+    :param mention: How many times the turn has had this kind of act, this one included.
+    """
     number = "?" if intent == "request" else "none" if slot == "none" else str(mention)
     return ActName(domain, intent, slot, number)
 
 
 def action_to_acts(action: ArrayLike) -> list[ActName]:
-    """The acts that an action chooses."""
+    """Return the acts that an action chooses.
+
+    :param action: A 0 or a 1 for each of `ACTION_NAMES`.
+    """
     return [SYSTEM_ACTS[bit] for bit in np.flatnonzero(checked_action(action))]
 
 
 def checked_action(
     action: ArrayLike, shape: tuple[int, ...] = (len(SYSTEM_ACTS),)
 ) -> NDArray[np.bool_]:
-    """An action, or a batch of the given shape, as contiguous booleans."""
+    """Return an action as contiguous booleans, or refuse it.
+
+    :param action: A 0 or a 1 for each of `ACTION_NAMES`.
+    :param shape: The shape that it must have, which is larger for a batch.
+    """
     array = np.asarray(action)
     if array.shape != shape:
         raise InputError(
@@ -137,7 +154,10 @@ def checked_action(
 
 
 def describe_acts(acts: Iterable[Sequence[str]]) -> str:
-    """Acts on one line, such as `hotel-inform(area=east, stars=4) general-reqmore`."""
+    """Return acts on one line, such as `hotel-inform(area=east, stars=4) general-reqmore`.
+
+    :param acts: The acts, each as `[intent, domain, slot, value]`.
+    """
     groups: dict[str, list[str]] = {}
     for intent, domain, slot, value in acts:
         slots = groups.setdefault(f"{domain}-{intent}", [])

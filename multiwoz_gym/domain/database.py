@@ -39,20 +39,35 @@ TAXIS = bundled_json("human_eval/db/taxi_db.json")
 
 
 def query(domain: str, constraints: Mapping[str, str], limit: int | None = None) -> list[Entity]:
-    """Copies of the rows that meet the constraints, which are named as in a belief state."""
+    """Return copies of the entities that meet some constraints.
+
+    :param domain: The name of a domain.
+    :param constraints: The wanted value of each slot, named as in a belief state.
+    :param limit: The most entities to return; by default all.
+    """
     if domain not in TABLES:
         raise InputError(f"The database has no {domain!r}; it has {', '.join(TABLES)}.")
     return [dict(row) for row in find(domain, as_columns(domain, constraints.items()), limit)]
 
 
 def as_columns(domain: str, constraints: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Return the constraints that have a value, under the names of the database's columns.
+
+    :param domain: The name of a domain.
+    :param constraints: Pairs of a belief state's slot and its value.
+    """
     return [(goal_name(domain, slot), value) for slot, value in constraints if value]
 
 
 def find(
     domain: str, constraints: Iterable[tuple[str, str]], limit: int | None = None
 ) -> list[Entity]:
-    """The rows themselves, in order, that meet constraints on columns."""
+    """Return the entities that meet some constraints, in order. Do not change them.
+
+    :param domain: The name of a domain.
+    :param constraints: Pairs of a column and its wanted value.
+    :param limit: The most entities to return; by default all.
+    """
     table = TABLES[domain]
     rows = all_rows(domain)
     for column, value in constraints:
@@ -66,12 +81,21 @@ def find(
 
 
 def all_rows(domain: str) -> int:
+    """Return the set of all of a domain's rows.
+
+    :param domain: The name of a domain.
+    """
     return (1 << len(TABLES[domain])) - 1
 
 
 @lru_cache(maxsize=16_384)
 def rows_matching(domain: str, column: str, value: str) -> int:
-    """The set of rows that one constraint lets pass."""
+    """Return the set of rows that one constraint lets pass.
+
+    :param domain: The name of a domain.
+    :param column: The name of a column, which is a slot's goal name.
+    :param value: The wanted value. For a train's time it is a bound.
+    """
     if domain == "police" or (domain == "hospital" and (column != "department" or not value)):
         return all_rows(domain)
     # The hospital's lookup knows no "don't care".
@@ -90,7 +114,10 @@ def rows_matching(domain: str, column: str, value: str) -> int:
 
 
 def clock(time: str) -> int | None:
-    """`09:15` as 915, or None for anything that ConvLab cannot read as a time."""
+    """Return `09:15` as 915, or None for anything that ConvLab cannot read as a time.
+
+    :param time: The text to read.
+    """
     try:
         hours, minutes, *_ = time.split(":")
         return int(hours) * 100 + int(minutes)
@@ -114,13 +141,20 @@ def _timetable(column: str) -> list[tuple[int, int]]:
 
 
 def column_values(domain: str, column: str) -> list[str]:
-    """A column's distinct strings, in the order in which they first appear."""
+    """Return a column's distinct strings, in the order in which they first appear.
+
+    :param domain: The name of a domain.
+    :param column: The name of a column, which is a slot's goal name.
+    """
     cells = (row.get(column) for row in TABLES.get(domain, ()))
     return list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
 
 
 def taxi(dialogue_seed: int) -> Entity:
-    """The one taxi of a dialogue. ConvLab would draw another at every query."""
+    """Return the one taxi of a dialogue. ConvLab would draw another at every query.
+
+    :param dialogue_seed: The seed of the dialogue.
+    """
     stream = side_stream(dialogue_seed, SALTS.taxi)
     return {
         "taxi_types": stream.choice(TAXIS["taxi_types"]),

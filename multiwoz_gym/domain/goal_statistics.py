@@ -21,13 +21,20 @@ SLOT_COMBINATIONS: dict[str, dict[tuple[str, ...], int]] = {
 
 
 def ordering_odds(domains: Collection[str] = DOMAINS) -> dict[tuple[str, ...], float]:
-    """How likely each sequence of domains is, among those that keep to `domains`."""
+    """Return how likely a goal is to have each sequence of domains.
+
+    :param domains: The domains to keep to.
+    """
     return {
         ordering: odds for ordering, odds in _ORDERING_ODDS.items() if set(ordering) <= set(domains)
     }
 
 
 def goal_values(domain: str, slot: str) -> list[str]:
-    """The values that a drawn goal can give a slot, which has its goal name here."""
+    """Return the values that a drawn goal can give a slot.
+
+    :param domain: The name of a domain.
+    :param slot: The slot's name in goals.
+    """
     parts = (VALUE_ODDS[domain].get(part, {}) for part in ("info", "book"))
     return [value for part in parts for value in part.get(slot, ())]

@@ -13,7 +13,11 @@ from multiwoz_gym.seeds import Stream
 
 @cache
 def confusions(intent: str, domain: str) -> dict[str, list[str]]:
-    """The slots that an act can be taken for, each with its values; a request has none."""
+    """Return the slots that an act can be taken for, each with its values. A request has none.
+
+    :param intent: The act's intent, such as `inform`.
+    :param domain: The name of a domain.
+    """
     slots = (act.slot for act in USER_ACTS if (act.intent, act.domain) == (intent, domain))
     if intent == "request":
         return {slot: [] for slot in slots}
@@ -22,7 +26,11 @@ def confusions(intent: str, domain: str) -> dict[str, list[str]]:
 
 
 def mishear(act: Act, rng: Stream) -> Act | None:
-    """Drop an act, or change its value or its slot, with equal odds among those that apply."""
+    """Drop an act, or change its value or its slot, with equal odds among those that apply.
+
+    :param act: What the user said.
+    :param rng: The stream to draw random numbers from.
+    """
     intent, domain, slot, value = act
     candidates = confusions(intent, domain)
     other_values = [other for other in candidates.get(slot, ()) if other != value]
@@ -42,11 +50,20 @@ class NoisyChannel:
     """Changes each of the user's acts other than goodbye with probability `error_rate`."""
 
     error_rate: float
+    """The probability that an act is misheard."""
 
     def to_user(self, messages: Sequence[Message]) -> list[list[Act]]:
+        """Return the system's acts unchanged.
+
+        :param messages: A message for each dialogue in play.
+        """
         return [message.acts for message in messages]
 
     def to_system(self, messages: Sequence[Message]) -> list[list[Act]]:
+        """Return the user's acts, with some of them misheard.
+
+        :param messages: A message for each dialogue in play.
+        """
         return [self._heard(message.acts, message.rng) for message in messages]
 
     def _heard(self, acts: list[Act], rng: Stream) -> list[Act]:

@@ -43,7 +43,11 @@ _GOAL_NAMES = {
 
 
 def goal_name(domain: str, slot: str) -> str:
-    """What goals and the database call a slot of an act or of the belief state."""
+    """Return what goals and the database call a slot.
+
+    :param domain: The name of a domain.
+    :param slot: The slot's name in acts and belief states.
+    """
     if (domain, slot) == ("taxi", "type"):
         return "car type"
     return _GOAL_NAMES.get(slot, slot.removeprefix("book "))
@@ -53,4 +57,5 @@ _EMPTY_BELIEF = {domain: dict.fromkeys(slots, "") for domain, slots in BELIEF_SL
 
 
 def empty_belief() -> BeliefState:
+    """Return a new belief state in which every slot is empty."""
     return {domain: slots.copy() for domain, slots in _EMPTY_BELIEF.items()}

@@ -70,15 +70,20 @@ _FIRST_BYTE, _SECOND_BYTE = np.array(1, np.uint16), np.array(256, np.uint16)
 
 
 def observation_space() -> spaces.Box:
+    """Return the space of one observation, whose entries `OBSERVATION_NAMES` names."""
     return spaces.Box(0, 1, (OBSERVATION_SIZE,), np.float32)
 
 
 def action_space() -> spaces.MultiBinary:
+    """Return the space of one action, whose entries `ACTION_NAMES` names."""
     return spaces.MultiBinary(ACTION_SIZE)
 
 
 def to_action_masks(legal_acts: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """sb3-contrib's mask: for each act, whether it may be off (always), then whether on."""
+    """Return sb3-contrib's mask: for each act, whether it may be off (always), then whether on.
+
+    :param legal_acts: Whether each act is allowed, in one dialogue or in a batch.
+    """
     if legal_acts.ndim == 1:
         masks = _ALL_ALLOWED.copy()
         masks[1::2] = legal_acts

@@ -37,7 +37,12 @@ user_match = _cached_but_for_phones(UserPolicyAgendaMultiWoz._normalize_value)
 
 @lru_cache(_CACHE_SIZE)
 def tracker_match(domain: str, slot: str, value: str) -> str:
-    """What the tracker stores for a value."""
+    """Return what the tracker stores for a value.
+
+    :param domain: The name of a domain.
+    :param slot: The name of one of its slots.
+    :param value: What the user said.
+    """
     return _normalize_value(_VALUE_DICT, domain, slot, value)
 
 

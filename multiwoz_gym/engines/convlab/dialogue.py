@@ -66,6 +66,12 @@ class _SystemSide:
 
 
 class ConvLabDialogue:
+    """One dialogue at a time, advanced half a turn at a time so that a channel can come between.
+
+    :param user: The user, which no other dialogue may have.
+    :param tracker: The tracker, which no other dialogue may have.
+    """
+
     def __init__(self, user: User, tracker: Tracker) -> None:
         self.user_side = _UserSide(user)
         self.system_side = _SystemSide()
@@ -85,9 +91,15 @@ class ConvLabDialogue:
 
     @property
     def belief(self) -> BeliefState:
+        """The tracker's current belief state."""
         return self.system_side.state["belief_state"]
 
     def start(self, seed: int, goal: Goal) -> None:
+        """Begin a dialogue, in which the user speaks first.
+
+        :param seed: The seed of the dialogue.
+        :param goal: The user's goal.
+        """
         self.seed, self.terminated = seed, False
         self.user_side.rng = Stream(seed)
         self.tracker.start()
@@ -96,21 +108,37 @@ class ConvLabDialogue:
         self.system_acts, self.booked = [], set()
 
     def system_says(self, acts: list[Act]) -> None:
+        """Record the system's turn.
+
+        :param acts: The acts, each as `[intent, domain, slot, value]`.
+        """
         self.system_acts = acts
         self.history.append(acts)
         self.booked.update([act[1] for act in acts if act[0] == "book"])
 
     def user_hears(self, acts: list[Act]) -> None:
+        """Give the system's turn to the judge and the user, and record the reply.
+
+        :param acts: The acts, each as `[intent, domain, slot, value]`.
+        """
         self.delivered.append(acts)
         _, _, self.terminated = self.environment.step(acts)
         self.history.append(self.user_side.said)
 
     def system_hears(self, acts: list[Act]) -> None:
+        """Give the user's turn to the tracker.
+
+        :param acts: The acts, each as `[intent, domain, slot, value]`.
+        """
         self.heard_acts = acts
         self.delivered.append(acts)
         self.system_side.state["belief_state"] = self.tracker.update(acts, self.system_acts)
 
     def last_message(self, salt: int) -> Message:
+        """Return the last turn as a message for a channel.
+
+        :param salt: One of `SALTS`, which says what the stream is for.
+        """
         (*earlier, last), heard = self.history, self.delivered.copy()
         listener = (len(earlier) + 1) % 2
         heard[listener::2] = earlier[listener::2]

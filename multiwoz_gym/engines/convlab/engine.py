@@ -24,6 +24,12 @@ from multiwoz_gym.seeds import SALTS, side_stream
 
 
 class ConvLabEngine:
+    """The `Engine` that runs ConvLab's own code, and so defines the benchmark.
+
+    :param options: The checked arguments of the environment.
+    :param size: The number of dialogues.
+    """
+
     def __init__(self, options: Options, size: int) -> None:
         self._options = options
         self._channel = NoisyChannel(options.error_rate) if options.error_rate else options.channel
@@ -54,6 +60,13 @@ class ConvLabEngine:
         dialogue_seeds: NDArray[np.uint64],
         goals: Mapping[int, Goal] | None = None,
     ) -> StepResult:
+        """Carry out each dialogue's order, and return the observations, masks and statuses.
+
+        :param orders: An `Order` for each dialogue.
+        :param actions: A row of chosen acts for each dialogue.
+        :param dialogue_seeds: The seed that each dialogue takes if it starts.
+        :param goals: Goals for dialogues that start, by their place. The others draw theirs.
+        """
         result = StepResult.allocate(len(orders))
         ordered = list(enumerate(orders.tolist()))
         if stepping := [index for index, order in ordered if order >= Order.STEP]:
@@ -71,9 +84,17 @@ class ConvLabEngine:
         return result
 
     def goal(self, index: int) -> Goal:
+        """Return a copy of a dialogue's goal.
+
+        :param index: The dialogue's place in the batch.
+        """
         return plain_deepcopy(self._dialogues[index].user_side.goal)
 
     def exchange(self, index: int) -> Exchange:
+        """Return a dialogue's last system turn and the user's reply.
+
+        :param index: The dialogue's place in the batch.
+        """
         dialogue = self._dialogues[index]
         return Exchange(
             tuple(map(tuple, dialogue.system_acts)),
@@ -82,6 +103,10 @@ class ConvLabEngine:
         )
 
     def belief(self, index: int) -> BeliefState:
+        """Return a copy of a dialogue's belief state.
+
+        :param index: The dialogue's place in the batch.
+        """
         return plain_deepcopy(self._dialogues[index].belief)
 
     def _draw_goal(self, dialogue_seed: int) -> Goal:

@@ -29,7 +29,10 @@ _stream: ContextVar[Stream] = ContextVar("stream")
 
 
 class drawing_from:
-    """Within this context, ConvLab's random numbers come from `stream`."""
+    """A context within which ConvLab's random numbers come from one stream.
+
+    :param stream: The stream to draw random numbers from.
+    """
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -95,7 +98,10 @@ def _open(path: str, mode: str = "r") -> IO[Any]:
 
 
 def plain_deepcopy(value: Any) -> Any:
-    """`copy.deepcopy` for built-in types, in a fifth of the time."""
+    """Return what `copy.deepcopy` would, in a fifth of the time.
+
+    :param value: Data made of built-in types alone.
+    """
     return marshal.loads(marshal.dumps(value))
 
 
@@ -122,7 +128,10 @@ _SUPPLIES: dict[str, Any] = {
 
 
 class Release:
-    """One private copy of ConvLab's modules. `supplies` stand in for imports, by name."""
+    """One private copy of ConvLab's modules.
+
+    :param supplies: Objects that stand in for imports, by the module's name.
+    """
 
     def __init__(self, supplies: Mapping[str, Any] | None = None) -> None:
         self._modules = {**_SUPPLIES, **(supplies or {})}
@@ -135,13 +144,20 @@ class Release:
         self._lock = threading.RLock()
 
     def module(self, name: str) -> Any:
+        """Return a module, which is run when it is first asked for.
+
+        :param name: The module's dotted name.
+        """
         with self._lock:
             if name not in self._modules:
                 self._modules[name] = self.run(name)
             return self._modules[name]
 
     def run(self, name: str) -> ModuleType:
-        """Run a bundled file afresh, even if something is supplied under its name."""
+        """Run a bundled file afresh, even if something is supplied under its name.
+
+        :param name: The module's dotted name.
+        """
         path = BUNDLE.joinpath(*name.split("."))
         if path.is_dir():  # A package such as `convlab.dst` stands for its base class's module.
             return self.module(f"{name}.{path.name}")

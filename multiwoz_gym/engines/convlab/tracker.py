@@ -24,7 +24,13 @@ class RuleTracker:
         self.start()
 
     def start(self) -> None:
+        """Forget the last dialogue."""
         self._tracker.init_session()
 
     def update(self, user_acts: list[Act], system_acts: list[Act]) -> BeliefState:
+        """Return the belief state after the user's reply.
+
+        :param user_acts: The user's reply, as the system heard it.
+        :param system_acts: What the system said last.
+        """
         return self._tracker.update(user_acts)["belief_state"]

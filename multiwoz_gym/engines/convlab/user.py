@@ -18,13 +18,21 @@ def _generator(domains: tuple[str, ...]) -> Any:
 
 
 def draw_goal(stream: Stream, domains: tuple[str, ...]) -> Goal:
+    """Return a goal from ConvLab's goal generator.
+
+    :param stream: The stream to draw random numbers from.
+    :param domains: The domains to keep to.
+    """
     with drawing_from(stream):
         goal = _generator(domains).get_user_goal()
     return {**goal, "domain_ordering": list(goal["domain_ordering"])}
 
 
 def convlab_goal(goal: Goal) -> Any:
-    """A copy of a goal as ConvLab's `Goal`, whose constructor would draw another."""
+    """Return a copy of a goal as ConvLab's `Goal`, whose constructor would draw another.
+
+    :param goal: The user's goal.
+    """
     wrapped = classes.Goal.__new__(classes.Goal)
     wrapped.set_user_goal({key: copy.copy(part) for key, part in goal.items()})
     return wrapped
@@ -45,10 +53,19 @@ class AgendaUser:
         self._rng = Stream(0)
 
     def start(self, goal: Goal, rng: Stream) -> None:
+        """Begin a dialogue.
+
+        :param goal: The user's goal.
+        :param rng: The stream to draw random numbers from.
+        """
         self._rng = rng
         with drawing_from(rng):
             self._policy.init_session(convlab_goal(goal))
 
     def respond(self, system_acts: list[Act]) -> list[Act]:
+        """Return the user's reply.
+
+        :param system_acts: What the system said last.
+        """
         with drawing_from(self._rng):
             return self._policy.predict(system_acts)

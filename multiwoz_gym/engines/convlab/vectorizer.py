@@ -76,7 +76,14 @@ class Vectorizer:
         booked: Iterable[str] = (),
         final: bool = False,
     ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-        """The observation, and which acts are legal. `booked` names the domains booked so far."""
+        """Return the observation, and whether each act is allowed.
+
+        :param belief_state: The value of each slot of each domain.
+        :param user_acts: The user's reply, as the system heard it.
+        :param system_acts: What the system said last.
+        :param booked: The domains that have been booked so far.
+        :param final: Whether this is the last turn of a dialogue from a corpus.
+        """
         observation, _ = self._vectorizer.state_vectorize(
             {
                 "belief_state": belief_state,
@@ -92,9 +99,12 @@ class Vectorizer:
     def say(
         self, action: ArrayLike, belief_state: BeliefState, seed: int = 0, rng: Stream | None = None
     ) -> list[Act]:
-        """The acts that a legal action says, with values from the database.
+        """Return the acts that an allowed action says, with values from the database.
 
-        `seed` picks the taxi. `rng` breaks ties between the slots that `nooffer` could blame.
+        :param action: A 0 or a 1 for each of `ACTION_NAMES`.
+        :param belief_state: The value of each slot of each domain.
+        :param seed: The seed that picks the taxi.
+        :param rng: Breaks ties between the slots that `nooffer` could blame.
         """
         self._vectorizer.state = belief_state
         self._vectorizer.db.dialogue_seed = seed
