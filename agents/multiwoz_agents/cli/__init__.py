@@ -1,16 +1,19 @@
 """The command line: `multiwoz-gym` picks a subcommand, and explains bad input in one line."""
 
 import argparse
+import os
 import sys
 from importlib import import_module
 
 from multiwoz_agents.extras import MissingExtraError
+from multiwoz_gym import InputError
 
 # A subcommand's module is imported only when chosen, which keeps `--help` instant.
 COMMANDS = {
     "train": "clone demonstrations, then improve the policy in simulated dialogues",
     "evaluate": "score an agent on the test suite",
-    "compare": "play the same goals with two agents, and give the paired difference",
+    "compare": "play the same goals with two agents or groups of runs, and give the difference",
+    "curves": "plot the learning curves of runs, and write their table",
     "play": "act as the system yourself, or watch an agent",
     "chat": "talk to an agent in English",
     "export": "write dialogues as a Minari data set or as imitation trajectories",
@@ -19,7 +22,9 @@ COMMANDS = {
     "train-nlu": "fine-tune the model that turns sentences into acts",
     "zoo": "run RL Zoo's train or enjoy with our agent registered",
 }
+# What a shell reports for a command that Ctrl-C, or a closed pipe, has ended.
 INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -35,11 +40,20 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> None:
+    """Run a subcommand. An error that is not about the input or a file keeps its traceback.
+
+    :param argv: The arguments after the program's name. Default: those of the process.
+    """
     argv = sys.argv[1:] if argv is None else argv
     command = _parser().parse_args(argv[:1] or ["--help"]).command
     try:
         import_module(f"multiwoz_agents.cli.{command.replace('-', '_')}").main(argv[1:])
-    except (ValueError, OSError, MissingExtraError) as error:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, which would fail in the same way.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(PIPE_CLOSED)
+    except (InputError, OSError, MissingExtraError) as error:
         sys.exit(f"multiwoz-gym {command}: error: {error}")
     except KeyboardInterrupt:
         print(f"multiwoz-gym {command}: interrupted", file=sys.stderr)

@@ -1,67 +1,132 @@
-"""`multiwoz-gym compare`: two agents on the same goals."""
+"""`multiwoz-gym compare`: two agents, or two groups of runs, on the same goals."""
 
 import json
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import rich.box
 import tyro
 from rich.table import Table
 
-import multiwoz_agents
 import multiwoz_gym
+from multiwoz_agents import extras
 from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.experiments.groups import find_groups, find_runs
+from multiwoz_agents.loading import is_built_in, load
+from multiwoz_agents.runs import Run
+from multiwoz_gym import InputError, Report
+from multiwoz_gym.domain.outcome import RATES, VERDICTS
+from multiwoz_gym.engines.options import describe_left_out
+
+_SOURCE = Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Compare(Scoring):
-    """Play the same goals with two agents, and give A - B with its paired 95% interval."""
+    """Play the same goals with two agents or groups of runs, and give A - B with its interval."""
 
-    a: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
-    """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
-    b: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
-    """The agent to compare it with."""
+    a: _SOURCE
+    """An agent as for evaluate, or a group: a sweep, a folder of runs, or a quoted pattern."""
+    b: _SOURCE
+    """The agent or group to compare it with."""
     json: bool = False
     """Print one JSON object instead of tables."""
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     options = tyro.cli(Compare, args=argv, prog="multiwoz-gym compare")
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
-        agents = [multiwoz_agents.load(name) for name in (options.a, options.b)]
+        sides = [_agents(source) for source in (options.a, options.b)]
         arguments = options.arguments()
-        a, b = (multiwoz_gym.evaluate(agent, **arguments) for agent in agents)
-    differences = multiwoz_gym.compare(a, b)
+        reports = [[multiwoz_gym.evaluate(agent, **arguments) for agent in side] for side in sides]
+    (first, *more_a), (second, *more_b) = reports
+    if more_a or more_b:
+        a, b, differences = _over_seeds(*reports)
+    else:
+        a, b, differences = first.summary, second.summary, multiwoz_gym.compare(first, second)
     if options.json:
         result = {
             "conditions": options.conditions(arguments),
-            "a": {"agent": options.a, **a.summary},
-            "b": {"agent": options.b, **b.summary},
+            "a": {"agent": options.a, **a},
+            "b": {"agent": options.b, **b},
             "differences": differences,
         }
         print(json.dumps(result))
         return
 
-    print(f"A: {options.a}\nB: {options.b}")
-    print(f"{a.summary['dialogues']:,} dialogues of {options.heading()}")
-    table = Table("", box=rich.box.SIMPLE_HEAD, caption="* The interval leaves out 0.")
+    for letter, source, side in zip("AB", (options.a, options.b), sides, strict=True):
+        print(f"{letter}: {source}" + (f" ({len(side)} seeds)" if len(side) > 1 else ""))
+    print(f"{a['dialogues']:,} dialogues of {options.heading()}")
+    if first.left_out:
+        print(describe_left_out(first.left_out))
+    covered = "the goals and each group's seeds" if more_a or more_b else "the goals, not the seeds"
+    caption = f"The intervals cover {covered}.\n* The interval leaves out 0."
+    table = Table("", box=rich.box.SIMPLE_HEAD, caption=caption)
     for header in ("A", "B", "A - B", "95% interval"):
         table.add_column(header, justify="right")
-    for metric, paired in differences.items():
-        low, high = paired["low"], paired["high"]
-        clear = low > 0 or high < 0
+    for metric, change in differences.items():
+        low, high = change["low"], change["high"]
         table.add_row(
             metric.replace("_", " "),
-            _number(a.summary[metric]),
-            _number(b.summary[metric]),
-            _number(paired["difference"], "+"),
-            f"{_number(low, '+')} to {_number(high, '+')} {'*' if clear else ' '}",
+            f"{a[metric]:.4f}",
+            f"{b[metric]:.4f}",
+            f"{change['difference']:+.4f}",
+            f"{low:+.4f} to {high:+.4f} {'*' if low > 0 or high < 0 else ' '}",
         )
     rich.print(table)
 
 
-def _number(value: float, sign: str = "") -> str:
-    return f"{value:{sign}.4f}"
+def _agents(source: str) -> list[multiwoz_gym.Agent]:
+    """Load one agent, or each run of a group."""
+    if is_built_in(source) or Run(source).last_checkpoint.exists() or not find_runs(source):
+        return [load(source)]
+    extras.require("experiments")
+    group, *others = find_groups(source)
+    if others:
+        labels = "".join(f"\n  {each.label}" for each in (group, *others))
+        raise InputError(
+            f"The runs of {source} differ in more than their seeds. Name one folder of a sweep's "
+            f"results/, or a pattern that matches one of these groups:{labels}"
+        )
+    if unfinished := [run.folder for run in group.runs if not run.finished]:
+        raise InputError(f"{unfinished[0]} has not finished. Resume it, or leave it out.")
+    return [load(run.folder) for run in group.runs]
+
+
+def _over_seeds(
+    reports_a: list[Report], reports_b: list[Report]
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, dict[str, float]]]:
+    """Return the means of each side, and their differences, in the forms that one seed has."""
+    from multiwoz_agents.experiments.estimates import difference, over_seeds
+    from multiwoz_agents.experiments.jobs import scores_of
+
+    a, b = ([scores_of(report) for report in side] for side in (reports_a, reports_b))
+    differences = {}
+    for metric in a[0]["intervals"]:
+        if change := difference(a, b, metric):
+            low, high = _bounds(metric, change.mean, change.margin, lowest=-1)
+            differences[metric] = {"difference": change.mean, "low": low, "high": high}
+
+    def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
+        found = {metric: each for metric in differences if (each := over_seeds(seeds, metric))}
+        return {
+            "seeds": len(seeds),
+            "dialogues": seeds[0]["dialogues"],
+            "left_out": seeds[0]["left_out"],
+            **{metric: each.mean for metric, each in found.items()},
+            "intervals": {m: _bounds(m, each.mean, each.margin) for m, each in found.items()},
+        }
+
+    return summary(a), summary(b), differences
+
+
+def _bounds(metric: str, mean: float, margin: float, lowest: float = 0) -> list[float]:
+    low, high = mean - margin, mean + margin
+    return [max(low, lowest), min(high, 1)] if metric in VERDICTS + RATES else [low, high]

@@ -15,6 +15,8 @@ import multiwoz_gym
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
+from multiwoz_agents.outputs import check_new
+from multiwoz_gym.files import write_atomically
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,9 +38,15 @@ class Evaluate(Scoring):
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     options = tyro.cli(Evaluate, args=argv, prog="multiwoz-gym evaluate")
-    if options.transcripts is not None and options.transcripts.exists():
-        raise FileExistsError(f"{options.transcripts} already exists. Name a new file.")
+    if options.transcripts is not None:
+        check_new(options.transcripts)
+    if options.demos is None and options.split != Evaluate.split:
+        raise multiwoz_gym.InputError("--split picks a corpus's split: add --demos CORPUS.")
     if options.failures_only and options.transcripts is None:
         raise multiwoz_gym.InputError("--failures-only picks transcripts: add --transcripts FILE.")
     # Whatever someone's agent prints must not break the JSON.
@@ -89,5 +97,4 @@ def _write_transcripts(transcripts: Sequence[multiwoz_gym.Transcript], path: Pat
             text = head + "\n<hr>\n".join(each._repr_html_() for each in transcripts)
         case _:
             text = "".join(f"{each}\n\n" for each in transcripts)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8")
+    write_atomically(path, text.encode())

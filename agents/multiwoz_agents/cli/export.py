@@ -35,13 +35,19 @@ class Export:
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     export = tyro.cli(Export, args=argv, prog="multiwoz-gym export")
     options = {"error_rate": export.error_rate} if export.error_rate else {}
     if export.agent is not None and export.demos is None:
+        _refuse_changes(export, ("split",), "--demos")
         agent = multiwoz_agents.load(export.agent)
         episodes = play_episodes(agent, export.dialogues, export.seed, **options)
         count, origin = export.dialogues, f"played by {export.agent}"
     elif export.demos is not None and export.agent is None:
+        _refuse_changes(export, ("dialogues", "seed", "error_rate"), "--agent")
         split = choose_split(corpus_vectors(export.demos), export.split, export.demos, "--split")
         episodes = offline.demonstrated_episodes(split)
         count, origin = split.dialogue_count, f"from the human corpus's {export.split} split"
@@ -55,3 +61,9 @@ def main(argv: list[str]) -> None:
         offline.save_trajectories(episodes, Path(export.destination))
         reader = "imitation.data.serialize.load"
     print(f"Wrote {count} dialogues {origin}. Read them with {reader}({export.destination!r}).")
+
+
+def _refuse_changes(export: Export, names: tuple[str, ...], needed: str) -> None:
+    for name in names:
+        if getattr(export, name) != getattr(Export, name):
+            raise InputError(f"--{name.replace('_', '-')} only applies with {needed}: drop it.")

@@ -38,6 +38,10 @@ class Play:
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     options = tyro.cli(Play, args=argv, prog="multiwoz-gym play")
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
@@ -58,7 +62,11 @@ def main(argv: list[str]) -> None:
 
 
 def parse_action(line: str, legal: NDArray[np.bool_]) -> NDArray[np.int8]:
-    """The action that a typed line names."""
+    """Return the action that a typed line names.
+
+    :param line: Names of acts, with spaces or commas between them.
+    :param legal: The acts that are allowed now.
+    """
     action = np.zeros(len(SHORT_NAMES), np.int8)
     for name in line.lower().replace(",", " ").split():
         if name not in SHORT_NAMES:

@@ -1,26 +1,24 @@
 """`multiwoz-gym reproduce`: run the experiments, and write the results page."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
 
 import tyro
 
 from multiwoz_agents import extras
 from multiwoz_agents.demonstrations import corpus, corpus_vectors
-from multiwoz_agents.experiments.jobs import Job, Workspace
+from multiwoz_agents.experiments.jobs import Workspace
 from multiwoz_agents.experiments.results_page.protocol import (
     QUICK,
     TRAIN_SPLIT,
     Inputs,
     Protocol,
-    Section,
     Sizes,
 )
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
 from multiwoz_agents.language import store
+from multiwoz_agents.outputs import check_writable
 from multiwoz_gym import InputError
 
 
@@ -34,8 +32,9 @@ class Reproduce(Workers):
     """A ConvLab MLE policy (.pol.mdl), for the rows that start from one."""
     nlu: str = store.DEFAULT_MODEL
     """A model from `train-nlu`, for the rows in words."""
-    only: tuple[Section | Literal["page", "rivals"], ...] = ()
-    """Run only these sections. `page` runs none, and writes the page from the results so far."""
+    only: tuple[str, ...] = ()
+    """Run only these sections, such as default, paper or noise. `page` runs none, and writes the
+    page from the results so far."""
     quick: bool = False
     """Cut everything short, to check the set-up in a few minutes."""
     out: Path | None = None
@@ -47,32 +46,43 @@ class Reproduce(Workers):
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     options = tyro.cli(Reproduce, args=argv, prog="multiwoz-gym reproduce")
     extras.require("experiments")
-    from multiwoz_agents.experiments.results_page.page import Page
+    from multiwoz_agents.experiments.results_page.page import SECTIONS, Page
 
     out = options.out or Path("runs", "reproduce-quick" if options.quick else "reproduce")
-    runs, results, page = (
-        path.expanduser().resolve()
-        for path in (
+    runs, results, path = (
+        given.expanduser().resolve()
+        for given in (
             out / "runs",
             options.results or out / "results",
             options.page or out / "results.md",
         )
     )
-    inputs = find_inputs(options.demos, options.init, options.nlu)
-    protocol = Protocol(inputs, QUICK if options.quick else Sizes(), Workspace(runs, results))
-    chosen = ["baselines" if name == "rivals" else name for name in options.only]
-    sections = [name for name in get_args(Section) if name in chosen or not chosen]
+    workspace = Workspace(runs, results)
+    options.check(workspace)
+    check_writable(path.parent)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give --page a file, such as results.md.")
+    known = [section.name for section in SECTIONS]
+    chosen = ["baselines" if name == "rivals" else name for name in options.only] or known
+    if unknown := set(chosen) - {*known, "page"}:
+        raise InputError(f"There is no section {min(unknown)!r}. Choose from {', '.join(known)}.")
+    inputs = _find_inputs(options.demos, options.init, options.nlu)
+    page = Page(Protocol(inputs, QUICK if options.quick else Sizes(), workspace), path)
     try:
-        failures = run_sections(protocol, sections, options)
+        failures = page.run([name for name in known if name in chosen], options)
     finally:
-        Page(protocol, page).write()
-        print(f"The results page is {page}")
+        page.write()
+    print(f"The results page is {path}")
     raise_for_failures(failures)
 
 
-def find_inputs(demos: str, convlab_policy: Path | None, nlu: str) -> Inputs:
+def _find_inputs(demos: str, convlab_policy: Path | None, nlu: str) -> Inputs:
     """Look for each input. One that is missing costs only the rows that need it."""
     missing = {}
 
@@ -90,37 +100,6 @@ def find_inputs(demos: str, convlab_policy: Path | None, nlu: str) -> Inputs:
         nlu=found("nlu", lambda: _find_nlu(nlu)),
         missing=missing,
     )
-
-
-def run_sections(
-    protocol: Protocol, sections: Sequence[Section], workers: Workers
-) -> dict[str, str]:
-    """Run every job that has no result yet. Returns why each failed job failed."""
-    for section in sections:
-        for row in protocol.rows(section):
-            if row.skipped:
-                print(f"Skipping {section}: {row.label}. {row.skipped}", file=sys.stderr)
-    failures: dict[str, str] = {}
-    attempted: set[str] = set()
-    while jobs := _next_jobs(protocol, sections, attempted):
-        attempted.update(job.name for job in jobs)
-        failures |= workers.run(jobs, protocol.workspace)
-    return failures
-
-
-def _next_jobs(protocol: Protocol, sections: Sequence[Section], attempted: set[str]) -> list[Job]:
-    """The jobs up to the first tuning trials: what follows depends on how those turn out."""
-    jobs: dict[str, Job] = {}
-
-    def is_open(job: Job) -> bool:
-        return job.name not in attempted and protocol.workspace.result(job) is None
-
-    for section in sections:
-        rows = protocol.rows(section)
-        if trials := {job.name: job for row in rows for job in row.trials if is_open(job)}:
-            return list((jobs | trials).values())
-        jobs |= {job.name: job for row in rows for job in row.jobs if is_open(job)}
-    return list(jobs.values())
 
 
 def _find_corpus(demos: str) -> Path:

@@ -1,8 +1,10 @@
 """`multiwoz-gym sweep`: train over a grid of settings and seeds."""
 
 import itertools
+import math
 import re
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,14 +14,19 @@ import tyro
 from rich.table import Table
 from rich.text import Text
 
-from multiwoz_agents import extras
+from multiwoz_agents.demonstrations import check_train_split, load_demonstrations
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
-from multiwoz_agents.settings import TrainSettings, preset, read_settings
-from multiwoz_agents.settings.files import plain_name
-from multiwoz_gym import InputError
+from multiwoz_agents.loading import load
+from multiwoz_agents.settings import EnvironmentSettings, TrainSettings, preset, read_settings
+from multiwoz_agents.settings.files import flattened, plain_name
+from multiwoz_agents.settings.unused import ignored_changes
+from multiwoz_gym import InputError, evaluate
+from multiwoz_gym.engines.options import describe_left_out
+from multiwoz_gym.evaluation.playing import MAX_DIALOGUES
 
+MAX_COMBINATIONS = 10_000
 _COLUMNS = ("strict_success", "turns", "acts_per_turn", "inform_f1")
 
 
@@ -39,46 +46,135 @@ class Sweep(Workers):
     """The training seeds."""
     out: Path = Path("runs/sweep")
     """The folder for the runs, and for a JSON result of each."""
-    dialogues: int = 2000
-    """How many dialogues score each run, on the convlab engine and at its own error rate."""
+    domains: tuple[str, ...] = ()
+    """Train and score on the goals of these domains."""
+    goals: Path | None = None
+    """Train and score on this file of goals."""
+    user: str | None = None
+    """Train and score with this simulated user, given as module:factory."""
+    score_domains: tuple[str, ...] = ()
+    """Score on the goals of these domains, whatever a run trained on."""
+    score_goals: Path | None = None
+    """Score on this file of goals, whatever a run trained on."""
+    score_user: str | None = None
+    """Score with this user, whichever a run trained with."""
+    dialogues: int | None = None
+    """How many dialogues score each run. Default: 2,000, or each of the given goals once."""
     suite: Literal["dev", "test"] = "dev"
     """Choose settings on dev, and keep test for what you report."""
+    engine: Literal["convlab", "compiled"] = "convlab"
+    """The engine that scores. compiled plays the same dialogues faster."""
+
+    def grid(self) -> dict[str, TrainSettings]:
+        """Return the settings of each combination, under its label."""
+        axes = parse_axes(self.settings)
+        for name in ("domains", "goals", "user"):
+            if value := getattr(self, name):
+                if name in axes:
+                    raise InputError(f"Give either --{name} or {name}=, not both.")
+                axes[name] = [value if name == "domains" else str(value)]
+        if self.config is None:
+            base = preset(self.preset or "default")
+        else:
+            base = read_settings(self.config, self.preset)
+        points = grid_points(base, axes)
+        _check_effects(points.values(), base)
+        return points
+
+    def scoring(self, settings: TrainSettings) -> Scoring:
+        """Return the environment that a run trained in, but for what the score options change.
+
+        :param settings: The run's settings.
+        """
+        domains, goals = self.score_domains, self.score_goals
+        if not domains and not goals:
+            domains, goals = (
+                settings.domains,
+                Path(settings.goals) if settings.goals else None,
+            )
+        return Scoring(
+            dialogues=self.dialogues,
+            suite=self.suite,
+            engine=self.engine,
+            domains=domains,
+            goals=goals and goals.expanduser().resolve(),
+            user=self.score_user or settings.user,
+            error_rate=settings.error_rate,
+        )
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     sweep = tyro.cli(Sweep, args=argv, prog="multiwoz-gym sweep")
-    extras.require("experiments")
-    if not sweep.seeds or sweep.dialogues < 1:
-        raise InputError("A sweep needs at least one seed in --seeds, and --dialogues above 0.")
-    if sweep.config is None:
-        base = preset(sweep.preset or "default")
-    else:
-        base = read_settings(sweep.config, sweep.preset)
-    scoring = Scoring(dialogues=sweep.dialogues, suite=sweep.suite)
+    out = sweep.out.expanduser().resolve()
+    workspace = Workspace(out / "runs", out / "results")
+    sweep.check(workspace)
+    if not sweep.seeds or (
+        sweep.dialogues is not None and not 0 < sweep.dialogues <= MAX_DIALOGUES
+    ):
+        raise InputError(
+            f"A sweep needs some --seeds, and --dialogues from 1 to {MAX_DIALOGUES:,}."
+        )
+    points = sweep.grid()
+    scorings = {label: sweep.scoring(settings) for label, settings in points.items()}
+    _check_inputs(points.values(), scorings.values())
     jobs = {
         label: [
             Job(
                 f"{number}-{re.sub(r'[^A-Za-z0-9_.=-]+', '-', label)[:100]}/seed-{seed}",
                 replace(settings, seed=seed),
-                (replace(scoring, error_rate=settings.error_rate),),
+                (scorings[label],),
             )
             for seed in dict.fromkeys(sweep.seeds)
         ]
-        for number, (label, settings) in enumerate(
-            grid_points(base, parse_axes(sweep.settings)).items(), start=1
-        )
+        for number, (label, settings) in enumerate(points.items(), start=1)
     }
-    out = sweep.out.expanduser().resolve()
-    workspace = Workspace(out / "runs", out / "results")
     failures = sweep.run([job for row in jobs.values() for job in row], workspace)
-    print(f"{sweep.dialogues:,} dialogues of {scoring.heading()}; means with 95% intervals")
-    rich.get_console().print(_table(jobs, workspace), crop=False)
+    for heading in dict.fromkeys(scoring.heading() for scoring in scorings.values()):
+        print(f"Scored on {heading}; means with 95% intervals")
+        rows = {label: row for label, row in jobs.items() if scorings[label].heading() == heading}
+        rich.get_console().print(_table(rows, workspace), crop=False)
+        done = (result for row in rows.values() for job in row if (result := workspace.result(job)))
+        if (first := next(done, None)) and (
+            left_out := first["scores"][0].get("left_out", {}).get("reasons")
+        ):
+            print(describe_left_out(left_out))
     print(f"Each result in {workspace.results} names its run in {workspace.runs}.")
     raise_for_failures(failures)
 
 
+def _check_effects(points: Collection[TrainSettings], base: TrainSettings) -> None:
+    """In `algo=bc,ppo steps=100`, only some combinations ignore the steps, which is fine."""
+    if any(settings.algo == "ppo" and settings.init for settings in points):
+        raise InputError("algo=ppo starts from scratch. With init, use algo=ppo-after-bc.")
+    ignored = [ignored_changes(settings, base) for settings in points]
+    values = [flattened(settings.to_dict()) for settings in points]
+    for name, reason in ChainMap(*ignored).items():
+        unchanged = flattened(base.to_dict())[name]
+        pairs = zip(ignored, values, strict=True)
+        if all(name in unused or each[name] == unchanged for unused, each in pairs):
+            raise InputError(f"The setting {name} has no effect: {reason}. Leave it out.")
+
+
+def _check_inputs(points: Collection[TrainSettings], scorings: Iterable[Scoring]) -> None:
+    """Try each input once, so that a wrong one stops the sweep before any training."""
+    for demos, split in {(s.demos, s.train_split) for s in points if s.uses_demonstrations}:
+        check_train_split(split)
+        load_demonstrations(demos, split, dialogues=2)
+    for environment in {settings.part(EnvironmentSettings) for settings in points}:
+        evaluate(load("rules"), 1, **environment.options())
+    for scoring in set(scorings):
+        evaluate(load("rules"), **replace(scoring, dialogues=1).arguments())
+
+
 def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
-    """Read `name=value,value`. The values are a YAML list's, so `[0.5,1],[0.9,1]` gives pairs."""
+    """Read `name=value,value`. The values are a YAML list's, so `[0.5,1],[0.9,1]` gives pairs.
+
+    :param texts: The arguments, one for each setting.
+    """
     import yaml
 
     axes = {}
@@ -86,7 +182,7 @@ def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
         name, _, written = text.partition("=")
         try:
             values = yaml.safe_load(f"[{written}]")
-        except yaml.YAMLError:
+        except (yaml.YAMLError, ValueError, RecursionError):
             values = []
         if not values:
             raise InputError(f"Can't read {text!r}. Write it like learning_rate=1e-4,5e-4.")
@@ -101,7 +197,15 @@ def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
 
 
 def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, TrainSettings]:
-    """The settings of each combination, all checked, under a label of the values that vary."""
+    """Return the settings of each combination, all checked, under a label of the values that vary.
+
+    :param base: The settings that the axes change.
+    :param axes: The values of each setting.
+    """
+    if (size := math.prod(map(len, axes.values()))) > MAX_COMBINATIONS:
+        raise InputError(
+            f"The grid has {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}."
+        )
     points = {}
     for values in itertools.product(*axes.values()):
         changes = dict(zip(axes, values, strict=True))
@@ -115,11 +219,13 @@ def _table(jobs: dict[str, list[Job]], workspace: Workspace) -> Table:
     from multiwoz_agents.experiments.estimates import over_seeds
 
     headers = (metric.replace("_", " ") for metric in _COLUMNS)
-    table = Table("settings", "seeds", *headers, box=rich.box.SIMPLE_HEAD)
+    table = Table("settings", "seeds", "dialogues", *headers, box=rich.box.SIMPLE_HEAD)
     table.columns[0].min_width = max(len(word) for label in jobs for word in label.split())
     for label, row in jobs.items():
         seeds = [result["scores"][0] for job in row if (result := workspace.result(job))]
         estimates = (over_seeds(seeds, metric) for metric in _COLUMNS)
         cells = (f"{each.mean:.3f} ±{each.margin:.3f}" if each else "" for each in estimates)
-        table.add_row(Text(label), str(len(seeds)), *cells)
+        table.add_row(
+            Text(label), str(len(seeds)), f"{seeds[0]['dialogues']:,}" if seeds else "", *cells
+        )
     return table

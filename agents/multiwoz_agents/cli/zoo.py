@@ -6,6 +6,10 @@ from multiwoz_agents.extras import require
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     parser = argparse.ArgumentParser(
         prog="multiwoz-gym zoo",
         description="Run RL Zoo with the algorithm ppo_bc registered. All after the script's name "

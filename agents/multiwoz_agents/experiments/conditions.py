@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import multiwoz_gym
 from multiwoz_agents import extras
+from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_gym import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scoring:
+    """Which dialogues an agent plays when it is scored, and in which environment."""
+
     dialogues: int | None = None
     """How many dialogues to play. Default: 2,000, or each of the given goals once."""
     suite: Literal["test", "dev"] = "test"
@@ -25,6 +27,8 @@ class Scoring:
     """Limit the goals to these domains."""
     goals: Path | None = None
     """A file of goals to play."""
+    user: str | None = None
+    """A simulated user of your own, as module:factory."""
     error_rate: float = 0.0
     """The share of the user's acts that are changed before the tracker sees them."""
     nlu: str | None = None
@@ -33,19 +37,19 @@ class Scoring:
     """With an NLU, the system's acts reach the user through words too."""
 
     def arguments(self) -> dict[str, Any]:
-        """The keyword arguments of `multiwoz_gym.evaluate`."""
-        arguments: dict[str, Any] = {
+        """Return the keyword arguments of `multiwoz_gym.evaluate`."""
+        if self.seed is not None and self.suite != Scoring.suite:
+            raise InputError("A seed's dialogues take the place of a suite's: give only one.")
+        if self.engine != "convlab" and (self.user or self.nlu) is not None:
+            raise InputError("Your own user or an NLU runs on the convlab engine only: use that.")
+        goals = None if self.goals is None else str(self.goals)
+        environment = EnvironmentSettings(self.error_rate, self.domains, goals, self.user)
+        arguments = environment.options(self.engine) | {
             "dialogues": self.dialogues,
             "suite": self.suite,
             "seed": self.seed,
-            "engine": self.engine,
             "deterministic": not self.sample,
-            "error_rate": self.error_rate,
         }
-        if self.domains:
-            arguments["domains"] = [domain.lower() for domain in self.domains]
-        if self.goals is not None:
-            arguments["goals"] = multiwoz_gym.load_goals(self.goals)
         if self.nlu is not None:
             arguments["channel"] = self._text_channel(self.nlu)
         elif self.both_sides:
@@ -53,7 +57,10 @@ class Scoring:
         return arguments
 
     def conditions(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """What a result must record to be played again."""
+        """Return what a result must record to be played again.
+
+        :param arguments: What `arguments` returned.
+        """
         return {
             "suite": self.suite if self.seed is None else None,
             "seed": self.seed,
@@ -61,16 +68,22 @@ class Scoring:
             "sample": self.sample,
             "domains": list(self.domains) or None,
             "goals": self.goals and str(self.goals),
+            "user": self.user,
             "error_rate": self.error_rate,
             "nlu": arguments["channel"].description if "channel" in arguments else None,
         }
 
     def heading(self) -> str:
+        """Describe these conditions in one line."""
         source = f"the {self.suite} suite" if self.seed is None else f"seed {self.seed}"
         parts = [
             source if self.goals is None else f"the goals of {self.goals}",
             f"{self.engine} engine",
         ]
+        if self.domains:
+            parts.append(f"only {' and '.join(self.domains)}")
+        if self.user is not None:
+            parts.append(f"the user {self.user}")
         if self.error_rate:
             parts.append(f"error rate {self.error_rate:.0%}")
         if self.nlu is not None:
@@ -79,8 +92,6 @@ class Scoring:
         return ", ".join(parts)
 
     def _text_channel(self, model: str) -> Any:
-        if self.engine != "convlab":
-            raise InputError("An NLU runs on the convlab engine only: leave `engine` unset.")
         extras.require("nlu")
         from multiwoz_agents.language import TextChannel
 

@@ -7,28 +7,31 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from multiwoz_agents.experiments.jobs import successes
-
-Scores = dict[str, Any]
-"""One agent under one condition: an entry of a result's `scores`."""
+from multiwoz_agents.experiments.jobs import PAIRED, Scores, verdicts
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """A mean with its 95% interval."""
+
     mean: float
+    """The mean."""
     margin: float
-    """Half the width of the 95% interval."""
+    """Half the width of the interval."""
 
     @property
     def excludes_zero(self) -> bool:
-        """A margin of 0 comes from a single seed, and shows nothing."""
+        """Whether 0 lies outside the interval. A single seed's margin of 0 shows nothing."""
         return abs(self.mean) > self.margin > 0
 
 
 def over_seeds(seeds: Sequence[Scores], metric: str) -> Estimate | None:
-    """The mean of a metric, or None where no seed defines it.
+    """Return the mean of a metric, or None where no seed defines it.
 
     Every seed plays the same goals, so more seeds don't shrink the goals' share of the interval.
+
+    :param seeds: The scores of each training seed.
+    :param metric: A key of the scores. A name such as `human_acts.f1` reaches into a group.
     """
     defined = [scores for scores in seeds if _value(scores, metric) is not None]
     if not defined:
@@ -37,30 +40,41 @@ def over_seeds(seeds: Sequence[Scores], metric: str) -> Estimate | None:
     bounds = [scores["intervals"].get(metric) for scores in defined]
     halves = [(pair[1] - pair[0]) / 2 for pair in bounds if pair and None not in pair]
     goals = float(np.mean(halves)) if halves else 0.0
-    return Estimate(float(np.mean(values)), float(np.hypot(_margin(values), goals)))
+    return Estimate(float(np.mean(values)), float(np.hypot(t_margin(values), goals)))
 
 
-def difference(a: Sequence[Scores], b: Sequence[Scores], metric: str) -> Estimate:
-    """A - B. Strict success is paired, goal by goal, on the dialogues that both played."""
-    if metric != "strict_success":
-        first, second = over_seeds(a, metric), over_seeds(b, metric)
-        if first is None or second is None:
-            return Estimate(np.nan, np.nan)
+def difference(a: Sequence[Scores], b: Sequence[Scores], metric: str) -> Estimate | None:
+    """Return A - B, or None where one of them does not define the metric.
+
+    Strict success is paired, goal by goal, on the dialogues that both played.
+
+    :param a: The scores of each training seed of A.
+    :param b: The same for B.
+    :param metric: A key of the scores.
+    """
+    first, second = over_seeds(a, metric), over_seeds(b, metric)
+    if first is None or second is None:
+        return None
+    if metric not in PAIRED:
         return Estimate(first.mean - second.mean, float(np.hypot(first.margin, second.margin)))
     shared = min(scores["dialogues"] for scores in (*a, *b))
-    wins_a, wins_b = (np.array([successes(scores)[:shared] for scores in row]) for row in (a, b))
+    wins_a, wins_b = (np.array([verdicts(s, metric)[:shared] for s in seeds]) for seeds in (a, b))
     by_goal = wins_a.mean(axis=0) - wins_b.mean(axis=0)
-    margins = [_margin(by_goal), _margin(wins_a.mean(axis=1)), _margin(wins_b.mean(axis=1))]
-    return Estimate(float(by_goal.mean()), float(np.linalg.norm(margins)))
+    # One made-up win for each side keeps equal outcomes from giving an interval of no width.
+    samples = np.append(by_goal, [1, -1]), wins_a.mean(axis=1), wins_b.mean(axis=1)
+    return Estimate(float(by_goal.mean()), float(np.linalg.norm([*map(t_margin, samples)])))
+
+
+def t_margin(sample: Any) -> float:
+    """Return half the 95% interval of a mean by Student's t, or 0 for a single value.
+
+    :param sample: The values.
+    """
+    if len(sample) < 2:
+        return 0.0
+    return float(stats.t.ppf(0.975, len(sample) - 1) * np.std(sample, ddof=1) / len(sample) ** 0.5)
 
 
 def _value(scores: Scores, metric: str) -> Any:
-    """`human_acts.f1` reaches into a group."""
     group, _, name = metric.rpartition(".")
     return (scores.get(group, {}) if group else scores).get(name)
-
-
-def _margin(sample: Any) -> float:
-    if len(sample) < 2:
-        return 0.0
-    return float(stats.t.ppf(0.975, len(sample) - 1) * stats.sem(sample))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import warnings
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -17,26 +18,39 @@ from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.language import store
 from multiwoz_agents.loading import SHIPPED, load
 from multiwoz_agents.runs import Run, write_json
-from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings import FILE_SETTINGS, TrainSettings
 from multiwoz_gym.files import sha256
 
 Result = dict[str, Any]
+"""What a job leaves: its `recipe`, its `training` if it had any, and a list of `scores`."""
+Scores = dict[str, Any]
+"""One agent under one condition: an entry of a result's `scores`."""
+
+PAIRED = {"strict_success": "successes"}
+"""The verdicts that a result keeps for each dialogue, with the key that holds each."""
+_CURVE = "steps", "dialogues", "success", "strict_success", "complete", "turns"
 
 
 @dataclass(frozen=True)
 class Job:
+    """One agent, and the conditions to score it under."""
+
     name: str
     """The result's path, less `.json`."""
     agent: TrainSettings | str
     """What to train, or else what to load."""
     scorings: tuple[Scoring, ...]
+    """The conditions, each of which gives one entry of the result's `scores`."""
     humans: str | None = None
     """A corpus, to score against the acts of its test split."""
     with_start: bool = False
-    """Also score the policy that reinforcement learning started from."""
+    """Also score the policy that reinforcement learning started from, on the compiled engine."""
+    cloning: TrainSettings | None = None
+    """A run of cloning alone that ends in the very network that this job would clone. Jobs that
+    name the same one clone only once."""
 
     def recipe(self) -> dict[str, Any]:
-        """All that decides the result. Files stand by their content, wherever they lie."""
+        """Return all that decides the result. Files stand by their content, wherever they lie."""
         recipe = {
             "agent": _agent_recipe(self.agent),
             "scorings": [_changed_fields(scoring) for scoring in self.scorings],
@@ -51,26 +65,46 @@ class Workspace:
     """Where jobs keep their runs and results. On a cluster, every node must see both."""
 
     runs: Path
+    """The folder that holds a run's folder for each training."""
     results: Path
+    """The folder that holds a JSON file for each job."""
 
-    def result(self, job: Job) -> Result | None:
-        """The job's result, unless it is absent or came from another recipe."""
+    def stored(self, name: str) -> Result | None:
+        """Return the result of that name, whatever its recipe, or None if there is none.
+
+        :param name: A job's name.
+        """
         try:
-            result = json.loads(self._result_file(job).read_bytes())
+            result = json.loads((self.results / f"{name}.json").read_bytes())
         except (FileNotFoundError, ValueError):
             return None
-        return result if isinstance(result, dict) and result.get("recipe") == job.recipe() else None
+        return result if isinstance(result, dict) and "recipe" in result else None
+
+    def result(self, job: Job) -> Result | None:
+        """Return a job's result, or None if it is absent or came from another recipe.
+
+        :param job: The job.
+        """
+        result = self.stored(job.name)
+        return result if result and result["recipe"] == job.recipe() else None
 
     def run_of(self, settings: TrainSettings) -> Run:
-        """Named by the settings, so that jobs share a run and changed settings get a new one."""
+        """Return the run of some settings. Jobs with equal settings share it.
+
+        :param settings: What the run trains.
+        """
         digest = hashlib.sha256(json.dumps(_agent_recipe(settings), sort_keys=True).encode())
         return Run(self.runs / f"{settings.algo}-seed{settings.seed}-{digest.hexdigest()[:8]}")
 
     def execute(self, job: Job) -> None:
+        """Train a job's agent unless that is done, score it, and write the result.
+
+        :param job: The job.
+        """
         result: Result = {"recipe": job.recipe(), "scores": []}
         start = None
         if isinstance(job.agent, TrainSettings):
-            run = self._trained(job.agent)
+            run = self._trained(job.agent, job.cloning)
             result["training"] = _training_record(run)
             agent = load(run.last_checkpoint)
             start = load(run.start_checkpoint) if job.with_start else None
@@ -80,25 +114,20 @@ class Workspace:
         for scoring in job.scorings:
             arguments = scoring.arguments()
             report = multiwoz_gym.evaluate(agent, **arguments)
-            scores = {"conditions": scoring.conditions(arguments), **report.summary}
-            scores["successes"] = np.packbits(report.columns["strict_success"]).tobytes().hex()
+            scores = {"conditions": scoring.conditions(arguments), **scores_of(report)}
             if job.humans is not None:
                 humans = corpus_vectors(job.humans)["test"]
                 scores["human_acts"] = human_likeness(agent, report.act_counts, humans)
             if start is not None:
-                before = multiwoz_gym.evaluate(start, **arguments)
+                quickly = replace(scoring, engine="compiled").arguments()
+                before = multiwoz_gym.evaluate(start, **quickly)
                 scores["start"] = {"strict_success": before.summary["strict_success"]}
                 scores["gain"] = multiwoz_gym.compare(report, before)["strict_success"]
-            # Results by domain would be most of the file, and `evaluate` gives them.
-            del scores["domains"]
             result["scores"].append(scores)
 
-        write_json(self._result_file(job), result)
+        write_json(self.results / f"{job.name}.json", result)
 
-    def _result_file(self, job: Job) -> Path:
-        return self.results / f"{job.name}.json"
-
-    def _trained(self, settings: TrainSettings) -> Run:
+    def _trained(self, settings: TrainSettings, cloning: TrainSettings | None = None) -> Run:
         from filelock import FileLock
 
         from multiwoz_agents.training import resume, train
@@ -108,28 +137,56 @@ class Workspace:
         # A second job that needs this run waits here. A killed one lets go of the lock.
         with FileLock(self.runs / f".{run.folder.name}.lock"):
             if not run.started:
-                train(replace(settings, out=run.folder, test_dialogues=0), progress=False)
+                if cloning is not None:
+                    settings = replace(settings, init=str(self._trained(cloning).folder))
+                with warnings.catch_warnings():
+                    # Jobs share settings on purpose, though some algorithms ignore some of them.
+                    warnings.filterwarnings("ignore", r"The setting \S+ has no effect")
+                    train(replace(settings, out=run.folder, test_dialogues=0), progress=False)
             elif not run.finished:
                 resume(run.folder, progress=False)
         return run
 
 
-def successes(scores: dict[str, Any]) -> NDArray[np.uint8]:
-    """The strict success of each dialogue, which a result keeps for paired comparisons."""
-    packed = np.frombuffer(bytes.fromhex(scores["successes"]), np.uint8)
+def scores_of(report: multiwoz_gym.Report) -> Scores:
+    """Return a report's summary, with each dialogue's verdicts for paired comparisons.
+
+    :param report: What `multiwoz_gym.evaluate` returned.
+    """
+    # Results by domain would be most of a result's file, and `evaluate` gives them.
+    summary = {name: value for name, value in report.summary.items() if name != "domains"}
+    return summary | {
+        key: np.packbits(report.columns[metric]).tobytes().hex() for metric, key in PAIRED.items()
+    }
+
+
+def verdicts(scores: Scores, metric: str) -> NDArray[np.uint8]:
+    """Return 1 or 0 for each dialogue.
+
+    :param scores: What `scores_of` returned.
+    :param metric: One of `PAIRED`.
+    """
+    packed = np.frombuffer(bytes.fromhex(scores[PAIRED[metric]]), np.uint8)
     return np.unpackbits(packed, count=scores["dialogues"])
 
 
 def _training_record(run: Run) -> dict[str, Any]:
     totals = run.scores()
-    curve = run.curve()
+    curve, settings = run.curve(), run.settings()
+    columns = {name: [row[name] for row in curve] for name in _CURVE}
+    if settings.keep_checkpoints:
+        # A run's own curve has no column for these.
+        agents = (load(run.kept_checkpoint(point)) for point in range(len(curve)))
+        options = {"dialogues": settings.dev_dialogues, "suite": "dev", **settings.options()}
+        reports = (multiwoz_gym.evaluate(agent, **options) for agent in agents)
+        columns["successful_turns"] = [r.summary["successful_turns"] or np.nan for r in reports]
     return {
         "run": run.folder.name,
         "versions": json.loads(run.record_file.read_bytes())["versions"],
         **{name: totals[name] for name in ("steps", "dialogues", "seconds")},
         "dev_curve": {
-            name: [None if np.isnan(row[name]) else round(row[name], 4) for row in curve]
-            for name in ("steps", "dialogues", "success", "strict_success", "complete", "turns")
+            name: [None if np.isnan(value) else round(value, 4) for value in column]
+            for name, column in columns.items()
         },
     }
 
@@ -137,7 +194,7 @@ def _training_record(run: Run) -> dict[str, Any]:
 def _agent_recipe(agent: TrainSettings | str) -> object:
     if isinstance(agent, str):
         return _fingerprint(agent)
-    files = {"demos": _fingerprint(agent.demos), "init": _fingerprint(agent.init)}
+    files = {name: _fingerprint(getattr(agent, name)) for name in FILE_SETTINGS}
     return {
         name: value
         for name, value in (agent.to_dict() | files).items()
@@ -148,16 +205,21 @@ def _agent_recipe(agent: TrainSettings | str) -> object:
 def _changed_fields(scoring: Scoring) -> dict[str, Any]:
     defaults = asdict(Scoring())
     fields = {name: value for name, value in asdict(scoring).items() if value != defaults[name]}
+    fields.pop("engine", None)  # Both engines play the same dialogues.
+    if scoring.goals is not None:
+        fields["goals"] = _fingerprint(scoring.goals)
     if scoring.nlu is not None:
         fields["nlu"] = _fingerprint(str(store.find(scoring.nlu) / store.WEIGHTS_FILE))
     return fields
 
 
-def _fingerprint(source: str | None) -> str | None:
+def _fingerprint(source: str | Path | None) -> str | None:
     if source is None:
         return None
-    path = SHIPPED.get(source, Path(source))
-    return f"sha256:{_digest(path, path.stat().st_mtime_ns)}" if path.is_file() else source
+    path = SHIPPED.get(str(source), Path(source).expanduser())
+    if path.is_dir():
+        path = Run(path).last_checkpoint
+    return f"sha256:{_digest(path, path.stat().st_mtime_ns)}" if path.is_file() else str(source)
 
 
 @lru_cache

@@ -4,11 +4,13 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from multiwoz_agents import extras
 from multiwoz_agents.experiments.jobs import Job, Workspace
+from multiwoz_agents.outputs import check_writable
 from multiwoz_gym import InputError
 
 # How often a trial starts again after its worker or its node has died.
@@ -20,24 +22,41 @@ OnFinish = Callable[[Job, str | None], None]
 
 @dataclass(frozen=True, kw_only=True)
 class Workers:
+    """Where jobs run, and how many at once."""
+
     workers: int | None = None
     """How many jobs run at once, on a core each. Default: as many as there are cores."""
     ray: str | None = None
     """The address of a Ray cluster to run on. Its nodes must share the files and folders."""
 
-    def run(self, jobs: Sequence[Job], workspace: Workspace) -> dict[str, str]:
-        """Run the jobs that have no result yet, in order. Returns why each failed job failed."""
+    def check(self, workspace: Workspace) -> None:
+        """Raise an error now for whatever would stop the jobs from running or from being kept.
+
+        :param workspace: Where the jobs will write.
+        """
         extras.require("experiments")
+        if self.ray is not None:
+            extras.require("ray")
         if self.workers is not None and self.workers < 1:
             raise InputError(f"The number of workers must be at least 1, not {self.workers}.")
+        check_writable(workspace.runs)
+        check_writable(workspace.results)
+
+    def run(self, jobs: Sequence[Job], workspace: Workspace) -> dict[str, str]:
+        """Run the jobs that have no result yet, and return why each failed one failed.
+
+        :param jobs: The jobs, which start in this order.
+        :param workspace: Where they keep their runs and results.
+        """
+        self.check(workspace)
         pending = [job for job in jobs if workspace.result(job) is None]
-        print(f"{len(pending)} jobs to run, {len(jobs) - len(pending)} done.", file=sys.stderr)
+        tell(f"{len(pending)} jobs to run, {len(jobs) - len(pending)} done.")
         ended: dict[str, str | None] = {}
 
         def on_finish(job: Job, failure: str | None) -> None:
             ended[job.name] = failure
             outcome = f"failed: {failure}" if failure else "done"
-            print(f"[{len(ended)}/{len(pending)}] {job.name} {outcome}", file=sys.stderr)
+            tell(f"[{len(ended)}/{len(pending)}] {job.name} {outcome}")
 
         if pending and self.ray is not None:
             _run_on_ray(pending, workspace, self.ray, self.workers, on_finish)
@@ -46,7 +65,20 @@ class Workers:
         return {name: failure for name, failure in ended.items() if failure}
 
 
+def tell(progress: str) -> None:
+    """Write a line to standard error. If nobody reads it any more, the work goes on.
+
+    :param progress: The line.
+    """
+    with suppress(BrokenPipeError):
+        print(progress, file=sys.stderr)
+
+
 def raise_for_failures(failures: dict[str, str]) -> None:
+    """Raise an error that names the first failed job, if there is one.
+
+    :param failures: What `Workers.run` returned.
+    """
     if failures:
         name, reason = next(iter(failures.items()))
         raise InputError(
@@ -59,7 +91,7 @@ def _attempt(job: Job, workspace: Workspace) -> tuple[Job, str | None]:
     """One job's error must not cost the others their hours."""
     try:
         workspace.execute(job)
-    except (ValueError, OSError, extras.MissingExtraError) as error:
+    except (InputError, OSError, extras.MissingExtraError) as error:
         return job, str(error)
     except Exception:
         return job, traceback.format_exc()
@@ -84,7 +116,6 @@ def _run_on_ray(
     workers: int | None,
     on_finish: OnFinish,
 ) -> None:
-    extras.require("ray")
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     import ray
     from ray import tune

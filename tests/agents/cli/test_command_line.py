@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 
@@ -17,7 +18,7 @@ from multiwoz_gym.domain.acts import SHORT_NAMES
 SMALL = ("--dialogues", 30)
 
 
-def test_help_and_scripted_agents_need_no_extra():
+def test_help_and_built_in_agents_need_no_extra():
     """Hides the extras' modules, as if only the base package were installed."""
     blocked = {module for modules in extras.MODULES_OF_EXTRA.values() for module in modules}
     code = f"""
@@ -33,13 +34,14 @@ for arguments in [[], *([command, "--help"] for command in COMMANDS)]:
     except SystemExit as exit:
         assert not exit.code, (arguments, exit.code)
 main(["evaluate", "rules", "--dialogues", "2"])
+main(["evaluate", "ppo-bc", "--dialogues", "2"])
 main(["sweep"])
 """
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert ended.stderr.startswith("multiwoz-gym sweep: error: This needs"), ended.stderr
     assert "pip install 'multiwoz-gym[experiments]'" in ended.stderr
     assert all(f"multiwoz-gym {command}" in ended.stdout for command in COMMANDS)
-    assert "strict success" in ended.stdout
+    assert "ppo-bc: the test suite" in ended.stdout
 
 
 def test_evaluate_prints_the_librarys_summary_as_one_json_object(cli):
@@ -108,7 +110,7 @@ def test_transcripts_take_their_format_from_the_name_and_overwrite_nothing(cli, 
 
 def test_compare_pairs_the_goals(cli):
     itself = json.loads(cli("compare", "rules", "rules", *SMALL, "--json"))
-    assert itself["differences"]["turns"] == {"difference": 0, "low": 0, "high": 0}
+    assert {change["difference"] for change in itself["differences"].values()} == {0}
     table = cli("compare", "inform-everything", "rules", *SMALL)
     assert "*" in next(line for line in table.splitlines() if "acts per turn" in line)
 
@@ -123,6 +125,12 @@ def test_compare_pairs_the_goals(cli):
         ("evaluate rules --failures-only", "add --transcripts"),
         ("evaluate rules --nlu default --engine compiled", "convlab engine only"),
         ("evaluate rules --demos absent.zip", "does not exist"),
+        ("evaluate rules --split validation", "add --demos"),
+        ("evaluate rules --suite dev --seed 1", "give only one"),
+        ("evaluate rules --user math:pi", "function or class"),
+        ("compare rules rules --domains pub", "takes some of"),
+        ("export minari a/b-v0 --demos x --error-rate 0.1", "only applies with --agent"),
+        ("export minari a/b-v0 --agent rules --split test", "only applies with --demos"),
         ("export minari a/b-v0", "either --agent or --demos"),
         ("play rules --dialogues 0", "must be positive"),
         ("export imitation out --agent rules --demos x", "either --agent or --demos"),
@@ -133,6 +141,59 @@ def test_bad_input_ends_in_one_clear_line(cli, arguments, message):
         SystemExit, match=f"multiwoz-gym {arguments.split()[0]}: error: .*{message}"
     ):
         cli(*arguments.split())
+
+
+def test_a_bug_keeps_its_traceback(cli, monkeypatch):
+    monkeypatch.setattr(RulesAgent, "predict", lambda *_, **__: int("a bug"))
+    with pytest.raises(ValueError, match="a bug"):
+        cli("evaluate", "rules", *SMALL)
+
+
+def test_a_place_that_cannot_be_written_is_refused_before_the_work(cli, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr("multiwoz_gym.evaluate", None)
+    with pytest.raises(SystemExit, match="Can't write in"):
+        cli("evaluate", "rules", "--transcripts", tmp_path / "file/inside/all.txt")
+
+
+def test_a_closed_pipe_ends_a_command_quietly_and_loses_no_file(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = ["evaluate", "rules", "--dialogues", "2", "--transcripts", "all.txt"]
+    ended = subprocess.run(
+        [sys.executable, "-m", "multiwoz_agents.cli", *command],
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        cwd=tmp_path,
+    )
+    os.close(writer)
+    assert (ended.returncode, ended.stderr) == (141, b"Wrote 2 transcripts to all.txt.\n")
+    assert (tmp_path / "all.txt").exists()
+
+
+def test_evaluate_and_compare_take_a_user_of_ones_own(cli, tmp_path, monkeypatch):
+    (tmp_path / "leaving.py").write_text(
+        "import multiwoz_gym\n"
+        "class User(multiwoz_gym.AgendaUser):\n"
+        "    def respond(self, system_acts):\n"
+        "        return [['bye', 'general', '', '']]\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    options = ("--dialogues", 5, "--user", "leaving:User", "--json")
+    result = json.loads(cli("evaluate", "rules", *options))
+    assert (result["turns"], result["conditions"]["user"]) == (1, "leaving:User")
+    assert json.loads(cli("compare", "rules", "random", *options))["b"]["turns"] == 1
+
+
+def test_goals_that_nobody_can_win_are_counted_beside_the_score(cli, tmp_path):
+    goal = {"hotel": {"info": {"area": "east"}, "reqt": ["phone"]}}
+    lost = {"hotel": {"info": {"area": "east"}, "fail_info": {"area": "north"}, "reqt": ["phone"]}}
+    (tmp_path / "goals.json").write_text(json.dumps([goal, goal, lost]))
+    for command in (["evaluate", "rules"], ["compare", "rules", "rules"]):
+        arguments = (*command, "--goals", tmp_path / "goals.json")
+        result = json.loads(cli(*arguments, "--json"))
+        assert result.get("a", result)["left_out"]["goals"] == 1
+        assert "left out" in cli(*arguments).lower()
 
 
 def test_every_act_can_be_typed():

@@ -1,7 +1,7 @@
 import json
 import re
+import shutil
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 import pytest
@@ -11,8 +11,10 @@ pytest.importorskip("sb3_contrib")
 
 from multiwoz_agents.experiments.estimates import difference, over_seeds
 from multiwoz_agents.experiments.jobs import Workspace
-from multiwoz_agents.experiments.results_page.protocol import Inputs, Protocol, Section, Sizes
+from multiwoz_agents.experiments.results_page.page import Page
+from multiwoz_agents.experiments.results_page.protocol import Inputs, Protocol, Sizes
 from multiwoz_agents.settings import TrainSettings
+from multiwoz_gym import DOMAINS
 
 
 def scores(*wins):
@@ -35,48 +37,98 @@ def test_more_seeds_do_not_hide_the_sampling_of_goals():
 def test_differences_are_paired_on_the_goals_that_both_played():
     wins = [1, 0] * 50
     alike = difference([scores(*wins)], [scores(*wins, 0, 0, 0)], "strict_success")
-    assert (alike.mean, alike.margin) == (0, 0)
+    # Even a hundred equal outcomes leave room for a difference of a few in a hundred.
+    assert (alike.mean, alike.margin) == (0, pytest.approx(0.028, abs=0.002))
     opposite = difference([scores(*wins)], [scores(*wins[::-1])], "strict_success")
     assert (opposite.mean, opposite.margin) == (0, pytest.approx(0.2, abs=0.005))
 
 
-@pytest.fixture
-def protocol(monkeypatch, tmp_path):
-    """The full protocol, after tuning trials in which the lowest learning rate did best."""
+def page_after_tuning(monkeypatch, tmp_path, best_rate):
+    """The full page, after trials that did the better the nearer they were to one rate."""
 
     def result(_, job):
-        return {"scores": [{"strict_success": -job.agent.learning_rate}]}
+        rate = (
+            job.agent.cloning.learning_rate if job.agent.algo == "bc" else job.agent.learning_rate
+        )
+        return {"scores": [{"strict_success": -abs(np.log(rate / best_rate))}]}
 
     monkeypatch.setattr(Workspace, "result", result)
-    return Protocol(
-        Inputs("data.zip", "mle.pol.mdl", "nlu"), Sizes(), Workspace(tmp_path, tmp_path)
-    )
+    inputs = Inputs("data.zip", "mle.pol.mdl", "nlu")
+    return Page(Protocol(inputs, Sizes(), Workspace(tmp_path, tmp_path)), tmp_path / "page.md")
 
 
-def test_baselines_get_one_budget_and_the_same_trials(protocol):
-    rows = protocol.rows("baselines")
-    assert len({job.agent.steps for row in rows for job in (*row.jobs, *row.trials)}) == 1
-    assert [(len(row.trials), len(row.jobs)) for row in rows] == [(3, 3)] * 6
+@pytest.mark.parametrize("best_rate", [5e-5, 2e-3, 3e-2])
+def test_baselines_get_one_budget_and_a_grid_around_their_best_rate(
+    monkeypatch, tmp_path, best_rate
+):
+    _, *rows = page_after_tuning(monkeypatch, tmp_path, best_rate).sections["baselines"].rows()
+    assert len({job.agent.steps for row in rows for job in (*row.jobs, *row.subject.trials)}) == 1
     for row in rows:
-        assert row.jobs[0].agent.learning_rate == min(t.agent.learning_rate for t in row.trials)
+        rates = [trial.agent.learning_rate for trial in row.subject.trials]
+        (chosen,) = {job.agent.learning_rate for job in row.jobs}
+        assert min(rates) < chosen < max(rates)
+        assert 3**-0.5 < chosen / best_rate < 3**0.5
 
 
-def test_nothing_reported_is_tuned_on(protocol):
-    rows = [row for section in get_args(Section) for row in protocol.rows(section)]
-    jobs, trials = (
-        [job for row in rows for job in row.jobs],
-        [t for row in rows for t in row.trials],
-    )
+def test_nothing_reported_is_tuned_on(monkeypatch, tmp_path):
+    sections = page_after_tuning(monkeypatch, tmp_path, 1e-3).sections
+    rows = [row for section in sections.values() for row in section.rows()]
+    jobs = [job for row in rows for job in row.jobs]
+    trials = [trial for row in rows for trial in row.subject.trials]
     learners = [job.agent for job in jobs if isinstance(job.agent, TrainSettings)]
     assert len({job.name for job in jobs}) == len(jobs)
-    assert {(s.suite, s.engine) for job in jobs for s in job.scorings} == {("test", "convlab")}
+    assert {scoring.suite for job in jobs for scoring in job.scorings} == {"test"}
+    assert {job.scorings[0].engine for job in sections["default"].rows()[0].jobs} == {"convlab"}
     assert {(s.suite, job.humans) for job in trials for s in job.scorings} == {("dev", None)}
     assert not {agent.seed for agent in learners} & {trial.agent.seed for trial in trials}
-    assert {agent.train_split for agent in learners if agent.demos != "scripted"} == {"validation"}
+    assert {agent.train_split for agent in learners if agent.demos == "data.zip"} == {"validation"}
+    for row in sections["held-out"].rows()[2:]:
+        (scoring,) = row.jobs[0].scorings
+        assert set(scoring.domains) == set(DOMAINS) - set(row.jobs[0].agent.domains)
+
+
+def test_a_result_of_an_earlier_recipe_is_shown_as_such_until_it_is_rerun(cli, tmp_path):
+    def page(section):
+        absent = ("--demos", tmp_path / "absent.zip", "--out", tmp_path, "--workers", 1)
+        cli("reproduce", "--quick", "--only", section, *absent)
+        return (tmp_path / "results.md").read_text(encoding="utf-8")
+
+    fresh = page("noise")
+    stored = tmp_path / "results/noise/confirm.json"
+    result = json.loads(stored.read_bytes())
+    result["recipe"]["a_former_field"] = 1
+    result["scores"][1]["turns"] = 19.25
+    stored.write_text(json.dumps(result))
+    marked = page("page")
+    assert "19.25" in marked
+    assert "- `confirm`: These figures come from an earlier recipe" in marked
+    assert page("noise") == fresh
+
+
+def test_the_published_results_all_show_even_without_their_inputs(cli, tmp_path):
+    shutil.copytree(Path(__file__).parents[3] / "results", tmp_path / "results")
+    absent = ("--demos", tmp_path / "absent.zip", "--nlu", tmp_path / "absent")
+    cli("reproduce", "--only", "page", *absent, "--out", tmp_path)
+    page = (tmp_path / "results.md").read_text(encoding="utf-8")
+    for pattern in ("default/default-*", "baselines/gdpl-*", "paper/from-convlab-*"):
+        results = [json.loads(file.read_bytes()) for file in (tmp_path / "results").glob(pattern)]
+        mean = np.mean([result["scores"][0]["strict_success"] for result in results])
+        assert f"| {100 * mean:.2f} ± " in page
+    # The paper prints this row's two rates the other way round.
+    assert "| UBAR (distilGPT-2) | 79.8 | 74.3 |" in page
+
+
+def test_a_wrong_section_or_page_is_refused_before_anything_runs(cli, tmp_path):
+    for options, message in (
+        (("--only", "nois"), "no section"),
+        (("--page", tmp_path), "a folder"),
+    ):
+        with pytest.raises(SystemExit, match=message):
+            cli("reproduce", "--demos", tmp_path / "absent.zip", "--out", tmp_path, *options)
+    assert not list(tmp_path.iterdir())
 
 
 def test_rows_without_their_input_are_skipped_with_the_reason(cli, tmp_path):
-    pytest.importorskip("imitation")
     absent = ("--demos", tmp_path / "absent.zip", "--nlu", tmp_path / "absent")
     cli("reproduce", "--quick", "--only", "noise", *absent, "--out", tmp_path, "--workers", 1)
     page = (tmp_path / "results.md").read_text(encoding="utf-8")
@@ -84,24 +136,33 @@ def test_rows_without_their_input_are_skipped_with_the_reason(cli, tmp_path):
     assert "ConvLab's MLE policy: Skipped. It needs a ConvLab MLE policy" in page
     assert "`random`: Not run yet." in page
     made = {path.name for path in (tmp_path / "results").rglob("*.*")}
-    assert made == {"rules.json", "confirm.json", "noise.png"}
+    assert {"rules.json", "confirm.json", "noise.png"} <= made
+    assert "default-seed10.json" not in made
 
 
 def test_the_page_shows_the_results_and_a_second_call_runs_nothing(
-    cli, corpus_file, tmp_path, monkeypatch
+    cli, dialogues, write_corpus, tmp_path, monkeypatch
 ):
-    pytest.importorskip("imitation")
+    # The other dialogues all book trains, and a run that leaves trains out needs some too.
+    greeting = {"dialogue_acts": {"binary": [{"intent": "bye", "domain": "general", "slot": ""}]}}
+    turns = [
+        {"speaker": each, "state": {}, "booked": {}, **greeting} for each in ("user", "system")
+    ]
+    corpus_file = write_corpus(dialogues + [{"data_split": "validation", "turns": turns}] * 3)
     arguments = ("reproduce", "--quick", "--demos", corpus_file, "--out", tmp_path, "--workers", 1)
     arguments += ("--nlu", tmp_path / "absent")
     cli(*arguments)
     page = (tmp_path / "results.md").read_text(encoding="utf-8")
     assert "Made with `--quick`" in page
     assert "Not run yet" not in page
+    assert "earlier recipe" not in page
+    assert "Panel (d) lacks" not in page
     pictures = re.findall(r"!\[.*\]\((.*)\)", page)
     assert len(pictures) == 3
     assert all(Path(tmp_path, picture).is_file() for picture in pictures)
-    (gdpl,) = json.loads((tmp_path / "results/baselines/gdpl-seed10.json").read_bytes())["scores"]
-    assert f"| GDPL | 1 | 40 | {100 * gdpl['strict_success']:.2f} ± " in page
+    gdpl = json.loads((tmp_path / "results/baselines/gdpl-seed10.json").read_bytes())
+    (scores,), budget = gdpl["scores"], gdpl["training"]["dialogues"]
+    assert f"| GDPL | {budget} | 1 | 40 | {100 * scores['strict_success']:.2f} ± " in page
 
     monkeypatch.setattr(Workspace, "execute", None)
     cli(*arguments)

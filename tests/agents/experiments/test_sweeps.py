@@ -9,6 +9,8 @@ import pytest
 pytest.importorskip("joblib")
 pytest.importorskip("sb3_contrib")
 
+from running import same_weights
+
 from multiwoz_agents.cli.sweep import grid_points, parse_axes
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.jobs import Job, Workspace
@@ -39,6 +41,9 @@ def test_the_grid_has_every_combination_and_labels_what_varies():
         ("learning_rate=1e-4,-1", "must be above 0"),
         ("learning_rate", "Write it like"),
         ("seed=1,2", "use --seeds"),
+        ("demos=scripted,absent.zip", "does not exist"),
+        ("domains=hotel,pub", "takes some of"),
+        ("round_dialogues=5,10", "has no effect"),
     ],
 )
 def test_a_bad_setting_stops_a_sweep_before_anything_runs(cli, tmp_path, setting, message):
@@ -62,6 +67,41 @@ def test_processes_give_what_one_gives_and_finished_jobs_are_kept(cli, tmp_path,
     monkeypatch.setattr("multiwoz_agents.training.train", None)
     sweep("one", workers=1)
     assert results(tmp_path / "two") == results(tmp_path / "one")
+
+
+def test_a_sweep_scores_in_the_environment_that_it_trained_in_unless_told(cli, tmp_path):
+    def scored_domains(*options):
+        cli(
+            "sweep",
+            *TINY,
+            "--seeds",
+            0,
+            "--dialogues",
+            5,
+            "--workers",
+            1,
+            "--out",
+            tmp_path,
+            *options,
+        )
+        ((scores,),) = results(tmp_path).values()
+        (run,) = tmp_path.glob("runs/*/settings.json")
+        assert json.loads(run.read_bytes())["domains"] == ["police"]
+        return scores["conditions"]["domains"]
+
+    assert scored_domains("--domains", "police") == ["police"]
+    assert scored_domains("--domains", "police", "--score-domains", "hotel") == ["hotel"]
+
+
+def test_a_shared_cloning_gives_the_weights_of_a_run_that_clones_for_itself(small, tmp_path):
+    alone, sharing = (Workspace(tmp_path / name, tmp_path / name) for name in ("alone", "sharing"))
+    cloning = replace(small, algo="bc")
+    for algo in ("reinforce", "ppo-after-bc", "ppo-bc"):
+        job = Job(algo, replace(small, algo=algo, steps=512, learning_rate=1e-3), SCORING)
+        alone.execute(job)
+        sharing.execute(replace(job, cloning=cloning))
+        assert same_weights(alone.run_of(job.agent).folder, sharing.run_of(job.agent).folder)
+    assert len(list(sharing.runs.glob("bc-*"))) == 1
 
 
 def test_a_failed_job_spares_the_others(tmp_path):

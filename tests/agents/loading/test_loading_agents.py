@@ -21,7 +21,7 @@ safetensors_numpy = pytest.importorskip("safetensors.numpy")
 
 from safetensors import safe_open  # noqa: E402
 from stable_baselines3.common.policies import ActorCriticPolicy  # noqa: E402
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize  # noqa: E402
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecNormalize  # noqa: E402
 
 from multiwoz_agents import PPOBC  # noqa: E402
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint  # noqa: E402
@@ -166,6 +166,18 @@ def test_a_wrapper_that_the_zip_shows_is_refused(tmp_path, wrapper, message):
     sb3.A2C("MlpPolicy", wrapper(make_env()), seed=0).learn(0).save(tmp_path / "model.zip")
     with pytest.raises(InputError, match=message):
         load(tmp_path / "model.zip")
+
+
+@pytest.mark.parametrize("kind", [sb3.A2C, PPOBC])
+def test_a_zip_trained_on_stacked_turns_scores_as_its_model(tmp_path, kind):
+    envs = VecFrameStack(DummyVecEnv([make_env] * 2), 2)
+    model = kind("MlpPolicy", envs, n_steps=4, seed=0).learn(8)
+    with torch.no_grad():
+        for parameter in model.policy.parameters():
+            parameter.normal_()
+    model.save(tmp_path / "model.zip")
+    ours, theirs = (evaluate(a, 3, engine="compiled") for a in (load(tmp_path / "model"), model))
+    np.testing.assert_array_equal(ours.act_counts, theirs.act_counts)
 
 
 def test_a_file_is_found_without_its_ending_unless_two_fit(files, tmp_path):

@@ -1,15 +1,11 @@
-"""The experiments of the results page: which agents, trained how, and scored on what."""
+"""What the sections of the results page share: sizes, inputs, seeds, and how agents are tuned."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.jobs import Job, Workspace
-from multiwoz_agents.loading import SHIPPED
 from multiwoz_agents.settings import PRESETS, TrainSettings
-
-Section = Literal["default", "paper", "baselines", "noise", "words", "ablation", "scripted"]
 
 BASELINES = {
     "bc": "Cloning alone (MLE)",
@@ -19,29 +15,37 @@ BASELINES = {
     "ppo-after-bc": "PPO after cloning, no cloning loss",
     "ppo-bc": "PPO with the cloning loss",
 }
-# Each baseline tries these multiples of the default learning rate, on a seed that no row reports.
-LEARNING_RATE_FACTORS = (0.05, 0.25, 1.0)
+# Tuning tries the default learning rate and its neighbours, which lie this factor apart.
+RATE_FACTOR = 3
+MAX_TRIALS = 8
 TUNING_SEED = 100
 # Rows count their training seeds up from here. No seed in that range has served for tuning.
 FIRST_SEED = 10
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
 TRAIN_SPLIT = "validation"
-# The squared error is a mean over the acts and the cross-entropy a sum, so it needs more weight.
-SQUARED_ERROR_PPO_WEIGHT = (0.1, 0.2)
-DEFAULT_AGENT = "Default agent"
-NOISY_AGENT = "Trained with noise"
 DECISIVE_ERROR_RATES = (0.15, 0.3)
 
 
 @dataclass(frozen=True)
 class Sizes:
+    """How much each experiment trains and plays."""
+
     main_seeds: int = 5
+    """The training seeds of the default agent and of the paper's method."""
     seeds: int = 3
+    """The training seeds of every other row."""
     headline_dialogues: int = 10_000
+    """The dialogues that score the default agent and what stands beside it."""
     dialogues: int = 2000
+    """The dialogues that score the other rows."""
     dialogues_in_words: int = 1000
+    """The dialogues that score a row in English."""
     baseline_steps: int = 500_000
+    """The steps that each baseline plays in training."""
+    held_out_steps: int = 150_000
+    """The steps of each run that leaves out a domain."""
     error_rates: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
+    """The points of the noisy channel's curves."""
     quick: bool = False
     """Cuts every training run short: the figures then show that it all runs, and no more."""
 
@@ -53,247 +57,212 @@ QUICK = Sizes(
     dialogues=40,
     dialogues_in_words=10,
     baseline_steps=1024,
+    held_out_steps=1024,
     error_rates=(0.0, *DECISIVE_ERROR_RATES),
     quick=True,
 )
-_QUICK_TRAINING = {
-    "steps": QUICK.baseline_steps,
-    "num_envs": 32,
-    "round_dialogues": 10,
-    "checkpoints": 2,
-    "dev_dialogues": 40,
-    "cloning.epochs": 1,
-}
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The files that rows need. `missing` maps an input's name to why it can't be had."""
+    """The files that rows need."""
 
     corpus: str = ""
+    """The path of the human corpus."""
     convlab_policy: str = ""
+    """The path of a ConvLab MLE policy."""
     nlu: str = ""
+    """The folder of an NLU model."""
     missing: dict[str, str] = field(default_factory=dict)
+    """Why an input can't be had, under its name. `training` stands for the extra that trains."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An agent that an experiment scores, before it has a seed."""
+
+    key: str
+    """The start of its results' file names."""
+    label: str
+    """Its name in a table, as Markdown."""
+    source: TrainSettings | str
+    """What to train, or else what to load."""
+    needs: tuple[str, ...] = ()
+    """The inputs without which it is skipped."""
+    cloning: TrainSettings | None = None
+    """A run of cloning alone that it shares with other subjects, as in `Job`."""
+    tuning: str | None = None
+    """The name of its tuning trials, if it has any."""
+    trials: tuple[Job, ...] = ()
+    """The tuning trials so far. The last ones may not have run yet."""
 
 
 @dataclass(frozen=True)
 class TableRow:
-    """One line of a table: a job for each training seed."""
+    """One line of a table, with a result for each training seed."""
 
-    label: str
+    subject: Subject
+    """The agent."""
+    names: tuple[str, ...]
+    """The names of its results."""
     jobs: tuple[Job, ...] = ()
-    trials: tuple[Job, ...] = ()
-    """The tuning trials. Until they all have results, the row has no jobs."""
+    """The jobs that make them. There are none while the row is skipped or still being tuned."""
     skipped: str | None = None
-
-
-@dataclass(frozen=True)
-class _Agent:
-    """An agent, before it has a seed or a table."""
-
-    key: str
-    label: str
-    source: TrainSettings | str | None
-    needs: tuple[str, ...] = ()
-    trials: tuple[Job, ...] = ()
+    """Why the row can't be run."""
 
 
 @dataclass(frozen=True)
 class Protocol:
+    """Makes the subjects and rows of the sections."""
+
     inputs: Inputs
+    """The files that were found."""
     sizes: Sizes
+    """The size of each experiment."""
     workspace: Workspace
+    """Where the runs and results are."""
 
-    def rows(self, section: Section) -> list[TableRow]:
-        sections: dict[Section, Callable[[], list[TableRow]]] = {
-            "default": self._default_rows,
-            "paper": self._paper_rows,
-            "baselines": self._baseline_rows,
-            "noise": self._noise_rows,
-            "words": self._word_rows,
-            "ablation": self._ablation_rows,
-            "scripted": self._scripted_rows,
-        }
-        return sections[section]()
+    def scoring(self, **changes: Any) -> Scoring:
+        """Return the usual conditions: the test suite, on the compiled engine.
 
-    def _default_rows(self) -> list[TableRow]:
-        scoring = Scoring(dialogues=self.sizes.headline_dialogues)
-        shipped = [_Agent(name, f"Shipped `{name}`", name, ("training",)) for name in SHIPPED]
-        convlab = _Agent(
-            "convlab-mle",
-            "ConvLab's MLE policy",
-            self.inputs.convlab_policy,
-            ("training", "convlab_policy"),
+        :param changes: Fields of `Scoring` to change.
+        """
+        return replace(Scoring(dialogues=self.sizes.dialogues, engine="compiled"), **changes)
+
+    def learner(self, key: str, label: str, preset: str = "default", **changes: Any) -> Subject:
+        """Return a preset that learns from the human corpus, unless it brings its own teacher.
+
+        :param key: The start of its results' file names.
+        :param label: Its name in a table.
+        :param preset: The preset's name.
+        :param changes: Fields of `TrainSettings` to change.
+        """
+        settings, needs = replace(PRESETS[preset], **changes), ["training"]
+        if settings.demos == TrainSettings.demos and "demos" not in changes:
+            settings = replace(settings, demos=self.inputs.corpus, train_split=TRAIN_SPLIT)
+            needs.append("corpus")
+        if "init" in changes:
+            needs.append("convlab_policy")
+        return Subject(
+            key, label, _cut_short(settings) if self.sizes.quick else settings, (*needs,)
         )
-        brief = replace(scoring, dialogues=self.sizes.dialogues)
-        return [
-            self._row("default", self._default(), scoring, seeds=self.sizes.main_seeds, start=True),
-            *(self._row("default", agent, scoring) for agent in [*shipped, _script("rules")]),
-            *(
-                self._row("default", agent, brief)
-                for agent in (convlab, _script("inform-everything"), _script("random"))
-            ),
-        ]
 
-    def _paper_rows(self) -> list[TableRow]:
-        papers = [
-            self._learner("from-convlab", "`paper`, from ConvLab's MLE policy", "paper", init=True),
-            self._learner("from-cloning", "`paper`, from our cloning", "paper"),
-        ]
-        others = [
-            self._learner("from-scratch", "`paper`, PPO from scratch", "paper", algo="ppo"),
-            self._learner(
-                "few-from-convlab",
-                "`few-dialogues`, from ConvLab's MLE policy",
-                "few-dialogues",
-                init=True,
-            ),
-            self._learner("few-from-cloning", "`few-dialogues`, from our cloning", "few-dialogues"),
-        ]
-        scoring = Scoring(dialogues=self.sizes.dialogues)
-        return [
-            self._row("paper", agent, scoring, seeds=seeds, start=True)
-            for agents, seeds in ((papers, self.sizes.main_seeds), (others, self.sizes.seeds))
-            for agent in agents
-        ]
+    def baseline(self, algo: str, skip: bool = True) -> Subject:
+        """Return an algorithm at the learning rate that did best on the dev suite.
 
-    def _baseline_rows(self) -> list[TableRow]:
-        scoring = Scoring(dialogues=self.sizes.dialogues)
-        return [self._row("baselines", self._baseline(algo), scoring) for algo in BASELINES]
+        :param algo: One of `BASELINES`.
+        :param skip: Whether its network has the skip path.
+        """
+        key = algo if skip else f"{algo}-no-skip"
+        label = BASELINES[algo] + ("" if skip else ", no skip path")
+        steps = self.sizes.baseline_steps
+        subject = self.learner(key, label, algo=algo, skip=skip, steps=steps)
+        # GDPL also fits its reward estimator while it clones, so it can't share that stage.
+        if algo in ("reinforce", "ppo-after-bc", "ppo-bc"):
+            cloning = self.learner(key, label, algo="bc", skip=skip, steps=steps).source
+            assert isinstance(cloning, TrainSettings)
+            subject = replace(subject, cloning=cloning)
+        subject = replace(subject, tuning=f"tuning/{key}")
+        return subject if self._why_skipped(subject) else self._tuned(subject)
 
-    def _ablation_rows(self) -> list[TableRow]:
-        """The tuned full method, with each kind of cloning loss and with none."""
-        full = self._baseline("ppo-bc")
-        variants: dict[str, tuple[str, dict[str, Any]]] = {
-            "cross-entropy": ("Cross-entropy", {"cloning.loss": "cross-entropy"}),
-            "squared-error": (
-                "Squared error",
-                {"cloning.loss": "squared-error", "ppo_weight": SQUARED_ERROR_PPO_WEIGHT},
-            ),
-            "none": ("No cloning loss", {"algo": "ppo-after-bc"}),
-        }
-        rows = []
-        for key, (label, changes) in variants.items():
-            source = (
-                full.source.updated(changes) if isinstance(full.source, TrainSettings) else None
-            )
-            agent = replace(full, key=key, label=label, source=source)
-            rows.append(self._row("ablation", agent, Scoring(dialogues=self.sizes.dialogues)))
-        return rows
-
-    def _scripted_rows(self) -> list[TableRow]:
-        settings = self._sized(replace(PRESETS["default"], demos="scripted"))
-        agent = _Agent(
-            "default", "Default preset, scripted demonstrations", settings, ("training",)
-        )
-        return [self._row("scripted", agent, Scoring(dialogues=self.sizes.dialogues), start=True)]
-
-    def _noise_rows(self) -> list[TableRow]:
-        scorings = [
-            Scoring(dialogues=self.sizes.dialogues, error_rate=rate)
-            for rate in self.sizes.error_rates
-        ]
-        agents = [self._noisy(), self._default(), _script("rules"), _script("confirm")]
-        return [self._row("noise", agent, *scorings, humans=False) for agent in agents]
-
-    def _word_rows(self) -> list[TableRow]:
-        heard = Scoring(dialogues=self.sizes.dialogues_in_words, nlu=self.inputs.nlu)
-        agents = [
-            *(self._baseline(algo) for algo in ("bc", "reinforce", "gdpl", "ppo-bc")),
-            self._default(),
-            self._noisy(),
-            _script("rules"),
-            _script("inform-everything"),
-        ]
-        return [
-            self._row(
-                "words",
-                replace(agent, needs=(*agent.needs, "nlu")),
-                heard,
-                replace(heard, both_sides=True),
-                seeds=1,
-                humans=False,
-            )
-            for agent in agents
-        ]
-
-    def _default(self) -> _Agent:
-        return self._learner("default", DEFAULT_AGENT, "default")
-
-    def _noisy(self) -> _Agent:
-        return self._learner("noisy", NOISY_AGENT, "noisy")
-
-    def _baseline(self, algo: str) -> _Agent:
-        """The algorithm at the learning rate that did best on the dev suite."""
-        agent = self._learner(
-            algo, BASELINES[algo], "default", algo=algo, steps=self.sizes.baseline_steps
-        )
-        if self._why_skipped(agent) or not isinstance(base := agent.source, TrainSettings):
-            return agent
-        name = "cloning.learning_rate" if algo == "bc" else "learning_rate"
-        candidates = [
-            base.updated({name: factor * tuned_learning_rate(base)})
-            for factor in LEARNING_RATE_FACTORS
-        ]
-        dev = Scoring(dialogues=self.sizes.dialogues, suite="dev", engine="compiled")
-        trials = tuple(
-            Job(f"tuning/{algo}-trial{number}", replace(settings, seed=TUNING_SEED), (dev,))
-            for number, settings in enumerate(candidates, start=1)
-        )
-        results = [self.workspace.result(trial) for trial in trials]
-        scores = [result["scores"][0]["strict_success"] for result in results if result]
-        best = candidates[scores.index(max(scores))] if len(scores) == len(trials) else None
-        return replace(agent, source=best, trials=trials)
-
-    def _learner(
-        self, key: str, label: str, preset: str, init: bool = False, **changes: Any
-    ) -> _Agent:
-        settings = replace(
-            PRESETS[preset],
-            demos=self.inputs.corpus,
-            train_split=TRAIN_SPLIT,
-            init=self.inputs.convlab_policy if init else None,
-            **changes,
-        )
-        needs = ("training", "corpus", "convlab_policy") if init else ("training", "corpus")
-        return _Agent(key, label, self._sized(settings), needs)
-
-    def _sized(self, settings: TrainSettings) -> TrainSettings:
-        if not self.sizes.quick:
-            return settings
-        return settings.updated(_QUICK_TRAINING | {"dialogues": settings.dialogues and 20})
-
-    def _why_skipped(self, agent: _Agent) -> str | None:
-        missing = self.inputs.missing
-        return next((missing[need] for need in agent.needs if need in missing), None)
-
-    def _row(
+    def row(
         self,
-        section: Section,
-        agent: _Agent,
+        folder: str,
+        subject: Subject,
         *scorings: Scoring,
         seeds: int | None = None,
         start: bool = False,
         humans: bool = True,
     ) -> TableRow:
-        if reason := self._why_skipped(agent):
-            return TableRow(agent.label, skipped=reason)
+        """Return a line of a table.
+
+        :param folder: The folder of its results, which is the section's name.
+        :param subject: The agent.
+        :param scorings: The conditions to score it under. Default: the usual ones.
+        :param seeds: How many seeds to train, if not the usual number.
+        :param start: Also score the policy that reinforcement learning started from.
+        :param humans: Also score against the human acts.
+        """
+        name, source = f"{folder}/{subject.key}", subject.source
+        scorings = scorings or (self.scoring(),)
         corpus = self.inputs.corpus if humans and "corpus" not in self.inputs.missing else None
-        name, source = f"{section}/{agent.key}", agent.source
-        if isinstance(source, TrainSettings):
-            jobs = tuple(
-                Job(f"{name}-seed{seed}", replace(source, seed=seed), scorings, corpus, start)
-                for seed in range(FIRST_SEED, FIRST_SEED + (seeds or self.sizes.seeds))
-            )
+        if isinstance(source, str):
+            jobs = [Job(name, source, scorings, corpus)]
         else:
-            jobs = () if source is None else (Job(name, source, scorings, corpus),)
-        return TableRow(agent.label, jobs, agent.trials)
+            job = Job(name, source, scorings, corpus, start, subject.cloning)
+            last_seed = FIRST_SEED + (seeds or self.sizes.seeds)
+            jobs = [_seeded(job, f"{name}-seed{n}", n) for n in range(FIRST_SEED, last_seed)]
+        skipped = self._why_skipped(subject)
+        ready = not skipped and all(map(self.workspace.result, subject.trials))
+        return TableRow(
+            subject, tuple(job.name for job in jobs), (*jobs,) if ready else (), skipped
+        )
+
+    def _tuned(self, subject: Subject) -> Subject:
+        """Extend the grid of rates beyond its best one, until that lies inside the grid."""
+        base, dev = subject.source, self.scoring(suite="dev")
+        assert isinstance(base, TrainSettings)
+        powers = [-1, 0, 1]
+        while True:
+            candidates = [_with_rate_times(base, RATE_FACTOR**power) for power in powers]
+            trials = tuple(
+                _seeded(Job(name, settings, (dev,), cloning=subject.cloning), name, TUNING_SEED)
+                for name, settings in zip(trial_names(subject), candidates, strict=False)
+            )
+            results = [self.workspace.result(trial) for trial in trials]
+            scores = [result["scores"][0]["strict_success"] for result in results if result]
+            if len(scores) < len(trials):
+                return replace(subject, trials=trials)
+            # Of equal scores, the one nearest the default rate wins.
+            best = max(powers, key=lambda power: (scores[powers.index(power)], -abs(power)))
+            if min(powers) < best < max(powers) or len(powers) == MAX_TRIALS:
+                return replace(subject, source=candidates[powers.index(best)], trials=trials)
+            powers.append(best + (1 if best > 0 else -1))
+
+    def _why_skipped(self, subject: Subject) -> str | None:
+        missing = self.inputs.missing
+        return next((missing[need] for need in subject.needs if need in missing), None)
 
 
-def tuned_learning_rate(settings: TrainSettings) -> float:
-    """The rate that a baseline's trials vary. Cloning alone has no other than the cloning rate."""
-    return settings.cloning.learning_rate if settings.algo == "bc" else settings.learning_rate
+def script(name: str) -> Subject:
+    """Return a scripted agent as a subject.
+
+    :param name: Its built-in name.
+    """
+    return Subject(name, f"`{name}`", name)
 
 
-def _script(name: str) -> _Agent:
-    return _Agent(name, f"`{name}`", name)
+def trial_names(subject: Subject) -> list[str]:
+    """Return the names that a subject's tuning trials can have, in the order that they run.
+
+    :param subject: A baseline.
+    """
+    return [f"{subject.tuning}-trial{number}" for number in range(1, MAX_TRIALS + 1)]
+
+
+def _seeded(job: Job, name: str, seed: int) -> Job:
+    assert isinstance(job.agent, TrainSettings)
+    cloning = job.cloning and replace(job.cloning, seed=seed)
+    return replace(job, name=name, agent=replace(job.agent, seed=seed), cloning=cloning)
+
+
+def _with_rate_times(settings: TrainSettings, factor: float) -> TrainSettings:
+    if settings.algo != "bc":
+        return replace(settings, learning_rate=factor * settings.learning_rate)
+    rate = factor * settings.cloning.learning_rate
+    return replace(settings, cloning=replace(settings.cloning, learning_rate=rate))
+
+
+def _cut_short(settings: TrainSettings) -> TrainSettings:
+    return replace(
+        settings,
+        steps=QUICK.baseline_steps,
+        dialogues=settings.dialogues and 20,
+        round_dialogues=10,
+        num_envs=32,
+        demo_dialogues=100,
+        initial_bias=None,  # With it, so short a run would never say anything.
+        checkpoints=2,
+        dev_dialogues=40,
+        cloning=replace(settings.cloning, epochs=1, updates_per_epoch=None),
+    )

@@ -1,0 +1,129 @@
+"""The learning curves of groups of runs, as a table and as a picture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
+from numpy.typing import NDArray
+
+from multiwoz_agents.experiments.estimates import t_margin
+from multiwoz_agents.experiments.groups import RunGroup
+from multiwoz_agents.experiments.markup import as_markdown, csv_table, markdown_table
+from multiwoz_agents.experiments.plots import draw_line, save_figure
+from multiwoz_gym import InputError
+
+AXES = "steps", "dialogues", "seconds"
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The scores of a group of runs on the dev suite, checkpoint by checkpoint."""
+
+    label: str
+    """The group's label."""
+    columns: dict[str, NDArray[np.float64]]
+    """For each axis and each metric, an array with a row for each seed."""
+
+    @classmethod
+    def of(cls, group: RunGroup, metrics: Sequence[str]) -> "Curve":
+        """Read the curves of a group, as far as all of its runs have come.
+
+        :param group: The runs.
+        :param metrics: The columns of their `curve.csv` to read.
+        """
+        curves = []
+        for run in group.runs:
+            if not run.curve_file.exists() or not (curve := run.curve()):
+                raise InputError(f"{run.folder} has no curve yet. Let it reach a checkpoint.")
+            if unknown := [metric for metric in metrics if metric not in curve[0]]:
+                known = ", ".join(name for name in curve[0] if name not in AXES)
+                raise InputError(f"The curve of {run.folder} has no {unknown[0]}. It has {known}.")
+            curves.append(curve)
+        points = min(map(len, curves))
+        columns = {
+            name: np.array([[row[name] for row in curve[:points]] for curve in curves])
+            for name in (*AXES, *metrics)
+        }
+        return cls(group.label, columns)
+
+    @property
+    def seeds(self) -> int:
+        """The number of runs."""
+        return len(self.columns["steps"])
+
+    def mean(self, name: str) -> NDArray[np.float64]:
+        """Return the mean over seeds at each checkpoint.
+
+        :param name: An axis or a metric.
+        """
+        return self.columns[name].mean(axis=0)
+
+    def margin(self, name: str) -> NDArray[np.float64]:
+        """Return half the 95% interval over seeds at each checkpoint, or NaN for one seed.
+
+        :param name: A metric.
+        """
+        return np.array([t_margin(at) if self.seeds > 1 else np.nan for at in self.columns[name].T])
+
+
+def curves_as_csv(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
+    """Return a line for each checkpoint of each curve, with a mean and a margin for each metric.
+
+    :param curves: The curves.
+    :param metrics: The metrics to list.
+    """
+    headers = ["runs", "seeds", *AXES, *(name + end for name in metrics for end in ("", "_margin"))]
+    lines = []
+    for curve in curves:
+        columns = [curve.mean(axis) for axis in AXES]
+        columns += [of(name) for name in metrics for of in (curve.mean, curve.margin)]
+        for point in np.transpose(columns).tolist():
+            numbers = (None if np.isnan(number) else round(number, 6) for number in point)
+            lines.append([curve.label, curve.seeds, *numbers])
+    return csv_table(headers, lines)
+
+
+def curves_as_markdown(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
+    """Return the table of `curves_as_csv` for reading, with each margin beside its mean.
+
+    :param curves: The curves.
+    :param metrics: The metrics to list.
+    """
+    lines = []
+    for curve in curves:
+        columns = [[f"{mean:,.0f}" for mean in curve.mean(axis)] for axis in AXES]
+        columns += [list(map(_cell, curve.mean(name), curve.margin(name))) for name in metrics]
+        label = as_markdown(curve.label)
+        lines += [[label, str(curve.seeds), *point] for point in zip(*columns, strict=True)]
+    headers = ["runs", "seeds", *AXES, *(name.replace("_", " ") for name in metrics)]
+    return markdown_table(headers, lines) + "\n"
+
+
+def plot_curves(curves: Sequence[Curve], metrics: Sequence[str], axis: str, path: Path) -> None:
+    """Draw a panel for each metric, with each mean in a band from the worst seed to the best.
+
+    :param curves: The curves.
+    :param metrics: The metrics to draw.
+    :param axis: What runs along the horizontal axis: steps, dialogues or seconds.
+    :param path: The picture's file.
+    """
+    size = 2 + 4 * len(metrics), 3.6 + 0.25 * len(curves)
+    figure = Figure(figsize=size, layout="constrained")
+    panels = figure.subplots(1, len(metrics), squeeze=False).flat
+    for axes, name in zip(panels, metrics, strict=True):
+        for number, curve in enumerate(curves):
+            band = curve.columns[name].min(axis=0), curve.columns[name].max(axis=0)
+            draw_line(axes, number, curve.label, curve.mean(axis), curve.mean(name), *band)
+        axes.set(title=name.replace("_", " ").capitalize(), xlabel=f"Training {axis}")
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.locator_params(axis="x", nbins=4)
+    save_figure(figure, path, legend_columns=1)
+
+
+def _cell(mean: float, margin: float) -> str:
+    if np.isnan(mean):
+        return ""
+    return f"{mean:.3f}" if np.isnan(margin) else f"{mean:.3f} ± {margin:.3f}"

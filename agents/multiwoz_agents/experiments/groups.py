@@ -1,0 +1,80 @@
+"""Find the runs that a path names, and group those that differ only in their seed."""
+
+import glob
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from multiwoz_agents.runs import Run
+from multiwoz_agents.settings.files import flattened
+from multiwoz_gym import InputError
+
+# These settings differ between the seeds of one experiment, or have no effect on the agent.
+_INCIDENTAL = "seed", "out", "test_dialogues", "tensorboard", "keep_checkpoints"
+
+
+@dataclass(frozen=True)
+class RunGroup:
+    """Runs with the same settings and different seeds."""
+
+    label: str
+    """The path that was given, followed by the settings that set this group apart within it."""
+    runs: tuple[Run, ...]
+    """The runs, in the order of their seeds."""
+
+
+def find_runs(source: str) -> list[Run]:
+    """Return the runs that a path names, which may be none.
+
+    :param source: A run's folder, a folder of runs, a sweep's folder, one of the folders in a
+        sweep's `results`, or a pattern such as `runs/ppo-seed*`.
+    """
+    path = Path(source).expanduser()
+    matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path))))
+    folders = (folder.resolve() for match in matches for folder in _run_folders(match.resolve()))
+    return [Run(folder) for folder in dict.fromkeys(folders)]
+
+
+def find_groups(source: str) -> list[RunGroup]:
+    """Return a group for each combination of settings among the runs that a path names.
+
+    :param source: Anything that `find_runs` takes.
+    """
+    by_settings: dict[frozenset[tuple[str, str]], dict[int, Run]] = {}
+    for run in find_runs(source):
+        settings = run.settings()
+        values = flattened(settings.to_dict()).items()
+        key = frozenset((name, str(value)) for name, value in values if name not in _INCIDENTAL)
+        seeds = by_settings.setdefault(key, {})
+        if (twin := seeds.setdefault(settings.seed, run)) is not run:
+            raise InputError(
+                f"{twin.folder} and {run.folder} have the same settings and the same seed, so "
+                "they would count one result twice. Leave one of them out."
+            )
+    if not by_settings:
+        raise InputError(f"There is no run in {source}. Give a run, a folder of runs or a sweep.")
+    shared = frozenset.intersection(*by_settings)
+    return [
+        RunGroup(
+            " ".join([source, *(f"{name}={value}" for name, value in sorted(key - shared))]),
+            tuple(seeds[seed] for seed in sorted(seeds)),
+        )
+        for key, seeds in by_settings.items()
+    ]
+
+
+def _run_folders(path: Path) -> list[Path]:
+    if Run(path).started:
+        return [path]
+    # A sweep's results say which of its runs count: earlier sweeps may have left others.
+    files = sorted([*path.glob("results/*/seed-*.json"), *path.glob("seed-*.json")])
+    return [_run_of_result(file) for file in files] or sorted(
+        folder for folder in path.glob("*") if Run(folder).started
+    )
+
+
+def _run_of_result(file: Path) -> Path:
+    try:
+        return Path(file.parents[2], "runs", json.loads(file.read_bytes())["training"]["run"])
+    except (ValueError, LookupError, TypeError):
+        raise InputError(f"{file} is not a whole result. Run its sweep again.") from None

@@ -1,0 +1,52 @@
+"""Lines with bands around them, in the one style that all our pictures share."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from multiwoz_gym.files import write_atomically
+
+PICTURE_ENDINGS = ".png", ".pdf", ".svg"
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
+_MARKERS = "osD^vx"
+
+
+def draw_line(axes: Axes, number: int, label: str, x: Any, mean: Any, low: Any, high: Any) -> None:
+    """Draw a line in its band.
+
+    :param axes: Where to draw.
+    :param number: The line's place in the picture, which picks its colour and marker.
+    :param label: Its entry in the legend.
+    :param x: The points' positions.
+    :param mean: The line's height at each.
+    :param low: The band's lower edge.
+    :param high: The band's upper edge.
+    """
+    colour, marker = _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
+    axes.plot(x, mean, color=colour, marker=marker, markersize=4, label=label)
+    axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+    axes.grid(visible=True, alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def save_figure(figure: Figure, path: Path, legend_columns: int = 2) -> None:
+    """Add a legend of the first panel's lines, and write the picture.
+
+    :param figure: A figure with a constrained layout.
+    :param path: The file, whose ending picks the format.
+    :param legend_columns: How many entries stand side by side.
+    """
+    lines = figure.axes[0].get_lines()
+    legend = figure.legend(
+        lines, [""] * len(lines), loc="outside lower center", ncols=legend_columns, frameon=False
+    )
+    # Set afterwards, since matplotlib hides a label that starts with _ and reads $ as maths.
+    for text, line in zip(legend.get_texts(), lines, strict=True):
+        text.set(text=line.get_label(), parse_math=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=110, bbox_inches="tight")
+    write_atomically(path, picture.getvalue())

@@ -1,0 +1,127 @@
+"""The sections on what training did not prepare for: a noisy channel, and unseen domains."""
+
+from collections.abc import Iterator
+
+from multiwoz_agents.experiments.estimates import difference
+from multiwoz_agents.experiments.jobs import Scores
+from multiwoz_agents.experiments.markup import markdown_table
+from multiwoz_agents.experiments.results_page import figures, tables
+from multiwoz_agents.experiments.results_page.protocol import (
+    DECISIVE_ERROR_RATES,
+    TableRow,
+    script,
+)
+from multiwoz_agents.experiments.results_page.section import Section
+from multiwoz_agents.experiments.results_page.tables import (
+    STRICT_SUCCESS,
+    Measured,
+    gaps,
+)
+from multiwoz_gym import DOMAINS
+
+
+class Noise(Section):
+    """Agents that mishear the user, at several error rates."""
+
+    name = "noise"
+
+    def rows(self) -> list[TableRow]:
+        """Return the agents to train and score."""
+        protocol = self.protocol
+        scorings = [protocol.scoring(error_rate=rate) for rate in protocol.sizes.error_rates]
+        agents = [
+            protocol.learner("noisy", "Trained with noise", "noisy"),
+            protocol.learner("default", "Default agent"),
+            script("rules"),
+            script("confirm"),
+        ]
+        return [protocol.row(self.name, agent, *scorings, humans=False) for agent in agents]
+
+    def text(self) -> Iterator[str]:
+        """Yield the section's blocks of Markdown."""
+        rows = self.measured()
+        trained = rows[0]
+        yield "## A noisy channel"
+        yield (
+            "In `MultiWOZNoisy-v0`, the error rate is the chance that a user's act is misheard. "
+            "The first agent is the `noisy` preset, and `confirm` is a script that reads values "
+            "back for the user to correct."
+        )
+        if trained.results:
+            yield (
+                f"The preset trained at an error rate of {trained.settings['error_rate']:.0%}. "
+                f"Each of its points is scored on {trained.seeds()[0]['dialogues']:,} dialogues."
+            )
+        caption = "Each line is a mean over seeds, in its 95% interval."
+        yield self.picture(figures.draw_noise, rows, "noise.png", caption)
+        metrics, lines = (STRICT_SUCCESS, tables.TURNS, tables.ACTS), []
+        for rate in DECISIVE_ERROR_RATES:
+            for row in (row for row in rows if row.results):
+                seeds, lead = _at(row, rate), ""
+                if trained.results and row is not trained:
+                    paired = difference(_at(trained, rate), seeds, STRICT_SUCCESS.name)
+                    lead = STRICT_SUCCESS.text(paired, "+")
+                cells = [metric.cell(seeds) for metric in metrics]
+                lines.append([f"{rate:.0%}", row.label, row.budget, str(len(seeds)), *cells, lead])
+        headers = ["Error rate", "Agent", "Training dialogues", "Seeds"]
+        headers += [*(metric.header for metric in metrics), "Lead of the agent trained with noise"]
+        yield markdown_table(headers, lines, labels=2)
+        yield gaps(rows)
+
+
+class HeldOutDomains(Section):
+    """Each domain left out of training in turn, with and without the skip path."""
+
+    name = "held-out"
+
+    def rows(self) -> list[TableRow]:
+        """Return the agents to train and score."""
+        protocol, rows = self.protocol, []
+        for unseen in (None, *DOMAINS):
+            seen = tuple(domain for domain in DOMAINS if domain != unseen)
+            scorings = [
+                protocol.scoring(domains=(each,)) for each in DOMAINS if unseen in (each, None)
+            ]
+            for skip in (True, False):
+                agent = protocol.learner(
+                    (unseen or "none") + ("" if skip else "-no-skip"),
+                    f"{unseen or 'nothing'} held out".capitalize()
+                    + ("" if skip else ", no skip path"),
+                    steps=protocol.sizes.held_out_steps,
+                    checkpoints=1,
+                    domains=seen,
+                    skip=skip,
+                )
+                rows.append(protocol.row(self.name, agent, *scorings, humans=False))
+        return rows
+
+    def text(self) -> Iterator[str]:
+        """Yield the section's blocks of Markdown."""
+        rows = self.measured()
+        yield "## A domain that training never saw"
+        yield (
+            "Each run leaves one domain out of both its demonstrations and its simulated "
+            "dialogues, and is then scored on goals of that domain alone. For comparison, the last "
+            "two columns are runs of the same length that saw every domain. All are short runs of "
+            f"the default preset, of {self.protocol.sizes.held_out_steps:,} steps, and the figures "
+            "are strict success in percent."
+        )
+        lines = []
+        for place, domain in enumerate(DOMAINS):
+            pair = rows[2 * place + 2 : 2 * place + 4]
+            if budgets := [row.budget for row in pair if row.results]:
+                seeds = [*(row.seeds() for row in pair), *(row.seeds(place) for row in rows[:2])]
+                lines.append([domain, " and ".join(budgets), *map(STRICT_SUCCESS.cell, seeds)])
+        headers = [
+            "Domain",
+            "Training dialogues when held out",
+            "Held out",
+            "Held out, no skip path",
+        ]
+        yield markdown_table([*headers, "Seen", "Seen, no skip path"], lines)
+        yield gaps(rows)
+
+
+def _at(row: Measured, error_rate: float) -> list[Scores]:
+    every = (scores for result in row.results for scores in result["scores"])
+    return [scores for scores in every if scores["conditions"]["error_rate"] == error_rate]

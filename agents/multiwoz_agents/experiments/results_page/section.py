@@ -1,0 +1,59 @@
+"""A section of the results page: the rows that it runs, and the text that it makes of them."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+from urllib.parse import quote
+
+from multiwoz_agents.experiments.results_page.figures import Lines
+from multiwoz_agents.experiments.results_page.protocol import Protocol, TableRow
+from multiwoz_agents.experiments.results_page.tables import Measured, measure
+
+
+@dataclass(frozen=True)
+class Section(ABC):
+    """To add a section, give a subclass a `name`, `rows` and `text`, and list it in `page.py`."""
+
+    name: ClassVar[str]
+    """What picks the section on the command line, and the folder of its results."""
+    protocol: Protocol
+    """The inputs, the sizes and the workspace."""
+    page: Path
+    """The page's file."""
+
+    @abstractmethod
+    def rows(self) -> list[TableRow]:
+        """Return the agents to train and score."""
+
+    @abstractmethod
+    def text(self) -> Iterator[str]:
+        """Yield blocks of Markdown. Any row may lack results, and an empty block is dropped."""
+
+    def measured(self) -> list[Measured]:
+        """Return the rows with their stored results."""
+        return [measure(self.protocol.workspace, row) for row in self.rows()]
+
+    def picture(
+        self, draw: Callable[[Lines, Path], None], rows: Sequence[Measured], name: str, caption: str
+    ) -> str:
+        """Draw a picture into the results' folder, and return the Markdown that shows it.
+
+        :param draw: A function of `figures`.
+        :param rows: The rows, each of which becomes a line.
+        :param name: The picture's file name.
+        :param caption: The text under it.
+        """
+        if not (lines := {row.label: row.results for row in rows if row.results}):
+            return ""
+        draw(lines, path := self.protocol.workspace.results / name)
+        return f"![{caption}]({self.link(path)})\n\n{caption}"
+
+    def link(self, path: Path) -> str:
+        """Return the address of a file as the page sees it.
+
+        :param path: The file or folder.
+        """
+        return quote(Path(os.path.relpath(path, self.page.parent)).as_posix())

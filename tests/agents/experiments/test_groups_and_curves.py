@@ -1,0 +1,93 @@
+import csv
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+pytest.importorskip("joblib")
+pytest.importorskip("sb3_contrib")
+
+from multiwoz_agents import load
+from multiwoz_agents.cli import main
+from multiwoz_agents.experiments.groups import find_groups, find_runs
+from multiwoz_gym import evaluate
+
+SCORING = ("--dialogues", 40, "--engine", "compiled")
+
+
+@pytest.fixture(scope="module")
+def sweep(tmp_path_factory):
+    """Two temperatures, with three seeds each."""
+    out = tmp_path_factory.mktemp("sweep")
+    settings = "algo=ppo-after-bc init=bc steps=256 num_envs=16 checkpoints=1 dev_dialogues=20"
+    options = "temperature=0.5,1 --seeds 0 1 2 --dialogues 5 --engine compiled --workers 1"
+    main(["sweep", *settings.split(), *options.split(), "--out", str(out)])
+    return out
+
+
+def test_runs_are_grouped_by_all_settings_but_the_seed(sweep):
+    for source in (sweep, sweep / "runs", sweep / "runs/*", sweep / "results/*"):
+        groups = find_groups(str(source))
+        assert {group.label.split()[-1] for group in groups} == {
+            "temperature=0.5",
+            "temperature=1.0",
+        }
+        assert [[run.settings().seed for run in group.runs] for group in groups] == [[0, 1, 2]] * 2
+
+
+def test_compare_covers_the_seeds_of_each_group(cli, sweep):
+    cold, warm = sorted((sweep / "results").iterdir())
+    result = json.loads(cli("compare", cold, warm, *SCORING, "--json"))
+    turns = [
+        [evaluate(load(run.folder), 40, engine="compiled").summary["turns"] for run in runs]
+        for runs in (find_runs(str(cold)), find_runs(str(warm)))
+    ]
+    change = result["differences"]["turns"]
+    assert (result["a"]["seeds"], result["a"]["turns"]) == (3, pytest.approx(np.mean(turns[0])))
+    assert change["difference"] == pytest.approx(np.mean(turns[0]) - np.mean(turns[1]))
+    # Student's t for three seeds is 4.303, and the goals add to that.
+    over_seeds = 4.303 * np.linalg.norm(np.std(turns, axis=1, ddof=1)) / 3**0.5
+    assert change["high"] - change["difference"] > over_seeds > 0
+    assert "(3 seeds)" in cli("compare", cold, "rules", *SCORING)
+
+
+def test_a_mixed_unfinished_or_doubled_group_is_refused(cli, sweep, tmp_path):
+    with pytest.raises(SystemExit, match=r"(?s)more than their seeds.*temperature=0\.5"):
+        cli("compare", sweep, "rules")
+    run = find_runs(str(sweep))[0].folder
+    shutil.copytree(run, tmp_path / "first", ignore=shutil.ignore_patterns("scores.json"))
+    with pytest.raises(SystemExit, match="has not finished"):
+        cli("compare", tmp_path, "rules")
+    shutil.copytree(run, tmp_path / "copy")
+    with pytest.raises(SystemExit, match="count one result twice"):
+        cli("compare", tmp_path, "rules")
+
+
+def test_curves_tabulates_the_mean_and_its_interval(cli, sweep, tmp_path):
+    outputs = ("--table", tmp_path / "table.csv", "--plot", tmp_path / "plot.png")
+    cli("curves", sweep, "--metrics", "strict_success", "turns", *outputs)
+    with (tmp_path / "table.csv").open(newline="") as file:
+        lines = list(csv.DictReader(file))
+    ends = [run.curve()[-1]["turns"] for run in find_groups(str(sweep))[-1].runs]
+    assert len(lines) == 4
+    assert float(lines[-1]["turns"]) == pytest.approx(np.mean(ends))
+    margin = 4.303 * np.std(ends, ddof=1) / 3**0.5
+    assert float(lines[-1]["turns_margin"]) == pytest.approx(margin, rel=1e-3)
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(SystemExit, match="already exists"):
+        cli("curves", sweep, *outputs)
+    with pytest.raises(SystemExit, match=r"has no reward\. It has strict_success"):
+        cli("curves", sweep, "--metrics", "reward")
+
+
+def test_a_runs_name_stays_text(cli, sweep, tmp_path, monkeypatch):
+    name = "=1+1|<b>$\\x$"
+    shutil.copytree(find_runs(str(sweep))[0].folder, tmp_path / name)
+    monkeypatch.chdir(tmp_path)
+    cli("curves", name, "--table", "table.csv", "--plot", "plot.svg")
+    assert (tmp_path / "table.csv").read_text().splitlines()[1].startswith(f"'{name},1,")
+    header, _, line, _ = cli("curves", name).splitlines()
+    assert "<" not in line
+    assert len(re.findall(r"(?<!\\)\|", line)) == header.count("|")
