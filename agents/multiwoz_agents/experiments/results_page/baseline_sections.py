@@ -136,8 +136,8 @@ class SkipPath(Section):
             )
             carries = cloned is not None and cloned.excludes_zero and cloned.mean > 0
             yield "**The skip path carries the result of cloning.** " * carries + (
-                f"Adding it changes strict success by {STRICT_SUCCESS.text(cloned, '+')} points after "
-                f"cloning, and by {STRICT_SUCCESS.text(played, '+')} points after PPO."
+                f"Adding it changes strict success by {STRICT_SUCCESS.text(cloned, '+')} points "
+                f"after cloning, and by {STRICT_SUCCESS.text(played, '+')} points after PPO."
             )
         yield _tuning_table(self.protocol, rows[1::2])
 
