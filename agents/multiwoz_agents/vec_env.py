@@ -1,6 +1,7 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -11,20 +12,63 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from multiwoz_gym.domain import spaces
+from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.engines.batch import DialogueBatch
+from multiwoz_gym.engines.options import GoalSource
+from multiwoz_gym.parts import Channel, Tracker, User
 
 
 class MultiWOZVecEnv(VecEnv):
-    """Many dialogues in each call, with the options of `MultiWOZVectorEnv`.
+    """Play many dialogues in each call. Environment `i` plays as a single one seeded `seed + i`.
 
-    A finished dialogue's `info` has `terminal_observation`, `is_success` and Monitor's `episode`;
-    the others are empty. `status` holds the last step's turns, acts and outcomes as arrays.
+    Every `info` has `TimeLimit.truncated`, which is false. That of a finished dialogue also has
+    `terminal_observation`, `is_success`, `outcome` and Monitor's `episode`. The attribute `status`
+    holds the last step's turns, acts and outcomes as arrays.
+
+    :param num_envs: The number of environments.
+    :param seed: The seed of the first `reset`.
+    :param threads: How many threads share a step. Results do not depend on it.
+    :param engine: `"compiled"`, or `"convlab"`, which plays the same episodes more slowly.
+    :param act_penalty: The cost of each act that the system says.
+    :param error_rate: The probability that each of the user's acts is misheard.
+    :param domains: If given, only goals within these domains are drawn.
+    :param goals: If given, goals are drawn from this list or file.
+    :param user: A `User` of your own, on the `convlab` engine.
+    :param tracker: A `Tracker` of your own, on the `convlab` engine.
+    :param channel: A `Channel` between the two sides, on the `convlab` engine.
     """
 
     render_mode = None
 
-    def __init__(self, num_envs: int, seed: int | None = None, **options: Any) -> None:
-        self.batch = DialogueBatch(num_envs, same_step=True, **options)
+    def __init__(
+        self,
+        num_envs: int,
+        seed: int | None = None,
+        *,
+        threads: int | None = None,
+        engine: str = "compiled",
+        act_penalty: float = 0.0,
+        error_rate: float = 0.0,
+        domains: str | Sequence[str] | None = None,
+        goals: GoalSource | None = None,
+        user: User | None = None,
+        tracker: Tracker | None = None,
+        channel: Channel | None = None,
+    ) -> None:
+        self.batch = DialogueBatch(
+            num_envs,
+            same_step=True,
+            threads=threads,
+            engine=engine,
+            act_penalty=act_penalty,
+            error_rate=error_rate,
+            domains=domains,
+            goals=goals,
+            user=user,
+            tracker=tracker,
+            channel=channel,
+        )
+        self.options = self.batch.options
         self.status: NDArray[np.void] | None = None
         self._returns = np.zeros(num_envs)
         self._began = time.time()
@@ -33,6 +77,7 @@ class MultiWOZVecEnv(VecEnv):
             self.seed(seed)
 
     def reset(self) -> NDArray[np.float32]:
+        """Start a new dialogue in every environment, and return the first observations."""
         names = {name for options in self._options for name in options}
         given = {name: [options.get(name) for options in self._options] for name in names}
         turn = self.batch.reset(list(self._seeds), given)
@@ -42,56 +87,83 @@ class MultiWOZVecEnv(VecEnv):
         return turn.observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
+        """Take the system's next turns.
+
+        :param actions: A row of acts for each environment.
+        """
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
+        """Play those turns, and replace each dialogue that they end."""
         turn, rewards = self.batch.step(self._actions)
         self.status = status = turn.status
         dones = status["terminated"].copy()
         self._returns += rewards
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         ended, elapsed = dones.nonzero()[0], time.time() - self._began
-        for index, observation, success, earned, turns in zip(
+        for index, observation, outcome, earned, turns in zip(
             ended.tolist(),
             turn.final_observations[ended],
-            status["outcome"]["strict_success"][ended].tolist(),
+            map(outcome_dict, status["outcome"][ended].tolist()),
             self._returns[ended].tolist(),
             status["turn"][ended].tolist(),
             strict=True,
         ):
             infos[index] = {
                 "terminal_observation": observation,
-                "is_success": success,
+                "TimeLimit.truncated": False,
+                "is_success": outcome["strict_success"],
+                "outcome": outcome,
                 "episode": {"r": earned, "l": turns, "t": elapsed},
             }
         self._returns[ended] = 0
         return turn.observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Return sb3-contrib's mask for each environment, as one array."""
         return self.batch.action_masks()
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> Any:
-        """Only `action_masks` exists, and it gives one array rather than a list of them."""
+        """Return the masks as one array. No other method exists for a single environment.
+
+        :param method_name: Must be `action_masks`, which takes no `args` or `kwargs`.
+        :param indices: The environments to ask; by default all.
+        """
         if method_name != "action_masks":
             raise AttributeError(f"MultiWOZVecEnv has no method {method_name!r} for each dialogue.")
         masks = self.action_masks()
         return masks if indices is None else masks[list(self._get_indices(indices))]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Return an attribute of this object, once for each environment.
+
+        :param attr_name: The attribute's name.
+        :param indices: The environments to ask; by default all.
+        """
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
 
     def has_attr(self, attr_name: str) -> bool:
+        """Tell whether `get_attr` would succeed.
+
+        :param attr_name: The attribute's name.
+        """
         return hasattr(self, attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refuse, whatever the parameters: the options are fixed."""
         raise AttributeError("MultiWOZVecEnv's options are fixed; make another with the new ones.")
 
     def env_is_wrapped(
         self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
     ) -> list[bool]:
+        """Tell whether a wrapper's work is done here, which holds for `Monitor` alone.
+
+        :param wrapper_class: The wrapper to look for.
+        :param indices: The environments to ask; by default all.
+        """
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def close(self) -> None:
-        pass
+        """Do nothing, since nothing is held open."""

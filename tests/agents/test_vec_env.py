@@ -33,10 +33,11 @@ def test_our_vec_env_plays_as_sb3s_own_do(in_processes):
         (observations, *results, infos), expected = ours.step(actions), stock.step(actions)
         for array, other in zip((observations, *results), expected[:3], strict=True):
             np.testing.assert_array_equal(array, other)
+        assert [info["TimeLimit.truncated"] for info in infos] == [False] * 3
         for index in np.flatnonzero(results[1]):
             info, other, endings = infos[index], expected[3][index], endings + 1
             assert (info["terminal_observation"] == other["terminal_observation"]).all()
-            assert info["is_success"] == other["is_success"]
+            assert all(info[key] == other[key] for key in ("is_success", "outcome"))
             assert all(info["episode"][key] == other["episode"][key] for key in "rl")
     assert endings > 6
     stock.close()

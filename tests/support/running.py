@@ -14,7 +14,7 @@ TRAIN = [sys.executable, "-m", "multiwoz_agents.cli", "train"]
 # Each keeps other things between checkpoints: optimisers, an estimator, counts.
 KINDS_OF_RUN = [
     {},
-    {"algo": "gdpl"},
+    {"algo": "gdpl", "memory": 2},
     {"algo": "reinforce", "optimizer": "rmsprop"},
     {"dialogues": 16, "round_dialogues": 4},
 ]

@@ -20,7 +20,7 @@ def _suits_kernels(tensor: Tensor) -> bool:
 
 
 def _array(tensor: Tensor) -> np.ndarray:
-    return np.ascontiguousarray(tensor.detach().numpy())
+    return np.ascontiguousarray(tensor.numpy(force=True))
 
 
 class Inputs:
@@ -57,7 +57,7 @@ class _SparseProduct(torch.autograd.Function):
         context: Any, entries: tuple[Any, Any, Any], matrix: Tensor, plus: Tensor
     ) -> Tensor:
         context.entries, context.shape = entries, matrix.shape
-        out = plus.detach().numpy().copy()
+        out = plus.numpy(force=True).copy()
         kernels.add_product(out, *entries, _array(matrix))
         return torch.from_numpy(out)
 

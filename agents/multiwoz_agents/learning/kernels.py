@@ -4,17 +4,19 @@ An observation has some 16 of its 361 entries set, and the policy makes 208 smal
 functions in `fast_ops` decide when these loops apply, and make them differentiable.
 """
 
-import numba
+from functools import partial
+
 import numpy as np
 
+from multiwoz_gym.engines.compiled.jit import cached_kernel
+
 # Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
-kernel = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"}
-)
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+kernel = partial(cached_kernel, options=_OPTIONS)
 
 # An act's pair of mask entries, "may be off" and "may be on", read as one little-endian number.
 FREE, FORCED_ON = 0x0101, 0x0100
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 @kernel
@@ -98,15 +100,15 @@ def log_likelihood(
     """
     totals = np.empty(len(logits), np.float32)
     for turn in range(len(logits)):
-        # log sigmoid(x) = min(x, 0) + log sigmoid(|x|). The last sigmoid is at least a half, so
-        # the product over all acts can't underflow, and one logarithm does for the whole turn.
+        # A choice costs log sigmoid(|logit|), and |logit| more if it goes against the logit's sign.
+        # That sigmoid is at least a half, so the product over all acts can't underflow, and one
+        # logarithm does for the whole turn. Products take the place of branches, to vectorise.
         shortfall, product = _ZERO, 1.0
         for act in range(logits.shape[1]):
-            logit, chance, free = logits[turn, act], chances[turn, act], masks[turn, act] == FREE
-            signed = logit if acts[turn, act] else -logit
-            likelier = chance if logit > 0 else _ONE - chance
-            shortfall += signed if free & (signed < 0) else _ZERO
-            product *= likelier if free else _ONE
+            logit, free = logits[turn, act], np.float32(masks[turn, act] == FREE)
+            against = np.float32((acts[turn, act] != 0) != (logit > 0))
+            shortfall -= abs(logit) * free * against
+            product *= _ONE - free * (_HALF - abs(chances[turn, act] - _HALF))
         totals[turn] = shortfall + np.log(product)
     return totals
 

@@ -417,7 +417,8 @@ class PPOBC(MaskablePPO):
         assert dones is not None
         finished = np.flatnonzero(dones)
         self.dialogues_played += len(finished)
-        super()._update_info_buffer([infos[index] for index in finished], dones[finished])
+        finished = finished[-self._stats_window_size :]  # The log keeps no more than these.
+        super()._update_info_buffer([infos[index] for index in finished.tolist()], dones[finished])
 
     def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
         played = num_timesteps / total_timesteps

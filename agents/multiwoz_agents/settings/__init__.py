@@ -73,9 +73,7 @@ class EnvironmentSettings(Section):
         if self.goals is not None:
             options["goals"] = Path(self.goals).expanduser()
         if self.user is not None:
-            if (user := call_factory(self.user)) is None:
-                raise InputError(f"{self.user} must be a function or class that returns a user.")
-            options |= {"engine": "convlab", "user": user}
+            options |= {"engine": "convlab", "user": call_factory(self.user)}
         return options
 
 

@@ -51,12 +51,13 @@ class _ForgivingCache(FunctionCache):
             self.flush()
 
 
-def cached_kernel(function: Callable[..., None]) -> Callable[..., None]:
+def cached_kernel(function: Function, options: dict[str, Any] = OPTIONS) -> Function:
     """Compile a function on its first call, and keep the result on disk where that is possible.
 
     :param function: What Python is to call. It runs without the GIL.
+    :param options: Numba's options.
     """
-    dispatcher: Any = numba.njit(nogil=True, **OPTIONS)(function)
+    dispatcher: Any = numba.njit(nogil=True, **options)(function)
     with suppress(RuntimeError):  # Numba found no folder that it can write to.
         dispatcher._cache = _ForgivingCache(function)
     return dispatcher

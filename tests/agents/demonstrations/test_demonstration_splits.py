@@ -5,12 +5,19 @@ import zipfile
 import numpy as np
 import pytest
 
-from multiwoz_agents import demonstrations
+from multiwoz_agents import demonstrations, load
 from multiwoz_agents.demonstrations import corpus_vectors, load_demonstrations, record
 from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.human_scores import act_mix_distance, act_scores
 from multiwoz_agents.scripted import RulesAgent
-from multiwoz_gym import OBSERVATION_NAMES, USER_ACTS, InputError, acts_to_action
+from multiwoz_gym import (
+    DOMAINS,
+    OBSERVATION_NAMES,
+    SYSTEM_ACTS,
+    USER_ACTS,
+    InputError,
+    acts_to_action,
+)
 from multiwoz_gym.domain.spaces import USER_BITS
 
 
@@ -136,7 +143,7 @@ def test_a_corpus_of_the_full_size_fits_in_memory(shared, tmp_path, peak_bytes):
         archive.writestr("data/dialogues.json", b"[" + b",".join([dialogues] * 5) + b"]")
     code = """
 import pathlib, time
-from multiwoz_agents import demonstrations
+from multiwoz_agents import demonstrations, load
 from multiwoz_gym import files as cache
 cache.cache_folder = pathlib.Path.cwd
 for attempt in ("first", "cached"):
@@ -150,3 +157,35 @@ for attempt in ("first", "cached"):
     rows, peak = map(int, output.splitlines()[-1].split())
     assert rows > 70_000
     assert peak < 1.5e9
+
+
+def test_any_agent_can_give_the_demonstrations():
+    splits = load_demonstrations("inform-everything", dialogues=50)
+    assert splits.train.dialogue_count == 45
+    assert act_scores(load("inform-everything"), splits.tuning)["f1"] == 1
+    assert act_scores(RulesAgent(), splits.tuning)["f1"] < 0.6
+
+
+def test_a_corpus_and_its_top_up_keep_to_the_environments_domains(corpus_file):
+    splits = load_demonstrations(corpus_file, env_options={"domains": ["train", "police"]})
+    raised = np.flatnonzero(splits.train.observations[:, USER_BITS].any(axis=0))
+    assert {USER_ACTS[bit].domain for bit in raised} - {"general"} == {"train", "police"}
+    with pytest.raises(InputError, match="no dialogues that keep to hotel"):
+        load_demonstrations(corpus_file, env_options={"domains": ["hotel"]})
+
+
+def test_human_dialogues_that_touch_a_held_out_domain_are_dropped(shared, write_corpus):
+    options = {"domains": [domain for domain in DOMAINS if domain != "hotel"]}
+    train = load_demonstrations(shared / "corpus/data.zip", "validation", env_options=options).train
+    assert not train.actions[:, [act.domain == "hotel" for act in SYSTEM_ACTS]].any()
+    assert 500 < train.dialogue_count < 700
+
+
+def test_scores_against_humans_show_an_agent_each_dialogue_in_order(corpus_file):
+    class BooksOnItsSecondTurn:
+        def predict(self, observations, state, episode_start, **_):
+            turn = np.where(episode_start, 0, 1 if state is None else state + 1)
+            return np.outer(turn == 1, acts_to_action(["train-book-none-none"])), turn
+
+    scores = act_scores(BooksOnItsSecondTurn(), corpus_vectors(corpus_file)["test"])
+    assert scores == pytest.approx({"precision": 1, "recall": 1 / 3, "f1": 1 / 2})

@@ -73,6 +73,7 @@ def test_a_million_steps_may_be_written_1e6():
         ("gamma: 2", "gamma must be from 0 to 1"),
         ("learning_rate: .nan", "learning_rate must be above 0"),
         ("cloning: {dropout: 1}", "dropout must be from 0 to 0.95"),
+        ("test_dialogues: 99000000", "test_dialogues must be from 0 to"),
         ("algo: dqn", "'reinforce'"),
         ("preset: best", "Choose from: default, paper"),
         ("algo: bc\ninit: x.pol.mdl", "would do nothing"),
@@ -92,3 +93,28 @@ def test_the_paper_preset_is_ten_rounds_of_a_hundred_greedy_dialogues():
     paper = preset("Paper")
     assert (paper.dialogues, paper.round_dialogues, paper.greedy) == (1000, 100, True)
     assert (paper.actor_layers, paper.critic_layers, paper.skip) == ((100, 100), (50, 50), False)
+
+
+def test_the_paper_preset_clones_for_the_papers_number_of_updates():
+    assert preset("paper").cloning.epochs * preset("paper").cloning.updates_per_epoch == 42_000
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.yaml", "seed: 1\nseed: 2", "seed is given twice"),
+        ("a.yaml", "learning-rate: 1\nLearning_Rate: 2", "learning_rate is given twice"),
+        ("a.yaml", "cloning.epochs: 1\ncloning: {epochs: 2}", "cloning.epochs is given twice"),
+        ("a.json", '{"cloning": {"epochs": 1, "epochs": 2}}', "epochs is given twice"),
+        ("a.yaml", "seed: " + "[" * 5000, "levels of nesting"),
+        ("a.yaml", "seed: &loop [*loop]", "levels of nesting"),
+        ("a.yaml", "a: &a [1]\nb: [" + "*a, " * 50 + "]", "aliases"),
+        ("a.json", '{"seed": ' + "[" * 30_000, "levels of nesting"),
+        ("a.yaml", "#" * 100_000, "over 64 KiB"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_repeated_keys_and_outsize_files_are_refused(tmp_path, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_settings(tmp_path / name)

@@ -1,0 +1,56 @@
+"""What release 0.1.0 stored still opens.
+
+The archive holds a run of that release which was stopped at its third checkpoint, and the
+`model.zip` with which the run ended when that release resumed it.
+"""
+
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from running import same_weights
+
+from multiwoz_agents import load
+from multiwoz_agents.runs import Run
+from multiwoz_agents.settings import ADDED_SETTINGS, TrainSettings
+from multiwoz_agents.settings.files import flattened, read_values
+from multiwoz_agents.training import resume
+
+pytest.importorskip("sb3_contrib")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("data") / "run_of_0.1.0.zip") as archive:
+        archive.extractall(tmp_path)
+    return Run(tmp_path / "stopped")
+
+
+def test_every_newer_setting_is_filled_in_with_the_old_behaviour(stored):
+    old, now = read_values(stored.settings_file), flattened(stored.settings().to_dict())
+    assert now.keys() - old.keys() == ADDED_SETTINGS.keys()
+    assert now == old | json.loads(json.dumps(ADDED_SETTINGS))
+    assert stored.settings().initial_bias is None is not TrainSettings().initial_bias
+
+
+def test_the_run_loads_and_resumes(stored):
+    curve, stopped = stored.curve(), load(stored.folder).tensors
+    resume(stored.folder)
+    assert stored.curve()[:3] == curve
+    assert [row["steps"] for row in stored.curve()] == [0, 512, 1024, 1536, 2048]
+    moved = np.abs(load(stored.folder).tensors["layers.0.weight"] - stopped["layers.0.weight"])
+    assert 0 < moved.max() < 0.05
+    assert same_weights(stored.sb3_zip, stored.folder)
+
+
+def test_its_model_zip_opens_and_trains_on(stored, observations):
+    from multiwoz_agents import PPOBC
+    from multiwoz_agents.vec_env import MultiWOZVecEnv
+
+    path = stored.folder.parent / "model.zip"
+    model = PPOBC.load(path, MultiWOZVecEnv(16))
+    logits = model.policy.logits(model.policy.obs_to_tensor(observations)[0]).detach()
+    np.testing.assert_allclose(logits, load(path).logits(observations), atol=1e-4)
+    assert model.learn(256, reset_num_timesteps=False).num_timesteps == 2048 + 256

@@ -1,0 +1,176 @@
+"""A run does what its settings say, or refuses them."""
+
+import json
+import os
+import random
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from running import TRAIN, interrupt, same_weights, write_config
+
+from multiwoz_agents import load
+from multiwoz_agents.cli import main
+from multiwoz_agents.cli import train as command
+from multiwoz_agents.runs import Run
+from multiwoz_agents.settings import PRESETS
+from multiwoz_agents.training import resume, train
+from multiwoz_gym import InputError, evaluate
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("sb3_contrib")
+
+from rich.console import Console  # noqa: E402
+
+from multiwoz_agents.training.trainer import Trainer  # noqa: E402
+
+
+class Leaver:
+    """A user who leaves after the system's first turn."""
+
+    def start(self, goal, rng):
+        self.turns = 0
+
+    def respond(self, system_acts):
+        self.turns += 1
+        return [["bye" if self.turns > 1 else "greet", "general", "", ""]]
+
+
+def trainer_of(settings):
+    return Trainer(settings, Console(quiet=True))
+
+
+@pytest.mark.parametrize("limit", ["domains", "goals"])
+def test_play_demonstrations_and_scores_keep_to_the_environments_domains(small, tmp_path, limit):
+    goals = tmp_path / "goals.json"
+    goals.write_text(json.dumps([{"police": {"info": {}, "reqt": ["phone"]}}]))
+    change = {"domains": ("Police",)} if limit == "domains" else {"goals": str(goals)}
+    settings = replace(small, steps=256, out=tmp_path / "run", **change)
+    trainer = trainer_of(settings)
+    assert len(trainer.splits.train.within(["police"])) == len(trainer.splits.train)
+    heard = trainer.model.env.reset().any(axis=0)
+    assert not (heard & ~trainer.splits.train.observations.any(axis=0)).any()
+    run = Run(train(settings))
+    options = {"domains": ["police"]} if limit == "domains" else {"goals": goals}
+    report = evaluate(load(run.folder), 40, suite="dev", engine="compiled", **options)
+    assert run.curve()[-1]["turns"] == report.summary["turns"]
+
+
+def test_a_user_of_ones_own_is_played_recorded_and_scored(small, tmp_path):
+    change = {"user": f"{__name__}:Leaver", "steps": 256, "demo_dialogues": 20}
+    run = Run(train(replace(small, out=tmp_path, **change)))
+    assert run.scores()["dev"]["turns"] == 1 and run.scores()["dialogues"] == 256
+
+
+def test_new_policies_start_quietly_except_under_paper():
+    def bias(name):
+        settings = replace(PRESETS[name], algo="ppo", num_envs=2)
+        return trainer_of(settings).model.policy.actor.layers[-1].bias
+
+    assert all((bias(name) == -3.5).all() for name in PRESETS.keys() - {"paper"})
+    assert bias("paper").abs().max() < 0.2
+
+
+def test_a_network_gains_a_memory_and_at_first_plays_as_before(from_init):
+    run = Run(train(replace(from_init, memory=3, steps=512, skip=False)))
+    start, last = load(run.start_checkpoint), load(run.folder)
+    scores = [evaluate(agent, 40, engine="compiled").summary for agent in (start, load("bc"))]
+    assert scores[0] == scores[1]
+    assert last.memory == 3 and last.tensors["layers.0.weight"][:, :361].any()
+    assert run.settings().skip
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--preset paper --steps 100", "--steps would have no effect"),
+        ("--round-dialogues 5", "counted in steps"),
+        ("--init bc --no-skip", "--skip would have no effect"),
+        ("--init bc --actor-layers 9", "has its own"),
+        ("--init bc --cloning.epochs 3", "doesn't begin by cloning"),
+        ("--init bc --algo ppo", "starts from scratch"),
+        ("--algo bc --cloning.epochs 0", "can't be 0"),
+        ("--algo bc --learning-rate 1", "never plays"),
+        ("--algo ppo --demos confirm", "uses no demonstrations"),
+        ("--algo gdpl --act-penalty 7", "its own reward"),
+        ("--algo reinforce --ppo-weight 0.1 0.2", "only ppo-bc"),
+        ("--demos multiwoz21 --train-split Test", "kept for scores"),
+        ("--round-turns 900000", "A rollout has"),
+        ("--domains pub", "takes some of"),
+        ("--user os:sep", "function or class"),
+        ("--out file/run", "no folder to write in"),
+    ],
+)
+def test_what_would_be_ignored_or_fail_later_is_refused(options, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "file").touch()
+    with pytest.raises(SystemExit, match=message):
+        main(["train", *options.split()])
+    assert os.listdir() == ["file"]
+
+
+def test_a_preset_or_a_stored_run_may_list_what_it_ignores(small, tmp_path):
+    assert command._settings("paper", None, ["--init", "bc"]).init == "bc"
+    stored = replace(small, init="bc")
+    config = tmp_path / "settings.json"
+    assert command._settings(None, write_config(stored, config), []) == stored
+    config.write_text('{"preset": "paper", "steps": 100}')
+    with pytest.raises(InputError, match="counted in dialogues"):
+        command._settings(None, config, [])
+
+
+def test_a_changed_corpus_is_refused_and_a_moved_one_followed(
+    from_init, dialogues, write_corpus, tmp_path, monkeypatch
+):
+    settings = replace(from_init, demos=str(write_corpus(dialogues)))
+    unbroken = train(replace(settings, out=tmp_path / "unbroken"))
+    folder = interrupt(settings, monkeypatch)
+    moved = write_corpus(dialogues, "moved.json")
+    write_corpus(dialogues[1:])
+    with pytest.raises(InputError, match="differs from the one"):
+        resume(folder)
+    with pytest.raises(InputError, match="none to point to"):
+        resume(folder, goals=moved)
+    main(["train", "--resume", str(folder), "--demos", str(moved)])
+    assert same_weights(folder, unbroken)
+    assert Run(folder).settings().demos == str(moved)
+
+
+def process_state():
+    return (
+        torch.get_default_dtype(),
+        torch.get_default_device(),
+        torch.is_grad_enabled(),
+        torch.is_inference_mode_enabled(),
+        torch.is_autocast_enabled("cpu"),
+        torch.get_num_threads(),
+        torch.backends.mkldnn.matmul.fp32_precision,
+        (torch.tensor(1e-30, dtype=torch.float32, device="cpu") * 1e-10).item(),
+        torch.get_rng_state().tolist(),
+        np.random.get_state()[1].tolist(),
+        random.getstate(),
+    )
+
+
+def test_the_callers_torch_settings_change_nothing_and_are_left_alone(small, small_run, tmp_path):
+    torch.set_default_dtype(torch.float64)
+    torch.set_flush_denormal(True)
+    try:
+        with torch.inference_mode(), torch.autocast("cpu"), torch.device("meta"):
+            before = process_state()
+            folder = train(replace(small, out=tmp_path))
+            assert process_state() == before
+    finally:
+        torch.set_default_dtype(torch.float32)
+        torch.set_flush_denormal(False)
+    assert same_weights(folder, small_run)
+
+
+def test_a_run_is_finished_though_nobody_reads_its_output(from_init, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    config = write_config(replace(from_init, steps=512), tmp_path / "settings.json")
+    subprocess.run([*TRAIN, "--config", config], stdout=writer, stderr=writer)
+    os.close(writer)
+    assert Run(from_init.out).finished
