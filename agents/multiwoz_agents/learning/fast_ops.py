@@ -1,5 +1,6 @@
 """Torch operations that run on `kernels` where those are quicker, and on torch elsewhere."""
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from torch.nn import functional
 from multiwoz_agents.learning import kernels
 
 # With fewer rows or more entries set than this, a dense product is quicker.
-_MIN_SPARSE_ROWS, _MAX_SPARSE_SHARE = 96, 0.15
+_MIN_SPARSE_ROWS, _MAX_SPARSE_SHARE = 64, 0.15
 _MAX_ACTS = 1000
 
 
@@ -21,6 +22,13 @@ def _suits_kernels(tensor: Tensor) -> bool:
 
 def _array(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.numpy(force=True))
+
+
+def _apply(function: Any, *arguments: Any) -> Tensor:
+    """Go round autograd when it is off: for a single turn, it costs more than the loop itself."""
+    if torch.is_grad_enabled():
+        return function.apply(*arguments)
+    return function.forward(SimpleNamespace(), *arguments)
 
 
 class Inputs:
@@ -48,7 +56,7 @@ class Inputs:
         """
         if self._entries is None or not _suits_kernels(plus):
             return torch.addmm(plus, self.dense, matrix)
-        return _SparseProduct.apply(self._entries, matrix, plus.expand(len(self.dense), -1))
+        return _apply(_SparseProduct, self._entries, matrix, plus.expand(len(self.dense), -1))
 
 
 class _SparseProduct(torch.autograd.Function):
@@ -77,7 +85,7 @@ def spread(weights: Tensor, ties: Tensor) -> Tensor:
     :param ties: For each entry of the result, the number of its weight, in 16 bits.
     """
     if _suits_kernels(weights):
-        return _Spread.apply(weights, ties)
+        return _apply(_Spread, weights, ties)
     return weights.index_select(0, ties.flatten().long()).view_as(ties)
 
 
@@ -104,7 +112,7 @@ def log_likelihood(logits: Tensor, chances: Tensor, acts: Tensor, masks: Tensor)
     """
     if _suits_kernels(logits) and logits.shape[1] <= _MAX_ACTS:
         choices = _array(chances), _array(acts.to(torch.int8)), _array(masks)
-        return _LogLikelihood.apply(logits, choices)
+        return _apply(_LogLikelihood, logits, choices)
     signs = 2 * acts.to(logits.dtype) - 1
     return (functional.logsigmoid(signs * logits) * (masks == kernels.FREE)).sum(-1)
 

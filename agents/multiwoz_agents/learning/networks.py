@@ -26,9 +26,18 @@ class SkipPath(nn.Module):
         self.register_buffer("ties", torch.cat([ties + age * count for age in range(turns)][::-1]))
         self.weights = nn.Parameter(torch.zeros(turns * count))
 
-    def matrix(self) -> Tensor:
-        """Return the map as a matrix, with a row for each input and a column for each act."""
-        return spread(self.weights, self.ties)
+    def forward(self, inputs: Inputs, logits: Tensor) -> Tensor:
+        """Return the logits with the path's own added.
+
+        :param inputs: A batch of observations.
+        :param logits: The MLP's logits for them.
+        """
+        if len(logits) > 1 or inputs.dense.requires_grad:
+            return inputs.times(spread(self.weights, self.ties), plus=logits)
+        # A single turn needs only a few rows of the matrix.
+        bits = inputs.dense[0].nonzero()[:, 0]
+        rows = spread(self.weights, self.ties.index_select(0, bits))
+        return torch.addmm(logits, inputs.dense.index_select(1, bits), rows)
 
 
 class Actor(nn.Module):
@@ -77,7 +86,7 @@ class Actor(nn.Module):
             return units
         if observations is not None and observations is not features:
             inputs = Inputs(observations)
-        return inputs.times(self.skip.matrix(), plus=units)
+        return self.skip(inputs, units)
 
 
 class Critic(nn.Sequential):
