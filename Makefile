@@ -32,8 +32,11 @@ NEWEST_TESTS = tests/environment/test_env.py tests/environment/test_vector.py \
 	$(addprefix tests/agents/,test_vec_env.py zoo language learning loading settings training)
 
 # The base installation, with each dependency at the lowest version that pyproject.toml allows.
+# Gymnasium 1.0 gets a turn too, since its vector API is neither that of 0.29 nor that of 1.1.
 test-lowest: .venv-lowest/has-all
 	.venv-lowest/bin/python -m pytest tests/environment tests/agents/cli $(ARGS)
+	PYTHONPATH=.venv-lowest/gymnasium-1.0 .venv-lowest/bin/python -m pytest \
+		tests/environment/test_env.py tests/environment/test_vector.py $(ARGS)
 
 LOWEST = import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 	print(*(each.replace('>=', '==') for each in project['dependencies']), sep='\n')
@@ -77,4 +80,6 @@ notebooks: .venv/has-all
 	.venv-lowest/bin/python -c "$(LOWEST)" > .venv-lowest/lowest.txt
 	.venv-lowest/bin/python $(PIP_INSTALL) --constraint .venv-lowest/lowest.txt --editable . \
 		hypothesis pytest threadpoolctl
+	.venv-lowest/bin/python $(PIP_INSTALL) --no-deps --upgrade --target .venv-lowest/gymnasium-1.0 \
+		gymnasium==1.0.0
 	touch $@
