@@ -19,8 +19,14 @@ from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
 from multiwoz_agents.loading import load
-from multiwoz_agents.settings import EnvironmentSettings, TrainSettings, preset, read_settings
-from multiwoz_agents.settings.files import flattened, plain_name
+from multiwoz_agents.settings import (
+    EnvironmentSettings,
+    TrainSettings,
+    is_stored,
+    preset,
+    read_settings,
+)
+from multiwoz_agents.settings.files import flattened, plain_name, read_values
 from multiwoz_agents.settings.unused import ignored_changes
 from multiwoz_gym import InputError, evaluate
 from multiwoz_gym.engines.options import describe_left_out
@@ -73,12 +79,14 @@ class Sweep(Workers):
                 if name in axes:
                     raise InputError(f"Give either --{name} or {name}=, not both.")
                 axes[name] = [value if name == "domains" else str(value)]
-        if self.config is None:
-            base = preset(self.preset or "default")
-        else:
-            base = read_settings(self.config, self.preset)
+        base = unchanged = preset(self.preset or "default")
+        if self.config is not None:
+            base, values = read_settings(self.config, self.preset), read_values(self.config)
+            # A run's own settings.json also lists what that run ignored, which nobody has changed.
+            named = self.preset or values.get("preset", "default")
+            unchanged = base if is_stored(values) else preset(named)
         points = grid_points(base, axes)
-        _check_effects(points.values(), base)
+        _check_effects(points.values(), unchanged)
         return points
 
     def scoring(self, settings: TrainSettings) -> Scoring:

@@ -6,6 +6,7 @@ for the length of the call.
 
 import argparse
 import sys
+import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -108,7 +109,14 @@ def run(script: str, arguments: list[str]) -> None:
         elif chosen.algo == _OURS:
             _prepare_watching(module, replace)
         replace(sys, "argv", [f"multiwoz-gym zoo {script}", *defaults, *arguments])
-        getattr(module, script)()
+        try:
+            getattr(module, script)()
+        except (ValueError, AssertionError) as error:
+            # The Zoo refuses its own arguments with these. From any other code they mean a bug.
+            *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+            if not frame.f_globals["__name__"].startswith("rl_zoo3."):
+                raise
+            raise InputError(str(error)) from error
 
 
 def _prepare_training(module: Any, replace: Callable[[Any, str, Any], None]) -> None:

@@ -52,6 +52,12 @@ def test_a_bad_setting_stops_a_sweep_before_anything_runs(cli, tmp_path, setting
     assert not (tmp_path / "sweep").exists()
 
 
+def test_a_sweep_refuses_a_setting_of_its_file_that_has_no_effect(cli, tmp_path):
+    (tmp_path / "settings.yaml").write_text("preset: paper\nsteps: 100\n")
+    with pytest.raises(SystemExit, match="steps has no effect"):
+        cli("sweep", "--config", tmp_path / "settings.yaml", "--out", tmp_path / "sweep")
+
+
 def test_processes_give_what_one_gives_and_finished_jobs_are_kept(cli, tmp_path, monkeypatch):
     def sweep(out, workers):
         options = ("--seeds", 0, 1, "--dialogues", 10, "--out", tmp_path / out)

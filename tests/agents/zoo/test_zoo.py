@@ -88,3 +88,8 @@ def test_a_wrapper_keeps_the_act_penalty_and_the_compiled_engine(hyperparameters
     training, scoring = (made[each].envs[0].unwrapped.spec.kwargs for each in (False, True))
     assert (training["engine"], training["act_penalty"]) == ("compiled", 0.95)
     assert (scoring["engine"], scoring.get("act_penalty")) == ("compiled", None)
+
+
+def test_what_the_zoo_refuses_ends_in_one_line(tmp_path):
+    with pytest.raises(SystemExit, match=r"zoo: error: .*not found"):
+        main(["zoo", "enjoy", "--folder", str(tmp_path / "absent")])
