@@ -79,16 +79,11 @@ def _settings(preset_name: str | None, config: Path | None, options: list[str]) 
     settings = tyro.cli(
         TrainSettings, default=defaults, args=options, prog=_PROGRAM, description=_DESCRIPTION
     )
-    refuse_ignored(settings, baseline)
+    _refuse_ignored(settings, baseline)
     return settings
 
 
-def refuse_ignored(settings: TrainSettings, baseline: TrainSettings) -> None:
-    """Refuse options that the run would ignore.
-
-    :param settings: The settings that were asked for.
-    :param baseline: The preset that they change.
-    """
+def _refuse_ignored(settings: TrainSettings, baseline: TrainSettings) -> None:
     if settings.algo == "ppo" and settings.init not in (None, baseline.init):
         raise InputError("--algo ppo starts from scratch. With --init, use --algo ppo-after-bc.")
     if ignored := ignored_changes(settings, baseline):

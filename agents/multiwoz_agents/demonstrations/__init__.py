@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from multiwoz_agents.demonstrations import corpus
 from multiwoz_agents.demonstrations.corpus_rows import corpus_rows
 from multiwoz_agents.episodes import play_episodes
-from multiwoz_agents.loading import SHIPPED, load
-from multiwoz_agents.scripted import SCRIPTED, RulesAgent
+from multiwoz_agents.loading import is_built_in, load
+from multiwoz_agents.scripted import RulesAgent
 from multiwoz_gym import ACTS_HASH, DOMAINS, SYSTEM_ACTS, USER_ACTS, Agent, InputError
 from multiwoz_gym.domain.spaces import FEATURES, USER_BITS
 from multiwoz_gym.engines.options import checked_options
@@ -99,7 +99,7 @@ def is_corpus(source: str | Path) -> bool:
     :param source: A name or a path, as `load_demonstrations` takes it.
     """
     name, path = str(source).strip().lower(), Path(source).expanduser()
-    if isinstance(source, str) and name in (corpus.HUB_NAME, SCRIPTED_SOURCE, *SCRIPTED, *SHIPPED):
+    if name in (corpus.HUB_NAME, SCRIPTED_SOURCE) or is_built_in(source):
         return name == corpus.HUB_NAME
     if path.suffix.lower() in (".safetensors", ".mdl"):
         return False

@@ -83,7 +83,7 @@ class NetworkSettings(Section):
 
     actor_layers: Annotated[tuple[int, ...], Range(1, 16_384)] = (128, 128)
     """Hidden layers of the policy. A network given as init keeps its own."""
-    critic_layers: Annotated[tuple[int, ...], Range(1, 16_384)] = (128, 64)
+    critic_layers: Annotated[tuple[int, ...], Range(1, 16_384)] = (64, 64)
     """Hidden layers of the critic."""
     skip: bool = True
     """Add a linear path from observation to logits, its weights shared across domains and slots."""
@@ -114,15 +114,15 @@ class AlgorithmSettings(Section):
     """The turns of each environment in a rollout, when the run is counted in steps."""
     optimizer: Optimizer = "adam"
     """The optimiser during play."""
-    learning_rate: Positive = 2e-3
+    learning_rate: Positive = 4e-3
     """The policy's learning rate during play."""
-    critic_learning_rate: Positive = 1e-3
+    critic_learning_rate: Positive = 3e-3
     """The critic's learning rate."""
     anneal: bool = True
     """Lower both rates linearly, to a twentieth."""
     epochs: Count = 1
     """Passes over each rollout."""
-    batch_size: Annotated[int, Range(2)] = 512
+    batch_size: Annotated[int, Range(2)] = 2048
     """Played turns in a batch."""
     gamma: Share = 0.97
     """The discount."""
@@ -178,7 +178,7 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
 
     steps: Count = 3_500_000
     """System turns to play."""
-    num_envs: Count = 512
+    num_envs: Count = 1024
     """The dialogues played side by side, when the run is counted in steps."""
 
     checkpoints: Count = 10
@@ -277,7 +277,9 @@ PRESETS: dict[str, TrainSettings] = {
     "few-dialogues": replace(
         _UNSHAPED,
         dialogues=1000,
+        critic_layers=(128, 64),
         learning_rate=1e-3,
+        critic_learning_rate=1e-3,
         epochs=8,
         batch_size=128,
         gamma=0.95,
@@ -286,16 +288,25 @@ PRESETS: dict[str, TrainSettings] = {
         temperature=0.35,
         ppo_weight=(0.97, 0.99),
     ),
-    "noisy": replace(
-        _UNSHAPED,
-        steps=4_000_000,
+    "noisy": TrainSettings(
+        demos="confirm",
+        demo_dialogues=3000,
+        demo_error_rate=0.25,
         error_rate=0.25,
-        act_penalty=1.0,
+        memory=2,
+        steps=3_000_000,
+        act_penalty=0.5,
+        act_surcharge=1.0,
+        act_budget=3.2,
+        imprecision_penalty=0.0,
+        round_turns=8,
+        batch_size=1024,
         learning_rate=3e-3,
-        gamma=1.0,
-        gae_lambda=0.8,
-        temperature=1.8,
-        ppo_weight=(0.99, 0.998),
+        critic_learning_rate=2e-3,
+        gamma=0.99,
+        gae_lambda=0.7,
+        ppo_weight=(0.98, 0.998),
+        cloning=CloningSettings(epochs=5),
     ),
 }
 

@@ -174,3 +174,15 @@ def test_the_command_of_the_shipped_agent_meets_its_figures(shared, tmp_path):
     assert scores["test"]["acts_per_turn"] <= 2.0
     assert scores["test"]["inform_f1"] >= 0.88
     assert scores["human"]["f1"] >= 0.47
+
+
+@pytest.mark.long
+def test_the_noisy_preset_beats_the_script_that_it_clones(tmp_path):
+    agent = load(train(replace(PRESETS["noisy"], seed=10, test_dialogues=0, out=tmp_path)))
+    for error_rate in (0.15, 0.3):
+        ours, script = (
+            evaluate(each, 10_000, engine="compiled", error_rate=error_rate).summary
+            for each in (agent, load("confirm"))
+        )
+        assert ours["strict_success"] >= script["strict_success"] + 0.015
+        assert ours["acts_per_turn"] <= script["acts_per_turn"]
