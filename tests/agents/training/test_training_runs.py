@@ -85,7 +85,7 @@ def test_cloning_alone_learns_the_script(tmp_path):
 
 def test_play_improves_on_cloning(tmp_path):
     settings = replace(
-        PRESETS["default"], init="bc", algo="ppo-after-bc", steps=60_000, num_envs=128
+        PRESETS["default"], init="bc", algo="ppo-after-bc", steps=240_000, num_envs=128
     )
     curve = Run(train(replace(settings, checkpoints=1, test_dialogues=0, out=tmp_path))).curve()
     assert curve[-1]["strict_success"] > curve[0]["strict_success"] + 0.05
