@@ -15,7 +15,7 @@ from multiwoz_agents.learning.fast_ops import log_likelihood
 from multiwoz_agents.learning.kernels import FREE
 from multiwoz_agents.learning.networks import Actor, Critic, SkipPath
 from multiwoz_agents.loading.network_agent import NetworkAgent
-from multiwoz_agents.settings import CloningLoss, CloningSettings, NetworkSettings
+from multiwoz_agents.settings import CloningLoss, CloningSettings
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
 
 OPTIMIZERS: dict[str, tuple[Any, dict[str, bool]]] = {
@@ -56,12 +56,12 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         net_arch: list[int] | dict[str, list[int]] | None = None,
         activation_fn: type[nn.Module] = nn.ReLU,
-        skip: bool = NetworkSettings.skip,
-        temperature: float = NetworkSettings.temperature,
-        value_scale: float = NetworkSettings.value_scale,
+        skip: bool = True,
+        temperature: float = 1.0,
+        value_scale: float = 40.0,
         greedy: bool = False,
         critic_rate: float = 0.5,
-        initial_bias: float | None = NetworkSettings.initial_bias,
+        initial_bias: float | None = -3.5,
         **kwargs: Any,
     ):
         stacks = [(turns * len(OBSERVATION_NAMES),) for turns in range(1, _MAX_TURNS + 1)]
@@ -72,11 +72,9 @@ class DialoguePolicy(MaskableActorCriticPolicy):
                 "Remove any wrapper that changes actions. For other observations than up to "
                 f"{_MAX_TURNS} stacked turns, turn the skip path off with skip=False."
             )
+        # A saved model holds only the arguments that were given, so these defaults can't change.
         if net_arch is None:
-            net_arch = {
-                "pi": list(NetworkSettings.actor_layers),
-                "vf": list(NetworkSettings.critic_layers),
-            }
+            net_arch = {"pi": [128, 128], "vf": [128, 64]}
         if not isinstance(net_arch, dict):
             net_arch = {"pi": net_arch, "vf": net_arch}
         self.skip, self.temperature, self.greedy = skip, temperature, greedy

@@ -54,3 +54,12 @@ def test_its_model_zip_opens_and_trains_on(stored, observations):
     logits = model.policy.logits(model.policy.obs_to_tensor(observations)[0]).detach()
     np.testing.assert_allclose(logits, load(path).logits(observations), atol=1e-4)
     assert model.learn(256, reset_num_timesteps=False).num_timesteps == 2048 + 256
+
+
+def test_a_model_saved_with_no_policy_kwargs_is_rebuilt_as_it_was():
+    from multiwoz_agents import PPOBC
+    from multiwoz_agents.vec_env import MultiWOZVecEnv
+
+    policy = PPOBC("MlpPolicy", MultiWOZVecEnv(1)).policy
+    assert policy.net_arch == {"pi": [128, 128], "vf": [128, 64]}
+    assert (policy.skip, policy.temperature, policy.value_scale) == (True, 1, 40)
