@@ -1,5 +1,6 @@
 """MultiWOZ dialogue policy learning as a Gymnasium environment. Importing it registers the ids."""
 
+import warnings
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,9 @@ from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goal_files import load_goals
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.domain.served import ServedJudge
 from multiwoz_gym.domain.spaces import OBSERVATION_NAMES
+from multiwoz_gym.engines.options import ERROR_RATES
 from multiwoz_gym.env import MultiWOZEnv
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.agent import Agent
@@ -56,6 +59,7 @@ __all__ = [
     "MultiWOZVectorEnv",
     "Report",
     "RuleTracker",
+    "ServedJudge",
     "Tracker",
     "Transcript",
     "UniformInfo",
@@ -79,7 +83,10 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"multiwoz_gym.engines.convlab.{_LAZY[name]}"), name)
 
 
-for _id, _defaults in {"MultiWOZ-v0": {}, "MultiWOZNoisy-v0": {"error_rate": 0.15}}.items():
+# Gymnasium takes v1 for the successor of v0, but they are two benchmarks.
+warnings.filterwarnings("ignore", r".*The environment MultiWOZ(Noisy)?-v0 is out of date")
+
+for _id, _error_rate in ERROR_RATES.items():
     register(
         _id,
         entry_point="multiwoz_gym.env:MultiWOZEnv",
@@ -88,5 +95,5 @@ for _id, _defaults in {"MultiWOZ-v0": {}, "MultiWOZNoisy-v0": {"error_rate": 0.1
         # would hide `action_masks()`, and one of ours on top would stop `make_vec` from working.
         order_enforce=False,
         disable_env_checker=True,
-        kwargs=_defaults,
+        kwargs={"env_id": _id, "error_rate": _error_rate},
     )

@@ -12,13 +12,18 @@ from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.acts import checked_action, thawed
 from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goals import checked_goal
-from multiwoz_gym.domain.outcome import outcome_dict, reward
+from multiwoz_gym.domain.outcome import STATUS, outcome_dict, reward
 from multiwoz_gym.engines import make_engine
-from multiwoz_gym.engines.options import GoalSource, checked_options, checked_reset_options
+from multiwoz_gym.engines.options import (
+    GoalSource,
+    UserChoice,
+    checked_options,
+    checked_reset_options,
+)
 from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
-from multiwoz_gym.parts import Channel, Tracker, User
+from multiwoz_gym.parts import Channel, Tracker
 from multiwoz_gym.seeds import SeedSequences, checked_seed
 
 Observation = NDArray[np.float32]
@@ -29,11 +34,13 @@ _NO_ACTION = np.zeros((1, spaces.ACTION_SIZE), np.bool_)
 
 
 class MultiWOZEnv(gym.Env[Observation, Any]):
-    """Play the system in a task-oriented dialogue with ConvLab's simulated user.
+    """Play the system in a task-oriented dialogue with a simulated user.
 
     ## Description
     The user has a goal in up to three of seven domains of Cambridge: things to find, to ask about
     and to book. Both sides speak in dialogue acts, and the system never sees the goal.
+    v0 is ConvLab's benchmark as it is. v1 has a user fitted to people, who has limited patience,
+    bookings that can fail, and a judge that asks whether the user was served.
 
     ## Action Space
     `MultiBinary(208)`: which of `ACTION_NAMES` to say. Forbidden acts are dropped. The mask is
@@ -41,11 +48,12 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
 
     ## Observation Space
     `Box(0, 1, (361,))`, named by `OBSERVATION_NAMES`: the user's acts, the system's last acts, the
-    slots filled, the domains booked and the number of matches in each.
+    slots filled, the domains booked and the number of matches in each. With noise, v1 gives the
+    user's acts and the filled slots a confidence above 0.5 in place of a 1.
 
     ## Rewards
-    -1 a turn, and on the last instead +80 for strict success or else -40; always less
-    `act_penalty` for each act said.
+    -1 a turn, and on the last instead +80 for success or else -40; always less `act_penalty`
+    for each act said. Success is ConvLab's `strict_success` on v0, and `served` on v1.
 
     ## Starting State
     The user opens. `reset` takes the options `goal` and `dialogue_seed`.
@@ -56,13 +64,16 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
     ## Arguments
     :param render_mode: `"ansi"` returns the transcript from `render`, and `"human"` prints it.
     :param words: Whether to render English beside the acts.
-    :param engine: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
-        episodes faster.
+    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
+    :param engine: `"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes
+        faster. The default is `"convlab"` on v0, and v1 has only `"compiled"`.
     :param act_penalty: The cost of each act that the system says.
-    :param error_rate: The probability that each of the user's acts is misheard.
+    :param error_rate: The probability that each of the user's acts is misheard; by default
+        0.15 on the noisy ids, and 0 on the others.
     :param domains: If given, only goals within these domains are drawn.
     :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
-    :param user: A `User` of your own, on the `convlab` engine. It is copied.
+    :param user: On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or
+        the JSON file of a fitted user. On v0, a `User` of your own for the `convlab` engine.
     :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
     :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
@@ -74,12 +85,13 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         render_mode: str | None = None,
         words: bool = False,
         *,
-        engine: str = "convlab",
+        env_id: str = "MultiWOZ-v0",
+        engine: str | None = None,
         act_penalty: float = 0.0,
-        error_rate: float = 0.0,
+        error_rate: float | None = None,
         domains: str | Sequence[str] | None = None,
         goals: GoalSource | None = None,
-        user: User | None = None,
+        user: UserChoice | None = None,
         tracker: Tracker | None = None,
         channel: Channel | None = None,
     ) -> None:
@@ -87,6 +99,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self.render_mode = render_mode
         self.words = words
         self.options = checked_options(
+            env_id=env_id,
             engine=engine,
             act_penalty=act_penalty,
             error_rate=error_rate,
@@ -105,7 +118,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self._legal_acts = np.zeros(spaces.ACTION_SIZE, np.bool_)
         self._exchanges: list[Exchange] = []
         self._outcome: dict[str, Any] | None = None
-        self._faults: Sequence[int] = ()
+        self._status = np.zeros(1, STATUS)
         self._lines_shown = 0
 
     def reset(
@@ -146,11 +159,12 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
             raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
         result = self._engine.play(_STEP, checked_action(action)[None], self._dialogue_seed)
         status: Any = result.status.item(0)  # As one tuple: reading field by field is slow.
-        _, acts_said, dropped_acts, terminated, _, self._faults, outcome = status
+        _, acts_said, dropped_acts, terminated, *_, outcome = status
+        self._status = result.status
         self._outcome = outcome_dict(outcome) if terminated else None
         info = self._record(result, dropped_acts)
         if self._outcome is not None:
-            info.update(is_success=self._outcome["strict_success"], outcome=dict(self._outcome))
+            info.update(is_success=self._outcome[self.options.success], outcome=dict(self._outcome))
         success = info.get("is_success", False)
         earned = float(reward(terminated, success, acts_said, self.options.act_penalty))
         return result.observations[0], earned, terminated, False, info
@@ -166,17 +180,19 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self._require_reset()
         said = (act for exchange in self._exchanges for act in exchange.system_acts)
         booked = {domain for intent, domain, _, _ in said if intent == "book"}
-        return DialogueState(self._engine.belief(0), tuple(sorted(booked)))
+        return DialogueState(self._engine.belief(0), tuple(sorted(booked)), self.options.is_v1)
 
     @property
     def transcript(self) -> Transcript:
         """The dialogue so far, with the user's goal: for people to read, not for agents."""
         self._require_reset()
-        transcript = Transcript(int(self._dialogue_seed[0]), self._engine.goal(0))
+        transcript = Transcript(
+            int(self._dialogue_seed[0]), self._engine.goal(0), self.options.env_id
+        )
         for exchange in self._exchanges:
             transcript.add(exchange)
         if self._outcome is not None:
-            transcript.finish(self._outcome, self._faults)
+            transcript.finish(self._status[0])
         return transcript
 
     def render(self) -> Any:

@@ -62,13 +62,16 @@ class VectorEnv(_VECTOR.VectorEnv):
         return self.step(self._pending_actions)
 
 
-def outcome_info(outcomes: NDArray[np.void], ended: NDArray[np.bool_]) -> dict[str, Any]:
+def outcome_info(
+    outcomes: NDArray[np.void], ended: NDArray[np.bool_], success: str
+) -> dict[str, Any]:
     """Return the `info` entries that hold where a dialogue has ended.
 
     :param outcomes: An `OUTCOME` record for each environment.
     :param ended: Which dialogues have ended.
+    :param success: The verdict that `is_success` goes by.
     """
-    successes = outcomes["strict_success"]
+    successes = outcomes[success]
     outcome: Any = outcomes
     if not _BEFORE_1:  # The wrappers of 0.29 index entries by environment; those of 1.x take dicts.
         outcome = dict.fromkeys(_OUTCOME_MASKS, ended)
@@ -76,11 +79,12 @@ def outcome_info(outcomes: NDArray[np.void], ended: NDArray[np.bool_]) -> dict[s
     return {"is_success": successes, "_is_success": ended, "outcome": outcome, "_outcome": ended}
 
 
-def final_info(result: StepResult, ended: NDArray[np.bool_]) -> dict[str, Any]:
+def final_info(result: StepResult, ended: NDArray[np.bool_], success: str) -> dict[str, Any]:
     """Return the `info` entries about dialogues that a step has both ended and replaced.
 
     :param result: What the engine returned for the step.
     :param ended: Which dialogues have ended.
+    :param success: The verdict that `is_success` goes by.
     """
     if not len(indices := ended.nonzero()[0]):
         return {}
@@ -90,17 +94,17 @@ def final_info(result: StepResult, ended: NDArray[np.bool_]) -> dict[str, Any]:
     if _BEFORE_1:
         key, (observations, infos) = "final_observation", np.empty((2, len(ended)), object)
         observations[indices] = np.fromiter(finals, object, len(indices))
-        successes = outcomes["strict_success"][indices].tolist()
+        successes = outcomes[success][indices].tolist()
         infos[indices] = [
-            {"is_success": success, "outcome": outcome}
-            for success, outcome in zip(successes, outcomes[indices], strict=True)
+            {"is_success": is_success, "outcome": outcome}
+            for is_success, outcome in zip(successes, outcomes[indices], strict=True)
         ]
     else:
         # An array of objects would stop `NumpyToTorch`.
         key, observations, infos = (
             "final_obs",
             result.final_observations,
-            outcome_info(outcomes, ended),
+            outcome_info(outcomes, ended, success),
         )
         observations.fill(0)
         observations[indices] = finals

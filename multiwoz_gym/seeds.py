@@ -37,6 +37,7 @@ class Salts(NamedTuple):
     to_system: int = 3 << 56
     to_user: int = 4 << 56
     words: int = 5 << 56
+    user: int = 6 << 56
 
 
 SALTS = Salts()

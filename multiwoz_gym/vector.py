@@ -12,11 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.engines.batch import DialogueBatch
-from multiwoz_gym.engines.options import GoalSource
+from multiwoz_gym.engines.options import GoalSource, UserChoice
 from multiwoz_gym.engines.protocol import StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.gymnasium_versions import DEFAULT_AUTORESET, VectorEnv, final_info, outcome_info
-from multiwoz_gym.parts import Channel, Tracker, User
+from multiwoz_gym.parts import Channel, Tracker
 
 Flags = NDArray[np.bool_]
 
@@ -44,13 +44,16 @@ class MultiWOZVectorEnv(VectorEnv):
         `"disabled"`, or Gymnasium's `AutoresetMode`. The default is the installed Gymnasium's.
     :param threads: How many threads share a step; by default one for each 512 environments, up to
         the number of cores. Results do not depend on it.
-    :param engine: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
-        episodes faster.
+    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
+    :param engine: `"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes
+        faster. The default is `"compiled"` on v0, and v1 has only `"compiled"`.
     :param act_penalty: The cost of each act that the system says.
-    :param error_rate: The probability that each of the user's acts is misheard.
+    :param error_rate: The probability that each of the user's acts is misheard; by default
+        0.15 on the noisy ids, and 0 on the others.
     :param domains: If given, only goals within these domains are drawn.
     :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
-    :param user: A `User` of your own, on the `convlab` engine. It is copied.
+    :param user: On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or
+        the JSON file of a fitted user. On v0, a `User` of your own for the `convlab` engine.
     :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
     :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
@@ -64,12 +67,13 @@ class MultiWOZVectorEnv(VectorEnv):
         *,
         autoreset_mode: str | Enum | None = None,
         threads: int | None = None,
-        engine: str = "compiled",
+        env_id: str = "MultiWOZ-v0",
+        engine: str | None = None,
         act_penalty: float = 0.0,
-        error_rate: float = 0.0,
+        error_rate: float | None = None,
         domains: str | Sequence[str] | None = None,
         goals: GoalSource | None = None,
-        user: User | None = None,
+        user: UserChoice | None = None,
         tracker: Tracker | None = None,
         channel: Channel | None = None,
     ) -> None:
@@ -86,6 +90,7 @@ class MultiWOZVectorEnv(VectorEnv):
             same_step=mode == "same_step",
             autoreset=mode != "disabled",
             threads=threads,
+            env_id=env_id,
             engine=engine,
             act_penalty=act_penalty,
             error_rate=error_rate,
@@ -131,7 +136,7 @@ class MultiWOZVectorEnv(VectorEnv):
         ended = result.status["terminated"].copy()
         info = self._record(result)
         if self._batch.same_step:
-            info.update(final_info(result, ended))
+            info.update(final_info(result, ended, self.options.success))
         return result.observations, rewards, ended.copy(), np.zeros(len(ended), np.bool_), info
 
     def action_masks(self) -> Flags:
@@ -179,7 +184,9 @@ class MultiWOZVectorEnv(VectorEnv):
         if self._observations is None:
             raise ResetNeeded("No dialogue has begun. Call reset() first.")
         booked = (domain for domain, bit in _BOOKED_BITS.items() if self._observations[index, bit])
-        return DialogueState(self._batch.engine.belief(index), tuple(sorted(booked)))
+        return DialogueState(
+            self._batch.engine.belief(index), tuple(sorted(booked)), self.options.is_v1
+        )
 
     def _record(self, result: StepResult) -> dict[str, Any]:
         # A copy would slow every step, so it is made only where partial resets are the rule.
@@ -198,5 +205,5 @@ class MultiWOZVectorEnv(VectorEnv):
             "_acts_said": everywhere,
             "dropped_acts": status["dropped_acts"],
             "_dropped_acts": everywhere,
-            **outcome_info(status["outcome"], status["terminated"]),
+            **outcome_info(status["outcome"], status["terminated"], self.options.success),
         }

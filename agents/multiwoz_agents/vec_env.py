@@ -14,8 +14,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.engines.batch import DialogueBatch
-from multiwoz_gym.engines.options import GoalSource
-from multiwoz_gym.parts import Channel, Tracker, User
+from multiwoz_gym.engines.options import GoalSource, UserChoice
+from multiwoz_gym.parts import Channel, Tracker
 
 
 class MultiWOZVecEnv(VecEnv):
@@ -28,12 +28,14 @@ class MultiWOZVecEnv(VecEnv):
     :param num_envs: The number of environments.
     :param seed: The seed of the first `reset`.
     :param threads: How many threads share a step. Results do not depend on it.
+    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
     :param engine: `"compiled"`, or `"convlab"`, which plays the same episodes more slowly.
     :param act_penalty: The cost of each act that the system says.
-    :param error_rate: The probability that each of the user's acts is misheard.
+    :param error_rate: The probability that each of the user's acts is misheard; by default
+        the id's.
     :param domains: If given, only goals within these domains are drawn.
     :param goals: If given, goals are drawn from this list or file.
-    :param user: A `User` of your own, on the `convlab` engine.
+    :param user: On v1, which user to play. On v0, a `User` of your own for the `convlab` engine.
     :param tracker: A `Tracker` of your own, on the `convlab` engine.
     :param channel: A `Channel` between the two sides, on the `convlab` engine.
     """
@@ -46,12 +48,13 @@ class MultiWOZVecEnv(VecEnv):
         seed: int | None = None,
         *,
         threads: int | None = None,
+        env_id: str = "MultiWOZ-v0",
         engine: str = "compiled",
         act_penalty: float = 0.0,
-        error_rate: float = 0.0,
+        error_rate: float | None = None,
         domains: str | Sequence[str] | None = None,
         goals: GoalSource | None = None,
-        user: User | None = None,
+        user: UserChoice | None = None,
         tracker: Tracker | None = None,
         channel: Channel | None = None,
     ) -> None:
@@ -59,6 +62,7 @@ class MultiWOZVecEnv(VecEnv):
             num_envs,
             same_step=True,
             threads=threads,
+            env_id=env_id,
             engine=engine,
             act_penalty=act_penalty,
             error_rate=error_rate,
@@ -112,7 +116,7 @@ class MultiWOZVecEnv(VecEnv):
             infos[index] = {
                 "terminal_observation": observation,
                 "TimeLimit.truncated": False,
-                "is_success": outcome["strict_success"],
+                "is_success": outcome[self.options.success],
                 "outcome": outcome,
                 "episode": {"r": earned, "l": turns, "t": elapsed},
             }

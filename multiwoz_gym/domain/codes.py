@@ -12,6 +12,7 @@ INTENT_NAMES = (
     *("bye", "reqmore", "greet", "thank", "welcome"),
 )
 INFORM, REQUEST, RECOMMEND, SELECT, BOOK, OFFERBOOK, NOOFFER, NOBOOK, BYE, REQMORE = range(10)
+THANK = INTENT_NAMES.index("thank")
 
 # Slots go by their goal names, as they do for the user: a train's day and a booking's are one.
 UNIFIED_SLOTS = {
@@ -29,9 +30,13 @@ NAME, AREA, PRICE_RANGE = map(SLOT_NAMES.index, ("name", "area", "pricerange"))
 DAY, PEOPLE, STAY, TIME = map(SLOT_NAMES.index, ("day", "people", "stay", "time"))
 DEPARTURE, DESTINATION = map(SLOT_NAMES.index, ("departure", "destination"))
 LEAVE_AT, ARRIVE_BY = map(SLOT_NAMES.index, ("leaveAt", "arriveBy"))
+TRAIN_ID, DEPARTMENT = map(SLOT_NAMES.index, ("trainID", "department"))
+BOOKING_DETAILS = (PEOPLE, DAY, STAY, TIME)
 
 UNSURE_VALUES = ("?", "dontcare", "none", "no")
-NUMBERS = tuple(map(str, range(100)))
+# Counts of matches go up to the number of trains.
+COUNTS = tuple(map(str, range(3000)))
+NUMBERS = COUNTS[:100]
 SAME_AREAS = tuple(f"same area as the {domain}" for domain in ontology.DOMAINS)
 SAME_PRICES = tuple(f"in the same price range as the {domain}" for domain in ontology.DOMAINS)
 PLACES = tuple(f"the {domain}" for domain in ontology.DOMAINS)
@@ -41,9 +46,11 @@ TAXI_ROW = {"car type": "some car", "phone": "00000000000"}
 # The database and the goals add their strings after these.
 FIRST_VALUES = (
     *("", *UNSURE_VALUES, "any", "not available", "the same", "the same day", "cambridge"),
-    *(*NUMBERS, *DAYS, *SAME_AREAS, *SAME_PRICES, *PLACES, *TAXI_ROW.values()),
+    *("unknown", *COUNTS, *DAYS, *SAME_AREAS, *SAME_PRICES, *PLACES, *TAXI_ROW.values()),
 )
 EMPTY, UNKNOWN, DONTCARE, NONE, NO, ANY, NOT_AVAILABLE, THE_SAME, SAME_DAY, CAMBRIDGE = range(10)
+NOT_KNOWN = FIRST_VALUES.index("unknown")
+"""What `MultiWOZ-v1` says for a cell that the database doesn't know."""
 # Each of these begins a run: add a number, a weekday or a domain.
 ZERO, MONDAY, SAME_AREA_AS, SAME_PRICE_AS, THE_PLACE = (
     FIRST_VALUES.index(run[0]) for run in (NUMBERS, DAYS, SAME_AREAS, SAME_PRICES, PLACES)

@@ -7,6 +7,7 @@ lacks or holds `?` in, and a time that cannot be read all let the row pass.
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from operator import itemgetter
 from typing import Any
 
 from multiwoz_gym.domain.bundle import bundled_json
@@ -48,6 +49,25 @@ def query(domain: str, constraints: Mapping[str, str], limit: int | None = None)
     if domain not in TABLES:
         raise InputError(f"The database has no {domain!r}; it has {', '.join(TABLES)}.")
     return [dict(row) for row in find(domain, as_columns(domain, constraints.items()), limit)]
+
+
+def search(domain: str, constraints: Mapping[str, str], limit: int | None = None) -> list[Entity]:
+    """Return copies of the rows that meet some constraints, as `MultiWOZ-v1` lists them.
+
+    Trains come nearest the wanted time first, and one that arrives after midnight is late.
+
+    :param domain: A domain that has a table.
+    :param constraints: Values for slots, which are named as in a belief state or in a goal.
+    :param limit: The most rows to return.
+    """
+    given = {c: v for c, v in as_columns(domain, constraints.items()) if v not in INDIFFERENT}
+    rows = find(domain, given.items())
+    if domain == "train" and "arriveBy" in given:
+        same_day = (row for row in rows if row["arriveBy"] >= row["leaveAt"])
+        rows = sorted(same_day, key=itemgetter("arriveBy"), reverse=True)
+    elif domain == "train" and "leaveAt" in given:
+        rows.sort(key=itemgetter("leaveAt"))
+    return [dict(row) for row in rows[:limit]]
 
 
 def as_columns(domain: str, constraints: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -150,6 +170,14 @@ def column_values(domain: str, column: str) -> list[str]:
     return list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
 
 
+def taxi_of(dialogue_seed: int) -> dict[str, str]:
+    """Return the `type` and the `phone` of a dialogue's taxi, as acts name them.
+
+    :param dialogue_seed: The dialogue's seed.
+    """
+    return dict(zip(("type", "phone"), taxi(dialogue_seed).values(), strict=True))
+
+
 def taxi(dialogue_seed: int) -> Entity:
     """Return the one taxi of a dialogue. ConvLab would draw another at every query.
 
@@ -169,9 +197,12 @@ class DialogueState:
     belief: BeliefState
     """The tracked value of each slot, or an empty string."""
     booked: tuple[str, ...]
-    """The domains in which the system has said `book`."""
+    """The domains in which the system has said `book`. In v1, a booking stands in each."""
+    is_v1: bool = False
+    """Whether the matches are listed as v1 lists them."""
 
     @property
     def matches(self) -> dict[str, list[Entity]]:
         """Each domain's rows that meet the belief; an act numbered 2 speaks of the second."""
-        return {domain: query(domain, self.belief.get(domain, {})) for domain in TABLES}
+        lookup = search if self.is_v1 else query
+        return {domain: lookup(domain, self.belief.get(domain, {})) for domain in TABLES}

@@ -118,6 +118,14 @@ def _goal(record: Any) -> Goal:
         record = record.get("goal", record)  # A dialogue of a corpus, or a saved transcript.
     if not isinstance(record, dict) or not record.keys() & {"inform", "message", "topic"}:
         return checked_goal(record)
+    return corpus_goal(record)
+
+
+def corpus_goal(record: Any) -> Goal:
+    """Return a goal of the corpus in the form that the environment takes.
+
+    :param record: The goal, in MultiWOZ's original format or in ConvLab's unified one.
+    """
     try:
         wishes = _from_unified(record) if "inform" in record else _from_original(record)
     except (AttributeError, KeyError, TypeError) as error:

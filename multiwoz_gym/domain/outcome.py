@@ -12,7 +12,7 @@ TURN_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -1.0, 80.0, -40.0
 
 
 class Fault(IntFlag):
-    """What went wrong in one domain of a goal."""
+    """What went wrong in one domain of a goal, as ConvLab's evaluator sees it."""
 
     NOT_BOOKED = 1
     UNANSWERED = 2
@@ -20,7 +20,20 @@ class Fault(IntFlag):
     WRONG_BOOKING = 8
 
 
-VERDICTS = ("complete", "success", "strict_success")
+class Unserved(IntFlag):
+    """Why the user was not served in one domain."""
+
+    UNNAMED = 1
+    WRONG_ENTITY = 2
+    UNANSWERED = 4
+    FALSE_VALUE = 8
+    NOT_BOOKED = 16
+    WRONG_BOOKING = 32
+    NO_REFERENCE = 64
+    UNWANTED_BOOKING = 128
+
+
+VERDICTS = ("served", "complete", "success", "strict_success")
 RATES = ("inform_precision", "inform_recall", "inform_f1", "book_rate")
 
 # A rate is NaN where it is undefined.
@@ -32,24 +45,26 @@ STATUS = np.dtype(
         ("acts_said", "i4"),
         ("dropped_acts", "i4"),
         ("terminated", "?"),
-        # The rest is zero until the dialogue ends. The first two go by the order of `DOMAINS`.
+        # The rest is zero until the dialogue ends. The arrays go by the order of `DOMAINS`.
+        ("lost_patience", "?"),
         ("in_goal", "u1", (len(DOMAINS),)),
         ("faults", "u1", (len(DOMAINS),)),
+        ("unserved", "u1", (len(DOMAINS),)),
         ("outcome", OUTCOME),
     ],
     align=True,
 )
 
 
-def reward(terminated: Any, strict_success: Any, acts_said: Any, act_penalty: float) -> Any:
+def reward(terminated: Any, succeeded: Any, acts_said: Any, act_penalty: float) -> Any:
     """Return the reward of one step, or of each step if given arrays.
 
     :param terminated: Whether the step ended the dialogue.
-    :param strict_success: Whether the dialogue succeeded.
+    :param succeeded: Whether the dialogue succeeded.
     :param acts_said: How many acts the system said.
     :param act_penalty: The cost of each act.
     """
-    ending = FAILURE_REWARD + strict_success * (SUCCESS_REWARD - FAILURE_REWARD)
+    ending = FAILURE_REWARD + succeeded * (SUCCESS_REWARD - FAILURE_REWARD)
     return TURN_REWARD + terminated * (ending - TURN_REWARD) - act_penalty * acts_said
 
 

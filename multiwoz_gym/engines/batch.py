@@ -27,7 +27,7 @@ class DialogueBatch:
 
     :param size: The number of environments.
     :param same_step: Whether the step that ends a dialogue replaces it, or else the next step.
-    :param engine: The name of the engine.
+    :param engine: The name of the engine; by default `compiled`.
     :param threads: How many threads share a step. By default the engine chooses.
     :param autoreset: If false, only `reset` replaces a dialogue, and `same_step` must be false.
     :param options: The other arguments of `MultiWOZEnv`.
@@ -37,14 +37,14 @@ class DialogueBatch:
         self,
         size: int,
         same_step: bool,
-        engine: str = "compiled",
+        engine: str | None = None,
         threads: int | None = None,
         autoreset: bool = True,
         **options: Any,
     ) -> None:
         self.size = checked_count(size, "num_envs", MAX_ENVIRONMENTS)
         self.same_step, self.autoreset = same_step, autoreset
-        self.options = checked_options(engine=engine, **options)
+        self.options = checked_options(default_engine="compiled", engine=engine, **options)
         self.options.warn_of_left_out()
         threads = None if threads is None else checked_count(threads, "threads", 1024)
         self.engine = make_engine(self.options, self.size, threads)
@@ -104,7 +104,7 @@ class DialogueBatch:
         chosen = checked_action(actions, (self.size, ACTION_SIZE))
         result = self.engine.play(self._orders, chosen, self._seeds.upcoming)
         status = result.status
-        ended, succeeded = status["terminated"], status["outcome"]["strict_success"]
+        ended, succeeded = status["terminated"], status["outcome"][self.options.success]
         rewards = reward(ended, succeeded, status["acts_said"], self.options.act_penalty)
         if self.same_step:
             started = ended.nonzero()[0]

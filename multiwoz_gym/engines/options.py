@@ -12,33 +12,55 @@ from typing import Any
 from multiwoz_gym.domain.goal_files import load_goals
 from multiwoz_gym.domain.goals import Goal, checked_goal
 from multiwoz_gym.domain.ontology import DOMAINS
-from multiwoz_gym.engines.winnable import why_unwinnable
+from multiwoz_gym.domain.user_model import UserModel, load_user_model
+from multiwoz_gym.engines.winnable import why_unservable, why_unwinnable
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.parts import Channel, Tracker, User
 
 ENGINES = ("convlab", "compiled")
+ERROR_RATES = {
+    "MultiWOZ-v0": 0.0,
+    "MultiWOZNoisy-v0": 0.15,
+    "MultiWOZ-v1": 0.0,
+    "MultiWOZNoisy-v1": 0.15,
+}
+"""Every id at the level of acts, with its default error rate."""
+V1_USERS = ("corpus", "agenda", "both")
 _PARTS = {"user": User, "tracker": Tracker, "channel": Channel}
 
 
 GoalSource = Iterable[Goal] | str | PathLike[str]
 """A list of goals, or the path of a file that `load_goals` reads."""
+UserChoice = User | UserModel | str | PathLike[str]
+"""On v0 a `User`. On v1 one of `V1_USERS`, or a fitted user or its JSON file."""
 
 
 @dataclass(frozen=True)
 class Options:
     """The checked arguments of an environment. `MultiWOZEnv` says what each means."""
 
+    env_id: str = "MultiWOZ-v0"
     engine: str = "convlab"
     act_penalty: float = 0.0
     error_rate: float = 0.0
     domains: tuple[str, ...] = DOMAINS
     goals: tuple[Goal, ...] = ()
     """The given goals that can be won."""
-    user: User | None = None
+    user: User | UserModel | str | None = None
     tracker: Tracker | None = None
     channel: Channel | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)
     """How many of the given goals cannot be won, for each reason."""
+
+    @property
+    def is_v1(self) -> bool:
+        """Whether the id is one of v1's."""
+        return is_v1(self.env_id)
+
+    @property
+    def success(self) -> str:
+        """The verdict that `is_success` and the last reward go by."""
+        return "served" if self.is_v1 else "strict_success"
 
     def warn_of_left_out(self) -> None:
         """Warn if goals were left out, where there is no report to say so."""
@@ -46,23 +68,41 @@ class Options:
             warnings.warn(describe_left_out(self.left_out), stacklevel=3)
 
 
-def checked_options(splits: Sequence[str] = ("train", "validation"), **given: Any) -> Options:
+def is_v1(env_id: str) -> bool:
+    """Return whether an id is one of v1's, or refuse it if it is unknown.
+
+    :param env_id: An id such as `MultiWOZ-v1`.
+    """
+    if not isinstance(env_id, str) or env_id not in ERROR_RATES:
+        raise InputError(f"There is no environment {env_id!r}; use {', '.join(ERROR_RATES)}.")
+    return env_id.endswith("-v1")
+
+
+def checked_options(
+    splits: Sequence[str] = ("train", "validation"), default_engine: str = "convlab", **given: Any
+) -> Options:
     """Check an environment's arguments, read its goals, and leave out those that cannot be won.
 
     :param splits: The splits to take a corpus's goals from, in order of preference. The default
         keeps the test split out of training.
+    :param default_engine: The engine of v0, unless one is given.
     :param given: Arguments of `MultiWOZEnv`. None stands for an argument's default.
     """
     known = [option.name for option in fields(Options) if option.name != "left_out"]
     if unknown := given.keys() - known:
         raise InputError(f"Unknown option {min(unknown)!r}; the options are {', '.join(known)}.")
     given = {name: value for name, value in given.items() if value is not None}
+    on_v1 = is_v1(given.setdefault("env_id", Options.env_id))
+    given.setdefault("error_rate", ERROR_RATES[given["env_id"]])
+    given.setdefault("engine", "compiled" if on_v1 else default_engine)
+    if on_v1:
+        given["user"] = _checked_v1_user(given)
     if "domains" in given and "goals" in given:
         raise InputError("Give domains=, to limit the goals that are drawn, or goals=, not both.")
     if "domains" in given:
         given["domains"] = _checked_domains(given["domains"])
     if "goals" in given:
-        given["goals"], given["left_out"] = _winnable(_checked_goals(given["goals"], splits))
+        given["goals"], given["left_out"] = _winnable(_checked_goals(given["goals"], splits), on_v1)
     options = Options(**given)
     if options.engine not in ENGINES:
         raise InputError(f"There is no engine {options.engine!r}; choose 'convlab' or 'compiled'.")
@@ -70,8 +110,26 @@ def checked_options(splits: Sequence[str] = ("train", "validation"), **given: An
         raise InputError(f"act_penalty must be a finite number, not {options.act_penalty!r}.")
     if not (isinstance(options.error_rate, Real) and 0 <= options.error_rate <= 1):
         raise InputError(f"error_rate must be from 0 to 1, not {options.error_rate!r}.")
-    _check_parts(options)
+    if not on_v1:
+        _check_parts(options)
     return options
+
+
+def _checked_v1_user(given: Mapping[str, Any]) -> UserModel | str:
+    env_id, user = given["env_id"], given.get("user", "corpus")
+    for name in ("tracker", "channel"):
+        if name in given:
+            raise InputError(f"{env_id} cannot run {name}=; parts of your own need MultiWOZ-v0.")
+    if given["engine"] == "convlab":
+        raise InputError(f"{env_id} cannot run on engine='convlab'; it has only 'compiled'.")
+    if isinstance(user, UserModel) or (isinstance(user, str) and user in V1_USERS):
+        return user
+    if isinstance(user, str | PathLike) and str(user).lower().endswith(".json"):
+        return load_user_model(user)
+    raise InputError(
+        f"user= of {env_id} is 'corpus', 'agenda', 'both' or the JSON file of a fitted user, not "
+        f"{user!r}. A `User` of your own needs MultiWOZ-v0."
+    )
 
 
 def _checked_domains(domains: str | Sequence[str]) -> tuple[str, ...]:
@@ -95,8 +153,8 @@ def _checked_goals(goals: Any, splits: Sequence[str]) -> list[Goal]:
     return listed
 
 
-def _winnable(goals: list[Goal]) -> tuple[tuple[Goal, ...], dict[str, int]]:
-    reasons = list(map(why_unwinnable, goals))
+def _winnable(goals: list[Goal], on_v1: bool) -> tuple[tuple[Goal, ...], dict[str, int]]:
+    reasons = list(map(why_unservable if on_v1 else why_unwinnable, goals))
     left_out = dict(Counter(filter(None, reasons)).most_common())
     if all(reasons):
         raise InputError(f"No goal remains to be played. {describe_left_out(left_out)}")
@@ -113,6 +171,8 @@ def describe_left_out(left_out: Mapping[str, int]) -> str:
 
 
 def _check_parts(options: Options) -> None:
+    if isinstance(options.user, str | PathLike | UserModel):
+        raise InputError(f"{options.env_id} has only ConvLab's user; MultiWOZ-v1 has a choice.")
     for name, protocol in _PARTS.items():
         part = getattr(options, name)
         if part is not None and options.engine == "compiled":

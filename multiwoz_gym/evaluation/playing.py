@@ -8,15 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.outcome import STATUS, outcome_dict
+from multiwoz_gym.domain.outcome import STATUS
 from multiwoz_gym.domain.spaces import ACTION_SIZE, SYSTEM_BITS
 from multiwoz_gym.engines import make_engine
-from multiwoz_gym.engines.options import GoalSource, Options, checked_count, checked_options
+from multiwoz_gym.engines.options import (
+    GoalSource,
+    Options,
+    UserChoice,
+    checked_count,
+    checked_options,
+)
 from multiwoz_gym.engines.protocol import Engine, Order
 from multiwoz_gym.evaluation.agent import Agent, Speaker
 from multiwoz_gym.evaluation.report import Report
 from multiwoz_gym.evaluation.transcript import Transcript
-from multiwoz_gym.parts import Channel, Tracker, User
+from multiwoz_gym.parts import Channel, Tracker
 from multiwoz_gym.seeds import checked_seed, drawn_seed, suite_seeds
 
 MAX_DIALOGUES = 10_000_000
@@ -32,12 +38,13 @@ def evaluate(
     seed: int | None = None,
     deterministic: bool = True,
     transcripts: bool = False,
-    engine: str = "convlab",
+    env_id: str = "MultiWOZ-v0",
+    engine: str | None = None,
     act_penalty: float = 0.0,
-    error_rate: float = 0.0,
+    error_rate: float | None = None,
     domains: str | Sequence[str] | None = None,
     goals: GoalSource | None = None,
-    user: User | None = None,
+    user: UserChoice | None = None,
     tracker: Tracker | None = None,
     channel: Channel | None = None,
 ) -> Report:
@@ -53,21 +60,25 @@ def evaluate(
     :param seed: If given, the dialogues are instead those that follow `env.reset(seed=seed)`.
     :param deterministic: Whether the agent takes its likeliest acts rather than sampling them.
     :param transcripts: Whether to keep every dialogue in `Report.transcripts`.
-    :param engine: `"convlab"`, which defines the benchmark, or `"compiled"`, which plays the same
-        episodes faster.
+    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
+    :param engine: `"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes
+        faster. The default is `"convlab"` on v0, and v1 has only `"compiled"`.
     :param act_penalty: Accepted as the environment accepts it. No score depends on it.
-    :param error_rate: The probability that each of the user's acts is misheard.
+    :param error_rate: The probability that each of the user's acts is misheard; by default
+        0.15 on the noisy ids, and 0 on the others.
     :param domains: If given, only goals within these domains are drawn.
     :param goals: A list or a file of goals to play in order. Those that no system can win are left
         out, and the report counts them. A corpus gives its `test` split to the `test` suite, and
         its `validation` split to `dev`.
-    :param user: A `User` of your own, on the `convlab` engine. It is copied.
+    :param user: On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or
+        the JSON file of a fitted user. On v0, a `User` of your own for the `convlab` engine.
     :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
     :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
     speaker = Speaker(agent, deterministic)
     checked = checked_options(
         ("test", "validation") if suite == "test" else ("validation", "train"),
+        env_id=env_id,
         engine=engine,
         act_penalty=act_penalty,
         error_rate=error_rate,
@@ -84,7 +95,7 @@ def evaluate(
         sequence = np.full(count, checked_seed(seed), np.uint64)
         seeds = drawn_seed(sequence, np.arange(count, dtype=np.uint64))
     size = min(count, _WAVE)
-    player = _Player(speaker, make_engine(checked, size, threads=1), size)
+    player = _Player(speaker, make_engine(checked, size, threads=1), size, checked.env_id)
     endings, kept = [], []
     for first in range(0, count, size):
         wave = seeds[first : first + size]
@@ -100,18 +111,19 @@ def evaluate(
         kept,
         dict(checked.left_out),
         _goals_hash(checked, count),
+        checked.success,
     )
 
 
 def _goals_hash(options: Options, count: int) -> str:
     """A hash of what decides each dialogue's goal, its seed apart."""
     played = options.goals[:count]
-    return hashlib.sha256(json.dumps([options.domains, played]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([options.is_v1, options.domains, played]).encode()).hexdigest()
 
 
 class _Player:
-    def __init__(self, speaker: Speaker, engine: Engine, size: int) -> None:
-        self.speaker, self.engine, self.size = speaker, engine, size
+    def __init__(self, speaker: Speaker, engine: Engine, size: int, env_id: str) -> None:
+        self.speaker, self.engine, self.size, self.env_id = speaker, engine, size, env_id
         self.act_counts = np.zeros(ACTION_SIZE, np.int64)
 
     def play(
@@ -128,7 +140,9 @@ class _Player:
         # Spare rows of the last wave repeat a real one, so that the agent's batch keeps its size.
         observations[count:], legal_acts[count:] = observations[0], legal_acts[0]
         if records is not None:
-            records += [Transcript(int(seeds[at]), self.engine.goal(at)) for at in range(count)]
+            records += [
+                Transcript(int(seeds[at]), self.engine.goal(at), self.env_id) for at in range(count)
+            ]
             self._record(records, playing, result.status)
         endings = np.zeros(count, STATUS)
         said, dropped = np.zeros((2, self.size), np.int32)
@@ -159,4 +173,4 @@ class _Player:
         for at in playing.tolist():
             records[at].add(self.engine.exchange(at))
             if status["terminated"][at]:
-                records[at].finish(outcome_dict(status["outcome"].item(at)), status["faults"][at])
+                records[at].finish(status[at])

@@ -16,6 +16,7 @@ from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.intervals import Estimate, paired_interval, wilson_interval
 from multiwoz_gym.evaluation.transcript import Transcript
+from multiwoz_gym.evaluation.unserved import REASONS
 
 # A failure is put down to the first of these that holds.
 _OUT_OF_TURNS = "ran out of turns"
@@ -48,24 +49,27 @@ class Report:
     """How many of the given goals were not played because no system can win them, by reason."""
     goals_hash: str = ""
     """Equal between two reports if the same seeds gave both the same goals."""
+    success: str = "strict_success"
+    """The verdict that counts as success in the environment: `served` on v1."""
 
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
         """An array for each score and for the cause of failure, with an entry a dialogue."""
-        endings = self._endings
+        endings, unserved = self._endings, self._unserved()
         return {
             "dialogue_seed": self.dialogue_seeds,
             **{name: endings["outcome"][name] for name in VERDICTS + RATES},
             "turns": endings["turn"],
             "acts_said": endings["acts_said"],
             "dropped_acts": endings["dropped_acts"],
-            "failure": self._failures(),
+            "failure": unserved if self.success == "served" else self._failures(),
+            "unserved": unserved,
         }
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
         """A dict for each dialogue, with its seed, domains, scores and cause of failure."""
-        names = ("dialogue_seed", "turns", "acts_said", "dropped_acts", "failure")
+        names = ("dialogue_seed", "turns", "acts_said", "dropped_acts", "failure", "unserved")
         lists = {name: self.columns[name].tolist() for name in names}
         in_goal, outcomes = self._endings["in_goal"].tolist(), self._endings["outcome"].tolist()
         return [
@@ -88,19 +92,21 @@ class Report:
             for name, estimate in estimates.items()
             if estimate
         }
-        failed = self.columns["failure"][~self.columns["strict_success"]]
+        failed = self.columns["failure"][~self.columns[self.success]]
+        unserved = self.columns["unserved"][~self.columns["served"]]
         return {
             "dialogues": count,
             **{name: estimate and estimate.value for name, estimate in estimates.items()},
             "intervals": intervals,
             "domains": self._by_domain(),
             "failures": dict(Counter(failed).most_common()),
+            "unserved": dict(Counter(unserved).most_common()),
             "left_out": {"goals": sum(self.left_out.values()), "reasons": dict(self.left_out)},
         }
 
     def _estimates(self) -> dict[str, Estimate | None]:
         columns = self.columns
-        turns, succeeded = columns["turns"], columns["strict_success"]
+        turns, succeeded = columns["turns"], columns[self.success]
         everyone = np.ones(len(turns))
         return {
             **{name: Estimate.of(columns[name], everyone) for name in VERDICTS},
@@ -124,14 +130,26 @@ class Report:
         causes[failed & (endings["turn"] == MAX_TURNS)] = _OUT_OF_TURNS
         return causes
 
+    def _unserved(self) -> NDArray[np.object_]:
+        endings = self._endings
+        failed = ~endings["outcome"]["served"]
+        flags = np.bitwise_or.reduce(endings["unserved"], axis=1)
+        causes = np.full(len(endings), None, object)
+        for reason, cause in reversed(REASONS.items()):
+            causes[flags & reason.value != 0] = cause
+        causes[failed & (endings["turn"] == MAX_TURNS)] = _OUT_OF_TURNS
+        causes[failed & endings["lost_patience"]] = "the user lost its patience"
+        return causes
+
     def _by_domain(self) -> dict[str, dict[str, Any]]:
-        results = {}
+        results, faults = {}, self._endings["unserved" if self.success == "served" else "faults"]
         for at, domain in enumerate(DOMAINS):
             if (wanted := self._endings["in_goal"][:, at] == 1).any():
                 results[domain] = {
                     "dialogues": int(wanted.sum()),
+                    "served": float(self.columns["served"][wanted].mean()),
                     "strict_success": float(self.columns["strict_success"][wanted].mean()),
-                    "domain_success": float((self._endings["faults"][wanted, at] == 0).mean()),
+                    "domain_success": float((faults[wanted, at] == 0).mean()),
                     "turns": float(self.columns["turns"][wanted].mean()),
                 }
         return results
@@ -145,15 +163,19 @@ class Report:
             lines.append(f"{label:<26}{summary[name]:>8{style}}   {low:{style}} to {high:{style}}")
         if self.left_out:
             lines += ["", *textwrap.wrap(describe_left_out(self.left_out), 80)]
-        lines += ["", "goals with      dialogues  strict success  this domain right  turns"]
+        lines += ["", "goals with      dialogues  served  strict success  this domain right  turns"]
         for domain, result in summary["domains"].items():
             lines.append(
-                f"{domain:<16}{result['dialogues']:>9,}{result['strict_success']:>16.1%}"
-                f"{result['domain_success']:>19.1%}{result['turns']:>7.2f}"
+                f"{domain:<16}{result['dialogues']:>9,}{result['served']:>8.1%}"
+                f"{result['strict_success']:>16.1%}{result['domain_success']:>19.1%}{result['turns']:>7.2f}"
             )
-        if summary["failures"]:
-            lines += ["", "failures".ljust(25) + "dialogues"]
-            lines += [f"{cause:<26}{count:>8,}" for cause, count in summary["failures"].items()]
+        causes = {"not served": summary["unserved"]}
+        if self.success != "served":
+            causes["failures, for ConvLab"] = summary["failures"]
+        for heading, counts in causes.items():
+            if counts:
+                lines += ["", f"{heading:<34}dialogues"]
+                lines += [f"{cause:<34}{count:>9,}" for cause, count in counts.items()]
         return "\n".join(lines)
 
     __repr__ = __str__

@@ -1,14 +1,19 @@
 """The record of a dialogue, for reading in a terminal or a notebook."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from multiwoz_gym.domain.acts import Act, describe_acts, thawed
 from multiwoz_gym.domain.goals import Goal, describe_goal
+from multiwoz_gym.domain.outcome import outcome_dict
+from multiwoz_gym.domain.served import ServedJudge
+from multiwoz_gym.engines.options import is_v1
 from multiwoz_gym.engines.protocol import Exchange
 from multiwoz_gym.evaluation.faults import explain_faults
+from multiwoz_gym.evaluation.unserved import explain_unserved, follow
 from multiwoz_gym.seeds import SALTS, side_stream
 
 
@@ -44,6 +49,8 @@ class Transcript:
     """The seed that `reset` takes to replay the dialogue."""
     goal: Goal
     """What the user wanted."""
+    env_id: str = "MultiWOZ-v0"
+    """The environment that it was played in."""
     turns: list[Utterance] = field(default_factory=list)
     """The turns so far, the user's first."""
     outcome: dict[str, Any] | None = None
@@ -51,14 +58,26 @@ class Transcript:
     faults: list[str] = field(default_factory=list)
     """A line for each request or booking that went wrong."""
 
-    def finish(self, outcome: dict[str, Any], faults: Sequence[int]) -> None:
+    def finish(self, status: np.void) -> None:
         """Record how the dialogue ended, and work out what went wrong.
 
-        :param outcome: The verdicts and rates.
-        :param faults: The judge's `Fault` flags for each of `DOMAINS`.
+        :param status: The engine's last `STATUS` of the dialogue.
         """
-        heard = [turn.acts if turn.heard is None else turn.heard for turn in self.turns]
-        self.outcome, self.faults = dict(outcome), explain_faults(self.goal, faults, heard)
+        self.outcome, self.faults = outcome_dict(status["outcome"].item()), []
+        if status["lost_patience"]:
+            self.faults.append("the user lost its patience and left")
+        if not (is_v1(self.env_id) or self.outcome["strict_success"]):
+            self.faults += explain_faults(self.goal, status["faults"], self._heard())
+        elif not self.outcome["served"]:
+            self.faults += explain_unserved(self.goal, status["unserved"], self.served_judge())
+
+    def served_judge(self) -> ServedJudge:
+        """Return the served judge, after it has followed the turns so far."""
+        said = [turn.acts for turn in self.turns]
+        return follow(self.goal, said, self._heard(), self.dialogue_seed, is_v1(self.env_id))
+
+    def _heard(self) -> list[list[Act]]:
+        return [turn.acts if turn.heard is None else turn.heard for turn in self.turns]
 
     def add(self, exchange: Exchange) -> None:
         """Append a system turn and the user's reply.
@@ -92,7 +111,9 @@ class Transcript:
         rows = [("goal", describe_goal(self.goal))]
         rows += [(turn.speaker, turn.lines()) for turn in self.turns]
         if self.outcome is not None:
-            verdict = "success" if self.outcome["strict_success"] else "failure"
+            verdict = "served" if self.outcome["served"] else "not served"
+            if not is_v1(self.env_id):
+                verdict += ", " + ("success" if self.outcome["strict_success"] else "failure")
             rows.append(("result", [f"{verdict} after {len(self.turns) // 2} turns", *self.faults]))
         return rows
 

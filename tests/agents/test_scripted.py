@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multiwoz_agents.scripted import SCRIPTED, RulesAgent
+from multiwoz_agents.scripted import SCRIPTED, NamelessAgent, RulesAgent
 from multiwoz_gym import ACTION_NAMES, OBSERVATION_NAMES, InputError, evaluate
 from multiwoz_gym.domain.spaces import to_action_masks
 
@@ -21,8 +21,23 @@ def score(agent, dialogues=500, **options):
     return evaluate(SCRIPTED[agent](), dialogues, suite="dev", engine="compiled", **options).summary
 
 
-def test_rules_answers_only_what_was_asked():
-    assert reply("rules", "user:hotel-request-phone-?") == {"hotel-inform-phone-1"}
+def test_rules_answers_only_what_was_asked_and_names_the_place():
+    asked = "user:hotel-request-phone-?"
+    assert reply("nameless", asked) == {"hotel-inform-phone-1"}
+    assert reply("rules", asked) == {"hotel-inform-phone-1", "hotel-inform-name-1"}
+
+
+def test_convlabs_judge_cannot_tell_whether_a_place_was_named():
+    rules, nameless = score("rules", 2000), score("nameless", 2000)
+    assert min(rules["strict_success"], nameless["strict_success"], rules["served"]) > 0.97
+    assert nameless["served"] < 0.3
+
+
+def test_checking_unsure_values_pays_on_v1():
+    careful, careless = (
+        score(name, env_id="MultiWOZNoisy-v1") for name in ("threshold", "serving")
+    )
+    assert careful["served"] > careless["served"] + 0.1
 
 
 def test_rules_asks_again_before_it_says_that_nothing_matches():
@@ -38,7 +53,7 @@ def test_confirm_waits_for_every_booking_detail():
     assert "hotel-book-none-none" in reply("confirm", *some, "filled:hotel-book people")
 
 
-@pytest.mark.parametrize("name", ["rules", "inform-everything", "confirm"])
+@pytest.mark.parametrize("name", sorted(SCRIPTED.keys() - {"random"}))
 @given(seed=st.integers(0, 2**32))
 def test_a_batch_gets_the_replies_of_its_rows_and_keeps_to_the_mask(name, seed):
     rng = np.random.default_rng(seed)
@@ -76,7 +91,7 @@ def test_confirming_pays_on_a_noisy_channel():
     assert confirm["strict_success"] > rules["strict_success"] + 0.1
 
 
-def test_rules_chooses_the_acts_of_the_script_recorded_in_convlab(shared):
+def test_nameless_chooses_the_acts_of_the_script_recorded_in_convlab(shared):
     with gzip.open(shared / "reference/dialogues.jsonl.gz") as lines:
         recorded = [each for each in map(json.loads, lines) if each["policy"] == "rules"]
     assert recorded
@@ -85,7 +100,7 @@ def test_rules_chooses_the_acts_of_the_script_recorded_in_convlab(shared):
         for before, turn in zip(seen, dialogue["turns"], strict=False):
             legal = ~np.isin(np.arange(208), before["forbidden"])
             observation = np.isin(np.arange(361), before["observation"])
-            action, _ = RulesAgent().predict(observation, action_masks=to_action_masks(legal))
+            action, _ = NamelessAgent().predict(observation, action_masks=to_action_masks(legal))
             # No act at all is said as `reqmore`.
             expected = set(turn["action"]) - {ACTION_NAMES.index("general-reqmore-none-none")}
             assert set(np.flatnonzero(action)) == expected

@@ -1,6 +1,7 @@
 import copy
 import hashlib
 import pickle
+from itertools import product
 
 import gymnasium as gym
 import numpy as np
@@ -18,6 +19,8 @@ from multiwoz_gym.domain.spaces import to_legal_acts
 from multiwoz_gym.seeds import Stream
 
 IDS = ("MultiWOZ-v0", "MultiWOZNoisy-v0")
+V1_IDS = ("MultiWOZ-v1", "MultiWOZNoisy-v1")
+EVERY_ID = [*product(IDS, ENGINES), *product(V1_IDS, ["compiled"])]
 SILENCE = np.zeros(ACTS, np.int8)
 TABLE = {
     "restaurant": {
@@ -48,12 +51,12 @@ def episode(env, **reset):
     return info["goal"], finish(env, observation)[0]
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(("env_id", "engine"), EVERY_ID)
 def test_passes_gymnasiums_checker(env_id, engine):
     check_env(gym.make(env_id, engine=engine).unwrapped)
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(("env_id", "engine"), EVERY_ID)
 def test_passes_sb3s_checker(env_id, engine):
     checker = pytest.importorskip("stable_baselines3.common.env_checker")
     checker.check_env(gym.make(env_id, engine=engine))
@@ -101,7 +104,7 @@ def test_a_silent_system_fails_after_twenty_turns(engine):
     assert steps[-1][4]["is_success"] is False
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(("env_id", "engine"), EVERY_ID)
 def test_an_episode_is_a_function_of_its_dialogue_seed(env_id, engine):
     env, other = (gym.make(env_id, engine=engine) for _ in range(2))
     env.reset(seed=5)
@@ -143,7 +146,10 @@ def test_whole_episodes_have_not_changed(env_id, checksum, engine):
             action = acts_to_action(stream.sample(ACTION_NAMES, acts))
             observation, reward, terminated, _, info = env.step(action)
             digest.update(observation.tobytes() + info["legal_acts"].tobytes())
-            told = reward, info["system_acts"], info["user_acts"], info.get("outcome")
+            outcome = info.get("outcome")
+            if outcome and "v0" in env_id:
+                del outcome["served"]  # It is reported beside the benchmark, and is no part of it.
+            told = reward, info["system_acts"], info["user_acts"], outcome
             digest.update(repr(told).encode())
     assert digest.hexdigest()[:16] == checksum
 
@@ -160,7 +166,7 @@ def test_changing_the_acts_in_info_changes_nothing_else(engine):
     assert env.dialogue_state.booked == ("hotel",)
 
 
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(("env_id", "engine"), EVERY_ID)
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_goes_on_identically(env_id, engine, clone):
     env = gym.make(env_id, engine=engine)
@@ -226,7 +232,7 @@ def test_rendering_shows_the_goal_and_each_turn_once(engine, capsys):
     printed = capsys.readouterr().out
     assert printed == f"{env.transcript}\n"
     assert printed.startswith("goal    restaurant: wants food=korean; asks for phone; books")
-    assert "result  success" in printed
+    assert "result  served, success" in printed
     env = gym.make("MultiWOZ-v0", engine=engine, render_mode="ansi", words=True)
     finish(env, env.reset(seed=0, options={"goal": TABLE})[0])
     assert len(env.render()) > len(printed)

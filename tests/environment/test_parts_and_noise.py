@@ -87,7 +87,7 @@ def test_without_errors_the_noisy_environment_is_the_clean_one(engine):
         env.reset(seed=0)
         for _ in range(20):
             env.step(np.zeros(ACTS))
-    assert envs[0].transcript == envs[1].transcript
+    assert str(envs[0].transcript) == str(envs[1].transcript)
 
 
 def test_acts_are_misheard_at_the_rate_asked_for_and_goodbye_never():

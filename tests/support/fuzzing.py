@@ -9,11 +9,12 @@ from multiwoz_gym import MultiWOZVectorEnv
 from multiwoz_gym.engines import options as engine_options
 
 
-def fuzz(engine, steps):
+def fuzz(engine, steps, env_id):
     size, rng, played = 1000 if engine == "compiled" else 50, np.random.default_rng(0), 0
     for seed in range(max(steps // (50 * size), 2)):
         goals = [any_goal(rng) for _ in range(size)] if seed % 2 else None
         options = {"goals": goals, "error_rate": [0, 0, 0.3][seed % 3], "autoreset": "same_step"}
+        options |= {"env_id": env_id, "user": "both" if "v1" in env_id else None}
         envs, policy = MultiWOZVectorEnv(size, engine=engine, **options), MixedPlay(size, seed)
         observations, info = envs.reset(seed=seed * size)
         for _ in range(50):
@@ -27,5 +28,6 @@ def fuzz(engine, steps):
 
 
 if __name__ == "__main__":
-    engine_options.why_unwinnable = lambda goal: None  # Hopeless goals must break nothing either.
-    print(fuzz(sys.argv[1], int(sys.argv[2])))
+    # Hopeless goals must break nothing either.
+    engine_options.why_unwinnable = engine_options.why_unservable = lambda goal: None
+    print(fuzz(sys.argv[1], int(sys.argv[2]), sys.argv[3]))

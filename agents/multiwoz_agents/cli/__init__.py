@@ -19,6 +19,7 @@ COMMANDS = {
     "export": "write dialogues as a Minari data set or as imitation trajectories",
     "sweep": "train over a grid of settings and seeds, locally or on a Ray cluster",
     "reproduce": "run every experiment of the results page, and write that page",
+    "fit-user": "fit the simulated user of MultiWOZ-v1 to a corpus",
     "train-nlu": "fine-tune the model that turns sentences into acts",
     "zoo": "run RL Zoo's train or enjoy with our agent registered",
 }

@@ -11,9 +11,18 @@ from multiwoz_gym.domain.goal_statistics import ordering_odds
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import BeliefState
 from multiwoz_gym.domain.spaces import ACTION_SIZE
+from multiwoz_gym.domain.user_model import UserModel, shipped_user_model
 from multiwoz_gym.engines.compiled import spelling
 from multiwoz_gym.engines.compiled.kernel import announcing_compilation, kernel
-from multiwoz_gym.engines.compiled.layout import DIALOGUE, GOAL, SETTINGS, offset_of
+from multiwoz_gym.engines.compiled.layout import (
+    AGENDA_USER,
+    CORPUS_USER,
+    DIALOGUE,
+    EITHER_USER,
+    GOAL,
+    SETTINGS,
+    offset_of,
+)
 from multiwoz_gym.engines.compiled.tables import load_tables
 from multiwoz_gym.engines.compiled.threads import default_threads, run_in_shares
 from multiwoz_gym.engines.options import Options
@@ -23,9 +32,17 @@ _DIALOGUE_WORDS = DIALOGUE.itemsize // 2
 _SYSTEM_ACTS_AT, _USER_ACTS_AT, _HEARD_ACTS_AT, _GOAL_AT = (
     offset_of(field) // 2 for field in ("system_acts", "user_acts", "heard_acts", "goal")
 )
+_USER_KINDS: dict[Any, int] = {"agenda": AGENDA_USER, "both": EITHER_USER}
 
 
 class CompiledEngine:
+    """An `Engine` whose dialogues are records of integers.
+
+    :param options: The environment's options.
+    :param size: The number of dialogues.
+    :param threads: How many threads share a step; by default one for each 512 dialogues.
+    """
+
     def __init__(self, options: Options, size: int, threads: int | None = None) -> None:
         self._options = options
         self._size = size
@@ -83,6 +100,11 @@ class CompiledEngine:
 def _settings(options: Options) -> NDArray[np.void]:
     odds = ordering_odds(options.domains)
     settings = np.zeros(1, SETTINGS)
+    if options.is_v1:
+        model = options.user if isinstance(options.user, UserModel) else shipped_user_model()
+        settings["repaired"] = True
+        settings["user_kind"] = _USER_KINDS.get(options.user, CORPUS_USER)
+        settings["user"] = spelling.code_user(model)
     settings["error_rate"], settings["ordering_count"] = options.error_rate, len(odds)
     settings["orderings"][0, : len(odds)] = list(map(spelling.code_ordering, odds))
     settings["ordering_totals"][0, : len(odds)] = list(accumulate(odds.values()))

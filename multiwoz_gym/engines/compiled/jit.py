@@ -77,3 +77,11 @@ def source_fingerprint() -> str:
     """Return a hash of `source_files`, which names the cached tables and kernel."""
     digests = "".join(map(sha256, source_files()))
     return hashlib.sha256(digests.encode()).hexdigest()[:16]
+
+
+def kernel_version() -> tuple[int, int]:
+    """Return what a cached kernel must close over.
+
+    Numba's cache watches the kernel's own file alone, but it does key on a function's closure.
+    """
+    return int(source_fingerprint()[:15], 16), int(bool(numba.config.BOUNDSCHECK))

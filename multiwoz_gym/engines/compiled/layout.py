@@ -7,20 +7,18 @@ import numpy as np
 from multiwoz_gym.domain.codes import DOMAIN_NAMES, SLOT_NAMES
 from multiwoz_gym.domain.goal_statistics import ordering_odds
 from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.domain.served.notes import SERVED_NOTES, record
+from multiwoz_gym.domain.served.notes import Record as Record
 from multiwoz_gym.domain.spaces import ACTION_SIZE, FILLED_BITS, OBSERVATION_SIZE
-
-Record = Any
-"""One element of a structured array, whose fields Numba reads as attributes."""
+from multiwoz_gym.domain.user_model import DECISIONS, FACTORS, FEATURES, Costs
 
 MAX_SLOTS = 10  # A hotel goal that asks for everything.
-MAX_MATCHES = 10  # The vectoriser looks no further.
+MAX_MATCHES = 10  # ConvLab's vectoriser looks no further.
+MAX_USER_ACTS = 32
+AGENDA_USER, CORPUS_USER, EITHER_USER = range(3)
 # From here on, an observation's bits last from turn to turn: slots filled, bookings and matches.
 STATE_START = FILLED_BITS.start
 NO_STATE_BIT = OBSERVATION_SIZE - STATE_START  # A spare, for what no observation shows.
-
-
-def record(**fields: Any) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
 
 
 def acts(capacity: int) -> np.dtype[np.void]:
@@ -39,29 +37,49 @@ ORDERING = record(size="i2", domains=("u2", len(DOMAINS)))
 GOAL = record(ordering=ORDERING, wishes=(WISHES, len(DOMAINS)))
 
 # How far the user has come with one domain.
-PROGRESS = record(in_goal="?", failing="?", booked="?", answered_slots="i8")
+PROGRESS = record(in_goal="?", failing="?", failing_booking="?", booked="?", answered_slots="i4")
 USER = record(
     domain="i2",
     pushes="i2",
+    repaired="?",
     progress=(PROGRESS, len(DOMAIN_NAMES)),
     shuffled=CONSTRAINTS,
     agenda=acts(96),  # No act is on it twice, and a user has fewer than this.
 )
 
+# What a user of v1 remembers of one domain. Sets of slots have a bit for each.
+MEMORY = record(
+    opened="?",
+    closed="?",  # Only in a replayed corpus: the person has moved on.
+    system_did="u1",
+    asked_slots="i4",
+    blamed_slots="i4",
+    given_slots="i4",
+    owed_slots="i4",
+    doubted_slots="i4",
+    given=("u2", len(SLOT_NAMES)),
+)
+# Where the corpus user has come to in the turn that it is putting together.
+DRAFT = record(first_act="i2", stage="i2", taken="i2", passed="i2", to_come="i2")
+
 # What the system knows of one domain.
 KNOWLEDGE = record(
     filled_slots="i4",
+    indifferent_slots="i4",
+    booking_state="i4",  # Bits beside those of `filled_slots`, on which the mask of v1 depends.
+    booked_row="i2",
     blank="?",
     match_count="i2",
     matches=("i2", MAX_MATCHES),
     belief=("u2", len(SLOT_NAMES)),
+    confidences=("u1", len(SLOT_NAMES)),
 )
 
 # What the evaluator has noted about one domain. `answers` runs beside the goal's requests.
 NOTES = record(informed_slots="i8", booked_row="i2", booked_right="?", answers=("u2", MAX_SLOTS))
 
 # The sets of rows to intersect, and the words outside which the result has no row.
-QUERY = record(first_word="i2", end_word="i2", size="i2", row_sets=("u2", 2 * MAX_SLOTS + 1))
+QUERY = record(first_word="i2", end_word="i2", size="i2", row_sets=("u2", 2 * MAX_SLOTS + 2))
 
 DIALOGUE = record(
     seed="u8",
@@ -69,20 +87,47 @@ DIALOGUE = record(
     side_stream=STREAM,
     turn="i2",
     goal_is_given="?",
+    repaired="?",  # The world of v1, rather than ConvLab's.
+    user_kind="u1",
+    booked_domains="u1",  # Those in which the last turn tried to book.
+    annoyance="i2",
     invalid_informs="i4",
     legal_acts=("u1", ACTION_SIZE),  # Numba takes no boolean arrays inside a record.
     state_bits=("u1", NO_STATE_BIT + 1),
     knowledge=(KNOWLEDGE, len(DOMAIN_NAMES)),
     notes=(NOTES, len(DOMAINS)),
     query=QUERY,
-    user_acts=acts(16),
-    heard_acts=acts(16),
+    user_acts=acts(MAX_USER_ACTS),
+    heard_acts=acts(MAX_USER_ACTS),
+    confidences=("u1", MAX_USER_ACTS),  # Of each heard act, out of 255.
+    served=SERVED_NOTES,
+    draft=DRAFT,
+    memory=(MEMORY, len(DOMAIN_NAMES)),
     user=USER,
     goal=GOAL,
     system_acts=acts(ACTION_SIZE + len(DOMAINS)),  # Each booking adds its reference.
 )
 
+# One decision of the corpus user's, and how a person took it.
+EXAMPLE = record(decision="u2", label="?", features=("u2", len(FACTORS)))
+_SLOT_SETS = ("i4", len(DOMAIN_NAMES))
+PERSON = record(
+    thanks="?", domains="i4", informs=_SLOT_SETS, dontcares=_SLOT_SETS, requests=_SLOT_SETS
+)
+# All but the first three fields serve the replay of a corpus alone.
+USER_MODEL = record(
+    weights=("f8", (len(DECISIONS), len(FEATURES))),
+    patience="i2",
+    costs=record(**dict.fromkeys(Costs._fields, "i2")),
+    is_replaying="?",
+    person=PERSON,
+    examples=record(size="i2", items=(EXAMPLE, 4 * MAX_USER_ACTS)),
+)
+
 SETTINGS = record(
+    repaired="?",
+    user_kind="u1",
+    user=USER_MODEL,
     error_rate="f8",
     ordering_count="i2",
     orderings=(ORDERING, len(ordering_odds())),

@@ -19,6 +19,7 @@ from multiwoz_gym.domain.codes import (
 from multiwoz_gym.domain.database import Entity, taxi
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, BeliefState, goal_name
+from multiwoz_gym.domain.user_model import UserModel
 from multiwoz_gym.engines.compiled.layout import (
     ACT,
     CONSTRAINTS,
@@ -26,6 +27,7 @@ from multiwoz_gym.engines.compiled.layout import (
     GOAL_PARTS,
     MAX_SLOTS,
     ORDERING,
+    USER_MODEL,
 )
 from multiwoz_gym.engines.compiled.tables import load_tables
 from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
@@ -108,6 +110,14 @@ def spell_goal(words: Words, start: int) -> Goal:
                 wishes[part] = list(spelled) if part == "reqt" else spelled
     goal["domain_ordering"] = list(goal)
     return goal
+
+
+def code_user(model: UserModel) -> NDArray[np.void]:
+    """Return a fitted user as an array of one record."""
+    coded = np.zeros(1, USER_MODEL)
+    coded["weights"], coded["patience"] = model.weights, model.patience
+    coded["costs"] = tuple(model.costs)
+    return coded
 
 
 def code_ordering(domains: tuple[str, ...] | list[str]) -> NDArray[np.void]:

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain.acts import Act
+from multiwoz_gym.domain.database import taxi_of
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BeliefState, empty_belief
+from multiwoz_gym.domain.ontology import DOMAINS, BeliefState, empty_belief
 from multiwoz_gym.domain.outcome import MAX_TURNS
+from multiwoz_gym.domain.served import ServedJudge, bookings_of
 from multiwoz_gym.engines.convlab import classes
 from multiwoz_gym.engines.convlab.judge import Judge
 from multiwoz_gym.engines.convlab.user import convlab_goal
@@ -104,6 +106,8 @@ class ConvLabDialogue:
         self.user_side.rng = Stream(seed)
         self.tracker.start()
         self.environment.reset(goal)
+        self.served_judge = ServedJudge(goal, taxi_of(seed))
+        self.served_judge.user_says(self.user_side.said)
         self.history, self.delivered = [self.user_side.said], []
         self.system_acts, self.booked = [], set()
 
@@ -122,7 +126,9 @@ class ConvLabDialogue:
         :param acts: The acts, each as `[intent, domain, slot, value]`.
         """
         self.delivered.append(acts)
+        self.served_judge.system_says(acts, bookings_of(self.system_acts, self.belief))
         _, _, self.terminated = self.environment.step(acts)
+        self.served_judge.user_says(self.user_side.said)
         self.history.append(self.user_side.said)
 
     def system_hears(self, acts: list[Act]) -> None:
@@ -133,6 +139,13 @@ class ConvLabDialogue:
         self.heard_acts = acts
         self.delivered.append(acts)
         self.system_side.state["belief_state"] = self.tracker.update(acts, self.system_acts)
+
+    def fill_in(self, status: np.void) -> None:
+        """Write both judges' verdicts into the status of a finished dialogue."""
+        self.judge.fill_in(status)
+        if faults := self.served_judge.faults:
+            status["unserved"] = [faults.get(domain, 0) for domain in DOMAINS]
+        status["outcome"]["served"] = not faults
 
     def last_message(self, salt: int) -> Message:
         """Return the last turn as a message for a channel.

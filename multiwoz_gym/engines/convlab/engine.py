@@ -130,7 +130,7 @@ class ConvLabEngine:
             status["acts_said"] = len(dialogue.system_acts)
             if dialogue.terminated:
                 status["terminated"] = True
-                dialogue.judge.fill_in(status)
+                dialogue.fill_in(status)
         self._observe(indices, result)
 
     def _observe(self, indices: list[int], result: StepResult) -> None:

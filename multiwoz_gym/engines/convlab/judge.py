@@ -40,7 +40,7 @@ class Judge(classes.MultiWozEvaluator):
         rates = (
             np.nan if rate is None else rate for rate in (*self._inform_rates, self._book_rate)
         )
-        status["outcome"] = (self.complete, self.success, self.success_strict, *rates)
+        status["outcome"] = (False, self.complete, self.success, self.success_strict, *rates)
         status["in_goal"] = [domain in self.goal for domain in DOMAINS]
         if not self.success_strict:
             status["faults"] = [self._faults(d) if d in self.goal else 0 for d in DOMAINS]

@@ -38,6 +38,7 @@ def play_both(dialogues, seed, agents=("rules", "inform-everything"), **options)
         np.testing.assert_array_equal(*rewards)
         for fields, records in [
             (("turn", "acts_said", "dropped_acts", "terminated", "in_goal", "faults"), None),
+            (("unserved", "lost_patience"), None),
             (turns[0].status["outcome"].dtype.names, "outcome"),
         ]:
             for field in fields:

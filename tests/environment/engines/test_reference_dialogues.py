@@ -40,4 +40,5 @@ def test_every_recorded_dialogue_replays_exactly(shared, engine):
             assert said == without_taxi_details(turn["system_acts"])
             assert_same_turn(observation, info, turn)
             assert (reward, terminated, truncated) == (turn["reward"], turn["terminated"], False)
+        del info["outcome"]["served"]  # ConvLab has no such verdict.
         assert info["outcome"] == dialogue["outcome"]

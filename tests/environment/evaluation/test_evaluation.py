@@ -214,5 +214,7 @@ def test_both_engines_explain_every_failure_alike():
         for name in ENGINES
     )
     assert first == second
-    assert all(bool(t.faults) != t.outcome["strict_success"] for t in first)
+    assert all(
+        bool(t.faults) != (t.outcome["strict_success"] and t.outcome["served"]) for t in first
+    )
     assert any("was booked, and does not meet" in line for t in first for line in t.faults)

@@ -2,6 +2,7 @@
 
 from multiwoz_gym.domain.codes import (
     AREA,
+    BOOKING_DETAILS,
     BYE,
     DAY,
     DONTCARE,
@@ -16,9 +17,8 @@ from multiwoz_gym.domain.codes import (
     SAME_AREA_AS,
     SAME_DAY,
     SAME_PRICE_AS,
-    STAY,
     THE_SAME,
-    TIME,
+    TRAIN,
 )
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
@@ -31,9 +31,10 @@ _ODDS_OF_SAME = 0.3
 
 
 @rule
-def _is_booking_detail(act: Record) -> bool:
-    """A train's day counts too: the user knows slots by name alone."""
-    return act.intent == INFORM and act.slot in (PEOPLE, DAY, STAY, TIME)
+def _is_booking_detail(user: Record, act: Record) -> bool:
+    """In v0 a train's day counts too: ConvLab's user knows slots by name alone."""
+    is_train_day = user.repaired and act.domain == TRAIN and act.slot == DAY
+    return act.intent == INFORM and act.slot in BOOKING_DETAILS and not is_train_day
 
 
 @rule
@@ -55,10 +56,10 @@ def remove(agenda: Record, intent: int, domain: int, slot: int) -> None:
 
 @rule
 def push(dialogue: Record, intent: int, domain: int, slot: int, value: int) -> None:
-    """Put an act on top. An equal value further down may become "the same as" this one."""
+    """Put an act on top. In v0, an equal value further down may become "the same as" this one."""
     agenda = dialogue.user.agenda
     remove(agenda, intent, domain, slot)
-    if slot in (PEOPLE, DAY, AREA, PRICE_RANGE):
+    if slot in (PEOPLE, DAY, AREA, PRICE_RANGE) and not dialogue.repaired:
         for at in range(agenda.size):
             act = agenda.items[at]
             if act.slot == slot and act.value == value and uniform(dialogue.stream) < _ODDS_OF_SAME:
@@ -77,15 +78,15 @@ def _the_same_as(domain: int, slot: int) -> int:
 
 
 @rule
-def pending(agenda: Record, domain: int) -> tuple[bool, bool, bool]:
+def pending(user: Record, domain: int) -> tuple[bool, bool, bool]:
     """Whether the user has yet to give constraints, make requests, and give booking details."""
-    constraints = requests = details = False
+    agenda, constraints, requests, details = user.agenda, False, False, False
     for at in range(agenda.size):
         act = agenda.items[at]
         if act.domain == domain:
             requests |= act.intent == REQUEST
-            details |= _is_booking_detail(act)
-            constraints |= act.intent == INFORM and not _is_booking_detail(act)
+            details |= _is_booking_detail(user, act)
+            constraints |= act.intent == INFORM and not _is_booking_detail(user, act)
     return constraints, requests, details
 
 
@@ -105,7 +106,7 @@ def pop_turn(dialogue: Record) -> None:
     agenda = user.agenda
     initiative = 1 + below(dialogue.stream, _MAX_INITIATIVE)
     first = agenda.items[agenda.size - 1]
-    booking = _is_booking_detail(first)
+    booking = _is_booking_detail(user, first)
     if booking:
         limit = user.pushes if user.pushes else _MAX_BOOKING_ACTS
     else:
@@ -113,7 +114,7 @@ def pop_turn(dialogue: Record) -> None:
     said.size = 0
     while said.size < limit and agenda.size:
         act = agenda.items[agenda.size - 1]
-        if not same_kind(act, first) or (booking and not _is_booking_detail(act)):
+        if not same_kind(act, first) or (booking and not _is_booking_detail(user, act)):
             break
         append_act(said, act.intent, act.domain, act.slot, act.value)
         agenda.size -= 1

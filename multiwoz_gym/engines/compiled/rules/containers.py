@@ -69,6 +69,16 @@ def move_forward(constraints: Record, source: int, target: int) -> None:
 
 
 @rule
+def count_bits(bits: int) -> int:
+    """How many slots a set of them holds."""
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count
+
+
+@rule
 def slot_set(constraints: Record) -> int:
     """The slots, a bit for each."""
     slots = 0

@@ -2,8 +2,12 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from multiwoz_gym.domain.codes import ARRIVE_BY, LEAVE_AT, TRAIN
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import MAX_MATCHES, Record
+from multiwoz_gym.engines.compiled.rules.containers import count_bits
+
+_TRAINS_TO_RANK = 3  # No act speaks of a fourth train.
 
 
 @rule
@@ -79,7 +83,9 @@ def is_possible(dialogue: Record, tables: Record, domain: int, constraints: Reco
 def select_by_belief(dialogue: Record, tables: Record, domain: int, skipped_slots: int) -> Record:
     _select_all(dialogue.query, tables, domain)
     known = dialogue.knowledge[domain]
-    slots = known.filled_slots & ~skipped_slots
+    slots = known.filled_slots & ~skipped_slots & ~known.indifferent_slots
+    if dialogue.repaired and domain == TRAIN and slots >> ARRIVE_BY & 1:
+        intersect(dialogue.query, tables, tables.same_day_trains)
     while slots:
         slot = trailing_zeros(slots)
         slots &= slots - 1
@@ -89,7 +95,7 @@ def select_by_belief(dialogue: Record, tables: Record, domain: int, skipped_slot
 
 @rule
 def find_matches(dialogue: Record, tables: Record, domain: int) -> None:
-    """Note the first rows that meet the belief."""
+    """Note the first rows that meet the belief. v1 counts them all, and ranks trains by time."""
     query, known = select_by_belief(dialogue, tables, domain, 0), dialogue.knowledge[domain]
     count, word = 0, query.first_word
     while word < query.end_word and count < MAX_MATCHES:
@@ -100,3 +106,32 @@ def find_matches(dialogue: Record, tables: Record, domain: int) -> None:
             count += 1
         word += 1
     known.match_count = count
+    if dialogue.repaired and count == MAX_MATCHES:
+        known.match_count = 0
+        for word in range(query.first_word, query.end_word):
+            known.match_count += count_bits(_selected(query, tables, word))
+    times = known.filled_slots & ~known.indifferent_slots & (1 << ARRIVE_BY | 1 << LEAVE_AT)
+    if dialogue.repaired and domain == TRAIN and times:
+        _rank_trains(query, tables, known, ARRIVE_BY if times >> ARRIVE_BY & 1 else LEAVE_AT)
+
+
+@rule
+def _rank_trains(query: Record, tables: Record, known: Record, slot: int) -> None:
+    """Walk the timetable away from the wanted time, and note the first trains that match."""
+    timetable = tables.timetables[int(slot == ARRIVE_BY)]
+    sign = -1 if slot == ARRIVE_BY else 1
+    wanted = sign * tables.clock[known.belief[slot]]
+    start, size = 0, len(timetable)
+    while size:  # A binary search for the first train within the bound.
+        half = size >> 1
+        if timetable[start + half].time < wanted:
+            start, size = start + half + 1, size - half - 1
+        else:
+            size = half
+    count = 0
+    while count < min(known.match_count, _TRAINS_TO_RANK) and start < len(timetable):
+        row = timetable[start].row
+        if is_selected(query, tables, row):
+            known.matches[count] = row
+            count += 1
+        start += 1

@@ -40,6 +40,8 @@ from multiwoz_gym.engines.compiled.rules.draws import (
 )
 
 _ATTEMPTS_TO_MEND = 100
+# For each table or room. It gives 9% of the drawn goals a `fail_book`, as the corpus has.
+_ODDS_OF_FAILING_BOOKING = 0.28
 
 
 @rule
@@ -56,6 +58,37 @@ def draw_goal(dialogue: Record, tables: Record, settings: Record) -> None:
     _link_taxi(goal)
     _link_restaurant_to_attraction(dialogue, tables)
     _link_to_hotel_booking(goal, dialogue.side_stream)
+    if dialogue.repaired:
+        _draw_failing_booking(dialogue, tables)
+
+
+@rule
+def _draw_failing_booking(dialogue: Record, tables: Record) -> None:
+    """As in the corpus, the first choice is a table an hour later or a stay a night longer."""
+    for domain in (HOTEL, RESTAURANT):
+        wishes = dialogue.goal.wishes[domain]
+        wishes.book_again.size = 0
+        is_booking = rank(dialogue.goal, domain) != ABSENT and wishes.book.size > 0
+        if is_booking and uniform(dialogue.side_stream) < _ODDS_OF_FAILING_BOOKING:
+            wishes.fail_book = wishes.book
+            if domain == HOTEL:
+                put(wishes.fail_book, STAY, get(wishes.book, STAY) + 1)
+            else:
+                put(wishes.fail_book, TIME, tables.hour_later[get(wishes.book, TIME)])
+
+
+@rule
+def complete_failing_bookings(goal: Record) -> None:
+    """A `fail_book` may name only what differs from the `book`. If nothing does, it is dropped."""
+    for at in range(goal.ordering.size):
+        wishes, differs = goal.wishes[goal.ordering.domains[at]], False
+        for place in range(wishes.book.size if wishes.fail_book.size else 0):
+            slot, value = wishes.book.slots[place], wishes.book.values[place]
+            if not has(wishes.fail_book, slot):
+                put(wishes.fail_book, slot, value)
+            differs |= get(wishes.fail_book, slot) != value
+        if not differs:
+            wishes.fail_book.size = 0
 
 
 @rule
@@ -183,6 +216,7 @@ def _drop_unanswerable_requests(dialogue: Record, tables: Record, domain: int) -
         database.intersect(query, tables, tables.unanswerable_rows[domain, slot])
         if database.any_selected(query, tables):
             discard(requests, slot)
+            at -= dialogue.repaired
         at += 1  # ConvLab removes from the list that it is walking, and so skips the next.
 
 

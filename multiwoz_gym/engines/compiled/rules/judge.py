@@ -1,4 +1,4 @@
-"""The evaluator: it notes what the system says, and scores the dialogue against the goal."""
+"""ConvLab's evaluator: it notes what the system says, and scores the dialogue against the goal."""
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -24,8 +24,9 @@ from multiwoz_gym.domain.outcome import Fault
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import database
+from multiwoz_gym.engines.compiled.rules.agenda_user import in_time
 from multiwoz_gym.engines.compiled.rules.containers import ABSENT, position, slot_set
-from multiwoz_gym.engines.compiled.rules.user import in_time, is_unsure
+from multiwoz_gym.engines.compiled.rules.wishes import is_unsure
 
 _NOT_BOOKED, _UNANSWERED = Fault.NOT_BOOKED.value, Fault.UNANSWERED.value
 _WRONG_ENTITY, _WRONG_BOOKING = Fault.WRONG_ENTITY.value, Fault.WRONG_BOOKING.value

@@ -1,6 +1,8 @@
 """The noisy channel, with the draws of `multiwoz_gym.domain.noise`."""
 
-from multiwoz_gym.domain.codes import BYE, INFORM, UNKNOWN
+import math
+
+from multiwoz_gym.domain.codes import BYE, GENERAL, INFORM, UNKNOWN
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules.containers import append_act
@@ -8,19 +10,38 @@ from multiwoz_gym.engines.compiled.rules.draws import any_option, below, side_st
 from multiwoz_gym.seeds import SALTS
 
 _SALT = SALTS.to_system
+CERTAIN = 255
+"""Confidences are whole numbers up to this, so that a byte holds one exactly."""
+_LEAST = 128
 
 
 @rule
 def carry_to_system(dialogue: Record, tables: Record, error_rate: float) -> None:
+    """Hear the user's turn. In v1, each heard act comes with a confidence."""
     said, heard = dialogue.user_acts, dialogue.heard_acts
     stream = side_stream(dialogue, _SALT)
     heard.size = 0
     for at in range(said.size):
         act = said.items[at]
-        if error_rate > 0 and act.intent != BYE and uniform(stream) < error_rate:
-            _mishear(heard, act, stream, tables)
-        else:
+        place = heard.size
+        is_misheard = error_rate > 0 and act.intent != BYE and uniform(stream) < error_rate
+        if not is_misheard:
             append_act(heard, act.intent, act.domain, act.slot, act.value)
+        elif act.domain != GENERAL:  # Thanks can only be dropped.
+            _mishear(heard, act, stream, tables)
+        if error_rate > 0 and dialogue.repaired and heard.size > place:
+            dialogue.confidences[place] = _confidence(stream, is_misheard)
+
+
+@rule
+def _confidence(stream: Record, is_misheard: bool) -> int:
+    """Even over the upper half for a wrong act, and the best of four such draws for a right one.
+
+    So a right act has the higher confidence four times in five, which is an AUC of 0.8.
+    """
+    drawn = uniform(stream)
+    share = drawn if is_misheard else math.sqrt(math.sqrt(drawn))
+    return _LEAST + int(share * (CERTAIN + 1 - _LEAST))
 
 
 @rule

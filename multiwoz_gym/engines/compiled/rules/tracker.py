@@ -1,9 +1,20 @@
 """The rule tracker, and what follows from its belief: the matches and the mask."""
 
-from multiwoz_gym.domain.codes import EMPTY, GENERAL, INFORM
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from multiwoz_gym.domain.codes import (
+    ARRIVE_BY,
+    DONTCARE,
+    EMPTY,
+    GENERAL,
+    INFORM,
+    LEAVE_AT,
+    TAXI,
+    TIME,
+)
 from multiwoz_gym.domain.spaces import MATCH_BITS
 from multiwoz_gym.engines.compiled.jit import rule
-from multiwoz_gym.engines.compiled.layout import STATE_START, Record
+from multiwoz_gym.engines.compiled.layout import MAX_MATCHES, STATE_START, Record
 from multiwoz_gym.engines.compiled.rules import database
 
 _FIRST_MATCH_BIT = MATCH_BITS.start - STATE_START
@@ -11,39 +22,61 @@ _FIRST_MATCH_BIT = MATCH_BITS.start - STATE_START
 
 @rule
 def start_tracker(dialogue: Record, tables: Record) -> None:
+    """Empty the belief."""
     dialogue.state_bits[:_FIRST_MATCH_BIT] = False
+    dialogue.booked_domains = 0
     for domain in range(len(dialogue.knowledge)):
         known = dialogue.knowledge[domain]
         if not known.blank:  # Most domains are as the last dialogue found them.
             known.belief[:] = EMPTY
-            known.filled_slots, known.blank = 0, True
+            known.filled_slots = known.indifferent_slots = known.booking_state = 0
+            known.blank = True
             _refresh(dialogue, tables, domain)
 
 
 @rule
 def track(dialogue: Record, tables: Record) -> None:
-    acts = dialogue.heard_acts
-    changed = False
+    """Store the values of the user's turn, as they were heard."""
+    acts, changed = dialogue.heard_acts, int(dialogue.booked_domains)
+    dialogue.booked_domains = 0
     for at in range(acts.size):
         act = acts.items[at]
         if act.intent == INFORM and tables.fields[act.domain, act.slot].tracked:
-            known = dialogue.knowledge[act.domain]
-            value = database.reading(tables, act.domain, act.slot, act.value).by_tracker
-            changed |= known.belief[act.slot] != value
-            known.belief[act.slot], known.blank = value, False
-            known.filled_slots |= 1 << act.slot  # The user never gives an empty value.
-            dialogue.state_bits[tables.domain_bits[act.domain].filled[act.slot]] = True
-    if changed:  # A turn of the user's keeps to one domain.
-        _refresh(dialogue, tables, acts.items[0].domain)
+            changed |= _store(dialogue, tables, act, dialogue.confidences[at]) << act.domain
+    while changed:
+        _refresh(dialogue, tables, trailing_zeros(changed))
+        changed &= changed - 1
+
+
+@rule
+def _store(dialogue: Record, tables: Record, act: Record, confidence: int) -> bool:
+    """Return whether the belief changed. ConvLab's tracker respells a value; v1's does not."""
+    known, value, bit = dialogue.knowledge[act.domain], act.value, 1 << act.slot
+    if dialogue.repaired:
+        known.indifferent_slots = known.indifferent_slots & ~bit | (bit if value == DONTCARE else 0)
+    else:
+        value = database.reading(tables, act.domain, act.slot, value).by_tracker
+    changes = known.belief[act.slot] != value
+    if changes or confidence > known.confidences[act.slot]:
+        known.confidences[act.slot] = confidence
+    known.belief[act.slot], known.blank = value, False
+    known.filled_slots |= bit  # The user never gives an empty value.
+    dialogue.state_bits[tables.domain_bits[act.domain].filled[act.slot]] = True
+    return changes
 
 
 @rule
 def _refresh(dialogue: Record, tables: Record, domain: int) -> None:
     known, bits = dialogue.knowledge[domain], tables.domain_bits[domain]
+    most = len(bits.matches) - 1
     if domain != GENERAL:
-        dialogue.state_bits[bits.matches[known.match_count]] = False
+        dialogue.state_bits[bits.matches[min(known.match_count, most)]] = False
         database.find_matches(dialogue, tables, domain)
-        dialogue.state_bits[bits.matches[known.match_count]] = True
-    allowed, empty_slots = tables.legal_by_matches[known.match_count], ~known.filled_slots
+        dialogue.state_bits[bits.matches[min(known.match_count, most)]] = True
+    masking = tables.maskings[int(dialogue.repaired)]
+    allowed = masking.legal_by_matches[min(known.match_count, MAX_MATCHES)]
+    present = known.filled_slots | known.booking_state
+    if domain == TAXI and present & (1 << LEAVE_AT | 1 << ARRIVE_BY):
+        present |= 1 << TIME
     for bit in range(bits.first_act, bits.end_act):
-        dialogue.legal_acts[bit] = allowed[bit] & (tables.needed_slots[bit] & empty_slots == 0)
+        dialogue.legal_acts[bit] = allowed[bit] & (masking.needed_slots[bit] & ~present == 0)

@@ -12,9 +12,11 @@ from multiwoz_gym.domain.codes import (
     INFORM,
     NO_DOMAIN,
     NO_SLOT,
+    NOBOOK,
     NONE,
     NOOFFER,
     NOT_AVAILABLE,
+    NOT_KNOWN,
     REF,
     REQMORE,
     REQUEST,
@@ -26,8 +28,10 @@ from multiwoz_gym.domain.spaces import ACTION_SIZE, OBSERVATION_SIZE
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import STATE_START, Record
 from multiwoz_gym.engines.compiled.rules import database
+from multiwoz_gym.engines.compiled.rules.bookings import try_to_book
 from multiwoz_gym.engines.compiled.rules.containers import append_act, same_kind
 from multiwoz_gym.engines.compiled.rules.draws import below
+from multiwoz_gym.engines.compiled.rules.noise import CERTAIN
 
 
 @rule
@@ -50,7 +54,11 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
             if booking != NO_DOMAIN and (act.domain != booking or act.intent != INFORM):
                 _say_booked(dialogue, tables, booking)
                 booking = NO_DOMAIN
-            if act.intent == BOOK:
+            if act.intent == BOOK and dialogue.repaired and act.domain == TAXI:
+                append_act(said, BOOK, TAXI, NO_SLOT, NONE)
+            elif act.intent == BOOK and not _books(dialogue, tables, act.domain):
+                append_act(said, NOBOOK, act.domain, NO_SLOT, NONE)
+            elif act.intent == BOOK:
                 booking = act.domain
                 append_act(said, INFORM, booking, REF, _value(dialogue, tables, booking, REF, 1))
             else:
@@ -63,9 +71,14 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
 
 
 @rule
+def _books(dialogue: Record, tables: Record, domain: int) -> bool:
+    return not dialogue.repaired or try_to_book(dialogue, tables, domain)
+
+
+@rule
 def _say_act(dialogue: Record, tables: Record, act: Record) -> None:
     domain, slot, number = act.domain, act.slot, act.number
-    if act.intent == NOOFFER:
+    if act.intent == NOOFFER and slot == NO_SLOT:
         slot, number = _blame(dialogue, tables, domain), 1
     value = UNKNOWN if act.intent == REQUEST else _value(dialogue, tables, domain, slot, number)
     append_act(dialogue.system_acts, act.intent, domain, slot, value)
@@ -88,10 +101,14 @@ def _value(dialogue: Record, tables: Record, domain: int, slot: int, number: int
         return NONE
     if slot == CHOICE:
         return ZERO + known.match_count
+    if slot == REF and dialogue.repaired:
+        return database.cell(tables, domain, known.booked_row, REF)
     believed = known.belief[slot]
     if number > known.match_count:
         return believed if believed != EMPTY else NONE
     stored = database.cell(tables, domain, known.matches[number - 1], slot)
+    if dialogue.repaired and tables.facts.columns[domain] >> slot & 1:
+        return NOT_KNOWN if stored in (EMPTY, UNKNOWN) else stored
     return stored if stored != EMPTY else believed if believed != EMPTY else NOT_AVAILABLE
 
 
@@ -120,6 +137,7 @@ def _blame(dialogue: Record, tables: Record, domain: int) -> int:
 
 @rule
 def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any) -> None:
+    """Write the observation and the mask."""
     for bit in range(STATE_START):
         observation[bit] = 0
     for bit in range(STATE_START, OBSERVATION_SIZE):
@@ -140,3 +158,21 @@ def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any)
             observation[bit] = 1
     for bit in range(ACTION_SIZE):
         legal_acts[bit] = dialogue.legal_acts[bit]
+
+
+@rule
+def grade(dialogue: Record, tables: Record, observation: Any) -> None:
+    """Put confidences in the place of an observation's bits for heard acts and filled slots."""
+    for at in range(dialogue.heard_acts.size):
+        act = dialogue.heard_acts.items[at]
+        bit = tables.user_bits[act.intent, act.domain, act.slot, 0]
+        if bit >= 0:
+            observation[bit] = dialogue.confidences[at] / CERTAIN
+    for domain in range(GENERAL):
+        known = dialogue.knowledge[domain]
+        slots = known.filled_slots
+        while slots:
+            slot = trailing_zeros(slots)
+            slots &= slots - 1
+            bit = STATE_START + tables.domain_bits[domain].filled[slot]
+            observation[bit] = known.confidences[slot] / CERTAIN

@@ -8,9 +8,14 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.domain.acts import SYSTEM_ACTS, USER_ACTS, ActName
 from multiwoz_gym.domain.codes import (
+    BOOK,
     DOMAIN_NAMES,
     INTENT_NAMES,
+    NO_SLOT,
+    NOBOOK,
+    NOT_BOOK,
     SLOT_NAMES,
+    TIME,
     UNIFIED_SLOTS,
 )
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, goal_name
@@ -26,20 +31,35 @@ DOMAIN_BITS = record(
     end_act="u1",
     booked="u1",
     filled=("u1", len(SLOT_NAMES)),
-    matches=("u1", MAX_MATCHES + 1),
+    matches=("u1", MATCH_LEVELS["train"][-1] + 1),
+    search_slots="i4",
+    booking_slots="i4",
+)
+# An act is legal if there are matches enough, and if the slots that it needs have values.
+MASKING = record(
+    legal_by_matches=("u1", (MAX_MATCHES + 1, len(SYSTEM_ACTS))),
+    needed_slots=("i4", len(SYSTEM_ACTS)),
 )
 _MATCH_COUNTS = range(MAX_MATCHES + 1)
 
 
 def act_tables() -> dict[str, NDArray[Any]]:
     fields = [_field(domain, slot) for domain, slots in BELIEF_SLOTS.items() for slot in slots]
-    legal = [[_is_legal(act, matches) for act in SYSTEM_ACTS] for matches in _MATCH_COUNTS]
+    maskings = [
+        (
+            [[is_legal(act, matches) for act in SYSTEM_ACTS] for matches in _MATCH_COUNTS],
+            list(map(needed_slots, SYSTEM_ACTS)),
+        )
+        for is_legal, needed_slots in ((_is_legal, _needed_slots), (_has_match, _slots_to_tell))
+    ]
+    system_bits = _bits(SYSTEM_ACTS, SYSTEM_BITS.start)
+    # No bit stands for a failed booking, so it shows as `book` with no `ref`.
+    system_bits[NOBOOK, :, NO_SLOT] = system_bits[BOOK, :, NO_SLOT]
     return {
         "acts": np.array(list(map(_coded, SYSTEM_ACTS)), SYSTEM_ACT),
-        "legal_by_matches": np.array(legal, np.uint8),
-        "needed_slots": np.array(list(map(_needed_slots, SYSTEM_ACTS)), np.int32),
+        "maskings": np.array(maskings, MASKING),
         "user_bits": _bits(USER_ACTS, USER_BITS.start),
-        "system_bits": _bits(SYSTEM_ACTS, SYSTEM_BITS.start),
+        "system_bits": system_bits,
         "belief_slots": np.array(fields, BELIEF_SLOT),
         "domain_bits": np.array(list(map(_domain_bits, DOMAIN_NAMES)), DOMAIN_BITS),
     }
@@ -70,6 +90,28 @@ def _needed_slots(act: ActName) -> int:
     return 1 << slot if act.intent == "inform" and repeats_belief else 0
 
 
+def _has_match(act: ActName, matches: int) -> bool:
+    """v1's rule: an act about an entity needs that entity, and `nooffer` needs there to be none."""
+    if act.intent == "nooffer":
+        return matches == 0
+    if act.intent == "request" or act.domain == "general" or act.slot == "ref":
+        return True
+    *_, number = _coded(act)
+    return max(number, 1) <= matches
+
+
+def _slots_to_tell(act: ActName) -> int:
+    """v1's rule. `REF` stands for a booking, `NOT_BOOK` for a failure, `TIME` for a taxi's time."""
+    _, slot = _field(act.domain, act.slot)
+    if act.intent == "nobook":
+        return 1 << NOT_BOOK | 1 << slot
+    if act.slot == "ref" or (act.intent == "nooffer" and act.slot != "none"):
+        return 1 << slot
+    if act.domain == "taxi" and (act.intent == "book" or act.slot in ("type", "phone")):
+        return 1 << TIME
+    return _needed_slots(act)
+
+
 def _bits(vocabulary: tuple[ActName, ...], first_bit: int) -> NDArray[np.int16]:
     """By intent, domain, slot and how often the turn has said the same before; -1 for no bit."""
     coded = list(map(_coded, vocabulary))
@@ -81,16 +123,21 @@ def _bits(vocabulary: tuple[ActName, ...], first_bit: int) -> NDArray[np.int16]:
     return bits
 
 
-def _domain_bits(domain: str) -> tuple[int, int, int, list[int], list[int]]:
+def _domain_bits(domain: str) -> tuple[Any, ...]:
     acts = [bit for bit, act in enumerate(SYSTEM_ACTS) if act.domain == domain]
     slots = (UNIFIED_SLOTS[domain].get(slot, "") for slot in SLOT_NAMES)
-    levels = (bisect(MATCH_LEVELS.get(domain, ()), count) - 1 for count in _MATCH_COUNTS)
+    counts = range(DOMAIN_BITS["matches"].shape[0])
+    levels = (bisect(MATCH_LEVELS.get(domain, ()), count) - 1 for count in counts)
+    tracked = {slot: 1 << _field(domain, slot)[1] for slot in BELIEF_SLOTS.get(domain, ())}
+    booking_slots = sum(bit for slot, bit in tracked.items() if slot.startswith("book "))
     return (
         acts[0],
         acts[-1] + 1,
         _state_bit(Feature("booked", domain)),
         [_state_bit(Feature("filled", domain, slot)) for slot in slots],
         [_state_bit(Feature("matches", domain, level=level)) for level in levels],
+        sum(tracked.values()) - booking_slots,
+        booking_slots,
     )
 
 

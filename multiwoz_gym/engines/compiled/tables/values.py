@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from multiwoz_gym.domain import codes, database
 from multiwoz_gym.domain.codes import DOMAIN_NAMES, SLOT_NAMES, UNIFIED_SLOTS
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS
+from multiwoz_gym.domain.served.facts import facts, rows_of
 from multiwoz_gym.engines.compiled.layout import record
 from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
 from multiwoz_gym.engines.convlab import classes
@@ -21,6 +22,9 @@ READING = record(by_user="u2", by_tracker="u2", row_set="u2", verdict="u2")
 _ROW_WORDS = (max(map(len, database.TABLES.values())) + 63) // 64
 # The words of a set of rows outside which it has none.
 WORD_RANGE = record(first="u1", end="u1")
+
+# Times of arrival are negated, so that both timetables run away from a wanted time.
+TIMETABLE_ENTRY = record(time="i2", row="i2")
 
 _ANYWHERE = ("none", "?", "dontcare", "not available")
 _SAID_BY_USER = {
@@ -58,7 +62,11 @@ def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
             lacking = row_sets.setdefault(_unanswerable_rows(domain, slot), len(row_sets))
             unanswerable[at, SLOT_NAMES.index(slot)] = lacking
             readings.append(_read_values(domain, slot, tracked, strings, row_sets))
-    whole_tables = [row_sets.setdefault((1 << len(_rows(d))) - 1, len(row_sets)) for d in DOMAINS]
+    whole_tables = [row_sets.setdefault((1 << len(rows_of(d))) - 1, len(row_sets)) for d in DOMAINS]
+    trains = database.TABLES["train"]
+    overnight = facts().overnight[facts().first_rows[codes.TRAIN] :]
+    same_day = sum(1 << number for number in range(len(trains)) if not overnight[number])
+    same_day_trains = row_sets.setdefault(same_day, len(row_sets))
     cells, first_rows = _cells(strings)
     later = {
         strings[t]: strings[_hour_later(t)] for t in representable_values("restaurant", "time")
@@ -75,6 +83,11 @@ def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
         "word_ranges": np.array(list(map(_word_range, words)), WORD_RANGE),
         "all_rows": np.array(whole_tables, np.uint16),
         "unanswerable_rows": unanswerable,
+        "same_day_trains": np.array(same_day_trains, np.uint16),
+        "timetables": np.array(
+            [_timetable("leaveAt", 1), _timetable("arriveBy", -1)], TIMETABLE_ENTRY
+        ),
+        "facts": _coded_facts(strings),
         "cells": cells,
         "first_rows": first_rows,
         "clock": np.array([-1 if clock is None else clock for clock in clocks], np.int16),
@@ -88,7 +101,7 @@ def _read_values(
     """Every value that a field can come to hold: what matching makes of one is said in turn."""
     unified = UNIFIED_SLOTS[domain][slot]
     pending = [*_ANYWHERE, *representable_values(domain, slot), *_SAID_BY_USER.get(slot, ())]
-    pending += [row[slot] for row in _rows(domain) if isinstance(row.get(slot), str)]
+    pending += [row[slot] for row in rows_of(domain) if isinstance(row.get(slot), str)]
     readings = {}
     for value in pending:
         if strings[value] in readings:
@@ -116,12 +129,6 @@ def _verdict(domain: str, unified_slot: str, value: str) -> int:
     return codes.VALID if classes.is_valid_value(domain, key, value) else codes.INVALID
 
 
-def _rows(domain: str) -> list[database.Entity]:
-    if domain == "taxi":
-        return [codes.TAXI_ROW]
-    return [{**row, "ref": row["Ref"]} for row in database.TABLES[domain]]
-
-
 def _unanswerable_rows(domain: str, slot: str) -> int:
     rows = enumerate(database.TABLES.get(domain, ()))
     return sum(1 << number for number, row in rows if row.get(slot, "") in _UNANSWERABLE)
@@ -129,13 +136,38 @@ def _unanswerable_rows(domain: str, slot: str) -> int:
 
 def _cells(strings: Strings) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
     """All domains' rows in one table, and where each domain's begin."""
-    tables = [_rows(domain) for domain in DOMAINS]
+    tables = [rows_of(domain) for domain in DOMAINS]
     cells = [
         [strings[cell] if isinstance(cell := row.get(slot), str) else 0 for slot in SLOT_NAMES]
         for table in tables
         for row in table
     ]
     return np.array(cells, np.uint16), np.cumsum([0, *map(len, tables)], dtype=np.int16)
+
+
+def _timetable(column: str, sign: int) -> list[tuple[int, int]]:
+    trains = enumerate(database.TABLES["train"])
+    return sorted((sign * (database.clock(row[column]) or 0), number) for number, row in trains)
+
+
+def _coded_facts(strings: Strings) -> NDArray[np.void]:
+    """The judge's facts. A normal value's number is that of the first string that spells it."""
+    true, numbers = facts(), dict[str, int]()
+    normal = [true.normal[text] for text in strings]
+    arrays = {
+        "normal": np.array([numbers.setdefault(text, at) for at, text in enumerate(normal)], "u2"),
+        "minutes": np.array([true.minutes[text] for text in normal], "i2"),
+        "dontcare": np.array(numbers[true.dontcare], "u2"),
+        "first_rows": np.array(true.first_rows, "i2"),
+        "columns": np.array([*true.columns, 0], "i4"),  # The last is for general acts.
+        "cells": np.array([[numbers[cell] for cell in row] for row in true.cells], "u2"),
+        "overnight": np.array(true.overnight, "u1"),
+        "route_ends": np.array(true.route_ends, "i2"),
+        "first_called": np.array([true.first_called[text] for text in normal], "i2"),
+        "next_called": np.array(true.next_called, "i2"),
+    }
+    fields = {name: (array.dtype, array.shape) for name, array in arrays.items()}
+    return np.array(tuple(arrays.values()), record(**fields))
 
 
 def _hour_later(time: str) -> str:

@@ -1,12 +1,10 @@
-"""The agenda user: how it takes what the system says."""
+"""ConvLab's agenda user: how it takes what the system says. In v1 its faults are repaired."""
 
 from multiwoz_gym.domain.codes import (
     ANY,
     ARRIVE_BY,
     BOOK,
     CHOICE,
-    DEPARTURE,
-    DESTINATION,
     DONTCARE,
     EMPTY,
     GENERAL,
@@ -14,7 +12,6 @@ from multiwoz_gym.domain.codes import (
     INFORM,
     LEAVE_AT,
     NAME,
-    NO,
     NO_DOMAIN,
     NO_SLOT,
     NONE,
@@ -25,15 +22,11 @@ from multiwoz_gym.domain.codes import (
     RECOMMEND,
     REQUEST,
     SELECT,
-    TAXI,
-    THE_PLACE,
-    UNKNOWN,
     ZERO,
 )
-from multiwoz_gym.domain.outcome import MAX_TURNS
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
-from multiwoz_gym.engines.compiled.rules import agenda
+from multiwoz_gym.engines.compiled.rules import agenda, wishes
 from multiwoz_gym.engines.compiled.rules.containers import (
     get,
     has,
@@ -43,27 +36,18 @@ from multiwoz_gym.engines.compiled.rules.containers import (
 )
 from multiwoz_gym.engines.compiled.rules.database import reading
 from multiwoz_gym.engines.compiled.rules.draws import below, uniform
-from multiwoz_gym.engines.compiled.rules.goals import taxi_ends
-
-
-@rule
-def is_unsure(value: int) -> bool:
-    return UNKNOWN <= value <= NO
+from multiwoz_gym.engines.compiled.rules.memory import BOOKED, TOLD, details_to_mend
 
 
 @rule
 def start_user(dialogue: Record) -> None:
     user, goal = dialogue.user, dialogue.goal
     user.domain = NO_DOMAIN
-    for progress in user.progress:
-        progress.in_goal = False
+    user.repaired = dialogue.repaired
     agenda.close(user)
     for at in range(goal.ordering.size - 1, -1, -1):
         domain = goal.ordering.domains[at]
-        progress = user.progress[domain]
-        progress.in_goal, progress.booked, progress.answered_slots = True, False, 0
-        progress.failing = goal.wishes[domain].fail_info.size > 0
-        _push_shuffled(dialogue, domain, _constraints(dialogue, domain))
+        _push_shuffled(dialogue, domain, wishes.constraints(dialogue, domain))
         agenda.push(dialogue, INFORM, domain, NO_SLOT, NONE)
 
 
@@ -80,10 +64,17 @@ def _push_shuffled(dialogue: Record, domain: int, constraints: Record) -> None:
 
 
 @rule
-def respond(dialogue: Record, tables: Record) -> None:
+def update_agenda(dialogue: Record, tables: Record) -> bool:
+    """Take in the system's turn, and plan what to say. False if the user has nothing left."""
+    dialogue.user.pushes = 0
+    return _listen(dialogue, tables) and _plan(dialogue)
+
+
+@rule
+def speak(dialogue: Record, goes_on: bool) -> None:
+    """Say the top of the agenda, or else goodbye."""
     user = dialogue.user
-    user.pushes = 0
-    if not (dialogue.turn < MAX_TURNS and _listen(dialogue, tables) and _plan(dialogue)):
+    if not goes_on:
         agenda.close(user)
     agenda.pop_turn(dialogue)
     domain = dialogue.user_acts.items[0].domain
@@ -92,29 +83,11 @@ def respond(dialogue: Record, tables: Record) -> None:
 
 
 @rule
-def _constraints(dialogue: Record, domain: int) -> Record:
-    wishes = dialogue.goal.wishes[domain]
-    return wishes.fail_info if dialogue.user.progress[domain].failing else wishes.info
-
-
-@rule
-def _booking(wishes: Record) -> Record:
-    """The mask forbids `nobook`, so a booking that is meant to fail is never given up."""
-    return wishes.fail_book if wishes.fail_book.size else wishes.book
-
-
-@rule
-def _wanted(dialogue: Record, domain: int, slot: int) -> int:
-    value = get(_constraints(dialogue, domain), slot)
-    return value if value != EMPTY else get(_booking(dialogue.goal.wishes[domain]), slot)
-
-
-@rule
 def _concerns(dialogue: Record, tables: Record, act: Record) -> bool:
-    return (
-        dialogue.user.progress[act.domain].in_goal
-        and tables.fields[act.domain, act.slot].user_hears
-    )
+    hears = tables.fields[act.domain, act.slot].user_hears
+    if dialogue.repaired and not hears:
+        hears = has(dialogue.goal.wishes[act.domain].book, act.slot)
+    return hears and dialogue.user.progress[act.domain].in_goal
 
 
 @rule
@@ -127,6 +100,8 @@ def _listen(dialogue: Record, tables: Record) -> bool:
             user.domain = act.domain
             if act.intent == NOOFFER and not _hear_nooffer(dialogue, act.domain):
                 return False
+    if dialogue.repaired:
+        _hear_failures(dialogue, tables)
     for at in range(acts.size):
         act = acts.items[at]
         if not _concerns(dialogue, tables, act):
@@ -134,8 +109,8 @@ def _listen(dialogue: Record, tables: Record) -> bool:
         if act.intent in (INFORM, RECOMMEND):
             _hear_inform(dialogue, tables, act)
         elif act.intent == REQUEST:
-            _hear_request(dialogue, act)
-        elif act.intent == BOOK:
+            _hear_request(dialogue, tables, act)
+        elif act.intent == BOOK and not dialogue.repaired:
             user.progress[act.domain].booked = True
         elif act.intent == SELECT and _opens_group(acts, at):
             _hear_select(dialogue, tables, at)
@@ -143,10 +118,24 @@ def _listen(dialogue: Record, tables: Record) -> bool:
         act = acts.items[at]
         if act.intent in (INFORM, RECOMMEND) and act.slot == NAME:
             agenda.remove(user.agenda, INFORM, act.domain, CHOICE)
-        # Any talk of booking is declined for the current domain, whichever it was about.
-        if act.intent in (BOOK, OFFERBOOK) and _opens_group(acts, at):
+        # In v0, any talk of booking is declined for the current domain, whichever it was about.
+        if act.intent in (BOOK, OFFERBOOK) and not dialogue.repaired and _opens_group(acts, at):
             _decline_booking(dialogue)
     return True
+
+
+@rule
+def _hear_failures(dialogue: Record, tables: Record) -> None:
+    """In v1 the user gives up a first choice that is found too, and has its bookings mended."""
+    for at in range(dialogue.goal.ordering.size):
+        domain = dialogue.goal.ordering.domains[at]
+        progress, system_did = dialogue.user.progress[domain], dialogue.memory[domain].system_did
+        if progress.failing and system_did & TOLD and not _still_describing(dialogue, domain):
+            _hear_nooffer(dialogue, domain)
+        to_mend = details_to_mend(dialogue, tables, domain)
+        _push_each(dialogue, INFORM, domain, wishes.booking(dialogue, domain), to_mend)
+        if system_did & BOOKED:
+            progress.booked = not (to_mend or _still_describing(dialogue, domain))
 
 
 @rule
@@ -163,20 +152,23 @@ def _decline_booking(dialogue: Record) -> None:
 
 @rule
 def _hear_nooffer(dialogue: Record, domain: int) -> bool:
-    wishes, progress = dialogue.goal.wishes[domain], dialogue.user.progress[domain]
+    own, progress = dialogue.goal.wishes[domain], dialogue.user.progress[domain]
     if not progress.failing:
-        return wishes.reqt.size == 0
-    for at in range(wishes.info.size):
-        slot, value = wishes.info.slots[at], wishes.info.values[at]
-        if get(wishes.fail_info, slot) != value:
+        return own.reqt.size == 0
+    for at in range(own.info.size):
+        slot, value = own.info.slots[at], own.info.values[at]
+        if get(own.fail_info, slot) != value:
             agenda.push(dialogue, INFORM, domain, slot, value)
+    for at in range(own.fail_info.size if dialogue.repaired else 0):
+        if not has(own.info, own.fail_info.slots[at]):
+            agenda.push(dialogue, INFORM, domain, own.fail_info.slots[at], DONTCARE)
     progress.failing = False
     return True
 
 
 @rule
 def _still_describing(dialogue: Record, domain: int) -> bool:
-    constraints, _, _ = agenda.pending(dialogue.user.agenda, domain)
+    constraints, _, _ = agenda.pending(dialogue.user, domain)
     return constraints
 
 
@@ -189,7 +181,7 @@ def _take_answer(dialogue: Record, domain: int, slot: int) -> None:
 @rule
 def _hear_inform(dialogue: Record, tables: Record, act: Record) -> None:
     domain, slot = act.domain, act.slot
-    wanted = _wanted(dialogue, domain, slot)
+    wanted = wishes.wanted(dialogue, domain, slot)
     if slot == CHOICE:
         if act.value > ZERO + 1:
             agenda.push(dialogue, INFORM, domain, CHOICE, ANY)
@@ -203,6 +195,7 @@ def _hear_inform(dialogue: Record, tables: Record, act: Record) -> None:
         else:
             suits = offered == wanted
         if not suits:
+            dialogue.user.progress[domain].booked &= not dialogue.repaired
             agenda.push(dialogue, INFORM, domain, slot, wanted)
 
 
@@ -214,25 +207,10 @@ def in_time(tables: Record, slot: int, wanted: int, offered: int) -> bool:
 
 
 @rule
-def _hear_request(dialogue: Record, act: Record) -> None:
+def _hear_request(dialogue: Record, tables: Record, act: Record) -> None:
     domain, slot = act.domain, act.slot
-    if has(dialogue.goal.wishes[domain].reqt, slot):
-        return
-    value = _wanted(dialogue, domain, slot)
-    if value == EMPTY:
-        travelling = domain == TAXI and slot in (DEPARTURE, DESTINATION)
-        value = _taxi_end(dialogue.goal, slot) if travelling else DONTCARE
-    agenda.push(dialogue, INFORM, domain, slot, value)
-
-
-@rule
-def _taxi_end(goal: Record, slot: int) -> int:
-    origin, destination = taxi_ends(goal)
-    place = origin if slot == DEPARTURE else destination
-    if place == NO_DOMAIN:
-        return DONTCARE
-    name = get(goal.wishes[place].info, NAME)
-    return THE_PLACE + place if name == EMPTY or is_unsure(name) else name
+    if not has(dialogue.goal.wishes[domain].reqt, slot):
+        agenda.push(dialogue, INFORM, domain, slot, wishes.answer(dialogue, tables, domain, slot))
 
 
 @rule
@@ -240,7 +218,7 @@ def _hear_select(dialogue: Record, tables: Record, first: int) -> None:
     """Only the first option's slot is checked against the goal; failing that, any will do."""
     acts = dialogue.system_acts
     domain, slot = acts.items[first].domain, acts.items[first].slot
-    wanted = _wanted(dialogue, domain, slot)
+    wanted = wishes.wanted(dialogue, domain, slot)
     if wanted != EMPTY:
         agenda.push(dialogue, INFORM, domain, slot, wanted)
     elif not _still_describing(dialogue, domain):
@@ -260,16 +238,17 @@ def _plan(dialogue: Record) -> bool:
     goal = dialogue.goal
     for at in range(goal.ordering.size):
         domain = goal.ordering.domains[at]
-        wishes, progress = goal.wishes[domain], dialogue.user.progress[domain]
-        open_slots = slot_set(wishes.reqt) & ~progress.answered_slots
-        if open_slots == 0 and (progress.booked or wishes.book.size == 0):
+        own, progress = goal.wishes[domain], dialogue.user.progress[domain]
+        open_slots = slot_set(own.reqt) & ~progress.answered_slots
+        if open_slots == 0 and (progress.booked or own.book.size == 0):
             continue
-        describing, requesting, booking = agenda.pending(dialogue.user.agenda, domain)
+        describing, requesting, booking = agenda.pending(dialogue.user, domain)
         if open_slots and not (describing or requesting):
             name = open_slots & 1 << NAME  # A name is asked for first, and alone.
-            _push_each(dialogue, REQUEST, domain, wishes.reqt, name if name else open_slots)
+            _push_each(dialogue, REQUEST, domain, own.reqt, name if name else open_slots)
         elif open_slots == 0 and not (describing or booking):
-            _push_each(dialogue, INFORM, domain, _booking(wishes), slot_set(_booking(wishes)))
+            details = wishes.booking(dialogue, domain)
+            _push_each(dialogue, INFORM, domain, details, slot_set(details))
         return True
     return False
 

@@ -1,0 +1,174 @@
+"""The judge that asks whether the user was served.
+
+Its rules are in `listening`, `matching` and `verdict`. `ServedJudge` runs them as they are, and
+Numba compiles the same functions into the compiled engine, so they keep to what it can compile.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from multiwoz_gym.domain import codes
+from multiwoz_gym.domain.goals import Goal
+from multiwoz_gym.domain.ontology import DOMAINS, BeliefState, goal_name
+from multiwoz_gym.domain.outcome import Unserved
+from multiwoz_gym.domain.served import listening
+from multiwoz_gym.domain.served.facts import NO_ROW, facts
+from multiwoz_gym.domain.served.notes import SERVED_NOTES, plain_record
+from multiwoz_gym.domain.served.verdict import slots_at_fault, unserved
+
+NEAREST_TRAINS = 3
+"""How many trains meet a goal in `MultiWOZ-v1`."""
+
+
+class Booking(NamedTuple):
+    """A booking that was really made, whatever was said about it."""
+
+    domain: str
+    """The domain that it is in."""
+    row: int | None
+    """The entity's place in its table, or None for the entity that is being talked about."""
+    details: Mapping[str, str]
+    """What it was made with, such as `book people`, named as in a belief state."""
+    reference: str
+    """Its true reference."""
+
+
+def bookings_of(acts: Iterable[Sequence[str]], belief: BeliefState) -> list[Booking]:
+    """Return the bookings that an engine makes when it says some acts.
+
+    :param acts: The system's turn. A `book` act that booked has the entity's reference as its
+        value, and that is its place in its table.
+    :param belief: The belief state, from which the details come.
+    """
+    return [
+        Booking(domain, 0 if domain == "taxi" else int(value), belief[domain], value)
+        for intent, domain, _, value in acts
+        if intent == "book" and (domain == "taxi" or len(value) == len("00000000"))
+    ]
+
+
+class _CodedAct(NamedTuple):
+    intent: int
+    domain: int
+    slot: int
+    value: str
+
+
+class ServedJudge:
+    """Follows one dialogue turn by turn, and says whether its user has been served.
+
+    :param goal: The user's goal, as `info["goal"]` has it.
+    :param taxi: The true `type` and `phone` of the dialogue's taxi.
+    :param nearest_trains: How many trains meet the goal, the nearest to the wanted time first.
+        With 0, as in `MultiWOZ-v0`, every train within the goal's bound does.
+    """
+
+    def __init__(
+        self, goal: Goal, taxi: Mapping[str, str] | None = None, nearest_trains: int = 0
+    ) -> None:
+        self._facts, self._goal, self._notes = (
+            facts(),
+            _coded_goal(goal),
+            plain_record(SERVED_NOTES),
+        )
+        # The facts have one taxi, which stands in for the dialogue's own.
+        self._stand_ins = {
+            ("taxi", slot, self._facts.normal[value]): codes.TAXI_ROW[goal_name("taxi", slot)]
+            for slot, value in (taxi or {}).items()
+        }
+        listening.start_notes(self._notes, self._facts, self._goal, nearest_trains)
+
+    def user_says(self, acts: Iterable[Sequence[str]]) -> None:
+        """Follow a turn of the user's.
+
+        :param acts: The acts as they were really said, each `[intent, domain, slot, value]`.
+        """
+        for act in self._coded(acts):
+            listening.note_user_act(self._notes, self._facts, self._goal, act)
+
+    def system_says(self, acts: Iterable[Sequence[str]], bookings: Iterable[Booking] = ()) -> None:
+        """Follow a turn of the system's.
+
+        :param acts: The acts as the user heard them. A `book` act by itself books nothing.
+        :param bookings: The bookings that the system made in this turn.
+        """
+        items = self._coded(acts)
+        turn = self._notes, self._facts, self._goal, SimpleNamespace(size=len(items), items=items)
+        for booking in bookings:
+            domain = DOMAINS.index(booking.domain)
+            if booking.row is None:
+                listening.note_system_acts(*turn)
+                row = listening.in_focus(self._notes, domain).row
+                row = listening.NO_SUCH_ROW if row == NO_ROW else row
+            else:
+                row = self._facts.first_rows[domain] + booking.row
+            details = defaultdict(str)
+            for slot, value in booking.details.items():
+                details[codes.SLOT_NAMES.index(goal_name(booking.domain, slot))] = value
+            listening.note_booking(
+                self._notes, self._facts, domain, row, details, booking.reference
+            )
+        listening.note_system_acts(*turn)
+
+    @property
+    def faults(self) -> dict[str, Unserved]:
+        """The domains in which the user is not served so far, each with the reasons."""
+        flags = (unserved(self._notes, self._facts, self._goal, at) for at in range(len(DOMAINS)))
+        return {domain: Unserved(own) for domain, own in zip(DOMAINS, flags, strict=True) if own}
+
+    @property
+    def served(self) -> bool:
+        """Whether the user would be served if the dialogue ended now."""
+        return not self.faults
+
+    def slots_at_fault(self, domain: str, reason: Unserved) -> list[str]:
+        """Return the goal names of the slots that one of `faults` is about, if it is about any.
+
+        :param domain: The fault's domain.
+        :param reason: One of its flags.
+        """
+        at = DOMAINS.index(domain)
+        slots = slots_at_fault(self._notes, self._facts, self._goal.wishes[at], at, reason)
+        return [name for slot, name in enumerate(codes.SLOT_NAMES) if slots >> slot & 1]
+
+    def _coded(self, acts: Iterable[Sequence[str]]) -> list[_CodedAct]:
+        normal = self._facts.normal
+        return [
+            _CodedAct(*kind, self._stand_ins.get((domain, slot, normal[value]), value))
+            for intent, domain, slot, value in acts
+            if (kind := act_codes(intent, domain, slot))
+        ]
+
+
+@lru_cache(maxsize=4096)
+def act_codes(intent: str, domain: str, slot: str) -> tuple[int, int, int] | None:
+    """Return the numbers of an act's intent, domain and slot, or None if MultiWOZ lacks one.
+
+    :param intent: The act's intent.
+    :param domain: Its domain.
+    :param slot: Its slot, as acts name it.
+    """
+    slot = goal_name(domain, slot or "none")
+    if intent not in codes.INTENT_NAMES or slot not in codes.UNIFIED_SLOTS.get(domain, ()):
+        return None
+    names = codes.INTENT_NAMES, codes.DOMAIN_NAMES, codes.SLOT_NAMES
+    return names[0].index(intent), names[1].index(domain), names[2].index(slot)
+
+
+def _coded_goal(goal: Goal) -> Any:
+    def part(slots: Any) -> Any:
+        values = list(slots.values()) if isinstance(slots, Mapping) else []
+        numbers = list(map(codes.SLOT_NAMES.index, slots))
+        return SimpleNamespace(size=len(slots), slots=numbers, values=values)
+
+    ordering = [DOMAINS.index(domain) for domain in goal["domain_ordering"]]
+    wishes = [
+        SimpleNamespace(**{p: part(goal.get(d, {}).get(p, ())) for p in ("info", "reqt", "book")})
+        for d in DOMAINS
+    ]
+    return SimpleNamespace(
+        ordering=SimpleNamespace(size=len(ordering), domains=ordering), wishes=wishes
+    )

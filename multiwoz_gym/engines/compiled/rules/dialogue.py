@@ -1,0 +1,98 @@
+"""A dialogue from start to end: who speaks when, and who listens."""
+
+from typing import Any
+
+from multiwoz_gym.domain.codes import BYE
+from multiwoz_gym.domain.outcome import MAX_TURNS
+from multiwoz_gym.engines.compiled.jit import rule
+from multiwoz_gym.engines.compiled.layout import CORPUS_USER, EITHER_USER, Record
+from multiwoz_gym.engines.compiled.rules import agenda_user, corpus_user, needs
+from multiwoz_gym.engines.compiled.rules.draws import below, side_stream
+from multiwoz_gym.engines.compiled.rules.goals import complete_failing_bookings, draw_goal
+from multiwoz_gym.engines.compiled.rules.judge import judge, note_system_turn, start_judge
+from multiwoz_gym.engines.compiled.rules.memory import (
+    remember_own_act,
+    remember_system_turn,
+    start_memory,
+)
+from multiwoz_gym.engines.compiled.rules.noise import carry_to_system
+from multiwoz_gym.engines.compiled.rules.patience import annoyance
+from multiwoz_gym.engines.compiled.rules.served import follow_system, judge_served, start_served
+from multiwoz_gym.engines.compiled.rules.tracker import start_tracker, track
+from multiwoz_gym.engines.compiled.rules.vectorizer import say
+from multiwoz_gym.engines.compiled.rules.wishes import start_wishes
+from multiwoz_gym.seeds import SALTS
+
+_GOAL_SALT, _USER_SALT = SALTS.goal, SALTS.user
+
+
+@rule
+def start(dialogue: Record, tables: Record, settings: Record, goals: Any, seed: int) -> None:
+    """Take a goal, and let the user open."""
+    dialogue.seed = dialogue.stream.state = seed
+    dialogue.turn = dialogue.system_acts.size = 0
+    dialogue.repaired, dialogue.user_kind = settings.repaired, settings.user_kind
+    if settings.user_kind == EITHER_USER:
+        dialogue.user_kind = below(side_stream(dialogue, _USER_SALT), EITHER_USER)
+    stream = side_stream(dialogue, _GOAL_SALT)
+    if len(goals) and not dialogue.goal_is_given:
+        dialogue.goal = goals[below(stream, len(goals))]
+    is_drawn = not (len(goals) or dialogue.goal_is_given)
+    dialogue.goal_is_given = False
+    while True:
+        if is_drawn:
+            draw_goal(dialogue, tables, settings)
+        # ConvLab's generator takes a train that arrives after midnight for an early one.
+        if start_served(dialogue, tables) or not is_drawn:
+            break
+    start_user(dialogue)
+    start_tracker(dialogue, tables)
+    start_judge(dialogue)
+    _user_turn(dialogue, tables, settings, True)
+
+
+@rule
+def start_user(dialogue: Record) -> None:
+    """Give the user the dialogue's goal."""
+    if dialogue.repaired:
+        complete_failing_bookings(dialogue.goal)
+        start_memory(dialogue)
+    start_wishes(dialogue)
+    if dialogue.user_kind != CORPUS_USER:
+        agenda_user.start_user(dialogue)
+
+
+@rule
+def step(dialogue: Record, tables: Record, settings: Record, action: Any, status: Record) -> None:
+    """Say an action, let the user reply, and judge the dialogue if that ends it."""
+    dialogue.turn += 1
+    status.dropped_acts = say(dialogue, tables, action)
+    note_system_turn(dialogue, tables)
+    follow_system(dialogue, tables)
+    is_patient = True
+    if dialogue.repaired:
+        remember_system_turn(dialogue)
+        dialogue.annoyance += annoyance(dialogue, tables, settings.user.costs)
+        is_patient = dialogue.annoyance <= settings.user.patience
+    _user_turn(dialogue, tables, settings, is_patient and dialogue.turn < MAX_TURNS)
+    status.turn, status.acts_said = dialogue.turn, dialogue.system_acts.size
+    if dialogue.user_acts.items[0].intent == BYE:
+        status.terminated, status.lost_patience = True, not is_patient
+        judge(dialogue, tables, status)
+        judge_served(dialogue, tables, status)
+        status.outcome.served &= is_patient  # Whoever walks out has stopped listening.
+
+
+@rule
+def _user_turn(dialogue: Record, tables: Record, settings: Record, goes_on: bool) -> None:
+    if dialogue.user_kind != CORPUS_USER:
+        agenda_user.speak(dialogue, goes_on and agenda_user.update_agenda(dialogue, tables))
+        for at in range(dialogue.user_acts.size):
+            remember_own_act(dialogue, tables, dialogue.user_acts.items[at])
+    elif goes_on:
+        needs.listen(dialogue, tables)
+        corpus_user.speak(dialogue, tables, settings.user)
+    else:
+        corpus_user.say_goodbye(dialogue)
+    carry_to_system(dialogue, tables, settings.error_rate)
+    track(dialogue, tables)

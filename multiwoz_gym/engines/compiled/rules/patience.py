@@ -1,0 +1,106 @@
+"""What annoys either user of `MultiWOZ-v1`. When its patience is used up, it leaves."""
+
+from multiwoz_gym.domain.codes import CHOICE, GENERAL, NO_SLOT, REF, REQUEST, TAXI
+from multiwoz_gym.domain.served.facts import NO_ROW
+from multiwoz_gym.domain.served.listening import in_focus, is_named
+from multiwoz_gym.domain.served.verdict import needs_name, wrong_details
+from multiwoz_gym.engines.compiled.jit import rule
+from multiwoz_gym.engines.compiled.layout import Record
+from multiwoz_gym.engines.compiled.rules import wishes
+from multiwoz_gym.engines.compiled.rules.containers import count_bits, slot_set
+from multiwoz_gym.engines.compiled.rules.memory import (
+    ASKED,
+    BOOKED,
+    COULD_NOT_BOOK,
+    FOUND_NOTHING,
+    naming_slots,
+)
+
+
+@rule
+def annoyance(dialogue: Record, tables: Record, costs: Record) -> int:
+    """What the system's turn costs, given the user's turn before it."""
+    cost = costs.ignored * _ignores(dialogue) + costs.no_offer * _withholds_offer(dialogue)
+    cost += costs.unasked_detail * max(_unasked(dialogue) - costs.free_details, 0)
+    for domain in range(GENERAL):
+        memory = dialogue.memory[domain]
+        if memory.system_did:
+            # After a failure, it is fair to ask whether something else would do.
+            failed = memory.system_did & (FOUND_NOTHING | COULD_NOT_BOOK)
+            asks_again = not failed and memory.asked_slots & memory.given_slots != 0
+            cost += costs.asked_again * asks_again
+            cost += costs.wrong_booking * _books_wrongly(dialogue, tables, domain)
+    return cost
+
+
+@rule
+def _ignores(dialogue: Record) -> bool:
+    """Whether the system passes over a question, or says nothing in any domain that was raised."""
+    raised = attended = False
+    for at in range(dialogue.user_acts.size):
+        act = dialogue.user_acts.items[at]
+        if act.domain != GENERAL:
+            did = dialogue.memory[act.domain].system_did
+            is_told = dialogue.served.told_this_turn[act.domain] >> act.slot & 1
+            is_put_off = did & (ASKED | FOUND_NOTHING | COULD_NOT_BOOK)
+            if act.intent == REQUEST and not (is_told or is_put_off):
+                return True
+            raised, attended = True, attended or did != 0
+    return raised and not attended
+
+
+@rule
+def _withholds_offer(dialogue: Record) -> bool:
+    """Whether a user who has said all that it wants gets neither an offer nor a new question."""
+    domain = dialogue.user_acts.items[0].domain
+    if dialogue.user_acts.size == 0 or domain == GENERAL or not needs_name(domain):
+        return False
+    memory, row = dialogue.memory[domain], in_focus(dialogue.served, domain).row
+    has_described = slot_set(wishes.constraints(dialogue, domain)) & ~memory.given_slots == 0
+    is_waiting = has_described and row == NO_ROW and not memory.system_did & FOUND_NOTHING
+    asks_news = memory.asked_slots & ~memory.given_slots != 0
+    return is_waiting and not asks_news
+
+
+@rule
+def _unasked(dialogue: Record) -> int:
+    """How many acts of the turn have a slot, less the answers and the entity's name."""
+    count, told = 0, dialogue.served.told_this_turn
+    for at in range(dialogue.system_acts.size):
+        slot = dialogue.system_acts.items[at].slot
+        count += slot != NO_SLOT and slot != REF and slot != CHOICE
+    for domain in range(GENERAL):
+        if told[domain]:
+            welcome = naming_slots(domain) | _questions(dialogue.user_acts, domain)
+            count -= count_bits(told[domain] & welcome & ~(1 << REF))
+    return count
+
+
+@rule
+def _questions(acts: Record, domain: int) -> int:
+    slots = 0
+    for at in range(acts.size):
+        act = acts.items[at]
+        if act.intent == REQUEST and act.domain == domain:
+            slots |= 1 << act.slot
+    return slots
+
+
+@rule
+def _books_wrongly(dialogue: Record, tables: Record, domain: int) -> bool:
+    """A booking that is not what was asked for, or an attempt before the user gave the details."""
+    memory = dialogue.memory[domain]
+    if not memory.system_did & (BOOKED | COULD_NOT_BOOK):
+        return False
+    if not dialogue.user.progress[domain].in_goal:
+        return True
+    if domain == TAXI:
+        return False
+    booking = wishes.booking(dialogue, domain)
+    if booking.size == 0 or slot_set(booking) & ~memory.given_slots:
+        return True
+    if not memory.system_did & BOOKED:
+        return False
+    row = dialogue.served.domains[domain].booked.row
+    is_unknown = row >= 0 and not is_named(dialogue.served, row)
+    return is_unknown or wrong_details(dialogue.served, tables.facts, domain, booking) != 0
