@@ -35,7 +35,7 @@ def sample(trial: Any, *_: Any) -> dict[str, Any]:
     """
     return convert(
         {
-            "learning_rate": trial.suggest_float("learning_rate", 1e-4, 2e-3, log=True),
+            "learning_rate": trial.suggest_float("learning_rate", 3e-4, 1e-2, log=True),
             "gae_lambda": trial.suggest_float("gae_lambda", 0.6, 0.98),
             "n_epochs": trial.suggest_int("n_epochs", 1, 4),
             "cloning_weight": trial.suggest_float("cloning_weight", 1e-3, 0.3, log=True),

@@ -17,6 +17,7 @@ from multiwoz_agents.experiments.results_page.tables import (
     Measured,
     gaps,
 )
+from multiwoz_agents.loading import is_built_in
 from multiwoz_gym import DOMAINS
 
 
@@ -48,9 +49,13 @@ class Noise(Section):
             "back for the user to correct."
         )
         if trained.results:
+            settings = trained.settings
+            teacher = f"`{demos}`" if is_built_in(demos := settings["demos"]) else "human"
             yield (
-                f"The preset trained at an error rate of {trained.settings['error_rate']:.0%}. "
-                f"Each of its points is scored on {trained.seeds()[0]['dialogues']:,} dialogues."
+                f"The preset cloned {teacher} dialogues, and trained at an error rate of "
+                f"{settings['error_rate']:.0%}. The number of turns that it sees at once is "
+                f"{settings.get('memory', 1)}. Each of its points is scored on "
+                f"{trained.seeds()[0]['dialogues']:,} dialogues."
             )
         caption = "Each line is a mean over seeds, in its 95% interval."
         yield self.picture(figures.draw_noise, rows, "noise.png", caption)
