@@ -25,7 +25,7 @@ FILE_SETTINGS = "demos", "init", "goals"
 class CloningSettings(Section):
     """Behaviour cloning, before and during reinforcement learning."""
 
-    epochs: Whole = 20
+    epochs: Whole = 10
     """Passes over the demonstrations before play starts."""
     updates_per_epoch: Annotated[int | None, Range(1)] = None
     """Make each epoch this many batches, however many demonstrations there are."""
@@ -33,7 +33,7 @@ class CloningSettings(Section):
     """Demonstrated turns in a batch, before and during play."""
     optimizer: Optimizer = "adam"
     """The optimiser before play starts."""
-    learning_rate: Positive = 3e-3
+    learning_rate: Positive = 5e-3
     """Its learning rate."""
     anneal: bool = True
     """Lower that rate linearly to 0."""
@@ -124,7 +124,7 @@ class AlgorithmSettings(Section):
     """Passes over each rollout."""
     batch_size: Annotated[int, Range(2)] = 2048
     """Played turns in a batch."""
-    gamma: Share = 0.97
+    gamma: Share = 0.98
     """The discount."""
     gae_lambda: Share = 0.6
     """Lambda of the advantage estimate."""
@@ -294,10 +294,10 @@ PRESETS: dict[str, TrainSettings] = {
         demo_error_rate=0.25,
         error_rate=0.25,
         memory=2,
-        steps=3_000_000,
-        act_penalty=0.5,
-        act_surcharge=1.0,
-        act_budget=3.2,
+        steps=4_000_000,
+        act_penalty=0.4,
+        act_surcharge=0.6,
+        act_budget=3.3,
         imprecision_penalty=0.0,
         round_turns=8,
         batch_size=1024,
@@ -306,7 +306,7 @@ PRESETS: dict[str, TrainSettings] = {
         gamma=0.99,
         gae_lambda=0.7,
         ppo_weight=(0.98, 0.998),
-        cloning=CloningSettings(epochs=5),
+        cloning=CloningSettings(epochs=5, learning_rate=3e-3),
     ),
 }
 
