@@ -35,10 +35,12 @@ class MinedTemplate(NamedTuple):
 def say(
     acts: Sequence[Sequence[str]], speaker: str, rng: Stream | None = None, templates: str = "all"
 ) -> str:
-    """One turn of the `user` or the `system` in English. An act with no wording says nothing.
+    """Return one turn in English. An act with no wording says nothing.
 
-    `rng` chooses among the wordings. `templates` may keep to the third that is set aside for
-    tuning (`dev`), or to the rest (`test`).
+    :param acts: The turn's acts, each as `[intent, domain, slot, value]`.
+    :param speaker: Either `user` or `system`.
+    :param rng: Chooses among the wordings. Without it, the same ones are always chosen.
+    :param templates: `all`, the third that is set aside for tuning (`dev`), or the rest (`test`).
     """
     generator = _generator(speaker, templates)
     # A taxi has no reference, and the generator would apologise for that with every booking.
@@ -51,7 +53,7 @@ def say(
 
 
 def manual_templates() -> Iterator[str]:
-    """The templates that `say` draws from, with `#` for the value."""
+    """Yield the templates that `say` draws from, with `#` for the value."""
     for speaker in SPEAKERS:
         for by_slot in _manual(speaker, "all").values():
             for templates in by_slot.values():
@@ -59,7 +61,7 @@ def manual_templates() -> Iterator[str]:
 
 
 def mined_templates() -> Iterator[MinedTemplate]:
-    """ConvLab's `auto` templates, mined from every split of the corpus. `say` uses none."""
+    """Yield ConvLab's `auto` templates, mined from all splits of the corpus. `say` uses none."""
     for speaker in SPEAKERS:
         for kind, by_slots in _bundled("auto", speaker).items():
             domain, intent = kind.lower().split("-")

@@ -13,6 +13,7 @@ NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "
 _TIME_SLOTS = ("leave at", "arrive by", "book time")
 _COUNT_SLOTS = ("book people", "book stay", "stars", "choice")
 _TIME = re.compile(r"(\d{1,2})(?:[:.]?(\d\d))? ?(?:([ap])\.? ?m\.?|o'clock)?", re.IGNORECASE)
+_KIND_OF_PLACE = re.compile(r"(?: type)?(?: hotel| restaurant)?$", re.IGNORECASE)
 _NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "24:00"}
 # "northern european" is not "modern european", which scores 0.8.
 _MIN_SIMILARITY = 0.88
@@ -34,8 +35,9 @@ def _spelling(domain: str, slot: str, value: str) -> str:
     if slot in _COUNT_SLOTS and value.lower() in NUMBER_WORDS:
         return str(NUMBER_WORDS.index(value.lower()))
     known, letters = _known(domain, slot), _letters(value)
-    if letters in known:
-        return known[letters]
+    for spelling in (letters, _letters(_KIND_OF_PLACE.sub("", value))):
+        if spelling in known:
+            return known[spelling]
     # A number that is nearly right is another number.
     if sum(map(str.isalpha, letters)) > len(letters) / 2 and slot != "postcode":
         for close in difflib.get_close_matches(letters, known, 1, _MIN_SIMILARITY):

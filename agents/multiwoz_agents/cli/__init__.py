@@ -20,7 +20,7 @@ COMMANDS = {
     "sweep": "train over a grid of settings and seeds, locally or on a Ray cluster",
     "reproduce": "run every experiment of the results page, and write that page",
     "fit-user": "fit the simulated user of MultiWOZ-v1 to a corpus",
-    "train-nlu": "fine-tune the model that turns sentences into acts",
+    "train-nlu": "train an NLU, which turns sentences into acts",
     "zoo": "run RL Zoo's train or enjoy with our agent registered",
 }
 # What a shell reports for a command that Ctrl-C, or a closed pipe, has ended.

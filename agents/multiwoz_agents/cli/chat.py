@@ -9,8 +9,9 @@ import tyro
 from prompt_toolkit import PromptSession
 
 import multiwoz_agents
-from multiwoz_agents.language.conversation import Conversation
-from multiwoz_agents.language.store import DEFAULT_MODEL
+from multiwoz_agents import extras
+from multiwoz_agents.language import Conversation
+from multiwoz_agents.language.store import SHIPPED_MODEL
 from multiwoz_agents.language.understanding import Understanding
 from multiwoz_gym import describe_acts
 
@@ -22,22 +23,29 @@ GREETING = """Ask about Cambridge's restaurants, hotels, attractions, trains or 
 class Chat:
     """Type English, and book a table, a room, a train or a taxi with an agent."""
 
-    agent: tyro.conf.Positional[str] = "ppo-bc"
-    """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
-    nlu: str = DEFAULT_MODEL
-    """The NLU from `train-nlu`: its name in the cache, or its folder."""
+    agent: tyro.conf.Positional[str | None] = None
+    """A built-in agent's name, a run's folder, a checkpoint or module:factory. The default is
+    `ppo-bc`, or the script `rules` in the base installation, which can't play a network."""
+    nlu: str = SHIPPED_MODEL
+    """`shipped`, or a model from `train-nlu`: its name in the cache, or its folder."""
     acts: bool = False
-    """Show each turn's acts too."""
+    """Also show the acts that the agent was given and chose."""
     seed: int = 0
-    """Picks the agent's wordings and the taxi."""
+    """Picks the taxis."""
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     options = tyro.cli(Chat, args=argv, prog="multiwoz-gym chat")
-    agent = multiwoz_agents.load(options.agent)
+    default = "rules" if extras.missing_modules("sb3") else "ppo-bc"
+    name = default if options.agent is None else options.agent
+    agent = multiwoz_agents.load(name)
     model = Understanding.load(options.nlu)
     conversation = Conversation(agent, model, options.seed)
-    print(GREETING)
+    print(f"The agent is {name}. {GREETING}")
     for line in filter(None, map(str.strip, _lines())):
         if line.lower() == "/quit":
             return
@@ -48,7 +56,10 @@ def main(argv: list[str]) -> None:
         reply = conversation.reply(line)
         if options.acts and reply.heard:
             print(f"heard:  {describe_acts(reply.heard)}\nsaid:   {describe_acts(reply.said)}")
-        print(f"system: {reply.text}", *(f"booked {item}" for item in reply.bookings), sep="\n")
+        print(f"system: {reply.text}")
+        for event, receipts in (("cancelled", reply.cancellations), ("booked", reply.bookings)):
+            for receipt in receipts:
+                print(event, receipt)
         if conversation.over:
             return
 

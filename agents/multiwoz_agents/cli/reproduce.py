@@ -30,8 +30,8 @@ class Reproduce(Workers):
     """The corpus: multiwoz21 (a download), or a file with `validation` and `test` splits."""
     init: Path | None = None
     """A ConvLab MLE policy (.pol.mdl), for the rows that start from one."""
-    nlu: str = store.DEFAULT_MODEL
-    """A model from `train-nlu`, for the rows in words."""
+    nlu: str = store.SHIPPED_MODEL
+    """`shipped`, or a model from `train-nlu`, for the rows in words."""
     only: tuple[str, ...] = ()
     """Run only these sections, such as default, paper or noise. `page` runs none, and writes the
     page from the results so far."""
@@ -118,10 +118,7 @@ def _find_convlab_policy(path: Path | None) -> Path:
 
 
 def _find_nlu(model: str) -> Path:
-    extras.require("nlu")
-    try:
-        return store.find(model).resolve()
-    except InputError:
-        raise InputError(
-            f"There is no NLU model {model!r}: train one with `multiwoz-gym train-nlu`."
-        ) from None
+    folder = store.find(model).resolve()
+    if not store.is_small(folder):
+        extras.require("nlu")
+    return folder

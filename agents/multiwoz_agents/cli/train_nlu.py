@@ -1,4 +1,4 @@
-"""`multiwoz-gym train-nlu`: fine-tune an NLU."""
+"""`multiwoz-gym train-nlu`: train an NLU."""
 
 import tyro
 
@@ -8,9 +8,13 @@ from multiwoz_agents.language.store import read_record
 
 
 def main(argv: list[str]) -> None:
+    """Run the command.
+
+    :param argv: The arguments after its name.
+    """
     settings = tyro.cli(NLUSettings, args=argv, prog="multiwoz-gym train-nlu")
     extras.require("nlu")
-    from multiwoz_agents.language.nlu_training.fine_tuning import train_nlu
+    from multiwoz_agents.language.nlu_training.training import train_nlu
 
     folder = train_nlu(settings)
     record = read_record(folder)

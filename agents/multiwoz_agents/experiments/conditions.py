@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from multiwoz_agents import extras
 from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_gym import InputError
 
@@ -32,7 +31,7 @@ class Scoring:
     error_rate: float = 0.0
     """The share of the user's acts that are changed before the tracker sees them."""
     nlu: str | None = None
-    """The user speaks English, and this model from `train-nlu` turns it back into acts."""
+    """The user speaks English, and this NLU reads it: `shipped`, or a model from `train-nlu`."""
     both_sides: bool = False
     """With an NLU, the system's acts reach the user through words too."""
 
@@ -92,7 +91,6 @@ class Scoring:
         return ", ".join(parts)
 
     def _text_channel(self, model: str) -> Any:
-        extras.require("nlu")
         from multiwoz_agents.language import TextChannel
 
         return TextChannel(model, both_sides=self.both_sides)

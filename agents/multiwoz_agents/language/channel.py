@@ -12,15 +12,16 @@ from multiwoz_gym.words import TEMPLATE_SETS, say
 
 
 class TextChannel:
-    """ConvLab's templates say the user's acts, and the tracker gets what `model` understands.
+    """ConvLab's templates say the user's acts, and the tracker gets what an NLU makes of them.
 
-    With `both_sides`, the user hears the system in the same way. `templates` is `test` for
-    scores, `dev` for tuning, or `all`. `description` records the weights, for results.
+    :param model: `shipped`, or a model from `train-nlu` by its name in the cache or its folder.
+    :param both_sides: Whether the user hears the system in the same way.
+    :param templates: Which templates speak: `test` for scores, `dev` for tuning, or `all`.
     """
 
     def __init__(
         self,
-        model: str | Path = store.DEFAULT_MODEL,
+        model: str | Path = store.SHIPPED_MODEL,
         both_sides: bool = False,
         templates: str = "test",
     ) -> None:
@@ -32,6 +33,7 @@ class TextChannel:
 
     @property
     def description(self) -> dict[str, Any]:
+        """The NLU's record, with the hash of its weights, for results to quote."""
         return {**self._record, "both_sides": self.both_sides, "templates": self.templates}
 
     def __deepcopy__(self, memo: object) -> "TextChannel":
@@ -39,9 +41,17 @@ class TextChannel:
         return self
 
     def to_system(self, messages: Sequence[Message]) -> list[list[Act]]:
+        """Return the user's acts as the system hears them.
+
+        :param messages: One turn of each dialogue in play.
+        """
         return self._carry(messages, "user")
 
     def to_user(self, messages: Sequence[Message]) -> list[list[Act]]:
+        """Return the system's acts as the user hears them.
+
+        :param messages: One turn of each dialogue in play.
+        """
         if not self.both_sides:
             return [message.acts for message in messages]
         return self._carry(messages, "system")

@@ -11,8 +11,8 @@ from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
-from multiwoz_agents.language.store import LABELS_FILE, WEIGHTS_FILE
 from multiwoz_gym.text.decoding import Labels, Words
+from multiwoz_gym.text.small_network import LABELS_FILE, WEIGHTS_FILE
 from multiwoz_gym.text.utterances import Mention, word_spans
 
 MAX_TOKENS = 160

@@ -4,24 +4,33 @@ from pathlib import Path
 
 from multiwoz_agents import extras
 from multiwoz_agents.language import store
-from multiwoz_gym.text.nlu import NLU
+from multiwoz_gym.text.nlu import NLU, Tagger
+from multiwoz_gym.text.small_network import SmallNetwork
 
 
 class Understanding(NLU):
-    """An NLU that was stored in a folder."""
+    """An NLU that was stored in a folder, with either the small or the large network."""
 
     @classmethod
-    def load(cls, model: str | Path) -> "Understanding":
+    def load(cls, model: str | Path = store.SHIPPED_MODEL) -> "Understanding":
         """Return a trained NLU. Nothing is downloaded.
 
-        :param model: Its name in the user's cache, or its folder.
+        :param model: `shipped` for the package's own, a name in the user's cache, or a folder.
         """
-        folder = store.find(model)
+        return cls(load_network(store.find(model)))
+
+
+def load_network(folder: Path) -> Tagger:
+    """Return the network in a folder. A large one needs the `[nlu]` extra.
+
+    :param folder: Where `train-nlu` stored it.
+    """
+    is_small = store.is_small(folder)
+    if not is_small:
         extras.require("nlu")
         from multiwoz_agents.language.large_network import LargeNetwork
-
-        try:
-            return cls(LargeNetwork.load(folder))
-        # The tokenizer's loader raises a bare Exception.
-        except Exception as error:
-            raise store.damaged(folder, error) from error
+    try:
+        return SmallNetwork(folder) if is_small else LargeNetwork.load(folder)
+    # The loaders of the tokenizer and the weights raise a bare Exception.
+    except Exception as error:
+        raise store.damaged(folder, error) from error

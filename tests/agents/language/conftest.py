@@ -85,7 +85,7 @@ def tiny_encoder(tmp_path_factory):
 def toy_model(tmp_path_factory, toy_corpus, tiny_encoder):
     """The folder of a model that has learnt the toy corpus."""
     from multiwoz_agents.language import NLUSettings
-    from multiwoz_agents.language.nlu_training.fine_tuning import train_nlu
+    from multiwoz_agents.language.nlu_training.training import train_nlu
 
     settings = NLUSettings(
         sentences="corpus",

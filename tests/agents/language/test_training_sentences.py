@@ -13,10 +13,28 @@ from multiwoz_gym.text.utterances import Mention, tidy
 from multiwoz_gym.words import say
 
 
+class Teacher:
+    """Hears a request for the postcode wherever the word stands, and nothing else."""
+
+    ACT = Mention("request", "police", "postcode", "")
+
+    def tag(self, inputs):
+        return [[self.ACT] * ("postcode" in text) for _, text in inputs]
+
+
 @pytest.fixture(scope="module")
 def examples(toy_corpus):
-    settings = NLUSettings(corpus=toy_corpus, examples=8000)
-    return make_examples(settings, split_corpus(settings))[0]
+    settings = NLUSettings(corpus=toy_corpus, examples=8000, network="small")
+    return make_examples(settings, split_corpus(settings), Teacher())[0]
+
+
+def test_a_teachers_labels_are_used_unless_they_miss_a_known_value(examples):
+    taught = [
+        e.text for e in examples if e.mentions == (Teacher.ACT,) and "police" not in e.context
+    ]
+    assert len(taught) > 500
+    # A wording with a placeholder for the value would have had a postcode filled in.
+    assert not any("cb1" in text for text in taught)
 
 
 def test_copied_values_stand_where_their_labels_say(examples):

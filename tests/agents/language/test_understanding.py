@@ -11,7 +11,7 @@ from multiwoz_agents import cli
 from multiwoz_agents.demonstrations.corpus import read_corpus
 from multiwoz_agents.language import NLUSettings, TextChannel, store
 from multiwoz_agents.language.nlu_training.act_f1 import score_user_turns
-from multiwoz_agents.language.nlu_training.fine_tuning import train_nlu
+from multiwoz_agents.language.nlu_training.training import train_nlu
 from multiwoz_agents.language.understanding import Understanding
 from multiwoz_gym import InputError
 

@@ -158,8 +158,10 @@ class InWords(Section):
 
 
 def _describe_model(record: dict[str, Any]) -> str:
+    encoder = record["settings"].get("encoder")
+    network = f"the large network on `{encoder}`" if encoder else "the small network"
     sentences = [
-        f"The NLU's encoder is `{record['settings']['encoder']}`, and its weights have the "
+        f"The NLU is `{record['name']}`, which has {network}. Its weights have the "
         f"SHA-256 `{record['weights_sha256'][:16]}…`.",
         record["trained_on"],
     ]

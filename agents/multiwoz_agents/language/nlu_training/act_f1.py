@@ -11,7 +11,13 @@ ActSet = set[tuple[str, ...]]
 
 
 def score_user_turns(model: NLU, dialogues: Sequence[CorpusDialogue]) -> dict[str, float]:
-    """ConvLab's measure: over all acts, whose values must match but for case and spaces."""
+    """Return ConvLab's precision, recall and F1 over the acts of all user turns.
+
+    An act is right if its intent, domain, slot and value all match, but for case and spaces.
+
+    :param model: The NLU to score.
+    :param dialogues: Dialogues from `read_corpus`.
+    """
     turns = list(read_user_turns(model, dialogues))
     right = sum(len(heard & labelled) for _, heard, labelled in turns)
     heard = sum(len(heard) for _, heard, _ in turns)
@@ -26,10 +32,13 @@ def score_user_turns(model: NLU, dialogues: Sequence[CorpusDialogue]) -> dict[st
 def read_user_turns(
     model: NLU, dialogues: Sequence[CorpusDialogue]
 ) -> Iterator[tuple[str, ActSet, ActSet]]:
-    """Each user turn's words, the acts heard, and the acts labelled.
+    """Yield each user turn's words, the acts heard, and the acts labelled.
 
     The model listens as a system would: it knows the system's own earlier acts, and of the
     user's only what it made of them.
+
+    :param model: The NLU that listens.
+    :param dialogues: Dialogues from `read_corpus`.
     """
     memories: list[list[list[list[str]]]] = [[] for _ in dialogues]
     for number in range(0, max((len(dialogue["turns"]) for dialogue in dialogues), default=0), 2):

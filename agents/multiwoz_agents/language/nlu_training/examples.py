@@ -15,15 +15,25 @@ from multiwoz_agents.language.nlu_training.patterns import Patterns
 from multiwoz_agents.language.nlu_training.settings import NLUSettings
 from multiwoz_agents.language.nlu_training.simulated_turns import simulate
 from multiwoz_gym import DOMAINS, InputError, words
+from multiwoz_gym.text.nlu import Tagger
 
-# Each source's share of the training utterances, where all are used.
+# Each source's share of the training utterances, for the user and the system. A source that is
+# not used leaves its share to the others. The small network has no English to start from, so it
+# gets more of what people wrote.
 SHARES = {
-    ("corpus", "user"): 0.24,
-    ("corpus", "system"): 0.03,
-    ("mined", "user"): 0.18,
-    ("mined", "system"): 0.05,
-    ("simulated", "user"): 0.25,
-    ("simulated", "system"): 0.25,
+    "large": {
+        "corpus": (0.24, 0.03),
+        "mined": (0.18, 0.05),
+        "simulated": (0.25, 0.25),
+        "taught": (0.05, 0.02),
+    },
+    "small": {
+        "corpus": (0.2, 0.08),
+        "mined": (0.21, 0.09),
+        "simulated": (0.15, 0.11),
+        "taught": (0.1, 0.05),
+        "answer": (0.015, 0.0),
+    },
 }
 _EXAMPLES_A_DIALOGUE = 40
 # A listener sometimes has the topic wrong, and should then believe the words.
@@ -32,12 +42,21 @@ _WRONG_TOPIC_RATE = 0.05
 
 @dataclass(frozen=True)
 class CorpusSplits:
+    """The corpus's dialogues, by what they are used for."""
+
     train: Sequence[CorpusDialogue] = ()
+    """Nine tenths of the split to train on."""
     tuning: Sequence[CorpusDialogue] = ()
+    """The other tenth."""
     test: Sequence[CorpusDialogue] = ()
+    """The `test` split."""
 
 
 def split_corpus(settings: NLUSettings) -> CorpusSplits:
+    """Return the corpus's dialogues, or none if only generated sentences are wanted.
+
+    :param settings: Names the corpus and the split to train on.
+    """
     if settings.sentences == "generated":
         return CorpusSplits()
     corpus = read_corpus(settings.corpus)
@@ -57,9 +76,14 @@ def split_corpus(settings: NLUSettings) -> CorpusSplits:
 
 
 def make_examples(
-    settings: NLUSettings, splits: CorpusSplits
+    settings: NLUSettings, splits: CorpusSplits, teacher: Tagger | None = None
 ) -> tuple[list[Example], dict[str, int]]:
-    """The training utterances, and counts of where they came from and what was left out."""
+    """Return the training utterances, and counts of where they came from and what was left out.
+
+    :param settings: Gives the sources, the number of utterances and the seed.
+    :param splits: The corpus. No wording of its tuning and test dialogues is used.
+    :param teacher: Labels the mined templates whose own labels are incomplete.
+    """
     rng, channel, counts = random.Random(settings.seed), ChannelWordings(), Counter[str]()
     turns = list(corpus_examples(splits.train))
     corpus = list(filter(channel.absent_from_example, turns))
@@ -75,18 +99,27 @@ def make_examples(
 
     dialogues = max(settings.examples // _EXAMPLES_A_DIALOGUE, 1) if generates else 0
     generator = Generator(patterns, list(simulate(dialogues, settings.seed)), corpus, rng)
+    taught = _taught(generator.from_doubtful_patterns(), teacher) if teacher else []
+    counts.update(taught_turns=len(taught))
     sources: dict[tuple[str, str], Callable[[], Example]] = {}
     for speaker in words.SPEAKERS:
-        if own := [example for example in corpus if example.speaker == speaker]:
-            sources["corpus", speaker] = map(generator.with_new_values, _epochs(own, rng)).__next__
+        for source, labelled in (("corpus", corpus), ("taught", taught)):
+            if own := [example for example in labelled if example.speaker == speaker]:
+                sources[source, speaker] = map(
+                    generator.with_new_values, _epochs(own, rng)
+                ).__next__
         if generates:
             sources["mined", speaker] = partial(generator.from_pattern, speaker)
             sources["simulated", speaker] = partial(generator.from_turn, speaker)
+    shares = SHARES[settings.network]
+    if generates and "answer" in shares:
+        sources["answer", "user"] = generator.bare_answer
     if not sources:
         raise InputError(f"The corpus {settings.corpus} has no usable turn. Give a larger one.")
 
     examples: list[Example] = []
-    names, weights = list(sources), [SHARES[name] if generates else 1.0 for name in sources]
+    names = list(sources)
+    weights = [shares[name][speaker == "system"] if generates else 1.0 for name, speaker in names]
     while len(examples) < settings.examples:
         (name,) = rng.choices(names, weights)
         example = sources[name]()
@@ -94,6 +127,16 @@ def make_examples(
             examples.append(_maybe_mislead(example, rng))
             counts[f"{name[0]}_examples"] += 1
     return examples, dict(sorted(counts.items()))
+
+
+def _taught(partly_labelled: list[Example], teacher: Tagger) -> list[Example]:
+    """Return the examples with the teacher's acts, where it found every slot that was filled in."""
+    read = teacher.tag([(example.context, example.text) for example in partly_labelled])
+    return [
+        example._replace(mentions=tuple(acts))
+        for example, acts in zip(partly_labelled, read, strict=True)
+        if acts and {act.slot for act in example.mentions} <= {"", *(act.slot for act in acts)}
+    ]
 
 
 def _epochs(examples: list[Example], rng: random.Random) -> Iterator[Example]:

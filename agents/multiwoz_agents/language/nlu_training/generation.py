@@ -10,7 +10,8 @@ from multiwoz_agents.language.nlu_training.labelling import AMENITIES, Example, 
 from multiwoz_agents.language.nlu_training.patterns import PLACEHOLDER, Key, Pattern, Patterns
 from multiwoz_agents.language.nlu_training.simulated_turns import UNLABELLED_SLOTS, SimulatedTurn
 from multiwoz_gym import words
-from multiwoz_gym.text.utterances import SAME, Mention, bare_slot, tidy
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.text.utterances import SAME, Mention, bare_slot, context_of, tidy
 from multiwoz_gym.text.values import NUMBER_WORDS
 
 _UNSPOKEN_VALUES = ("dontcare", "not available")
@@ -18,6 +19,7 @@ _COUNTS = ("people", "stay", "stars")
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _TIME = re.compile(r"(\d\d):(\d\d)")
 _MAX_ACTS_A_WORDING = 4
+_ASKED = [(domain, bare_slot(slot)) for domain, slots in BELIEF_SLOTS.items() for slot in slots]
 
 _NEW_VALUE_RATE = 0.4
 _RESPELLING_RATE = 0.15
@@ -25,7 +27,13 @@ _PHRASE_RATE = 0.12
 
 
 class Generator:
-    """Sentences for simulated turns, for mined wordings, and for corpus turns with new values."""
+    """Sentences for simulated turns, for mined wordings, and for corpus turns with new values.
+
+    :param patterns: The mined wordings.
+    :param turns: Simulated turns, which give acts, contexts and values.
+    :param corpus: The corpus's turns, which give more contexts and values.
+    :param rng: Draws every choice.
+    """
 
     def __init__(
         self,
@@ -57,6 +65,10 @@ class Generator:
         self._by_speaker = {speaker: self._weighted(speaker) for speaker in words.SPEAKERS}
 
     def from_turn(self, speaker: str) -> Example:
+        """Return a simulated turn in words.
+
+        :param speaker: Either `user` or `system`.
+        """
         context, mentions = self._rng.choice(self._turns[speaker])
         by_domain: dict[str, list[Mention]] = defaultdict(list)
         for mention in self._rng.sample(mentions, len(mentions)):
@@ -65,18 +77,46 @@ class Generator:
         return self._fill(context, parts)
 
     def from_pattern(self, speaker: str) -> Example:
+        """Return a mined wording, filled with values.
+
+        :param speaker: Either `user` or `system`.
+        """
         patterns, cumulative = self._by_speaker[speaker]
-        (pattern,) = self._rng.choices(patterns, cum_weights=cumulative)
+        return self._from(*self._rng.choices(patterns, cum_weights=cumulative))
+
+    def from_doubtful_patterns(self) -> list[Example]:
+        """Return each doubtful wording, filled with values. Only those values are labelled."""
+        return [self._from(p) for p in self._patterns.doubtful if self._domains_for(p)]
+
+    def bare_answer(self) -> Example:
+        """Return a value alone, as the user's answer to a question about its slot."""
+        domain, slot = self._rng.choice([pair for pair in _ASKED if pair in self._values])
+        act, wording = Mention("inform", domain, slot, "dontcare"), phrases.BARE_INDIFFERENCE
+        if slot in ("people", "stay", "day", "time", "destination") or self._rng.random() < 0.85:
+            act = act._replace(value=self._any_value("inform", domain, slot))
+            wording = (
+                act.value if slot in AMENITIES else phrases.BARE_ANSWER.replace("#", f"#{slot}#")
+            )
+        context = context_of([[("inform", domain, "", "")], [("request", domain, slot, "")]])
+        return self._fill(context, [(self._one_way(wording), [act])])
+
+    def _one_way(self, wording: str) -> str:
+        return _CHOICE.sub(lambda options: self._rng.choice(options[1].split("|")), wording)
+
+    def _from(self, pattern: Pattern) -> Example:
         domain = self._rng.choice(self._domains_for(pattern))
         mentions = [
             Mention(intent, domain, slot, value or self._any_value(intent, domain, slot))
             for intent, slot, value in pattern.key
         ]
-        context = self._rng.choice(self._contexts[speaker, pattern.key[0][0], domain])
+        context = self._rng.choice(self._contexts[pattern.speaker, pattern.key[0][0], domain])
         return self._fill(context, [(pattern.text, mentions)])
 
     def with_new_values(self, example: Example) -> Example:
-        """A corpus turn with some of its copied values exchanged, so that none is memorised."""
+        """Return a turn with some of its copied values exchanged, so that none is memorised.
+
+        :param example: A labelled turn.
+        """
         text, mentions, done = "", [], 0
         for mention in sorted(example.mentions, key=lambda mention: mention.span or (0, 0)):
             if mention.span is None or closed_values(*mention[1:3]):
@@ -164,7 +204,7 @@ class Generator:
             return ""
         choose = self._rng.choice
         while True:
-            text = _CHOICE.sub(lambda options: choose(options[1].split("|")), choose(wordings))
+            text = self._one_way(choose(wordings))
             if text.count("#") in (0, values):
                 break
         return text.replace("#", f"#{act.slot}#").format(

@@ -28,7 +28,10 @@ class ChannelWordings:
                 self._by_first_sentence[outline[0]].add(outline)
 
     def absent_from(self, text: str) -> bool:
-        """Whether no sentences of a text with placeholders are one of the wordings."""
+        """Return whether no run of a text's sentences is one of the wordings.
+
+        :param text: A text with placeholders for its values.
+        """
         outline = _outline(text)
         return not any(
             outline[start : start + len(wording)] == wording
@@ -37,6 +40,10 @@ class ChannelWordings:
         )
 
     def absent_from_example(self, example: Example) -> bool:
+        """Return whether an utterance holds none of the wordings, with any values.
+
+        :param example: A labelled utterance.
+        """
         text = example.text
         spans = {mention.span for mention in example.mentions if mention.span}
         for start, end in sorted(spans, reverse=True):
@@ -48,7 +55,10 @@ class ChannelWordings:
 
 
 class Utterances:
-    """Corpus turns, to recognise the templates that were mined from them."""
+    """Corpus turns, to recognise the templates that were mined from them.
+
+    :param utterances: The words of each turn.
+    """
 
     def __init__(self, utterances: Iterable[str]) -> None:
         self._with_word: dict[str, set[str]] = defaultdict(set)
@@ -59,7 +69,10 @@ class Utterances:
             self._with_word[""].add(letters)
 
     def could_yield(self, template: str) -> bool:
-        """Whether the template, with any values, spells a turn, case and punctuation apart."""
+        """Return whether a template, with any values, spells a turn, case and punctuation apart.
+
+        :param template: A wording with placeholders.
+        """
         literals = PLACEHOLDER.split(template)[::2]
         keys = _long_words(" ".join(literals)) or [""]
         candidates = min((self._with_word.get(word, set()) for word in keys), key=len)

@@ -54,18 +54,36 @@ _NEGATION = re.compile(r"n't|\b(?:no|not|nt|none|without|neither)\b", re.IGNOREC
 
 @dataclass(frozen=True)
 class Pattern:
+    """A wording with placeholders for its values."""
+
     speaker: str
+    """Either `user` or `system`."""
     domain: str
+    """The domain, or `ANY_DOMAIN` for a booking of a room or a table."""
     key: Key
+    """What it says."""
     text: str
+    """The words, with placeholders such as `#area#`."""
 
 
 class Patterns:
-    """Mined wordings, by what they say."""
+    """Mined wordings, by what they say.
+
+    `all` has those that are well labelled. `doubtful` has the templates that seem to say more than
+    their labels, each with only its placeholders for a key.
+
+    :param templates: ConvLab's mined templates.
+    :param allowed: Says whether a wording may be trained on.
+    """
 
     def __init__(self, templates: Iterable[MinedTemplate], allowed: Callable[[str], bool]) -> None:
-        found = dict.fromkeys(pattern for template in templates for pattern in _read(template))
-        self.all = [pattern for pattern in found if allowed(pattern.text)]
+        found: dict[Pattern, bool] = {}
+        for template in templates:
+            for pattern, is_sound in _read(template):
+                found[pattern] = is_sound or found.get(pattern, False)
+        kept = [pattern for pattern in found if allowed(pattern.text)]
+        self.all = [pattern for pattern in kept if found[pattern]]
+        self.doubtful = [pattern for pattern in kept if not found[pattern]]
         self._texts: dict[tuple[str, str, Key], list[str]] = defaultdict(list)
         for pattern in self.all:
             self._texts[pattern.speaker, pattern.domain, pattern.key].append(pattern.text)
@@ -73,7 +91,12 @@ class Patterns:
                 self._texts[pattern.speaker, ANY_DOMAIN, pattern.key].append(pattern.text)
 
     def find(self, speaker: str, domain: str, key: Key) -> list[list[str]]:
-        """The domain's own wordings and those that name no domain, as far as there are any."""
+        """Return the domain's own wordings and those that name no domain, as far as there are any.
+
+        :param speaker: Either `user` or `system`.
+        :param domain: What the wording is about.
+        :param key: What it must say.
+        """
         pools = (self._texts.get((speaker, owner, key)) for owner in (domain, ANY_DOMAIN))
         return [pool for pool in pools if pool]
 
@@ -84,8 +107,8 @@ def _suits_any_domain(pattern: Pattern) -> bool:
     return has_slots and pattern.domain != ANY_DOMAIN and not _NAMES_A_DOMAIN.search(pattern.text)
 
 
-def _read(template: MinedTemplate) -> Iterator[Pattern]:
-    """The template, if it is well labelled, and each of its sentences that holds a value."""
+def _read(template: MinedTemplate) -> Iterator[tuple[Pattern, bool]]:
+    """Yield the template and its well-labelled sentences, each with whether it is well labelled."""
     text = PLACEHOLDER.sub(lambda found: f"#{bare_slot(found[1])}#", tidy(template.text))
     slots = [bare_slot(slot) for slot in template.slots]
     domain = ANY_DOMAIN if template.domain == "booking" else template.domain
@@ -101,7 +124,10 @@ def _read(template: MinedTemplate) -> Iterator[Pattern]:
         if _is_well_labelled(wording, intent, said):
             key = [(intent, slot, _fixed_value(intent, slot)) for slot in said]
             key += [("book", "", "")] * books
-            yield Pattern(template.speaker, domain, tuple(sorted(key)), wording)
+            yield Pattern(template.speaker, domain, tuple(sorted(key)), wording), True
+        elif wording == text and "#" not in PLACEHOLDER.sub("", text):
+            key = [(intent, slot, "") for slot in PLACEHOLDER.findall(text) or [""]]
+            yield Pattern(template.speaker, domain, tuple(key), text), False
 
 
 def _fixed_value(intent: str, slot: str) -> str:

@@ -58,6 +58,9 @@ SAME_WORDS = {
     "price range": ("same", "same price range", "in the same price range as the {domain}"),
 }
 
+BARE_ANSWER = "(||||um , |just |maybe |make it )#(|||| please| , thanks| I think| is fine)"
+BARE_INDIFFERENCE = "(any|whatever|either|anything|not fussed|don't mind|doesn't matter)(| really)"
+
 ANY_SLOT = "*"
 _NO_PREFERENCE = (
     "(I really|Honestly I|No , I|We) (don't|do not) (care|mind) about (the|its) {slot} .",

@@ -10,7 +10,7 @@ from multiwoz_gym import InputError
 
 @dataclass(frozen=True)
 class NLUSettings:
-    """Fine-tune an encoder to turn the user's and the system's words into dialogue acts."""
+    """Train a network to turn the user's and the system's words into dialogue acts."""
 
     sentences: Literal["both", "corpus", "generated"] = "both"
     """Train on the corpus's turns, on generated sentences, or on both."""
@@ -29,16 +29,27 @@ class NLUSettings:
     batch_size: int = 32
     """Utterances a step."""
     learning_rate: float = 2e-4
-    """The encoder's peak rate. Encoders of BERT-base's size want about 5e-5."""
+    """The encoder's peak rate; weights that start at random get ten times as much.
+    Encoders of BERT-base's size want about 5e-5."""
     device: str = "auto"
     """`cpu`, `cuda`, or `auto` for a GPU where there is one."""
     seed: int = 0
     """Fixes the sentences, their order and the first weights."""
+    network: Literal["large", "small"] = "large"
+    """`large` fine-tunes the encoder. `small` is the shipped kind, trained from random weights."""
+    teacher: str | None = None
+    """A trained NLU that labels the mined templates whose own labels are incomplete."""
+    passes: int = 3
+    """How often the small network goes through the examples. The large one does so once."""
 
     def __post_init__(self) -> None:
         if self.sentences not in ("both", "corpus", "generated"):
             raise InputError(f"sentences is {self.sentences!r}. Give both, corpus or generated.")
-        for name in ("examples", "batch_size", "learning_rate"):
+        if self.network not in ("large", "small"):
+            raise InputError(f"network is {self.network!r}. Give large or small.")
+        if self.teacher and self.sentences == "corpus":
+            raise InputError("A teacher labels generated sentences. Give `both` for sentences.")
+        for name in ("examples", "batch_size", "learning_rate", "passes"):
             if not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"{name} is {getattr(self, name)}. Give a number above 0.")
         if not 0 <= self.seed < 2**63:

@@ -17,12 +17,18 @@ _OTHER_DOMAIN_WEIGHT = 0.003
 
 
 class SimulatedTurn(NamedTuple):
+    """A turn's acts, with the context in which they were said."""
+
     context: str
     acts: list[list[str]]
 
 
 def simulate(dialogues: int, seed: int) -> Iterator[SimulatedTurn]:
-    """The turns of `rules`, which adds stray acts so that every act is said somewhere."""
+    """Yield the turns of `rules`, with stray acts added so that every act is said somewhere.
+
+    :param dialogues: How many dialogues to play.
+    :param seed: Fixes the dialogues and the stray acts.
+    """
     env, agent, rng = MultiWOZEnv(), RulesAgent(), np.random.default_rng(seed)
     for number in range(dialogues):
         observation, info = env.reset(seed=None if number else seed)

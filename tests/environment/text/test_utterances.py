@@ -2,7 +2,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multiwoz_agents.language.nlu_training.labelling import squash
 from multiwoz_gym.domain.database import TABLES
 from multiwoz_gym.domain.ontology import SLOTS, goal_name
 from multiwoz_gym.text.utterances import (
@@ -23,7 +22,7 @@ def test_typed_and_tokenised_english_read_alike():
 @given(st.text(alphabet="ab .?,:1", max_size=600))
 def test_passages_are_short_and_lose_nothing(text):
     pieces = list(passages(text))
-    assert squash("".join(pieces)) == squash(text)
+    assert "".join(pieces).replace(" ", "") == text.replace(" ", "")
     assert all(0 < len(word_spans(piece)) <= MAX_PASSAGE_WORDS for piece in pieces)
 
 
@@ -58,6 +57,7 @@ def test_the_same_means_the_domain_named_or_else_the_latest():
         ("hotel", "book people", "Four", "4"),
         ("hotel", "type", "Guest House", "guesthouse"),
         ("restaurant", "name", "Café Uno", "caffe uno"),
+        ("restaurant", "name", "Cote restaurant", "cote"),
         ("train", "destination", "Peterbrough", "peterborough"),
         ("restaurant", "food", "northern european", "northern european"),
         ("restaurant", "phone", "01223323738", "01223323738"),

@@ -1,0 +1,1 @@
+"""A chat between a person, in English, and an agent, in dialogue acts."""

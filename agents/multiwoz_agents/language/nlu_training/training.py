@@ -1,0 +1,116 @@
+"""Train an NLU, score it and store it."""
+
+import shutil
+import tempfile
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from rich.console import Console
+
+from multiwoz_agents.demonstrations.corpus import locate
+from multiwoz_agents.language import store
+from multiwoz_agents.language.nlu_training.act_f1 import score_user_turns
+from multiwoz_agents.language.nlu_training.examples import CorpusSplits, make_examples, split_corpus
+from multiwoz_agents.language.nlu_training.fitting import fit_large, fit_small, load_encoder
+from multiwoz_agents.language.nlu_training.settings import NLUSettings
+from multiwoz_agents.language.understanding import Understanding, load_network
+from multiwoz_agents.training.devices import checked_device
+from multiwoz_gym import InputError
+from multiwoz_gym.files import sha256
+from multiwoz_gym.text.nlu import NLU
+from multiwoz_gym.text.small_network import FEATURES_FILE, SHIPPED_FOLDER
+
+
+def train_nlu(settings: NLUSettings) -> Path:
+    """Train an NLU, score it on the corpus's held-out turns, and return its folder.
+
+    :param settings: What to train, on what, and where to store it.
+    """
+    started = time.monotonic()
+    folder = _claim(settings)
+    device = checked_device(settings.device)
+    splits = split_corpus(settings)
+    torch.manual_seed(settings.seed)
+    pretrained = load_encoder(settings.encoder) if settings.network == "large" else None
+    teacher = Understanding.load(settings.teacher).tagger if settings.teacher else None
+    with Console(stderr=True).status("Making sentences"):
+        examples, counts = make_examples(settings, splits, teacher)
+    network = (
+        fit_large(*pretrained, examples, settings, device)
+        if pretrained
+        else fit_small(examples, settings, device)
+    )
+
+    held_out = {"tuning": splits.tuning, "test": splits.test}
+    # The record goes last, so that half of a model is never taken for a whole one.
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        (staged := Path(scratch) / "model").mkdir()
+        network.save(staged)
+        stored = NLU(load_network(staged))
+        record = {
+            "trained_on": _summary(settings, splits, counts),
+            "channel_templates_held_out": True,
+            "scores": {name: score_user_turns(stored, p) for name, p in held_out.items() if p},
+            "counts": counts,
+            "settings": _portable(settings),
+            "corpus_sha256": sha256(locate(settings.corpus)) if splits.train else None,
+            "seconds": round(time.monotonic() - started),
+            "threads": torch.get_num_threads(),
+        }
+        store.write_record(staged, record)
+        folder.mkdir(exist_ok=True)
+        # The features mark a small network, so those of an earlier model must not stay.
+        for name in (store.RECORD_FILE, FEATURES_FILE):
+            (folder / name).unlink(missing_ok=True)
+        for file in sorted(staged.iterdir(), key=lambda file: file.name == store.RECORD_FILE):
+            shutil.move(file, folder / file.name)
+    return folder
+
+
+def _claim(settings: NLUSettings) -> Path:
+    """The model's folder, checked before the long wait."""
+    folder = store.folder_for(settings.out).resolve()
+    if folder == SHIPPED_FOLDER.resolve():
+        raise InputError(f"{settings.out!r} is the NLU of the package. Give another `out`.")
+    if store.is_model(folder):
+        if not settings.overwrite:
+            raise InputError(f"{folder} holds a model. Set `overwrite`, or give another `out`.")
+    elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not an empty folder or a model. Give another `out`.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix="."):
+        return folder
+
+
+def _portable(settings: NLUSettings) -> dict[str, Any]:
+    """The settings without the folders of this machine, since results quote them."""
+    kept = {**asdict(settings), "corpus": Path(settings.corpus).name}
+    if Path(settings.encoder).is_dir():
+        kept["encoder"] = Path(settings.encoder).name
+    if settings.teacher:
+        teacher = store.read_record(settings.teacher)
+        kept["teacher"] = {name: teacher[name] for name in ("weights_sha256", "settings", "scores")}
+    unused = ("out", "overwrite", "passes" if settings.network == "large" else "encoder")
+    return {name: value for name, value in kept.items() if name not in unused}
+
+
+def _summary(settings: NLUSettings, splits: CorpusSplits, counts: dict[str, int]) -> str:
+    sources = []
+    if splits.train:
+        split = settings.train_split or "train"
+        sources.append(f"{counts['corpus_turns']:,} turns of the corpus's `{split}` split")
+    if settings.sentences != "corpus":
+        sources.append(
+            f"sentences generated from model-written phrases and {counts['mined_wordings']:,} "
+            "wordings of ConvLab's mined (`auto`) templates"
+            + (", less every template that matches a `test` turn" if splits.test else "")
+        )
+    if settings.teacher:
+        sources.append(f"{counts['taught_turns']:,} more such wordings as another NLU read them")
+    return (
+        f"The model saw {', and '.join(sources)}. It saw none of the manual templates and "
+        "fixed sentences that the text channel speaks."
+    )

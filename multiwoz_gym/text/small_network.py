@@ -1,0 +1,100 @@
+"""The small NLU's network, a bidirectional LSTM, played on numpy."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors.numpy import load_file
+
+from multiwoz_gym.text.decoding import Labels, Scores
+from multiwoz_gym.text.features import FEATURES_A_TOKEN, token_features
+from multiwoz_gym.text.utterances import Mention, word_spans
+
+SHIPPED_FOLDER = Path(__file__).with_name("shipped_nlu")
+FEATURES_FILE = "features.json"
+LABELS_FILE = "labels.json"
+WEIGHTS_FILE = "weights.safetensors"
+LAYERS = 2
+
+
+class SmallNetwork:
+    """Finds the acts in short passages. It needs no torch.
+
+    :param folder: Where `train-nlu` stored it. The default is the one in this package.
+    """
+
+    def __init__(self, folder: Path = SHIPPED_FOLDER) -> None:
+        self.labels = Labels(**json.loads((folder / LABELS_FILE).read_bytes()))
+        features = json.loads((folder / FEATURES_FILE).read_bytes())
+        self._numbers = {feature: number for number, feature in enumerate(features)}
+        weights = {
+            name: w.astype(np.float32) for name, w in load_file(folder / WEIGHTS_FILE).items()
+        }
+        self._embedding = weights["embedding.weight"]
+        self._layers = [_BidirectionalLSTM(weights, layer) for layer in range(LAYERS)]
+        self._heads, self._head_bias = weights["heads.weight"].T, weights["heads.bias"]
+        if (len(features), sum(self.labels.sizes)) != (len(self._embedding), len(self._head_bias)):
+            raise ValueError("its weights don't fit its features and labels")
+
+    def tag(self, inputs: Sequence[tuple[str, str]]) -> list[list[Mention]]:
+        """Return the acts of each passage.
+
+        :param inputs: Pairs of a context and a tidy passage.
+        """
+        found = []
+        for context, text in inputs:
+            spans = word_spans(text)
+            features = token_features(context, [text[start:end].lower() for start, end in spans])
+            scores = self.scores(numbered(features, self._numbers))
+            words = [(span, token) for token, span in enumerate(spans, 1)]
+            found.append(self.labels.decode(scores, words, context, text))
+        return found
+
+    def scores(self, tokens: NDArray[np.int32]) -> Scores:
+        """Return the logits of one utterance, with a row for each token.
+
+        :param tokens: The numbers of each token's features. The first token is the context.
+        """
+        states = self._embedding[tokens].sum(axis=1)
+        states[1:] += states[0]
+        for layer in self._layers:
+            states = layer(states)
+        return states @ self._heads + self._head_bias
+
+
+def numbered(features: Sequence[Sequence[str]], numbers: Mapping[str, int]) -> NDArray[np.int32]:
+    """Return a row of numbers for each token, in which 0 pads and stands for unknown features.
+
+    :param features: Each token's features.
+    :param numbers: The number of each feature that the network knows.
+    """
+    rows = np.zeros((len(features), FEATURES_A_TOKEN), np.int32)
+    for row, token in zip(rows, features, strict=True):
+        row[: len(token)] = [numbers.get(feature, 0) for feature in token]
+    return rows
+
+
+class _BidirectionalLSTM:
+    """One layer of `torch.nn.LSTM`, with both directions in each array so that steps are few."""
+
+    def __init__(self, weights: Mapping[str, Scores], layer: int) -> None:
+        def both(name: str) -> Scores:
+            return np.stack([weights[f"lstm.{name}_l{layer}{way}"].T for way in ("", "_reverse")])
+
+        self._input, self._recurrent = both("weight_ih"), both("weight_hh")
+        self._bias = (both("bias_ih") + both("bias_hh"))[:, None]
+
+    def __call__(self, inputs: Scores) -> Scores:
+        driven = np.stack([inputs, inputs[::-1]]) @ self._input + self._bias
+        size = self._recurrent.shape[1]
+        outputs = np.empty((2, len(inputs), size), np.float32)
+        state = cell = np.zeros((2, 1, size), np.float32)
+        for step in range(len(inputs)):
+            logits = (driven[:, step, None] + state @ self._recurrent).reshape(2, 4, size)
+            # The sigmoid, in a form that can't overflow. The third quarter is no gate.
+            gates = 0.5 + 0.5 * np.tanh(0.5 * logits)
+            cell = gates[:, 1:2] * cell + gates[:, :1] * np.tanh(logits[:, 2:3])
+            outputs[:, step, None] = state = gates[:, 3:] * np.tanh(cell)
+        return np.concatenate([outputs[0], outputs[1, ::-1]], axis=1)

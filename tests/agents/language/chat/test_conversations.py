@@ -1,0 +1,142 @@
+import datetime
+import io
+import random
+import re
+
+import pytest
+
+import multiwoz_agents
+from multiwoz_agents import cli, extras
+from multiwoz_agents.language import Conversation
+from multiwoz_agents.language.chat.conversation import TOO_LONG
+from multiwoz_agents.language.understanding import Understanding
+from multiwoz_gym.domain.database import query
+
+MONDAY = datetime.date(2025, 1, 6)
+TABLE = "Book Golden Wok for 4 on Friday at 7"
+WOK = "restaurant: golden wok, time {}, day {}, people {}, reference 00000068"
+
+# Each is what a person types, with `|` between the lines, and the bookings that stand at the end.
+WISHES = {
+    "Italian food in the centre, cheap|can you book it for 4 at 7?|friday|"
+    "No, not 7 people, 4 people|yes": [
+        "restaurant: pizza hut city centre, time 19:00, day friday, people 4"
+    ],
+    "a cheep hotle in the nrth|3 nights from monday, just me|y": [
+        "hotel: city centre north b and b, stay 3, day monday, people 1"
+    ],
+    "Good morning! We're visiting with two kids, are there any museums worth seeing?|yes": [],
+    f"{TABLE}|no|make it half past eight|yes please": [WOK.format("20:30", "friday", 4)],
+    f"{TABLE}|make it 8|people|ok": [WOK.format("19:00", "friday", 8)],
+    f"{TABLE}|yes, for 5|yes": [WOK.format("19:00", "friday", 5)],
+    f"{TABLE}|yes|change it to tomorrow|yes": [WOK.format("19:00", "tuesday", 4)],
+    f"{TABLE}|yes|change it to tomorrow|no|never mind": [WOK.format("19:00", "friday", 4)],
+    f"{TABLE}|yes|cancel it|no": [WOK.format("19:00", "friday", 4)],
+    f"{TABLE}|yes|cancel it|yes": [],
+    f"{TABLE}|is it in the north?|good|Great, thanks": [],
+    f"{TABLE}|ok, what's the address?|thanks|bye|bye": [],
+    f"{TABLE}|yes|that's all I need today|yes": [WOK.format("19:00", "friday", 4)],
+    f"{TABLE}|Yes. And a taxi there from the Acorn, in time for our table|yes": [
+        WOK.format("19:00", "friday", 4),
+        "taxi: destination golden wok, departure acorn guest house, arrive by 19:00",
+    ],
+    "train to norwich|saturday|after 9am|anything later?|2 tickets|yes, and back on sunday evening"
+    "|yes": [
+        "cambridge 10:36 norwich 11:55 saturday, people 2",
+        "norwich 17:16 cambridge 18:35 sun",
+    ],
+    "I need a hotel and a train from Ely on Tuesday|expensive, in the north|no|try the centre"
+    "|my wife and I, Tuesday to Thursday|Sounds good|I'd like to get in before noon|same people"
+    "|please do": ["gonville hotel, stay 2, day tuesday, people 2", "ely 11:35 cambridge 11:52"],
+    "cheap curry|which ones?|the third one|book it|5|sunday|1pm|that's right": [
+        "restaurant: the gandhi, time 13:00, day sunday, people 5"
+    ],
+    "I need taxi|from train station|12 Mill Road|at 5 and half|wrong way round|ok": [
+        "taxi: leave at 17:30, destination cambridge station, departure 12 mill road"
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def nlu():
+    return Understanding.load()
+
+
+def talk(nlu, lines, agent="rules"):
+    conversation = Conversation(multiwoz_agents.load(agent), nlu, today=MONDAY)
+    return conversation, [conversation.reply(line) for line in lines.split("|")]
+
+
+@pytest.mark.parametrize("agent", ["rules", "inform-everything", "ppo-bc", "bc"])
+def test_people_get_what_they_wanted(nlu, agent):
+    if agent.endswith("bc"):
+        pytest.importorskip("sb3_contrib")
+    for lines, wanted in WISHES.items():
+        bookings = talk(nlu, lines, agent)[0].bookings
+        assert len(bookings) == len(wanted), (lines, bookings)
+        assert all(part in receipt for part, receipt in zip(wanted, bookings, strict=True)), lines
+
+
+def test_a_change_gives_a_receipt_for_both_bookings(nlu):
+    _, (asked, booked, _, changed) = talk(nlu, f"{TABLE}|yes|for 6 people instead|yes")
+    old, new = WOK.format("19:00", "friday", 4), WOK.format("19:00", "friday", 6)
+    assert asked.text.endswith(
+        "Shall I book a table at Golden Wok for 4 people on Friday at 19:00?"
+    )
+    assert (asked.bookings, booked.bookings) == ([], [old])
+    assert (changed.cancellations, changed.bookings) == ([old], [new])
+
+
+def test_counts_and_answers_are_the_databases(nlu):
+    rows = query("attraction", {"type": "museum", "area": "east"})
+    _, replies = talk(nlu, "museums in the east|which ones?|the last one|what's it called?|phone?")
+    assert f"There are {len(rows)} museums in the east." in replies[0].text
+    assert all(row["name"] in replies[1].text.lower() for row in rows)
+    assert rows[-1]["name"] in replies[3].text.lower()
+    assert rows[-1]["phone"] in replies[4].text
+
+
+def test_a_value_without_a_domain_is_asked_about_and_kept(nlu):
+    conversation, (first, _) = talk(nlu, "something cheap in the east|a restaurant")
+    assert first.text.startswith("Is that for a restaurant")
+    assert conversation.belief["restaurant"]["area"] == "east"
+
+
+def test_the_agent_decides_what_is_told_unasked(nlu):
+    phone = query("restaurant", {"name": "golden wok"})[0]["phone"]
+    assert phone not in talk(nlu, "golden wok")[1][0].text
+    assert phone in talk(nlu, "golden wok", "inform-everything")[1][0].text
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_is_said_only_what_was_read_back_is_booked_or_cancelled(nlu, seed):
+    rng = random.Random(seed)
+    lines = [line for conversation in WISHES for line in conversation.split("|")]
+    conversation, question, booked = Conversation(multiwoz_agents.load("random"), nlu), "", 0
+    for _ in range(150):
+        agrees = "Shall I" in question and rng.random() < 0.5
+        line = (
+            "yes" if agrees else rng.choice((" ", ", ")).join(rng.sample(lines, rng.choice((1, 2))))
+        )
+        reply = conversation.reply(line)
+        for receipt in reply.bookings:
+            details = re.findall(r"\d\d:\d\d|\w+day|(?<=people )\d+|(?<=stay )\d+", receipt)
+            assert all(detail in question.partition("Shall I")[2].lower() for detail in details)
+        assert "Shall I" in question or not (reply.bookings or reply.cancellations)
+        assert not re.search(r"!\.| [.,?]|\.\.|\b(?:None|dontcare)\b", reply.text), reply.text
+        question, booked = reply.text, booked + len(reply.bookings)
+    assert booked > 2
+
+
+def test_the_command_survives_any_line_and_ends_at_goodbye(monkeypatch, capsys):
+    lines = [b"\xef\xbb\xbf", b"  ", b"\xff\x00 zorp \xf0\x9f\x99\x82", b"x" * 999, b"y " * 50_000]
+    lines += [b"/NEW", TABLE.encode(), b"yes", b"cancel it", b"yes", b"Cheerio", b"unread"]
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\r\n".join(lines))))
+    monkeypatch.setattr(extras, "missing_modules", lambda extra: ["torch"])
+    cli.main(["chat"])
+    output, receipt = capsys.readouterr().out, WOK.format("19:00", "friday", 4)
+    assert output.startswith("The agent is rules.")
+    assert TOO_LONG in output
+    assert f"\nbooked {receipt}\n" in output
+    assert f"\ncancelled {receipt}\n" in output
+    assert output.count("system: ") == 8
