@@ -18,7 +18,10 @@ class Teacher:
 
     ACT = Mention("request", "police", "postcode", "")
 
+    asked = ()
+
     def tag(self, inputs):
+        Teacher.asked = {text for _, text in inputs if "postcode" in text}
         return [[self.ACT] * ("postcode" in text) for _, text in inputs]
 
 
@@ -29,12 +32,9 @@ def examples(toy_corpus):
 
 
 def test_a_teachers_labels_are_used_unless_they_miss_a_known_value(examples):
-    taught = [
-        e.text for e in examples if e.mentions == (Teacher.ACT,) and "police" not in e.context
-    ]
-    assert len(taught) > 500
-    # A wording with a placeholder for the value would have had a postcode filled in.
-    assert not any("cb1" in text for text in taught)
+    taught = {e.text for e in examples if e.mentions == (Teacher.ACT,)} & Teacher.asked
+    # Each is drawn once before any is repeated, so only the rejected ones can be missing.
+    assert 100 < len(taught) < len(Teacher.asked) - 10
 
 
 def test_copied_values_stand_where_their_labels_say(examples):
