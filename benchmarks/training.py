@@ -63,7 +63,7 @@ def main(
 
     :param baseline: A built checkout of the commit to compare with.
     :param seeds: The training seeds. The checkouts take turns, so that a slow spell hits both.
-    :param options: Options of `train` for both checkouts, such as the demonstrations.
+    :param options: Options of `train` for both checkouts. Join them on with an equals sign.
     :param own_options: Options of `train` for this checkout alone.
     """
     shared = shlex.split(options)
