@@ -128,7 +128,7 @@ def _checked_value(domain: str, part: str, slot: str, value: Any, strict: bool) 
     where = f"The goal's {domain} {part}"
     if isinstance(value, bool | np.bool_):
         value = str(value)
-    elif isinstance(value, int | float | np.integer) and value in range(1000):
+    elif isinstance(value, int | float | np.integer) and value in range(-999, 1000):
         value = str(int(value))
     if not isinstance(value, str) or len(value) > MAX_TEXT_LENGTH or _is_blank(value):
         raise InputError(f"{where} needs a short text as the value of {slot}, not {brief(value)}.")

@@ -79,6 +79,14 @@ class Costs(NamedTuple):
     """For a turn that asks for something that the user has given."""
     wrong_booking: int = 2
     """For a booking that is not what the user asked for, or is tried before it has the details."""
+    off_topic: int = 3
+    """For each domain that a turn speaks of, and that the user has never raised."""
+    stale_topic: int = 3
+    """For each domain that a turn speaks of, and that the user has left behind."""
+    guessed_train: int = 3
+    """For offering a train or its arrival before the user has given the stations and the day."""
+    repeated_detail: int = 3
+    """For a turn that tells an address, a price or the like again, unasked."""
     unasked_detail: int = 1
     """For each question or unasked detail of a turn, past the free ones."""
     free_details: int = 3

@@ -154,6 +154,31 @@ def test_whole_episodes_have_not_changed(env_id, checksum, engine):
     assert digest.hexdigest()[:16] == checksum
 
 
+@pytest.mark.parametrize(
+    ("env_id", "user", "checksum"),
+    [
+        ("MultiWOZ-v1", "corpus", "bddc9a5b9197883e"),
+        ("MultiWOZ-v1", "agenda", "a90277910567cd7b"),
+        ("MultiWOZNoisy-v1", "corpus", "496f61fdc11a354a"),
+        ("MultiWOZNoisy-v1", "agenda", "95f62dc0551dfc13"),
+    ],
+)
+def test_whole_episodes_of_v1_have_not_changed(env_id, user, checksum):
+    env, digest, stream = gym.make(env_id, user=user), hashlib.sha256(), Stream(0)
+    rules = load("rules")
+    for seed in range(300):
+        observation, info = env.reset(seed=seed)
+        digest.update(repr(info["goal"]).encode())
+        while "outcome" not in info:
+            action = acts_to_action(stream.sample(ACTION_NAMES, (0, 1, 2, 8)[seed % 4]))
+            action |= rules.predict(observation)[0]
+            observation, reward, *_, info = env.step(action)
+            digest.update(observation.tobytes() + info["legal_acts"].tobytes())
+            told = reward, info["system_acts"], info["user_acts"], info.get("outcome")
+            digest.update(repr(told).encode())
+    assert digest.hexdigest()[:16] == checksum
+
+
 def test_changing_the_acts_in_info_changes_nothing_else(engine):
     env = gym.make("MultiWOZNoisy-v0", engine=engine)
     infos = env.reset(seed=0)[1], env.step(acts_to_action(["hotel-book-none-none"]))[4]

@@ -222,11 +222,12 @@ def test_the_agenda_user_has_none_of_its_quirks():
 )
 def test_the_user_leaves_a_system_that_annoys_it(user, names):
     env = gym.make("MultiWOZ-v1", user=user)
-    env.reset(seed=0, options={"goal": KOREAN})
+    wants_no_table = {"restaurant": {"info": {"food": "korean"}, "reqt": ["phone"]}}
+    env.reset(seed=0, options={"goal": wants_no_table if len(names) == 1 else KOREAN})
     turns = 1
     while not env.step(acts_to_action(names))[2]:
         turns += 1
-    assert turns < 10 and "lost its patience" in str(env.transcript)
+    assert turns <= 12 and "lost its patience" in str(env.transcript)
 
 
 def test_naming_the_entity_never_annoys():

@@ -17,7 +17,7 @@ from multiwoz_gym import DOMAINS
 
 _ROUTE = ("departure", "destination", "day")
 _TIMES = ("leave at", "arrive by")
-# What users ask for most often, the likeliest first. Telling it unasked can save a turn.
+# What users ask for most often. Telling it unasked can save a turn.
 _LIKELY_QUESTIONS = {
     "attraction": ("phone", "postcode", "entrance fee", "address"),
     "hospital": ("postcode", "address", "phone"),
@@ -26,16 +26,16 @@ _LIKELY_QUESTIONS = {
     "restaurant": ("phone", "address", "postcode"),
     "train": ("duration", "price", "arrive by"),
 }
+# Until a search has narrowed, these spare the user the constraints that the offer already meets.
+_TRAITS = {
+    "attraction": ("area", "type"),
+    "hotel": ("price range", "stars", "parking"),
+    "restaurant": ("area", "price range", "food"),
+}
 
 
 class ServingAgent(ScriptedAgent):
-    """Offers an entity by name at once, with the details that users most often go on to ask for.
-
-    :param details: How many details it tells unasked.
-    """
-
-    def __init__(self, details: int = 4) -> None:
-        self.details = details
+    """Offers an entity by name at once, with the details that users most often ask for."""
 
     def script(self, turn: ScriptTurn) -> None:
         """Build up the reply.
@@ -67,9 +67,7 @@ class ServingAgent(ScriptedAgent):
         missing = {slot: raised & ~turn.filled("train", slot) for slot in _ROUTE}
         for slot, where in missing.items():
             turn.say(where, "train", "request", slot)
-        is_urged = turn.user_said("train", "request") | turn.user_said(
-            "train", "inform", "book people"
-        )
+        is_urged = turn.user_said("train", "request")
         was_asked = turn.system_said("train", "request") & turn.user_said("train", "inform", "none")
         return any_of([no_time, *missing.values()]) & ~is_urged & ~was_asked
 
@@ -86,10 +84,16 @@ class ServingAgent(ScriptedAgent):
         self._add_details(turn, domain, found, describes)
 
     def _add_details(self, turn: ScriptTurn, domain: str, found: Rows, describes: Rows) -> None:
-        # After a second description in a row, it holds back the detail that costs patience.
-        is_first = ~turn.system_said(domain, "inform")
-        for place, slot in enumerate(_LIKELY_QUESTIONS[domain][: self.details]):
-            turn.say(found & describes & (is_first | (place < 3)), domain, "inform", slot)
+        likely = _LIKELY_QUESTIONS[domain]
+        # To be told a detail twice annoys, and the entity may still be the same.
+        is_due = ~turn.system_said(domain, "inform", *likely)
+        if domain in ("hotel", "restaurant"):
+            known = np.sum([turn.filled(domain, slot) for slot in SEARCH_SLOTS[domain]], axis=0)
+            is_due &= (known >= 2) | turn.filled(domain, "name")
+        turn.say(found & describes & is_due, domain, "inform", *likely)
+        for slot in _TRAITS.get(domain, ()):
+            is_open = ~turn.filled(domain, slot) & ~turn.filled(domain, "name")
+            turn.say(found & describes & ~is_due & is_open, domain, "inform", slot)
 
     def _book(self, turn: ScriptTurn, domain: str, found: Rows) -> None:
         slots = BOOKING_SLOTS[domain]
@@ -118,14 +122,13 @@ class ThresholdAgent(ServingAgent):
 
     def __init__(
         self,
-        threshold: float = 0.95,
+        threshold: float = 0.98,
         booking_threshold: float = 0.7,
-        empty_confidence: float = 0.9,
-        details: int = 3,
+        empty_confidence: float = 0.88,
+        details: int = 2,
     ) -> None:
-        super().__init__(details)
         self.threshold, self.booking_threshold = threshold, booking_threshold
-        self.empty_confidence = empty_confidence
+        self.empty_confidence, self.details = empty_confidence, details
 
     def _doubts(self, turn: ScriptTurn, domain: str, slots: list[str], empty: float) -> list[Rows]:
         """For each slot, where it is among the least sure that were not just checked."""
@@ -140,16 +143,24 @@ class ThresholdAgent(ServingAgent):
     def _report_no_match(self, turn: ScriptTurn, domain: str, stuck: Rows) -> None:
         """After `nooffer`, the user doesn't mind being asked again."""
         super()._report_no_match(turn, domain, stuck)
-        slots = list(SEARCH_SLOTS[domain])
-        for slot, where in zip(slots, self._doubts(turn, domain, slots, np.inf), strict=True):
-            turn.say(stuck & where, domain, "request", slot)
+        filled = {slot: turn.filled(domain, slot) for slot in SEARCH_SLOTS[domain]}
+        doubtful = {
+            slot: where & (turn.confidence(domain, slot) < self.threshold)
+            for slot, where in filled.items()
+        }
+        # If no value is doubtful, or asking for those didn't help, it asks for all.
+        asks_all = ~any_of(doubtful.values()) | turn.system_said(domain, "request")
+        for slot, where in filled.items():
+            turn.say(stuck & (doubtful[slot] | where & asks_all), domain, "request", slot)
 
     def _add_details(self, turn: ScriptTurn, domain: str, found: Rows, describes: Rows) -> None:
         slots = [slot for slot in SEARCH_SLOTS[domain] if slot != "name"]
         if not slots:
             return super()._add_details(turn, domain, found, describes)
-        # A name settles the other slots, and a traveller has only one of the two times.
-        is_open = ~turn.filled(domain, "name") if "name" in SEARCH_SLOTS[domain] else found
+        # A name alone settles the other slots, and a traveller has only one of the two times.
+        is_open = any_of(turn.filled(domain, slot) for slot in slots)
+        if "name" in SEARCH_SLOTS[domain]:
+            is_open |= ~turn.filled(domain, "name")
         empty = np.inf if domain == "train" else self.empty_confidence
         for slot, where in zip(slots, self._doubts(turn, domain, slots, empty), strict=True):
             turn.say(found & is_open & where, domain, "inform", slot)

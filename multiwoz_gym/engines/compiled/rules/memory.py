@@ -29,9 +29,10 @@ ASKED, TOLD, NAMED, OFFERED_BOOKING, FOUND_NOTHING, COULD_NOT_BOOK, BOOKED = (
 @rule
 def start_memory(dialogue: Record) -> None:
     """Forget the last dialogue."""
-    dialogue.annoyance = dialogue.user_acts.size = 0
+    dialogue.topics = dialogue.annoyance = dialogue.user_acts.size = 0
     for memory in dialogue.memory:
         memory.opened = memory.closed = False
+        memory.known_slots = 0
         memory.system_did = memory.asked_slots = memory.blamed_slots = 0
         memory.given_slots = memory.owed_slots = memory.doubted_slots = 0
 
@@ -44,7 +45,11 @@ def naming_slots(domain: int) -> int:
 
 @rule
 def remember_system_turn(dialogue: Record) -> None:
-    """Sum up the system's turn for each domain."""
+    """Sum up the system's turn for each domain, and note what the user had just raised."""
+    raised = 0
+    for at in range(dialogue.user_acts.size):
+        raised |= 1 << dialogue.user_acts.items[at].domain & ~(1 << GENERAL)
+    dialogue.topics = raised if raised else dialogue.topics
     for memory in dialogue.memory:
         memory.system_did = memory.asked_slots = memory.blamed_slots = 0
     for at in range(dialogue.system_acts.size):

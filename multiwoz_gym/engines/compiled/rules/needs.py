@@ -4,7 +4,7 @@ The user doesn't know the database. It believes what it is told, and takes an en
 that was offered after its last constraint and nothing that it heard speaks against it.
 """
 
-from multiwoz_gym.domain.codes import NO_DOMAIN, REF, TAXI
+from multiwoz_gym.domain.codes import NAME, NO_DOMAIN, NO_SLOT, REF, TAXI
 from multiwoz_gym.domain.served import verdict
 from multiwoz_gym.domain.served.facts import NO_ROW
 from multiwoz_gym.domain.served.listening import in_focus, is_named
@@ -15,6 +15,7 @@ from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import wishes
 from multiwoz_gym.engines.compiled.rules.containers import slot_set
 from multiwoz_gym.engines.compiled.rules.memory import (
+    COULD_NOT_BOOK,
     FOUND_NOTHING,
     NAMED,
     TOLD,
@@ -134,7 +135,9 @@ def _hear_offer(dialogue: Record, tables: Record, domain: int) -> None:
             to_mend = outdated_slots(dialogue, domain)
     if found_nothing and not to_mend:  # Something meets the real wish, so it was misheard.
         given = slot_set(wishes.constraints(dialogue, domain)) & memory.given_slots
-        to_mend = given | memory.blamed_slots & tables.domain_bits[domain].search_slots
+        raised = memory.blamed_slots | memory.asked_slots
+        to_mend = given | raised & tables.domain_bits[domain].search_slots
+        memory.doubted_slots |= 1 << NO_SLOT  # Only a new offer settles this doubt.
     memory.owed_slots |= to_mend
     memory.doubted_slots |= to_mend
 
@@ -145,5 +148,7 @@ def _hear_values(dialogue: Record, tables: Record, domain: int) -> None:
     _, unmet = check_told(dialogue, tables, domain, wishes.constraints(dialogue, domain))
     objections = unmet if memory.system_did & NAMED else unmet & told
     _, misread = check_told(dialogue, tables, domain, wishes.booking(dialogue, domain))
-    memory.owed_slots |= objections | misread & told & memory.given_slots
+    is_failure = memory.system_did & (FOUND_NOTHING | COULD_NOT_BOOK)
+    asked_again = 0 if is_failure else memory.asked_slots & ~(1 << NAME)
+    memory.owed_slots |= objections | (misread & told | asked_again) & memory.given_slots
     memory.doubted_slots |= objections

@@ -1,6 +1,18 @@
 """What annoys either user of `MultiWOZ-v1`. When its patience is used up, it leaves."""
 
-from multiwoz_gym.domain.codes import CHOICE, GENERAL, NO_SLOT, REF, REQUEST, TAXI
+from multiwoz_gym.domain.codes import (
+    ARRIVE_BY,
+    CHOICE,
+    DAY,
+    DEPARTURE,
+    DESTINATION,
+    GENERAL,
+    NO_SLOT,
+    REF,
+    REQUEST,
+    TAXI,
+    TRAIN,
+)
 from multiwoz_gym.domain.served.facts import NO_ROW
 from multiwoz_gym.domain.served.listening import in_focus, is_named
 from multiwoz_gym.domain.served.verdict import needs_name, wrong_details
@@ -13,8 +25,11 @@ from multiwoz_gym.engines.compiled.rules.memory import (
     BOOKED,
     COULD_NOT_BOOK,
     FOUND_NOTHING,
+    NAMED,
     naming_slots,
 )
+
+_ROUTE = 1 << DEPARTURE | 1 << DESTINATION | 1 << DAY
 
 
 @rule
@@ -22,6 +37,7 @@ def annoyance(dialogue: Record, tables: Record, costs: Record) -> int:
     """What the system's turn costs, given the user's turn before it."""
     cost = costs.ignored * _ignores(dialogue) + costs.no_offer * _withholds_offer(dialogue)
     cost += costs.unasked_detail * max(_unasked(dialogue) - costs.free_details, 0)
+    cost += costs.guessed_train * _guesses_train(dialogue)
     for domain in range(GENERAL):
         memory = dialogue.memory[domain]
         if memory.system_did:
@@ -29,6 +45,9 @@ def annoyance(dialogue: Record, tables: Record, costs: Record) -> int:
             failed = memory.system_did & (FOUND_NOTHING | COULD_NOT_BOOK)
             asks_again = not failed and memory.asked_slots & memory.given_slots != 0
             cost += costs.asked_again * asks_again
+            if not dialogue.topics >> domain & 1:
+                cost += costs.stale_topic if memory.opened else costs.off_topic
+            cost += costs.repeated_detail * (_repeats(dialogue, tables, domain) != 0)
             cost += costs.wrong_booking * _books_wrongly(dialogue, tables, domain)
     return cost
 
@@ -60,6 +79,27 @@ def _withholds_offer(dialogue: Record) -> bool:
     is_waiting = has_described and row == NO_ROW and not memory.system_did & FOUND_NOTHING
     asks_news = memory.asked_slots & ~memory.given_slots != 0
     return is_waiting and not asks_news
+
+
+@rule
+def _guesses_train(dialogue: Record) -> bool:
+    memory = dialogue.memory[TRAIN]
+    tells_arrival = dialogue.served.told_this_turn[TRAIN] >> ARRIVE_BY & 1
+    if not ((memory.system_did & NAMED or tells_arrival) and dialogue.user.progress[TRAIN].in_goal):
+        return False
+    return slot_set(wishes.constraints(dialogue, TRAIN)) & _ROUTE & ~memory.given_slots != 0
+
+
+@rule
+def _repeats(dialogue: Record, tables: Record, domain: int) -> int:
+    """The details that the turn tells again about one entity. Reading a wish back is none."""
+    memory, entity = dialogue.memory[domain], in_focus(dialogue.served, domain)
+    known = memory.known_slots if memory.known_row == entity.row else 0
+    memory.known_row, memory.known_slots = entity.row, entity.told_slots
+    bits = tables.domain_bits[domain]
+    welcome = bits.search_slots | naming_slots(domain) | _questions(dialogue.user_acts, domain)
+    details = tables.facts.columns[domain] & ~welcome
+    return dialogue.served.told_this_turn[domain] & known & details if domain != TAXI else 0
 
 
 @rule
