@@ -20,8 +20,9 @@ _RECORDING_SALT = 0x7265636F7264
 class Episode:
     """A dialogue of T system turns."""
 
-    observations: NDArray[np.uint8]
-    """T + 1 observations: one before each turn, and one after the last."""
+    observations: NDArray[np.uint8 | np.float32]
+    """T + 1 observations: one before each turn, and one after the last. They are bytes, unless
+    they hold the confidences of v1's noise."""
     legal: NDArray[np.bool_]
     """The acts that each of those observations allows."""
     actions: NDArray[np.uint8]
@@ -48,8 +49,9 @@ def play_episodes(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -
 def _play_batch(agent: Agent, size: int, seed: int, options: dict[str, Any]) -> Iterator[Episode]:
     """The first dialogue of each environment: the first to finish would favour short ones."""
     envs = multiwoz_gym.MultiWOZVectorEnv(size, autoreset="next_step", **options)
+    kind = np.float32 if envs.options.is_v1 and envs.options.error_rate else np.uint8
     observation, info = envs.reset(seed=seed)
-    observations, legal = [observation.astype(np.uint8)], [info["legal_acts"]]
+    observations, legal = [observation.astype(kind)], [info["legal_acts"]]
     actions: list[NDArray[np.uint8]] = []
     rewards = []
     lengths = np.zeros(size, dtype=int)
@@ -58,7 +60,7 @@ def _play_batch(agent: Agent, size: int, seed: int, options: dict[str, Any]) -> 
         action = speaker.choose(observation, info["legal_acts"])
         actions.append(np.logical_and(action, info["legal_acts"]).astype(np.uint8))
         observation, reward, terminated, _, info = envs.step(action)
-        observations.append(observation.astype(np.uint8))
+        observations.append(observation.astype(kind))
         legal.append(info["legal_acts"])
         rewards.append(reward.astype(np.float32))
         lengths[terminated & (lengths == 0)] = len(actions)

@@ -49,7 +49,7 @@ def to_minari(
     :param episodes: The dialogues, from `play_episodes` or `demonstrated_episodes`.
     :param dataset_id: A new id in Minari's form, such as `multiwoz/rules-v0`.
     :param description: Where the dialogues came from.
-    :param options: Passed on to the `MultiWOZ-v0` that the data set recovers.
+    :param options: Those of the environment that the data set recovers, `env_id` among them.
     """
     extras.require("minari")
     import minari
@@ -62,7 +62,7 @@ def to_minari(
     if (folder := get_dataset_path(dataset_id)).exists():
         raise InputError(f"The Minari data set {dataset_id} already exists. Choose another id.")
     check_writable(folder)
-    env = gym.make("MultiWOZ-v0", **options)
+    env = gym.make(options.pop("env_id", "MultiWOZ-v0"), **options)
     buffers = [
         EpisodeBuffer(
             observations=list(episode.observations.astype(np.float32)),

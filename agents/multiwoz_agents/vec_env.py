@@ -18,7 +18,62 @@ from multiwoz_gym.engines.options import GoalSource, UserChoice
 from multiwoz_gym.parts import Channel, Tracker
 
 
-class MultiWOZVecEnv(VecEnv):
+class BatchedVecEnv(VecEnv):
+    """What Stable-Baselines3 asks of a `VecEnv` that has no single environments inside it."""
+
+    render_mode = None
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Return sb3-contrib's mask for each environment, as one array."""
+        raise NotImplementedError
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> Any:
+        """Return the masks as one array. No other method exists for a single environment.
+
+        :param method_name: Must be `action_masks`, which takes no `args` or `kwargs`.
+        :param indices: The environments to ask; by default all.
+        """
+        if method_name != "action_masks":
+            raise AttributeError(f"MultiWOZVecEnv has no method {method_name!r} for each dialogue.")
+        masks = self.action_masks()
+        return masks if indices is None else masks[list(self._get_indices(indices))]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """Return an attribute of this object, once for each environment.
+
+        :param attr_name: The attribute's name.
+        :param indices: The environments to ask; by default all.
+        """
+        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+
+    def has_attr(self, attr_name: str) -> bool:
+        """Tell whether `get_attr` would succeed.
+
+        :param attr_name: The attribute's name.
+        """
+        return hasattr(self, attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refuse, whatever the parameters: the options are fixed."""
+        raise AttributeError("MultiWOZVecEnv's options are fixed; make another with the new ones.")
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        """Tell whether a wrapper's work is done here, which holds for `Monitor` alone.
+
+        :param wrapper_class: The wrapper to look for.
+        :param indices: The environments to ask; by default all.
+        """
+        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def close(self) -> None:
+        """Do nothing, since nothing is held open."""
+
+
+class MultiWOZVecEnv(BatchedVecEnv):
     """Play many dialogues in each call. Environment `i` plays as a single one seeded `seed + i`.
 
     Every `info` has `TimeLimit.truncated`, which is false. That of a finished dialogue also has
@@ -39,8 +94,6 @@ class MultiWOZVecEnv(VecEnv):
     :param tracker: A `Tracker` of your own, on the `convlab` engine.
     :param channel: A `Channel` between the two sides, on the `convlab` engine.
     """
-
-    render_mode = None
 
     def __init__(
         self,
@@ -126,48 +179,3 @@ class MultiWOZVecEnv(VecEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         """Return sb3-contrib's mask for each environment, as one array."""
         return self.batch.action_masks()
-
-    def env_method(
-        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
-    ) -> Any:
-        """Return the masks as one array. No other method exists for a single environment.
-
-        :param method_name: Must be `action_masks`, which takes no `args` or `kwargs`.
-        :param indices: The environments to ask; by default all.
-        """
-        if method_name != "action_masks":
-            raise AttributeError(f"MultiWOZVecEnv has no method {method_name!r} for each dialogue.")
-        masks = self.action_masks()
-        return masks if indices is None else masks[list(self._get_indices(indices))]
-
-    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """Return an attribute of this object, once for each environment.
-
-        :param attr_name: The attribute's name.
-        :param indices: The environments to ask; by default all.
-        """
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
-
-    def has_attr(self, attr_name: str) -> bool:
-        """Tell whether `get_attr` would succeed.
-
-        :param attr_name: The attribute's name.
-        """
-        return hasattr(self, attr_name)
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Refuse, whatever the parameters: the options are fixed."""
-        raise AttributeError("MultiWOZVecEnv's options are fixed; make another with the new ones.")
-
-    def env_is_wrapped(
-        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
-    ) -> list[bool]:
-        """Tell whether a wrapper's work is done here, which holds for `Monitor` alone.
-
-        :param wrapper_class: The wrapper to look for.
-        :param indices: The environments to ask; by default all.
-        """
-        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
-
-    def close(self) -> None:
-        """Do nothing, since nothing is held open."""

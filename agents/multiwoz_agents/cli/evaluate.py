@@ -32,7 +32,7 @@ class Evaluate(Scoring):
     transcripts: Path | None = None
     """Write the dialogues to this new file: .jsonl, .html, or else plain text."""
     failures_only: bool = False
-    """Write only the transcripts of dialogues without strict success."""
+    """Write only the transcripts of dialogues that failed, or whose user was not served."""
     json: bool = False
     """Print one JSON object instead of tables."""
 
@@ -81,7 +81,7 @@ def _evaluate(options: Evaluate) -> tuple[multiwoz_gym.Report, dict[str, Any]]:
         chosen = [
             transcript
             for transcript, row in zip(report.transcripts, report.rows, strict=True)
-            if not (options.failures_only and row["strict_success"])
+            if not (options.failures_only and row["served"] and row[report.success])
         ]
         _write_transcripts(chosen, options.transcripts)
         print(f"Wrote {len(chosen):,} transcripts to {options.transcripts}.")

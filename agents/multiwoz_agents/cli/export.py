@@ -26,8 +26,12 @@ class Export:
     """How many dialogues the agent plays."""
     seed: int = 0
     """Picks the agent's dialogues, which are never those of the dev or test suite."""
-    error_rate: float = 0.0
-    """The share of the user's acts that the agent mishears."""
+    env: str | None = None
+    """The environment that the agent plays. Default: MultiWOZ-v0."""
+    user: str | None = None
+    """On MultiWOZ-v1, which user it plays with: corpus, agenda, both, or a fitted user's file."""
+    error_rate: float | None = None
+    """The share of the user's acts that the agent mishears. Default: the environment's."""
     demos: str | None = None
     """Export this corpus instead: multiwoz21, or a file in ConvLab's unified format."""
     split: str = "train"
@@ -40,14 +44,15 @@ def main(argv: list[str]) -> None:
     :param argv: The arguments after its name.
     """
     export = tyro.cli(Export, args=argv, prog="multiwoz-gym export")
-    options = {"error_rate": export.error_rate} if export.error_rate else {}
+    given = {"env_id": export.env, "user": export.user, "error_rate": export.error_rate}
+    options = {name: value for name, value in given.items() if value is not None}
     if export.agent is not None and export.demos is None:
         _refuse_changes(export, ("split",), "--demos")
         agent = multiwoz_agents.load(export.agent)
         episodes = play_episodes(agent, export.dialogues, export.seed, **options)
         count, origin = export.dialogues, f"played by {export.agent}"
     elif export.demos is not None and export.agent is None:
-        _refuse_changes(export, ("dialogues", "seed", "error_rate"), "--agent")
+        _refuse_changes(export, ("dialogues", "seed", "env", "user", "error_rate"), "--agent")
         split = choose_split(corpus_vectors(export.demos), export.split, export.demos, "--split")
         episodes = offline.demonstrated_episodes(split)
         count, origin = split.dialogue_count, f"from the human corpus's {export.split} split"

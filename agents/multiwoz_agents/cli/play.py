@@ -31,6 +31,10 @@ class Play:
     """How many dialogues to play."""
     seed: int | None = None
     """Makes the goals repeatable."""
+    env: str = "MultiWOZ-v0"
+    """The environment, such as MultiWOZ-v1."""
+    user: str | None = None
+    """On MultiWOZ-v1, the user: corpus, agenda, both, or a fitted user's file."""
     domains: tuple[str, ...] = ()
     """Limit the goals to these domains."""
     words: bool = False
@@ -46,7 +50,8 @@ def main(argv: list[str]) -> None:
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
     agent = None if options.agent is None else multiwoz_agents.load(options.agent)
-    env = MultiWOZEnv(domains=[domain.lower() for domain in options.domains] or None)
+    domains = [domain.lower() for domain in options.domains] or None
+    env = MultiWOZEnv(env_id=options.env, user=options.user, domains=domains)
     if agent is None:
         print(HELP)
     try:

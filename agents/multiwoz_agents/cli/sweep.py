@@ -33,7 +33,7 @@ from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.evaluation.playing import MAX_DIALOGUES
 
 MAX_COMBINATIONS = 10_000
-_COLUMNS = ("strict_success", "turns", "acts_per_turn", "inform_f1")
+_COLUMNS = ("served", "strict_success", "turns", "acts_per_turn", "inform_f1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,12 +52,14 @@ class Sweep(Workers):
     """The training seeds."""
     out: Path = Path("runs/sweep")
     """The folder for the runs, and for a JSON result of each."""
+    env: str | None = None
+    """Train and score in this environment, such as MultiWOZ-v1."""
     domains: tuple[str, ...] = ()
     """Train and score on the goals of these domains."""
     goals: Path | None = None
     """Train and score on this file of goals."""
     user: str | None = None
-    """Train and score with this simulated user, given as module:factory."""
+    """Train and score with this simulated user, as `train` takes it."""
     score_domains: tuple[str, ...] = ()
     """Score on the goals of these domains, whatever a run trained on."""
     score_goals: Path | None = None
@@ -68,13 +70,13 @@ class Sweep(Workers):
     """How many dialogues score each run. Default: 2,000, or each of the given goals once."""
     suite: Literal["dev", "test"] = "dev"
     """Choose settings on dev, and keep test for what you report."""
-    engine: Literal["convlab", "compiled"] = "convlab"
-    """The engine that scores. compiled plays the same dialogues faster."""
+    engine: Literal["convlab", "compiled"] | None = None
+    """The engine that scores. On v0 it is convlab, and compiled plays the same dialogues faster."""
 
     def grid(self) -> dict[str, TrainSettings]:
         """Return the settings of each combination, under its label."""
         axes = parse_axes(self.settings)
-        for name in ("domains", "goals", "user"):
+        for name in ("env", "domains", "goals", "user"):
             if value := getattr(self, name):
                 if name in axes:
                     raise InputError(f"Give either --{name} or {name}=, not both.")
@@ -103,6 +105,7 @@ class Sweep(Workers):
         return Scoring(
             dialogues=self.dialogues,
             suite=self.suite,
+            env=settings.env,
             engine=self.engine,
             domains=domains,
             goals=goals and goals.expanduser().resolve(),

@@ -32,6 +32,7 @@ _DESCRIPTION = f"""{TrainSettings.__doc__}
 --resume DIR     finish a run that was stopped, with the settings that it began with;
                  --demos, --goals and --init then say where a file has moved to"""
 _ROWS = (
+    ("served", "served", ".1%"),
     ("strict success", "strict_success", ".1%"),
     ("success", "success", ".1%"),
     ("complete", "complete", ".1%"),
@@ -98,6 +99,8 @@ def _show(run: Run) -> None:
     columns = {"start, dev": curve[0], "end, dev": curve[-1]}
     if scores["test"]:
         columns["end, test (95% interval)"] = scores["test"]
+    if "test_v1" in scores:
+        columns["the same on MultiWOZ-v1"] = scores["test_v1"]
     table = Table("", *columns)
     for label, name, style in _ROWS:
         table.add_row(label, *(_cell(column, name, style) for column in columns.values()))
@@ -111,7 +114,7 @@ def _show(run: Run) -> None:
 
 
 def _cell(scores: Mapping[str, Any], name: str, style: str) -> str:
-    if scores[name] is None:
+    if scores.get(name) is None:
         return "-"
     text = format(scores[name], style)
     if interval := scores.get("intervals", {}).get(name):

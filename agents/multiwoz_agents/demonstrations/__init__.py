@@ -33,7 +33,7 @@ _CACHE_VERSION = 1
 class Demonstrations:
     """A row for each system turn. A dialogue's rows are adjacent and in order."""
 
-    observations: NDArray[np.uint8]
+    observations: NDArray[np.uint8 | np.float32]
     """What the system saw, as the environment gives it."""
     legal: NDArray[np.bool_]
     """The acts that the mask allowed."""
@@ -143,7 +143,9 @@ def load_demonstrations(
 
 
 def _domains_of(env_options: Mapping[str, Any]) -> list[str]:
-    options = checked_options(domains=env_options.get("domains"), goals=env_options.get("goals"))
+    options = checked_options(
+        **{name: env_options.get(name) for name in ("env_id", "domains", "goals")}
+    )
     wanted = {domain for goal in options.goals for domain in goal} or options.domains
     return [domain for domain in DOMAINS if domain in wanted]
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_gym import InputError
+from multiwoz_gym.engines.options import ERROR_RATES, is_v1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,8 +19,10 @@ class Scoring:
     """Tune on dev, and report on test."""
     seed: int | None = None
     """Play this seed's dialogues instead of a suite's."""
-    engine: Literal["convlab", "compiled"] = "convlab"
-    """convlab defines the benchmark; compiled plays the same dialogues faster."""
+    env: str | None = None
+    """MultiWOZ-v0 (the default), MultiWOZNoisy-v0, MultiWOZ-v1 or MultiWOZNoisy-v1."""
+    engine: Literal["convlab", "compiled"] | None = None
+    """convlab defines v0, and is its default; compiled is faster, and the only one for v1."""
     sample: bool = False
     """Sample the acts instead of taking the likeliest."""
     domains: tuple[str, ...] = ()
@@ -27,23 +30,35 @@ class Scoring:
     goals: Path | None = None
     """A file of goals to play."""
     user: str | None = None
-    """A simulated user of your own, as module:factory."""
-    error_rate: float = 0.0
-    """The share of the user's acts that are changed before the tracker sees them."""
+    """On v1: corpus, agenda, both, or a fitted user's file. On v0: your own, as module:factory."""
+    error_rate: float | None = None
+    """The share of the user's acts that are misheard. Default: 0.15 on the noisy ids, else 0."""
     nlu: str | None = None
     """The user speaks English, and this NLU reads it: `shipped`, or a model from `train-nlu`."""
     both_sides: bool = False
     """With an NLU, the system's acts reach the user through words too."""
 
+    @property
+    def environment(self) -> EnvironmentSettings:
+        """The environment that the dialogues are played in."""
+        goals = None if self.goals is None else str(self.goals)
+        return EnvironmentSettings(self.env, self.error_rate, self.domains, goals, self.user)
+
+    def _engine(self) -> str:
+        return self.engine or ("compiled" if is_v1(self.environment.env_id) else "convlab")
+
+    def _error_rate(self) -> float:
+        return ERROR_RATES[self.environment.env_id] if self.error_rate is None else self.error_rate
+
     def arguments(self) -> dict[str, Any]:
         """Return the keyword arguments of `multiwoz_gym.evaluate`."""
         if self.seed is not None and self.suite != Scoring.suite:
             raise InputError("A seed's dialogues take the place of a suite's: give only one.")
-        if self.engine != "convlab" and (self.user or self.nlu) is not None:
+        on_v0 = not is_v1(self.environment.env_id)
+        if on_v0 and self.engine == "compiled" and (self.user or self.nlu) is not None:
             raise InputError("Your own user or an NLU runs on the convlab engine only: use that.")
-        goals = None if self.goals is None else str(self.goals)
-        environment = EnvironmentSettings(self.error_rate, self.domains, goals, self.user)
-        arguments = environment.options(self.engine) | {
+        arguments = self.environment.options() | {
+            "engine": self._engine(),
             "dialogues": self.dialogues,
             "suite": self.suite,
             "seed": self.seed,
@@ -63,12 +78,13 @@ class Scoring:
         return {
             "suite": self.suite if self.seed is None else None,
             "seed": self.seed,
-            "engine": self.engine,
+            "env": self.environment.env_id,
+            "engine": self._engine(),
             "sample": self.sample,
             "domains": list(self.domains) or None,
             "goals": self.goals and str(self.goals),
             "user": self.user,
-            "error_rate": self.error_rate,
+            "error_rate": self._error_rate(),
             "nlu": arguments["channel"].description if "channel" in arguments else None,
         }
 
@@ -77,14 +93,14 @@ class Scoring:
         source = f"the {self.suite} suite" if self.seed is None else f"seed {self.seed}"
         parts = [
             source if self.goals is None else f"the goals of {self.goals}",
-            f"{self.engine} engine",
+            f"{self.environment.env_id} on the {self._engine()} engine",
         ]
         if self.domains:
             parts.append(f"only {' and '.join(self.domains)}")
         if self.user is not None:
             parts.append(f"the user {self.user}")
-        if self.error_rate:
-            parts.append(f"error rate {self.error_rate:.0%}")
+        if self._error_rate():
+            parts.append(f"error rate {self._error_rate():.0%}")
         if self.nlu is not None:
             sides = "both sides" if self.both_sides else "the user's side"
             parts.append(f"{sides} in words, read by {self.nlu}")

@@ -26,7 +26,7 @@ Result = dict[str, Any]
 Scores = dict[str, Any]
 """One agent under one condition: an entry of a result's `scores`."""
 
-PAIRED = {"strict_success": "successes"}
+PAIRED = {"strict_success": "successes", "served": "served_users"}
 """The verdicts that a result keeps for each dialogue, with the key that holds each."""
 _CURVE = "steps", "dialogues", "success", "strict_success", "complete", "turns"
 

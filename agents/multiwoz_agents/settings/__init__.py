@@ -9,6 +9,7 @@ from multiwoz_agents.scripted import SCRIPTED
 from multiwoz_agents.settings.files import flattened, plain_name, read_values
 from multiwoz_agents.settings.section import Amount, Count, Positive, Range, Section, Share, Whole
 from multiwoz_gym import InputError
+from multiwoz_gym.engines.options import V1_USERS, is_v1
 
 if TYPE_CHECKING:
     from multiwoz_agents.loading.network_agent import NetworkAgent
@@ -17,6 +18,7 @@ Algorithm = Literal["ppo-bc", "bc", "ppo", "ppo-after-bc", "reinforce", "gdpl"]
 Optimizer = Literal["adam", "rmsprop"]
 CloningLoss = Literal["cross-entropy", "squared-error"]
 _BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc", *SCRIPTED
+V0, V1 = "MultiWOZ-v0", "MultiWOZ-v1"
 FILE_SETTINGS = "demos", "init", "goals"
 """The settings that may name a file."""
 
@@ -51,30 +53,51 @@ class CloningSettings(Section):
 class EnvironmentSettings(Section):
     """The environment's options. They hold in training and in the run's own scores."""
 
-    error_rate: Share = 0.0
-    """The chance that a user's act is misheard."""
+    env: str | None = None
+    """The one environment to play, such as MultiWOZ-v1. By default, training plays v1 with both
+    of its users beside v0. With an error rate or a user, it plays the one that those belong to."""
+    error_rate: Annotated[float | None, Range(0, 1)] = None
+    """The chance that a user's act is misheard. Default: 0.15 on the noisy ids, and else 0."""
     domains: tuple[str, ...] = ()
     """Draw goals from these domains alone, and keep the demonstrations to them. Default: all."""
     goals: str | None = None
     """Play the goals of this file instead of drawing them."""
     user: str | None = None
-    """module:factory, which makes a user simulator of your own. It runs on the convlab engine."""
+    """On v1: corpus, agenda, both (the default in training), or the file of a fitted user.
+    On v0: module:factory, which makes a user of your own for the convlab engine."""
+
+    @property
+    def env_id(self) -> str:
+        """The environment that scores are reported in."""
+        if self.env is not None:
+            return self.env
+        is_of_v1 = self.user in V1_USERS or (self.user or "").lower().endswith(".json")
+        return V1 if is_of_v1 else V0
+
+    def played(self) -> list["EnvironmentSettings"]:
+        """Return the settings of each environment that training plays, in equal shares."""
+        own = self.part(EnvironmentSettings)
+        if self.env is None and self.user is None and not self.error_rate:
+            return [replace(own, env=V0), replace(own, env=V1, user="both")]
+        return [replace(own, user=self.user or ("both" if is_v1(self.env_id) else None))]
 
     def options(self, engine: str = "compiled") -> dict[str, Any]:
         """Return the keyword arguments for an environment or for `evaluate`.
 
-        :param engine: The engine to use, unless a user of one's own needs `convlab`.
+        :param engine: The engine to use, where the environment and its user leave a choice.
         """
         from multiwoz_agents.loading import call_factory
 
-        options: dict[str, Any] = {"engine": engine, "error_rate": self.error_rate}
+        options: dict[str, Any] = {"env_id": self.env_id, "error_rate": self.error_rate}
         if self.domains:
             options["domains"] = " ".join(self.domains).lower().replace(",", " ").split()
         if self.goals is not None:
             options["goals"] = Path(self.goals).expanduser()
+        if is_v1(self.env_id) or self.user in V1_USERS:
+            return options | {"engine": "compiled", "user": self.user}
         if self.user is not None:
-            options |= {"engine": "convlab", "user": call_factory(self.user)}
-        return options
+            return options | {"engine": "convlab", "user": call_factory(self.user)}
+        return options | {"engine": engine}
 
 
 @dataclass(frozen=True)
@@ -147,14 +170,16 @@ class AlgorithmSettings(Section):
 class RewardShapingSettings(Section):
     """What training takes from the environment's reward. No reported score includes it."""
 
+    unserved_penalty: Amount = 120.0
+    """Taken from the last reward of a success on v0 whose user was not served; training only."""
     act_penalty: Amount = 0.5
     """Taken from the reward for each act said, in training only."""
     act_surcharge: Amount = 0.65
-    """Added to that penalty, even to one of 0, while the latest turns exceed the act budget."""
+    """On v0, added to that penalty while the latest turns exceed the act budget."""
     act_budget: Amount = 1.9
     """The mean number of acts a turn above which the surcharge is due."""
     imprecision_penalty: Amount = 10.0
-    """Taken from a dialogue's last reward, times one less its inform precision; training only."""
+    """On v0, taken from a dialogue's last reward, times one less its inform precision."""
 
 
 @dataclass(frozen=True)
@@ -230,15 +255,16 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
         """Return a copy whose input files can be found from any working folder."""
         paths: dict[str, Any] = {
             name: str(path.resolve())
-            for name in FILE_SETTINGS
+            for name in (*FILE_SETTINGS, "user")
             if (source := getattr(self, name))
-            and source not in _BUILT_IN_SOURCES
+            and source not in (*_BUILT_IN_SOURCES, *V1_USERS)
             and (path := Path(source).expanduser()).exists()
         }
         return replace(self, **paths)
 
 
-_UNSHAPED = TrainSettings(act_penalty=0.0, act_surcharge=0.0, imprecision_penalty=0.0)
+_ON_V0 = TrainSettings(env=V0, unserved_penalty=0.0)
+_UNSHAPED = replace(_ON_V0, act_penalty=0.0, act_surcharge=0.0, imprecision_penalty=0.0)
 PRESETS: dict[str, TrainSettings] = {
     "default": TrainSettings(),
     "paper": replace(
@@ -288,7 +314,8 @@ PRESETS: dict[str, TrainSettings] = {
         temperature=0.35,
         ppo_weight=(0.97, 0.99),
     ),
-    "noisy": TrainSettings(
+    "noisy": replace(
+        _ON_V0,
         demos="confirm",
         demo_dialogues=3000,
         demo_error_rate=0.25,
@@ -316,9 +343,11 @@ ADDED_SETTINGS: dict[str, Any] = {
     "demo_dialogues": 1000,
     "demo_error_rate": 0.0,
     "domains": (),
+    "env": V0,
     "goals": None,
     "initial_bias": None,
     "memory": 1,
+    "unserved_penalty": 0.0,
     "user": None,
 }
 """Each setting that the first release lacked, with the value that keeps its behaviour."""
@@ -359,7 +388,11 @@ def read_settings(path: str | Path, preset_name: str | None = None) -> TrainSett
     :param preset_name: Takes the place of a preset that the file names.
     """
     values = read_values(path) | ({"preset": preset_name} if preset_name else {})
+    if is_stored(values):
+        if "env" not in values and values["demos"] == "scripted":
+            values["demos"] = "nameless"  # The first release's `rules` named no places.
+        values = ADDED_SETTINGS | values
     try:
-        return make_settings(ADDED_SETTINGS | values if is_stored(values) else values)
+        return make_settings(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -5,6 +5,7 @@ from dataclasses import fields
 
 from multiwoz_agents.settings import AlgorithmSettings, RewardShapingSettings, TrainSettings
 from multiwoz_agents.settings.files import flattened
+from multiwoz_gym.engines.options import is_v1
 
 _SHAPING = [field.name for field in fields(RewardShapingSettings)]
 _CRITIC = ["critic_layers", "critic_learning_rate", "value_scale"]
@@ -49,6 +50,9 @@ def _unused(settings: TrainSettings) -> Iterator[tuple[list[str], str]]:
         yield ["steps", "num_envs", "round_turns"], "the run is counted in dialogues"
     else:
         yield ["round_dialogues"], "the run is counted in steps"
+    if is_v1(settings.env_id):
+        names = ["unserved_penalty", "act_surcharge", "act_budget", "imprecision_penalty"]
+        yield names, "it applies to v0 alone"
     if not settings.act_surcharge:
         yield ["act_budget"], "act_surcharge is 0"
     if not settings.has_cloning_loss:

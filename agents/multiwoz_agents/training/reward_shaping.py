@@ -16,10 +16,10 @@ _WINDOW_TURNS = 512
 
 
 class RewardShaping(VecEnvWrapper):
-    """Charges for each act, more so while play is over its budget, and for unasked details.
+    """Charges for a user who was not served, for acts, and for unasked details.
 
-    Under one fixed price, seeds end far apart on the trade between turns and acts. A price that
-    steps up at the budget brings them all to it.
+    Under one fixed price for an act, seeds end far apart on the trade between turns and acts. A
+    price that steps up at the budget brings them all to it.
 
     :param venv: The dialogues whose rewards are shaped.
     :param settings: The prices and the budget.
@@ -43,10 +43,15 @@ class RewardShaping(VecEnvWrapper):
         settings, status = self.settings, self.venv.status
         assert status is not None
         self._recent_means.append(status["acts_said"].mean())
-        over_budget = fmean(self._recent_means) > settings.act_budget
+        # The user of v1 has a limited patience, which keeps a system brief.
+        on_v0 = not self.venv.options.is_v1
+        over_budget = on_v0 and fmean(self._recent_means) > settings.act_budget
         price = settings.act_penalty + over_budget * settings.act_surcharge
         rewards -= price * status["acts_said"]
+        outcomes = status["outcome"][dones]
+        is_hollow = outcomes[self.venv.options.success] & ~outcomes["served"]
+        rewards[dones] -= settings.unserved_penalty * is_hollow
         # Precision is NaN where the user asked for nothing.
-        precision = np.nan_to_num(status["outcome"]["inform_precision"][dones], nan=1)
-        rewards[dones] -= settings.imprecision_penalty * (1 - precision)
+        precision = np.nan_to_num(outcomes["inform_precision"], nan=1)
+        rewards[dones] -= on_v0 * settings.imprecision_penalty * (1 - precision)
         return observations, rewards, dones, infos

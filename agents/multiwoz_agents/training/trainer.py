@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from rich.console import Console
 from rich.progress import Progress, TaskID, TimeElapsedColumn
 from stable_baselines3.common.callbacks import BaseCallback
@@ -19,12 +20,14 @@ from multiwoz_agents.loading import load_network
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.runs import Run, write_json
 from multiwoz_agents.settings import (
+    V1,
     AlgorithmSettings,
     EnvironmentSettings,
     NetworkSettings,
     RewardShapingSettings,
     TrainSettings,
 )
+from multiwoz_agents.training.mixed_envs import MixedVecEnv
 from multiwoz_agents.training.models import build_model, restore, snapshot
 from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
@@ -32,7 +35,15 @@ from multiwoz_gym import InputError, evaluate
 from multiwoz_gym.files import write_atomically
 from multiwoz_gym.seeds import mix
 
-CURVE_SCORES = "strict_success", "success", "complete", "turns", "acts_per_turn", "inform_f1"
+CURVE_SCORES = (
+    "served",
+    "strict_success",
+    "success",
+    "complete",
+    "turns",
+    "acts_per_turn",
+    "inform_f1",
+)
 
 
 def stretch_seed(seed: int, stretch: int) -> int:
@@ -60,6 +71,7 @@ class Trainer:
         start = last.agent if last else load_network(settings.init) if settings.init else None
         self.settings = settings = settings.starting_from(start) if start else settings
         self.environment = settings.part(EnvironmentSettings)
+        self._plays_v1_too = len(self.environment.played()) > 1
         env = self._make_env()
         self.splits = self._read_demonstrations()
         demonstrations = self.splits.train if self.splits else None
@@ -92,8 +104,16 @@ class Trainer:
     def _make_env(self) -> VecEnv:
         settings = self.settings
         count = 1 if settings.dialogues else settings.num_envs
-        dialogues = MultiWOZVecEnv(count, threads=settings.threads, **self.environment.options())
-        env = RewardShaping(dialogues, settings.part(RewardShapingSettings))
+        played, shaping = self.environment.played(), settings.part(RewardShapingSettings)
+        if count < len(played):
+            raise InputError("One dialogue at a time can't be in two environments: choose an env.")
+        parts = [
+            RewardShaping(
+                MultiWOZVecEnv(len(rows), threads=settings.threads, **own.options()), shaping
+            )
+            for own, rows in zip(played, np.array_split(range(count), len(played)), strict=True)
+        ]
+        env = MixedVecEnv(parts) if len(parts) > 1 else parts[0]
         return VecFrameStack(env, settings.memory) if settings.memory > 1 else env
 
     def _read_demonstrations(self) -> Splits | None:
@@ -105,7 +125,9 @@ class Trainer:
             settings.train_split,
             settings.seed,
             dialogues=settings.demo_dialogues,
-            env_options=replace(self.environment, error_rate=settings.demo_error_rate).options(),
+            env_options=replace(
+                self.environment.played()[0], error_rate=settings.demo_error_rate
+            ).options(),
         )
         for note in splits.notes:
             self._say(note)
@@ -155,13 +177,18 @@ class Trainer:
         write_checkpoint(run.last_checkpoint, checkpoint)
         run.write_curve(self.curve)
         self._say(
-            "{seconds:4.0f} s {steps:>10,} steps   dev: {strict_success:6.1%} strict success, "
-            "{turns:5.2f} turns, {acts_per_turn:4.2f} acts a turn".format(**point)
+            "{seconds:4.0f} s {steps:>10,} steps   dev: {served:6.1%} served, "
+            "{strict_success:6.1%} strict success, {turns:5.2f} turns, "
+            "{acts_per_turn:4.2f} acts a turn".format(**point)
+            + (f"; on v1, {point['v1_served']:6.1%} served" if self._plays_v1_too else "")
         )
 
     def _curve_point(self) -> dict[str, float]:
         summary = self._evaluate(self.settings.dev_dialogues, suite="dev", engine="compiled")
         scores = {name: summary[name] for name in CURVE_SCORES}
+        if self._plays_v1_too:
+            summary = self._evaluate(self.settings.dev_dialogues, "dev", "compiled", env=V1)
+            scores |= {f"v1_{name}": summary[name] for name in ("served", "turns")}
         if self.splits:
             agent = self.model.policy.as_agent()
             scores["demonstration_f1"] = act_scores(agent, self.splits.tuning)["f1"]
@@ -178,20 +205,22 @@ class Trainer:
         scores: dict[str, Any] = {
             **{name: last[name] for name in ("steps", "dialogues", "seconds")},
             "steps_per_second": last["steps"] / seconds_of_play if seconds_of_play else None,
-            "dev": {name: last[name] for name in CURVE_SCORES},
+            "dev": {name: last[name] for name in CURVE_SCORES if name in last},
             "test": None,
             "human": None,
         }
         if dialogues := self.settings.test_dialogues:
-            self._say(f"Scoring on {dialogues:,} dialogues of the test suite, on ConvLab.")
+            self._say(f"Scoring on {dialogues:,} dialogues of the test suite.")
             scores["test"] = self._evaluate(dialogues, suite="test", engine="convlab")
+            if self._plays_v1_too:
+                scores["test_v1"] = self._evaluate(dialogues, "test", "compiled", env=V1)
             if self.splits and self.splits.test:
                 scores["human"] = act_scores(self.model.policy.as_agent(), self.splits.test)
         return scores
 
-    def _evaluate(self, dialogues: int, suite: str, engine: str) -> dict[str, Any]:
-        agent, options = self.model.policy.as_agent(), self.environment.options(engine)
-        return evaluate(agent, dialogues, suite=suite, **options).summary
+    def _evaluate(self, dialogues: int, suite: str, engine: str, **changes: Any) -> dict[str, Any]:
+        options = replace(self.environment, **changes).options(engine)
+        return evaluate(self.model.policy.as_agent(), dialogues, suite=suite, **options).summary
 
     def _say(self, text: str) -> None:
         self.console.print(text, markup=False, highlight=False, soft_wrap=True)
