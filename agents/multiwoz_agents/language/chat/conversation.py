@@ -75,7 +75,6 @@ class Conversation:
         self._postponed: list[Request] = []
         # What was said before its domain was known, such as "something cheap".
         self._unplaced: list[Clause] = []
-        self._journey: list[Clause] = []
         self._was_answered = False
         self._warned_of: Question | None = None
         self.over = False
@@ -148,7 +147,7 @@ class Conversation:
             request = self._postponed.pop(0)
             desk.said.append(f"Now for the {_name(request)}.")
             question = desk.serve(request)
-        if not desk.said and question in (None, self._question):
+        if not (desk.said or self._unplaced) and question in (None, self._question):
             desk.said += _small_talk(parts, answer, question, was_heard=bool(desk.heard))
         more = "Can I help with anything else?" if desk.searches else "What do you need?"
         return question or Question("more", "", more)
@@ -156,14 +155,21 @@ class Conversation:
     def _route(self, parts: list[Clause], acts: list[Act]) -> list[Request]:
         """Return the line's requests, less those that say nothing."""
         topics = list(reversed(self._desk.searches))
-        guess = next((domain for _, domain, slot, _ in acts if slot and domain in DOMAINS), "")
-        routed = route(parts, topics, bool(self._question and self._question.domain), guess)
+        guess = next((domain for _, domain, *_ in acts if domain in DOMAINS), "")
+        repeatable = [
+            domain
+            for domain, search in self._desk.searches.items()
+            if search.way_back() or Booking.of(search) in self._desk.ledger.standing
+        ]
+        routed = route(
+            parts, topics, repeatable, bool(self._question and self._question.domain), guess
+        )
         requests = [request for request in routed if request.domain]
         for request in requests[:1]:
             request.clauses[:0] = self._unplaced
         requests = [request for request in requests if self._asks_for_something(request)]
-        for request in requests:
-            self._recall_journey(request)
+        # What was only mentioned, as in "we come by train, and need a hotel", goes last.
+        requests.sort(key=lambda request: not (request.is_firm or request.domain in topics))
         unplaced = [part for request in routed if not request.domain for part in request.clauses]
         unplaced = [part for part in unplaced if part.of_kind(*_WORTH_KEEPING)]
         self._unplaced = [] if requests or not unplaced else self._unplaced + unplaced
@@ -174,17 +180,6 @@ class Conversation:
         is_new_topic = request.domain not in list(self._desk.searches)[-1:]
         is_named = request.is_firm or (is_new_topic and bool(request.of_kind("domain")))
         return is_named or not self._desk.read(request).is_empty
-
-    def _recall_journey(self, request: Request) -> None:
-        """Keep the train of "we come by train from Ely, and need a hotel" until it is wanted."""
-        if request.domain not in ("train", "taxi"):
-            told = [
-                part for part in request.clauses if part.has("train") and part.of_kind("station")
-            ]
-            self._journey = told or self._journey
-        elif request.domain == "train":
-            request.clauses[:0] = [] if request.of_kind("station") else self._journey
-            self._journey = []
 
     def _own(self, asked: Question, requests: list[Request]) -> tuple[Request | None, Reading]:
         """Return the request that is about a question's own subject, if any, and what it says."""

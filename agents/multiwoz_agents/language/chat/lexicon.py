@@ -48,7 +48,9 @@ VALUES = {
         "thai": "(?<!from )thailand",
         "mexican": "tacos?|burritos?",
         "seafood": "fish(?! and chips)|sea food",
-        "british": "english (?=food|restaurant|cuisine)|fish and chips|roast",
+        "british": (
+            "(?<!my )(?<!speak )(?<!bad )(?<!poor )(?<!in )english(?! is| not)|fish and chips|roast"
+        ),
         "gastropub": "(?:gastro )?pubs?|gastropubs",
         "north american": "american|burgers?",
         "asian oriental": "asian|oriental|noodles?",
@@ -125,7 +127,7 @@ DOMAINS = {
         r"|for) (?:stay|sleep)|rooms?|a bed|to stay|(?:i|we) (?:can|could) stay"
     ),
     "restaurant": (
-        r"restaurant|eat(?:ing|ery)?|din(?:e|ing|ner)|lunch|supper|meal|food|hungry|starving"
+        r"restaurant|eat(?:s|ing|ery)?|din(?:e|ing|ner)|lunch|supper|meal|food|hungry|starving"
         r"|table|cuisine|a bite|cafe|grub"
     ),
     "attraction": (
@@ -170,8 +172,8 @@ SLOTS = {
     ),
     "leave at": r"departure(?: time)?|(?:when|what time)(?: \w+){0,4} (?:leaves?|departs?|go)",
     "price": (
-        r"how (?:much|expensive|pricey)|prices?(?: ranges?)?|pricing|costs?|fares?|budget|rates?"
-        r"|(?:entrance|entry|admission)(?: fee| price| charge)?|fees?|charge|have to pay"
+        r"how (?:much|expensive|pricey)|prices?(?: ranges?)?|pricing|moneys?|costs?|fares?|budget"
+        r"|rates?|(?:entrance|entry|admission)(?: fee| price| charge)?|fees?|charge|have to pay"
     ),
     "area": r"(?:part|side) of (?:the )?(?:town|city)|areas?|zone|location|whereabouts|located",
     "food": (
@@ -181,10 +183,13 @@ SLOTS = {
     ),
     "stars": r"(?:star )?rating|stars?",
     "car": r"(?:kind|type|sort|make) of (?:car|vehicle)|car type|(?:what|which) car",
-    "type": r"what (?:kind|type|sort)s?(?: of (?:place|attraction)s?)?|type",
+    "type": (
+        r"what (?:kind|type|sort)s?(?! of (?:price|cost|time|money))(?: of (?:place"
+        r"|attraction)s?)?|type"
+    ),
     "name": (
-        r"(?:it|that|place|they|one|restaurant|hotel) called(?! \w)|name(?! is)"
-        r"|which (?:one|place) is"
+        r"(?:it|that|place|they|one|restaurant|hotel) called(?! (?!again|please|then)\w)"
+        r"|name(?! is)|which (?:one|place) is"
     ),
     "time": r"time",
     "day": r"day|date",
@@ -197,7 +202,9 @@ SAME = {
     "people": (
         r"(?:the )?same (?:number of people|(?:group|party)(?: of people)?|people|number|amount)"
     ),
-    "area": r"(?:the )?same (?:area|part of town|side|location|neighbou?rhood)|near ?by|close by",
+    "area": (
+        r"(?:the )?same (?:area|zone|part of town|side|location|neighbou?rhood)|near ?by|close by"
+    ),
     "price range": r"(?:the )?(?:same|similar) (?:price(?: range)?|budget)",
     "book time": r"(?:the )?same time",
 }
@@ -214,7 +221,7 @@ INDIFFERENCE = (
     r"(?:dont|doesnt|not|wont) (?:really |much |particularly )?(?:care|mind|matter)"
     r"|no (?:real |particular )?pref\w*|(?:not|isnt|arent) (?:too |that |really |very )?(?:fussed"
     r"|fussy|bothered|picky|important|an issue|a concern|needed|necessary|essential)|whatever"
-    r"|whichever|wherever|any ?(?:where|time)|either|no matter|idc|dunno|dont know|not sure"
+    r"|whichever|wherever|any ?(?:where|time)|either|no matter|idc|idk|dunno|dont know|not sure"
     r"|flexible|no object|any(?= (?:area|price|part|food|cuisine|type|kind|star|time|is|will|one"
     r"|of))|(?:any|anything)(?=\W*$| (?:is|will|goes|really|works|fine|ok))|up to you"
     r"|you (?:pick|choose|decide)|surprise me|no need|dont have an?y?(?= (?:price|area|pref|part"
@@ -275,22 +282,25 @@ SIGNALS = {
     "count": r"how many(?! stars| minutes| hours| people| nights| tickets)",
     "other": (
         r"another|(?:something|somewhere|anything|anywhere|someplace) (?:else|different)"
-        r"|(?:a )?different (?!day|time|date)|(?:any|some|an|the) other|other one|next one"
-        r"|not (?:that|this)(?: one| place)?$|dont (?:like|want|fancy) (?:that|this|it)"
+        r"|(?:a )?different (?!day|time|date)|(?:any|some|an|the) other|other one|^other|next one"
+        r"|^next$|not (?:that|this)(?: one| place)?$|dont (?:like|want|fancy) (?:that|this|it)"
         r"|(?:already )?been there"
     ),
-    "recommend": r"recommend\w*|suggest\w*|(?:pick|choose) (?:one|for|any)|best|favou?rite",
+    "recommend": (
+        r"recommend\w*|suggest\w*|(?:pick|choose) (?:one|for|any)|best|whats good|favou?rite"
+    ),
     "describe": (
         r"tell me (?:more|about)|more (?:info\w*|details|about)|details|what is it like"
         r"|whats it like"
     ),
     "cheaper": (
-        r"cheaper|less expensive|(?<!not )(?<!nothing )(?:too|bit|quite|so) (?:expensive|pricey"
-        r"|dear)|^(?:thats )?too much"
+        r"cheaper|steep|more (?:reasonable|affordable)|less expensive"
+        r"|(?<!not )(?<!nothing )(?:too|bit|quite|so) (?:expensive|pricey|dear)"
+        r"|^(?:thats )?too much"
     ),
     "better": (
         r"(?:anything|something|somewhere|one|bit|any) (?:better|nicer|fancier|posher)|more stars"
-        r"|(?:higher|better) (?:rat\w+|stars?)"
+        r"|(?:most|highest|top) (?:stars|rated)|(?:higher|better) (?:rat\w+|stars?)"
     ),
     "earlier": r"earlier|sooner|too late|(?:one|train) before(?! \d)|previous",
     "later": r"later(?! than)|too early|next train|(?:one|train) after(?! \d)",
@@ -301,7 +311,7 @@ SIGNALS = {
         r"|(?:my|our) (?:bookings|reservations)|(?:is|was|are) (?:it|that|everything|we|i"
         r"|(?:my|the|our) \w+) (?:all |still |now )?(?:booked|confirmed|reserved|cancell?ed)"
         r"|(?:did|have) you (?:book|cancel)\w*|if (?:its|thats|it is|that is) (?:been )?booked"
-        r"|whats (?:been )?booked|(?:i|we) have booked$"
+        r"|(?:is|been|was) cancell?ed|whats (?:been )?booked|(?:i|we) have booked$"
     ),
 }
 ORDINALS = {
@@ -325,9 +335,10 @@ COURTESIES = (
     r"|one more (?:thing|question)|(?:one )?last (?:thing|question)"
     r"|(?:for )?(?:the|our|my) first time|first of all|(?<=help )(?:me )?today"
     r"|for (?:today|your time)(?=\W*$)(?<!table for today)|sorry to (?:bother|trouble|be a) \w+"
-    r"|on second thoughts?|my name is \w+(?: \w+(?=[,.!]))?"
-    r"|(?:im|i am|this is|mrs?|ms|wife|husband|daughter|son|friend) (?:clare|ashley|alexander"
-    r"|carolina|frankie|sidney|hughes|hamilton|tang)|a good time|by the way"
+    r"|on second thoughts?|my name is \w+(?: (?!and|i\b|im\b|id\b)\w+)?"
+    r"|(?:it|that) under (?:the name )?[a-z]+|(?:im|i am|this is|mrs?|ms|wife|husband|daughter"
+    r"|son|friend) (?:clare|ashley|alexander|carolina|frankie|sidney|hughes|hamilton|tang)"
+    r"|a good time|by the way"
 )
 _FILLER = (
     r"(?:(?:oh+|ah+|um+|hmm+|well|so|and|then|now|just|please|right|ok|thanks|dear|great|fine)\W+)*"
@@ -344,12 +355,13 @@ YES = (
 )
 APPROVAL = (
     r"ok|fine|great|perfect|lovely|good|wonderful|excellent|brilliant|splendid|super|cool|awesome"
-    r"|nice|grand|marvell?ous|fantastic|ideal|sweet|works|(?:will|thatll|would) do|spot on|right"
-    r"|suits"
+    r"|nice|grand|marvell?ous|fantastic|ideal|sweet|works|(?:will|thatll|would) do|spot on"
+    r"|^that one$|right|suits"
 )
 NO = (
     rf"{_FILLER}(?:no(?! pref| matter| idea)|not (?:really|quite|that|right|correct)"
-    r"|(?:thats|that is) (?:not|wrong)|wrong|incorrect|dont|stop|(?:id )?rather not)\b"
+    r"|(?:thats|that is) (?:not|wrong)|wrong|incorrect|dont(?! care| mind| know| worry)|stop"
+    r"|(?:id )?rather not)\b"
 )
 # With one of these in its own sentence, or a strong one anywhere, a yes is not yet consent.
 HEDGE = (

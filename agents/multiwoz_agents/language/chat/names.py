@@ -39,6 +39,7 @@ _NICKNAMES = {
     "good luck chinese": "the good luck chinese food takeaway",
     "a and b": "a and b guest house",
     "ask italian": "ask restaurant",
+    "trinity": "trinity college",
     "queens": "queens' college",
     "museum of archaeology and anthropology": "museum of archaelogy and anthropology",
 }
@@ -54,6 +55,7 @@ def places_by_phrase() -> dict[str, tuple[tuple[str, str], ...]]:
         for name in column_values(domain, "name"):
             words = with_digits(plain(name)).split()
             exact[" ".join(words)] = [(domain, name)]
+            exact |= {nick: [(domain, name)] for nick, meant in _NICKNAMES.items() if meant == name}
             phrases = {nickname for nickname, meant in _NICKNAMES.items() if meant == name}
             for start in range(len(words)):
                 for end in range(start + 1, len(words) + 1):

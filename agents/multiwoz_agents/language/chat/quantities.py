@@ -53,6 +53,8 @@ _REWRITES = (
         ),
         "1 ",
     ),
+    (r"\b(\d)n\b", r"\1 nights"),
+    (r"\b(\d)p\b", r"\1 people"),
     (r"\bovernight\b", "1 night"),
     (r"\b(?:a|1)(?: whole| full)? week\b(?! (?:on|from|today))", "7 nights"),
     (r"\b(?:a fortnight|2 weeks)\b", "14 nights"),
@@ -86,9 +88,11 @@ def with_digits(text: str) -> str:
     # "One" is more often a pronoun.
     counting = rf"\bone(?= (?:more |extra )?(?:{_UNITS}|[134][05])\b)|^one(?=\W*$|,| please)"
     text = re.sub(counting, "1", text)
-    after = r"(?=\W*$|[,.]| (?:on|at|please|for|and|thanks)\b)"
+    after = r"(?=\W*$|[,.]| (?:on|at|please|for|and|thanks|if)\b)"
     text = re.sub(
-        rf"\b(?<!the )(for|just|only|at|by|after|around|half|past) one{after}", r"\1 1", text
+        rf"\b(?<!the )(for|just|only|at|by|after|around|half|past|quarter to|\d to) one{after}",
+        r"\1 1",
+        text,
     )
     for pattern, replacement in _REWRITES:
         text = re.sub(pattern, replacement, text)

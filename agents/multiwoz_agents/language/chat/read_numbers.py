@@ -7,6 +7,7 @@ from multiwoz_agents.language.chat.reading import Reading, Situation
 from multiwoz_agents.language.chat.routing import Request
 from multiwoz_agents.language.chat.search import TIME_SLOTS, clock, minutes
 from multiwoz_agents.language.chat.spotting import Clause, Spot, holds
+from multiwoz_gym.domain.database import query
 
 MAX_COUNT = 50
 """The most people or nights that a booking may be for."""
@@ -34,7 +35,8 @@ _PARTS_OF_DAY = {
 
 _CLOSING = "all|everything|help|needed|are you|thats it|address|number"
 _CHECK_OUT = (
-    r"(?:to|until|till|til|through|thru|(?:check\w* ?out|leav\w+|depart\w*)(?: on)?|-)(?: the)?"
+    r"(?:to|until|till|til|through|thru|(?:check\w* ?out|leav\w+|depart\w*)(?: on)?|-"
+    r"|\w+day)(?: the)?"
 )
 _BEFORE_A_TIME = r"at|by|after|before|until|till|than|leav\w+|depart\w*|arriv\w+"
 _LEAVING = (
@@ -43,12 +45,16 @@ _LEAVING = (
 )
 _ARRIVING = (
     r"arriv\w+|(?:get|gets|getting)(?: me| us)? (?:there|in|into|back|home|to)"
-    r"|be (?:there|in|at|back|home)|reach\w*|in time|meeting|appointment|flight|interview|table"
-    r"|reservation|booking|starts?|there(?= for $| by $)"
+    r"|be (?:there|in|at|back|home)|reach\w*|in time|meeting|appointment|flight|plane|interview"
+    r"|table|reservation|booking|starts?|there(?= for $| by $)"
 )
+_VERBS = {"leave at": _LEAVING, "arrive by": r"arriv\w+"}
 _IN_TIME = (
     r"in time|on time|same time|(?:by|for|before) (?:the|my|our|that) (?:\w+ )?(?:book\w+"
     r"|reserv\w+|time|table)"
+)
+_ON_ARRIVAL = (
+    r"when(?: \w+){1,2} (?:gets? in|arrives?)|on arrival|(?:meet|off) (?:the|my|our) train"
 )
 _AMOUNT = r"(half an|an|\d+) (hour|min)\w*"
 _MORNING, _AFTER_NOON = (
@@ -241,10 +247,15 @@ class _NumberReader:
         if spot.follows("by|before|later than"):
             return slot if is_close else "arrive by"
         if spot.follows("after|from"):
-            return slot if verb and is_close and verb[0].startswith("arriv") else "leave at"
+            return (
+                slot
+                if verb and is_close and holds(r"arriv\w+|gets? in|getting in", verb[0])
+                else "leave at"
+            )
         is_a_train = spot.follows("the") or "choice" in self._situation.asked
         earlier = [slot for slot in TIME_SLOTS if self._search.value(slot) and not is_a_train]
-        return slot or [*earlier, "leave at"][0]
+        said = [slot for slot, verbs in _VERBS.items() if self._request.has(verbs)]
+        return slot or [*said * (len(said) == 1), *earlier, "leave at"][0]
 
     def _is_after_noon(self, time: int) -> bool:
         """Return whether an hour that was given without "am" or "pm" is in the second half."""
@@ -264,6 +275,9 @@ class _NumberReader:
             for is_after in (False, True):
                 if abs(time + _HALF_DAY * is_after - minutes(other)) < 4 * 60:
                     return is_after
+        goal = next(iter(self._wishes.get("destination", ())), search.value("destination"))
+        if goal and query("restaurant", {"name": goal}):
+            return time < 11 * 60
         return time < (7 if self._domain == "train" else 8) * 60 and not self._request.has("early")
 
     def _time_without_digits(self) -> None:
@@ -275,9 +289,11 @@ class _NumberReader:
         is_other_half = holds(_MORNING if old >= _HALF_DAY else _AFTER_NOON, text)
         shift = re.search(f"{_AMOUNT} (?:earlier|later|before)", text)
         shift = shift or re.search(f"(?:back|forward) (?:by )?{_AMOUNT}", text)
-        if self._domain == "taxi" and request.has(_IN_TIME):
-            train = self._situation.places.get("train", {}).get("leaveAt", "")
-            times = [train] * request.has("train|station")
+        train = self._situation.places.get("train", {})
+        if self._domain == "taxi" and train and request.has(_ON_ARRIVAL):
+            self._set_time("leave at", minutes(train["arriveBy"]))
+        elif self._domain == "taxi" and request.has(_IN_TIME):
+            times = [train.get("leaveAt", "")] * request.has("train|station")
             times += [other.value("book time") for other in self._situation.others]
             if time := next(filter(None, times), ""):
                 self._set_time("arrive by", minutes(time))

@@ -23,7 +23,8 @@ _PRICE_SLOTS = {"train": "price", "taxi": "price", "attraction": "entrance fee"}
 _ABOUT_IT = (
     r"(?<!what )(?<!which )(?:is|are|does|do|has|isnt|doesnt) (?:it|they|that|this|the \w+"
     r"|_+)(?! possible| ok if)|(?:is|are) there(?: any| free)* (?:parking|wifi|a car park)"
-    r"|(?:if|whether|confirm|check|sure) (?:it|they)|can (?:i|we) park|is (?:parking|wifi|entry)"
+    r"|(?:if|whether|confirm|check|sure) (?:it|they)|^it (?:have|has)|can (?:i|we) park"
+    r"|is (?:parking|wifi|entry)"
 )
 _ABOUT_OTHERS = r"anything|somewhere|any (?!parking|wifi)\w+|(?<!that )(?<!this )one|only if"
 _INSISTS_ON = (
@@ -34,6 +35,7 @@ _NOT_NEEDED = (
 )
 _WRONG = "(?:wrong|different|another|other|change|changing)(?: the| my)?"
 _IN_PASSING = "(?:in|around|of|on) (?:the|that|this|a)|any|my|our"
+_FAILING_THAT = "if not|if there (?:isnt|arent|is no)|otherwise|failing that"
 _AT_LEAST = "least(?: a)?|min|minimum(?: of)?"
 _OR_MORE = "or (?:more|better|above|higher|up)|minimum|min|and (?:up|above)|at least"
 
@@ -62,11 +64,11 @@ class _WishReader:
     def __init__(self, domain: str, situation: Situation) -> None:
         self.reading, self._situation = Reading(domain), situation
         self._domain, self._search, self._wishes = domain, situation.search, self.reading.wishes
-        self._slots = BELIEF_SLOTS.get(domain, ())
+        self._slots, self._has_fallback = BELIEF_SLOTS.get(domain, ()), False
 
     def _is_about_focus(self, clause: Clause) -> bool:
         """Whether a clause is like "is it cheap?", and so no wish for something cheap."""
-        has_subject = self._search.focus or clause.of_kind("place")
+        has_subject = self._search.focus or clause.of_kind("place") or clause.has("(?:is|does) it")
         return bool(has_subject) and clause.has(_ABOUT_IT) and not clause.has(_ABOUT_OTHERS)
 
     def read_signals(self, clause: Clause) -> None:
@@ -129,6 +131,7 @@ class _WishReader:
             self.reading.pick = None if clause.spots else 0
 
     def read_values(self, clause: Clause) -> None:
+        self._has_fallback |= clause.has(_FAILING_THAT)
         wanted: dict[str, Values] = {}
         unwanted: dict[str, Values] = {}
         is_terse = clause.is_question and len(clause.spots) == len(
@@ -145,6 +148,8 @@ class _WishReader:
                 self.reading.questions.append(slot)
             elif slot in _AMENITIES:
                 wanted[slot] = () if _is_waived(spot) else values
+            elif spot.follows("(?:doesnt|dont|not) (?:have|need) to be(?: in the| an?)?"):
+                wanted[slot] = ()
             elif spot.is_negated or (slot in unwanted and spot.follows("or|nor|and")):
                 unwanted[slot] = unwanted.get(slot, ()) + values
             elif not spot.follows("(?:change|switch)(?: it)? from"):
@@ -154,7 +159,8 @@ class _WishReader:
             every = PRICES if slot == "price range" else column_values(self._domain, slot)
             self._wishes.setdefault(slot, tuple(kept or (v for v in every if v not in values)))
         for slot, values in wanted.items():
-            earlier = self._wishes.get(slot, ()) if clause.has("^or|too|also|as well") else ()
+            adds = self._has_fallback or clause.has("^or|too|also|as well")
+            earlier = self._wishes.get(slot, ()) if adds else ()
             self._wishes[slot] = tuple(dict.fromkeys(earlier + values))
 
     def _as_wish(self, spot: Spot, clause: Clause) -> tuple[str, Values]:
@@ -197,7 +203,7 @@ class _WishReader:
                 landmarks[:0] = query(spot.value[0][0], {"name": spot.value[0][1]})
             elif spot.is_negated:
                 self.reading.signals.add("other")
-            elif not spot.follows("(?:cancel|from)(?: the)?"):
+            elif not (spot.follows("(?:cancel|from)(?: the)?") or spot.precedes(".*cancell?ed")):
                 shown = [row["name"] for row in (search.focus, *search.listed) if row]
                 self._wishes["name"] = tuple(name for name in shown if name in names)[:1] or names
 
@@ -212,6 +218,7 @@ class _WishReader:
             names = (kind, f"book {kind}")
             values = [cell("hotel", row, kind) for row in rows if kind in ("area", "price range")]
             values += [other.value(name) for other in [*others, search] for name in names]
+            values.append(cell(self._domain, search.focus or {}, kind))
             for slot in set(names) & set(self._slots):
                 if any(values) and not (slot == "area" and self._is_about_focus(clause)):
                     self._wishes.setdefault(slot, (next(filter(None, values)),))
@@ -227,7 +234,7 @@ class _WishReader:
                 "time": "book time" if self._domain == "restaurant" else "leave at",
                 "day": "day" if self._domain == "train" else "book day",
             }.get(spot.value, spot.value)
-            is_alone = clause.text in (spot.words, f"the {spot.words}")
+            is_alone = clause.text in (spot.words, f"the {spot.words}") and not clause.asks
             is_question = spot.follows(
                 "(?<!care )(?<!mind )(?<!matter )(?:what|whats|which|tell me)(?: the)?"
             )

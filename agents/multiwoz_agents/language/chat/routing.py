@@ -11,10 +11,13 @@ from multiwoz_agents.language.chat.spotting import Clause, Spot
 _DEFINITE = "the|my|our|that|this|your|the same|the return"
 _ARTICLE = f"(?: (?:{_DEFINITE}|an?))?"
 _LANDMARK = (
-    f"(?:{lexicon.NEAR}|from|to|as|after|before|by|off|visiting|staying at|staying in){_ARTICLE}"
+    f"(?:{lexicon.NEAR}|staying (?:at|in)){_ARTICLE}|by|(?<!im )(?<!were )after|before"
+    f"|(?:from|to|as|after|after visiting|before|by|off) (?:{_DEFINITE})"
 )
-_NO_LANDMARK = f"(?:go|going|back|change|switch|move|it|that|booking|us) to{_ARTICLE}|after an?"
+_NO_LANDMARK = f"(?:go|going|get|back|change|switch|move|it|that|booking|us|tickets) to{_ARTICLE}"
+_ALREADY_BOOKED = "(?:have|got|ive) (?:a|an) (?:table|reservation|booking|room)|booked"
 _TAXI_END = f"(?:from|to|at|for|leave|leaving|between|and|reach|outside){_ARTICLE}"
+_TO_OR_FROM = f"(?:to|from){_ARTICLE}"
 _ORIGIN = "(?:were|im|am|are|visiting|here|up|over) from|in"
 _VAGUE_WORDS = ("food", "room", "rooms", "meal", "cuisine", "table", "to stay")
 _MOVING_ON = "also|too|as well|then|next|now|looking|find|book|cancel|change"
@@ -68,15 +71,76 @@ class _Cue(NamedTuple):
 
 
 def route(
-    clauses: Sequence[Clause], topics: Sequence[str], awaits_answer: bool, guess: str
+    clauses: Sequence[Clause],
+    topics: Sequence[str],
+    repeatable: Sequence[str],
+    awaits_answer: bool,
+    guess: str,
 ) -> list[Request]:
     """Return a line's requests, in the order in which it makes them.
 
     :param clauses: The line's clauses.
     :param topics: The domains that were talked about, the latest first.
+    :param repeatable: The domains in which there can be a second one, or a way back.
     :param awaits_answer: Whether a question about the latest topic is open.
     :param guess: The domain that the NLU heard, which settles what nothing else does.
     """
+    cues = _line_cues(clauses, topics, awaits_answer)
+    is_any_firm = any(cue.is_firm for cue in cues)
+    if guess and not (awaits_answer or any(clause.spots for clause in clauses)):
+        # No known phrase asks for it, so this is the NLU's word alone.
+        cues = [_Cue(guess, clause.has("need|want|looking|find")) for clause in clauses]
+    requests: list[Request] = []
+    earlier: list[str] = []
+    for number, (clause, (domain, is_firm)) in enumerate(zip(clauses, cues, strict=True)):
+        if not domain:
+            # "Four people. I also need a taxi" answers first, and "For Friday, a hotel" doesn't.
+            moves_on = any(rest.has(f"{_MOVING_ON}|and") for rest in clauses[number + 1 :])
+            answers = awaits_answer and (moves_on or not is_any_firm or clause.has(lexicon.YES))
+            later = [cue.domain for cue in cues[number:] if cue.domain]
+            likely = [*earlier, *topics[:answers], *later, *topics]
+            domain = _fitting(clause, likely, guess, is_any_firm)
+        earlier[:0] = [domain] * bool(domain and clause.spots)
+        is_further = domain in ("train", "taxi") and clause.has(lexicon.SIGNALS["return"])
+        is_further |= (
+            is_firm
+            and domain in _BOOKABLE
+            and clause.has("a second|another (?:taxi|cab|table|room)")
+        )
+        request = next((other for other in reversed(requests) if other.domain == domain), None)
+        ends = request.of_kind("station", "place") if request else []
+        follows_one = domain in repeatable or any(end.follows(_TO_OR_FROM) for end in ends)
+        is_further &= follows_one and not clause.has(lexicon.SIGNALS["change"] + "|cancel")
+        if request is None or (is_further and not request.is_further):
+            requests.append(request := Request(domain, is_further=is_further))
+        is_shared = not cues[number].domain and clause.has("^both") and not clause.of_kind("people")
+        for owner in requests if is_shared else [request]:
+            owner.clauses.append(clause)
+        request.is_firm |= is_firm
+    return requests
+
+
+def is_landmark(spot: Spot) -> bool:
+    """Return whether a phrase only locates something else, as in "near the museum".
+
+    :param spot: A place, a kind of place, or the name of a domain.
+    """
+    return spot.follows(_LANDMARK) and not spot.follows(_NO_LANDMARK)
+
+
+def domain_of(spot: Spot) -> str:
+    """Return the domain that a phrase belongs to, or an empty string if it has none.
+
+    :param spot: Any phrase.
+    """
+    if spot.kind in ("domain", "place"):
+        return str(spot.value if spot.kind == "domain" else spot.value[0][0])
+    kinds = {"food": "restaurant", "attraction type": "attraction", "hotel type": "hotel"}
+    return {**kinds, "station": "train", "train id": "train"}.get(spot.kind, "")
+
+
+def _line_cues(clauses: Sequence[Clause], topics: Sequence[str], awaits_answer: bool) -> list[_Cue]:
+    """Return where each clause points, in the light of the others."""
     has_taxi = any(spot.value == "taxi" for clause in clauses for spot in clause.of_kind("domain"))
     is_any_firm = any(cue.is_firm for clause in clauses for cue in _cues(clause, has_taxi))
     is_answer = awaits_answer and any(
@@ -92,56 +156,7 @@ def route(
         # "I go to church first, so after 11" answers a question, and asks for no church.
         is_story = not (clause.asks or clause.is_short or clause.has(_MOVING_ON))
         cues.append(_Cue() if is_answer and is_story and cue.domain != "taxi" else cue)
-
-    requests: list[Request] = []
-    earlier: list[str] = []
-    for number, (clause, (domain, is_firm)) in enumerate(zip(clauses, cues, strict=True)):
-        if not domain:
-            # "Four people. I also need a taxi" answers first, and "For Friday, a hotel" doesn't.
-            moves_on = any(rest.has(f"{_MOVING_ON}|and") for rest in clauses[number + 1 :])
-            answers = awaits_answer and (moves_on or not is_any_firm or clause.has(lexicon.YES))
-            later = [cue.domain for cue in cues[number:] if cue.domain]
-            domain = _fitting(clause, [*earlier, *topics[:answers], *later, *topics], guess)
-        earlier[:0] = [domain] * bool(domain and clause.spots)
-        is_further = domain in ("train", "taxi") and clause.has(lexicon.SIGNALS["return"])
-        is_further |= (
-            is_firm
-            and domain in _BOOKABLE
-            and clause.has("a second|another (?:taxi|cab|table|room)")
-        )
-        request = next((other for other in reversed(requests) if other.domain == domain), None)
-        follows_one = domain in topics or bool(request and request.of_kind("station", "place"))
-        is_further &= follows_one and not clause.has(lexicon.SIGNALS["change"] + "|cancel")
-        if request is None or (is_further and not request.is_further):
-            requests.append(request := Request(domain, is_further=is_further))
-        request.clauses.append(clause)
-        request.is_firm |= is_firm
-    return requests
-
-
-def is_landmark(spot: Spot) -> bool:
-    """Return whether a phrase only locates something else, as in "near the museum".
-
-    :param spot: A place, a kind of place, or the name of a domain.
-    """
-    is_verb = spot.words in ("eat", "dine")
-    is_any = (
-        spot.kind.endswith("type")
-        and spot.follows("(?:to|as|by)(?: an?)?")
-        and not spot.follows(f"{lexicon.NEAR}(?: an?)?")
-    )
-    return spot.follows(_LANDMARK) and not (is_verb or is_any or spot.follows(_NO_LANDMARK))
-
-
-def domain_of(spot: Spot) -> str:
-    """Return the domain that a phrase belongs to, or an empty string if it has none.
-
-    :param spot: Any phrase.
-    """
-    if spot.kind in ("domain", "place"):
-        return str(spot.value if spot.kind == "domain" else spot.value[0][0])
-    kinds = {"food": "restaurant", "attraction type": "attraction", "hotel type": "hotel"}
-    return {**kinds, "station": "train", "train id": "train"}.get(spot.kind, "")
+    return cues
 
 
 def _cue(clause: Clause, in_taxi: bool, only: Sequence[str] | None) -> _Cue:
@@ -151,6 +166,12 @@ def _cue(clause: Clause, in_taxi: bool, only: Sequence[str] | None) -> _Cue:
     places = [spot for spot in ends if domain_of(spot) != "train"]
     if taxi := [cue for cue in cues if cue.domain == "taxi"]:
         return taxi[0]
+    if (
+        in_taxi
+        and clause.has(_ALREADY_BOOKED)
+        and not (clause.is_question or clause.has("can|could|what"))
+    ):
+        return _Cue("taxi")
     is_ride = any(spot.follows(f"from{_ARTICLE}") for spot in places) and any(
         spot.follows(f"to{_ARTICLE}") for spot in places
     )
@@ -193,9 +214,12 @@ def _cues(clause: Clause, in_taxi: bool) -> Iterator[_Cue]:
             yield _Cue(domain, not (spot.follows(_DEFINITE) or is_vague or spot.is_negated))
 
 
-def _fitting(clause: Clause, likely: Sequence[str], guess: str) -> str:
+def _fitting(clause: Clause, likely: Sequence[str], guess: str, is_any_firm: bool) -> str:
     """Return the first of the likely domains in which most of a clause makes sense."""
     spots = [spot for spot in clause.spots if spot.words != "cambridge"]
+    if is_any_firm and not clause.has("train"):
+        # "We come from Ely on Friday, and need a hotel."
+        spots = [spot for spot in spots if spot.kind != "station"]
     kinds = [spot.value if spot.kind == "slot" else spot.kind for spot in spots]
     fits = [_FITS[kind] for kind in kinds if kind in _FITS]
     # "We'll get there at 3 on Friday" is about the hotel or the museum, though neither takes it.

@@ -80,6 +80,8 @@ class Search:
             timed = any(self.wishes.get(slot) for slot in changed if slot in TIME_SLOTS)
             if timed or self.misses(self.focus):
                 self.focus = None
+            else:
+                self.seen = [self.focus]
         return bool(changed)
 
     def _drop_outdated(self, new: dict[str, Values]) -> None:
@@ -165,13 +167,12 @@ class Search:
                 if slot in TIME_SLOTS and self.value(slot):
                     return abs(_minutes_of(row, slot) - minutes(self.value(slot)))
             return minutes(row["leaveAt"])
-        names = self.wishes.get("name", ())
+        for slot in ("name", "food"):
+            wanted, value = self.wishes.get(slot, ()), cell(self.domain, row, slot)
+            if value in wanted and len(wanted) <= 3:
+                return wanted.index(value)
         # People say "hotel" for any place to stay, but some of them mean it.
-        return (
-            names.index(row["name"])
-            if row.get("name") in names
-            else row.get("type") == "guesthouse"
-        )
+        return 3 + (row.get("type") == "guesthouse")
 
     @property
     def unknown_essentials(self) -> list[str]:

@@ -15,7 +15,7 @@ from multiwoz_gym.words import mined_templates
 _SHORTHAND = {
     "please": "pls|plz|plse|pleas|pse",
     "thanks": "thx|thnx|thanx|thks|tnx|ty|tysm|ta|cheers|thank (?:you|u)|thankyou|gracias|merci",
-    "yes": "y|ye+s+|yea+h*|yep+|yup|ya|yah|yeh|aye|yse|ys|si|oui|ja|affirmative|\U0001f44d",
+    "yes": "y|ye+s*|yea+h*|yep+|yup|ya|yah|yeh|aye|yse|ys|si|oui|ja|affirmative|\U0001f44d",
     "no": "no+pe?|nah|naw|noo+|^n$|negative",
     "ok": "o+k+a*y*|k+|oki|okey|alright|all right|okie",
     "you": "u",

@@ -20,9 +20,9 @@ _NOT_A_COUNT = (
 )
 _CLAUSE_BREAK = re.compile(
     r"[.?!;,\u2013\u2014]+|\s-\s|\b(?=(?:but|and (?:also|then|i|im|id|we|well|ill|a|an|can|could"
-    r"|what|whats|how|is|does|book|cancel|find|get|maybe|somewhere|something|come|coming|back"
-    r"|return\w*|hotel|restaurant|taxi|train)|also|then|plus|so (?:i|we|can|could|please)|because"
-    r"|as long as)\b)"
+    r"|what|whats|how|is|does|book|cancel|find|get|want|need|would|maybe|somewhere|something|come"
+    r"|coming|back|return\w*|hotel|restaurant|taxi|train)|also|then|plus"
+    r"|so (?:i|we|can|could|please)|because|as long as)\b)"
 )
 _ASKING = re.compile(
     r"\b(?:what|whats|which|where|wheres|when|how|is (?:it|there|that)|does|do (?:you|they)|can"
@@ -168,6 +168,7 @@ def _phrases() -> Iterator[tuple[str, str, Any]]:
     yield "place", "|".join(map(re.escape, sorted(places, key=len, reverse=True))), places.get
     for stations, pattern in lexicon.STATIONS.items():
         yield "station", f"(?:{pattern})(?: station)?", tuple(stations.split(","))
+    yield "place", "kings", places["kings college"]
     yield "domain", "police station", "police"
     yield "address", lexicon.ADDRESSES, str
     stations = "|".join([*column_values("train", "departure"), lexicon.ABSENT_STATIONS])

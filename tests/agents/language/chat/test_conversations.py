@@ -51,6 +51,14 @@ WISHES = {
     "cheap curry|which ones?|the third one|book it|5|sunday|1pm|that's right": [
         "restaurant: the gandhi, time 13:00, day sunday, people 5"
     ],
+    "We're up from London and want a park in the north|a cab there from Avalon at 10|yes": [
+        "taxi: leave at 10:00, destination milton country park, departure avalon"
+    ],
+    "I have a table at Cotto at 8, can you get me a taxi there?|from Trinity|yes": [
+        "taxi: destination cotto, departure trinity college, arrive by 20:00"
+    ],
+    "train to Ely on Sunday|I go to church in the morning, so not before half past eleven|just me"
+    "|what time does it get in|ok do it": ["cambridge 11:50 ely 12:07 sunday, people 1"],
     "I need taxi|from train station|12 Mill Road|at 5 and half|wrong way round|ok": [
         "taxi: leave at 17:30, destination cambridge station, departure 12 mill road"
     ],
