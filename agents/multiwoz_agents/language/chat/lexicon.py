@@ -49,7 +49,8 @@ VALUES = {
         "mexican": "tacos?|burritos?",
         "seafood": "fish(?! and chips)|sea food",
         "british": (
-            "(?<!my )(?<!speak )(?<!bad )(?<!poor )(?<!in )english(?! is| not)|fish and chips|roast"
+            "(?<!my )(?<!speak )(?<!bad )(?<!poor )(?<! in )english(?! is| not)|fish and chips"
+            "|roast"
         ),
         "gastropub": "(?:gastro )?pubs?|gastropubs",
         "north american": "american|burgers?",
