@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain.ontology import DOMAINS
-from multiwoz_gym.domain.outcome import MAX_TURNS, RATES, VERDICTS, Fault, outcome_dict
+from multiwoz_gym.domain.outcome import (
+    FAILURE_REWARD,
+    MAX_TURNS,
+    RATES,
+    SUCCESS_REWARD,
+    TURN_REWARD,
+    VERDICTS,
+    Fault,
+    outcome_dict,
+    reward,
+)
 from multiwoz_gym.domain.spaces import ACTION_SIZE
 from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.errors import InputError
@@ -30,6 +40,7 @@ _NO_FAULT = "nothing to judge"
 _RANGES = {
     **dict.fromkeys(RATES, (0.0, 1.0)),
     **dict.fromkeys(("turns", "successful_turns"), (1.0, float(MAX_TURNS))),
+    "return": (FAILURE_REWARD + TURN_REWARD * (MAX_TURNS - 1), SUCCESS_REWARD),
     "acts_per_turn": (0.0, float(ACTION_SIZE + len(DOMAINS))),
 }
 
@@ -112,6 +123,9 @@ class Report:
             **{name: Estimate.of(columns[name], everyone) for name in VERDICTS},
             "turns": Estimate.of(turns, everyone),
             "successful_turns": Estimate.of(turns * succeeded, succeeded),
+            "return": Estimate.of(
+                TURN_REWARD * (turns - 1) + reward(True, succeeded, 0, 0), everyone
+            ),
             "acts_per_turn": Estimate.of(columns["acts_said"], turns),
             **{
                 name: Estimate.of(np.nan_to_num(columns[name]), ~np.isnan(columns[name]))

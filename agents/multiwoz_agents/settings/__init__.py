@@ -78,7 +78,9 @@ class EnvironmentSettings(Section):
         """Return the settings of each environment that training plays, in equal shares."""
         own = self.part(EnvironmentSettings)
         if self.env is None and self.user is None and not self.error_rate:
-            return [replace(own, env=V0), replace(own, env=V1, user="both")]
+            # v0's user is much like the agenda user of v1, so the corpus user gets half.
+            on_v1 = (replace(own, env=V1, user=user) for user in ("corpus", "both"))
+            return [replace(own, env=V0), *on_v1]
         return [replace(own, user=self.user or ("both" if is_v1(self.env_id) else None))]
 
     def options(self, engine: str = "compiled") -> dict[str, Any]:
@@ -263,10 +265,36 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
         return replace(self, **paths)
 
 
-_ON_V0 = TrainSettings(env=V0, unserved_penalty=0.0)
+# The other presets were tuned from here, whatever becomes of the defaults.
+_ON_V0 = TrainSettings(
+    env=V0,
+    steps=3_500_000,
+    num_envs=1024,
+    round_turns=16,
+    batch_size=2048,
+    learning_rate=4e-3,
+    gamma=0.98,
+    gae_lambda=0.6,
+    temperature=1.0,
+    ppo_weight=(0.96, 0.995),
+    unserved_penalty=0.0,
+    act_penalty=0.5,
+    act_surcharge=0.65,
+    act_budget=2.3,
+    imprecision_penalty=10.0,
+)
 _UNSHAPED = replace(_ON_V0, act_penalty=0.0, act_surcharge=0.0, imprecision_penalty=0.0)
 PRESETS: dict[str, TrainSettings] = {
     "default": TrainSettings(),
+    "short": replace(
+        _ON_V0,
+        steps=500_000,
+        num_envs=512,
+        batch_size=512,
+        learning_rate=2e-3,
+        critic_learning_rate=1e-3,
+        unserved_penalty=120.0,
+    ),
     "paper": replace(
         _UNSHAPED,
         dialogues=1000,
@@ -334,6 +362,24 @@ PRESETS: dict[str, TrainSettings] = {
         temperature=1.3,
         ppo_weight=(0.99, 0.999),
         cloning=CloningSettings(epochs=5, learning_rate=3e-3),
+    ),
+    "noisy-v1": replace(
+        _UNSHAPED,
+        env="MultiWOZNoisy-v1",
+        user="corpus",
+        demos="threshold",
+        demo_dialogues=3000,
+        demo_error_rate=0.25,
+        error_rate=0.25,
+        memory=2,
+        steps=5_000_000,
+        act_penalty=0.05,
+        round_turns=8,
+        learning_rate=3e-3,
+        gamma=0.95,
+        gae_lambda=0.7,
+        ppo_weight=(0.99, 0.999),
+        cloning=CloningSettings(epochs=5),
     ),
 }
 

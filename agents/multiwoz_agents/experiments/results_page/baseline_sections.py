@@ -43,8 +43,8 @@ class Baselines(Section):
         rows = self.measured()
         yield "## Baselines at one budget"
         yield (
-            "All of these share the default preset's networks and play "
-            f"{self.protocol.sizes.baseline_steps:,} steps in training, except cloning alone, "
+            "All of these share the networks and the reward of the preset `short`, and play "
+            f"{self.protocol.sizes.baseline_steps:,} steps of v0, except cloning alone, "
             "which plays none. An agent that holds shorter dialogues gets more of them."
         )
         yield metric_table(rows)
@@ -57,9 +57,9 @@ class Baselines(Section):
         )
         yield (
             f"Each algorithm's learning rate is tuned on the `dev` suite, with training seed "
-            f"{TUNING_SEED}. The search tries the default rate and the rates {RATE_FACTOR} times "
+            f"{TUNING_SEED}. The search tries the preset's rate and the rates {RATE_FACTOR} times "
             "lower and higher. It then goes on past the best rate until that lies inside the grid, "
-            f"for at most {MAX_TRIALS} trials. Every other setting is the default preset's, which "
+            f"for at most {MAX_TRIALS} trials. Every other setting is the preset's, which "
             "was tuned for the last row and so favours it."
         )
         yield _tuning_table(self.protocol, rows)

@@ -31,7 +31,7 @@ class DefaultAgent(Section):
         shipped = [Subject(name, f"Shipped `{name}`", name) for name in SHIPPED]
         policy, needs = protocol.inputs.convlab_policy, ("training", "convlab_policy")
         convlab = Subject("convlab-mle", "ConvLab's MLE policy", policy, needs)
-        others = convlab, script("inform-everything"), script("random")
+        others = convlab, *map(script, ("nameless", "inform-everything", "random"))
         return [
             protocol.row(self.name, agent, headline, seeds=sizes.main_seeds, start=True),
             *(protocol.row(self.name, each, headline) for each in (*shipped, script("rules"))),
@@ -41,7 +41,7 @@ class DefaultAgent(Section):
     def text(self) -> Iterator[str]:
         """Yield the section's blocks of Markdown."""
         rows = self.measured()
-        yield "## The default agent"
+        yield "## The default agent on ConvLab's benchmark"
         yield (
             "The default agent is what `train` makes from the human corpus. The shipped `ppo-bc` "
             "and `bc` are the end and the cloned start of one such run."
@@ -49,8 +49,9 @@ class DefaultAgent(Section):
         yield metric_table(rows)
         yield gaps(rows)
         yield (
-            "Read success together with acts a turn. The script `inform-everything` tells every "
-            "detail whether or not the user asked, and ConvLab's judge accepts that."
+            "Strict success alone says little. The script `nameless` never says which place it "
+            "speaks of, `inform-everything` tells every detail whether or not the user asked, and "
+            "ConvLab's judge accepts both."
         )
         agent, rules = rows[0], next(row for row in rows if row.label == "`rules`")
         if not agent.results:
@@ -59,9 +60,11 @@ class DefaultAgent(Section):
         worst = min(scores["strict_success"] for scores in agent.seeds())
         yield (
             f"The default agent plays {steps:,} steps in training, and its worst seed has "
-            "{worst:.2%} strict success. Its training reward is shaped: it loses {act_penalty:g} "
-            "for each act said, {act_surcharge:g} more while play averages over {act_budget:g} "
-            "acts a turn, and up to {imprecision_penalty:g} for telling what nobody asked."
+            "{worst:.2%} strict success. A third of those steps are on v0, whose user has no "
+            "limit to its patience, so the reward is shaped there. A success whose user was not "
+            "served counts as a failure, each act costs {act_surcharge:g} while play averages over "
+            "{act_budget:g} acts a turn, and telling what nobody asked costs up to "
+            "{imprecision_penalty:g} a dialogue."
         ).format(worst=worst, **agent.settings)
         if rules.results:
             metrics = STRICT_SUCCESS, tables.TURNS, tables.ACTS

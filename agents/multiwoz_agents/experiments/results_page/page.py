@@ -25,12 +25,16 @@ from multiwoz_agents.experiments.results_page.tables import (
     STRICT_SUCCESS,
     gaps,
 )
+from multiwoz_agents.experiments.results_page.v1_sections import GradedNoise, Served, Users
 from multiwoz_agents.experiments.workers import Workers, tell
 from multiwoz_gym.files import write_atomically
 
 SECTIONS: tuple[type[Section], ...] = (
+    Served,
     DefaultAgent,
     PaperBudget,
+    Users,
+    GradedNoise,
     Baselines,
     SkipPath,
     CloningLoss,
@@ -86,9 +90,11 @@ class Page:
         if self.protocol.sizes.quick:
             yield "**Made with `--quick`: the agents are barely trained, so no figure counts.**"
         yield (
-            "This page reports how well each agent serves ConvLab's simulated user. The main score "
-            "is *strict success*: the share of dialogues in which every request was answered and "
-            "every booking was right. A learned agent first clones human dialogues and then plays "
+            "This page reports how well each agent serves a simulated user. The main score is "
+            "*served*: the share of dialogues in which the user learned where to go, had true "
+            "answers and got the right bookings. *Strict success* is ConvLab's score, which the "
+            "paper reports and which doesn't need the place to be named. "
+            "A learned agent first clones human dialogues and then plays "
             "simulated ones. It improves with the number that it plays, so compare two agents only "
             "where their *training dialogues* are about equal. A figure after ± is half of a 95% "
             "interval, and [the last section](#how-the-figures-were-measured) gives the method."
@@ -96,16 +102,29 @@ class Page:
         paper, default = (self.sections[name].measured() for name in ("paper", "default"))
         chosen = "from-cloning", "few-from-cloning", "default", "rules"
         rows = [row for row in paper + default if row.row.subject.key in chosen and row.results]
-        metrics = STRICT_SUCCESS, tables.TURNS, tables.ACTS
-        lines = [[row.label, row.budget, *(m.cell(row.seeds()) for m in metrics)] for row in rows]
-        yield markdown_table(
-            ["Agent", "Training dialogues", *(metric.header for metric in metrics)],
-            [["Thakkar and Pise (2024), as the paper reports it", "1,000", "91.8", "", ""], *lines],
-        )
+        on_v1 = {row.row.subject.key: row.seeds() for row in self.sections["v1"].measured()}
+        metrics = tables.SERVED, STRICT_SUCCESS, tables.TURNS, tables.ACTS
+        lines = [
+            [row.label, row.budget, tables.SERVED.cell(on_v1.get(row.row.subject.key, []))]
+            + [metric.cell(row.seeds()) for metric in metrics]
+            for row in rows
+        ]
+        headers = ["Served on v1, %", "Served on v0, %", *(m.header for m in metrics[1:])]
+        quoted = [
+            "Thakkar and Pise (2024), as the paper reports it",
+            "1,000",
+            "",
+            "",
+            "91.8",
+            "",
+            "",
+        ]
+        yield markdown_table(["Agent", "Training dialogues", *headers], [quoted, *lines])
         yield gaps(rows)
         yield (
             "`paper` is that paper's method and `few-dialogues` is ours at the same budget. The "
-            "default agent trains for far longer, and `rules` is a short script."
+            "default agent trains for far longer, and `rules` is a short script. The last four "
+            "columns are from v0."
         )
 
     def _method(self) -> Iterator[str]:
@@ -120,7 +139,7 @@ class Page:
         points = [
             "Scores are those of each run's last checkpoint on the `test` suite. Learning curves "
             "and tuning use the `dev` suite. A turn is one reply of the system.",
-            f"The rows of {self.protocol.sizes.headline_dialogues:,} test dialogues and the rows "
+            f"On v0, the rows of {self.protocol.sizes.headline_dialogues:,} dialogues and the rows "
             "in words are played on the `convlab` engine. The others may be played on the "
             "`compiled` engine, which plays the same episodes faster.",
             f"The human demonstrations are the corpus's `{TRAIN_SPLIT}` split, less a tenth for "
@@ -132,7 +151,7 @@ class Page:
             "distance* is 0 for the humans' mix of acts, and 1 for a mix with none in common.",
             f"Training seeds count up from {FIRST_SEED}, and tuning used other seeds.",
             "An interval covers the sampling of goals and, by Student's t, the training seeds. For "
-            "the two human measures it covers the seeds alone. Differences in strict success are "
+            "the two human measures it covers the seeds alone. Differences in either success are "
             "paired by goal.",
         ]
         yield "\n".join(f"- {point}" for point in points)

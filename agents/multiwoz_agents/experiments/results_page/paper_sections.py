@@ -68,7 +68,7 @@ class PaperBudget(Section):
             "`few-dialogues` preset has our networks and settings. ConvLab's MLE policy was "
             "trained by a third party, presumably on the full `train` split."
         )
-        metrics = (tables.AT_START, STRICT_SUCCESS, tables.COMPLETE, *tables.USUAL[1:5])
+        metrics = (tables.AT_START, STRICT_SUCCESS, tables.COMPLETE, *tables.USUAL[1:6])
         yield metric_table(rows, metrics)
         yield gaps(rows)
         yield self.picture(
@@ -121,6 +121,7 @@ class InWords(Section):
             tables.COMPLETE,
             tables.SUCCESS,
             STRICT_SUCCESS,
+            tables.SERVED,
             tables.SUCCESSFUL_TURNS,
             tables.ACTS,
         )

@@ -15,7 +15,7 @@ BASELINES = {
     "ppo-after-bc": "PPO after cloning, no cloning loss",
     "ppo-bc": "PPO with the cloning loss",
 }
-# Tuning tries the default learning rate and its neighbours, which lie this factor apart.
+# Tuning tries the preset's learning rate and its neighbours, which lie this factor apart.
 RATE_FACTOR = 3
 MAX_TRIALS = 8
 TUNING_SEED = 100
@@ -44,6 +44,8 @@ class Sizes:
     """The steps that each baseline plays in training."""
     held_out_steps: int = 150_000
     """The steps of each run that leaves out a domain."""
+    user_steps: int = 1_000_000
+    """The steps of each run that compares the users of v1."""
     error_rates: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
     """The points of the noisy channel's curves."""
     quick: bool = False
@@ -58,6 +60,7 @@ QUICK = Sizes(
     dialogues_in_words=10,
     baseline_steps=1024,
     held_out_steps=1024,
+    user_steps=1024,
     error_rates=(0.0, *DECISIVE_ERROR_RATES),
     quick=True,
 )
@@ -156,10 +159,10 @@ class Protocol:
         key = algo if skip else f"{algo}-no-skip"
         label = BASELINES[algo] + ("" if skip else ", no skip path")
         steps = self.sizes.baseline_steps
-        subject = self.learner(key, label, algo=algo, skip=skip, steps=steps)
+        subject = self.learner(key, label, "short", algo=algo, skip=skip, steps=steps)
         # GDPL also fits its reward estimator while it clones, so it can't share that stage.
         if algo in ("reinforce", "ppo-after-bc", "ppo-bc"):
-            cloning = self.learner(key, label, algo="bc", skip=skip, steps=steps).source
+            cloning = self.learner(key, label, "short", algo="bc", skip=skip, steps=steps).source
             assert isinstance(cloning, TrainSettings)
             subject = replace(subject, cloning=cloning)
         subject = replace(subject, tuning=f"tuning/{key}")
@@ -213,7 +216,7 @@ class Protocol:
             scores = [result["scores"][0]["strict_success"] for result in results if result]
             if len(scores) < len(trials):
                 return replace(subject, trials=trials)
-            # Of equal scores, the one nearest the default rate wins.
+            # Of equal scores, the one nearest the preset's rate wins.
             best = max(powers, key=lambda power: (scores[powers.index(power)], -abs(power)))
             if min(powers) < best < max(powers) or len(powers) == MAX_TRIALS:
                 return replace(subject, source=candidates[powers.index(best)], trials=trials)

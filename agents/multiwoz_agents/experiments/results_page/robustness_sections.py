@@ -42,7 +42,7 @@ class Noise(Section):
         """Yield the section's blocks of Markdown."""
         rows = self.measured()
         trained = rows[0]
-        yield "## A noisy channel"
+        yield "## A noisy channel on v0"
         yield (
             "In `MultiWOZNoisy-v0`, the error rate is the chance that a user's act is misheard. "
             "The first agent is the `noisy` preset, and `confirm` is a script that reads values "
@@ -92,6 +92,7 @@ class HeldOutDomains(Section):
                     (unseen or "none") + ("" if skip else "-no-skip"),
                     f"{unseen or 'nothing'} held out".capitalize()
                     + ("" if skip else ", no skip path"),
+                    "short",
                     steps=protocol.sizes.held_out_steps,
                     checkpoints=1,
                     domains=seen,
@@ -107,8 +108,8 @@ class HeldOutDomains(Section):
         yield (
             "Each run leaves one domain out of both its demonstrations and its simulated "
             "dialogues, and is then scored on goals of that domain alone. For comparison, the last "
-            "two columns are runs of the same length that saw every domain. All are short runs of "
-            f"the default preset, of {self.protocol.sizes.held_out_steps:,} steps, and the figures "
+            "two columns are runs of the same length that saw every domain. All are runs of "
+            f"the preset `short`, cut to {self.protocol.sizes.held_out_steps:,} steps, and the figures "
             "are strict success in percent."
         )
         lines = []

@@ -52,6 +52,8 @@ class Metric:
         return self.text(over_seeds(seeds, self.name))
 
 
+SERVED = Metric("served", "Served, %", 2, scale=100)
+RETURN = Metric("return", "Return", 2)
 STRICT_SUCCESS = Metric("strict_success", "Strict success, %", 2, scale=100)
 SUCCESS = Metric("success", "Success, %", 1, scale=100)
 COMPLETE = Metric("complete", "Complete, %", 1, scale=100)
@@ -62,7 +64,7 @@ ACTS = Metric("acts_per_turn", "Acts a turn", 2)
 INFORM_F1 = Metric("inform_f1", "Inform F1", 3)
 HUMAN_F1 = Metric("human_acts.f1", "Human-act F1", 3)
 ACT_MIX = Metric("human_acts.act_mix_distance", "Act-mix distance", 3)
-USUAL = (STRICT_SUCCESS, TURNS, ACTS, INFORM_F1, HUMAN_F1, ACT_MIX)
+USUAL = (STRICT_SUCCESS, SERVED, TURNS, ACTS, INFORM_F1, HUMAN_F1, ACT_MIX)
 
 
 @dataclass(frozen=True)
