@@ -9,7 +9,6 @@ import tyro
 from prompt_toolkit import PromptSession
 
 import multiwoz_agents
-from multiwoz_agents import extras
 from multiwoz_agents.language import Conversation
 from multiwoz_agents.language.store import SHIPPED_MODEL
 from multiwoz_agents.language.understanding import Understanding
@@ -23,9 +22,8 @@ GREETING = """Ask about Cambridge's restaurants, hotels, attractions, trains or 
 class Chat:
     """Type English, and book a table, a room, a train or a taxi with an agent."""
 
-    agent: tyro.conf.Positional[str | None] = None
-    """A built-in agent's name, a run's folder, a checkpoint or module:factory. The default is
-    `ppo-bc`, or the script `rules` in the base installation, which can't play a network."""
+    agent: tyro.conf.Positional[str] = "ppo-bc"
+    """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
     nlu: str = SHIPPED_MODEL
     """`shipped`, or a model from `train-nlu`: its name in the cache, or its folder."""
     acts: bool = False
@@ -40,12 +38,10 @@ def main(argv: list[str]) -> None:
     :param argv: The arguments after its name.
     """
     options = tyro.cli(Chat, args=argv, prog="multiwoz-gym chat")
-    default = "rules" if extras.missing_modules("sb3") else "ppo-bc"
-    name = default if options.agent is None else options.agent
-    agent = multiwoz_agents.load(name)
+    agent = multiwoz_agents.load(options.agent)
     model = Understanding.load(options.nlu)
     conversation = Conversation(agent, model, options.seed)
-    print(f"The agent is {name}. {GREETING}")
+    print(f"The agent is {options.agent}. {GREETING}")
     for line in filter(None, map(str.strip, _lines())):
         if line.lower() == "/quit":
             return

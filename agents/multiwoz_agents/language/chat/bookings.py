@@ -14,6 +14,7 @@ from multiwoz_gym.domain.ontology import BELIEF_SLOTS
 _TRAIN_COLUMNS = ("trainID", "departure", "leaveAt", "destination", "arriveBy", "day")
 _OF_A_BOOKING = ("ref", "car", "book day", "book time", "book people", "book stay")
 _WAY_THERE = "outward|outbound|first (?:booking|taxi|journey|leg)|way there"
+_A_BOOKING = "one|booking|reservation|table|dinner|lunch|train|tickets"
 _WAY_BACK = "return|way back"
 
 
@@ -115,22 +116,27 @@ class Ledger:
         return copy.deepcopy(next(searches, None))
 
     def search_singled_out(self, request: Request) -> Search | None:
-        """Return a copy of the search of the outward or the return journey, if a request names one.
+        """Return a copy of the search of "the return" or "the Friday one", if a request names one.
 
         :param request: The clauses about one thing.
         """
-        searches = [search for _, search, _ in self._entries if search.domain == request.domain]
+        own = [entry for entry in self._entries if entry[0].domain == request.domain]
         is_back = request.has(_WAY_BACK)
-        named = [search for search in searches if search.is_return == is_back]
-        if named and (is_back or request.has(_WAY_THERE)):
-            return copy.deepcopy(named[-1])
-        return None
+        if is_back or request.has(_WAY_THERE):
+            named = [search for _, search, _ in own if search.is_return == is_back]
+        else:
+            labels = {spot.words for spot in request.of_kind("day") if spot.precedes(_A_BOOKING)}
+            labels |= {name for spot in request.of_kind("place") for _, name in spot.value}
+            is_choice = len(own) > 1 and request.domain != "taxi"
+            named = [search for booking, search, _ in own if is_choice and labels & booking.values]
+        return copy.deepcopy(named[-1]) if named else None
 
     def _replaced(self, search: Search) -> Booking | None:
         """Return the booking that a search's would take the place of, if any."""
         own = [entry for entry in self._entries if entry[0].domain == search.domain]
         same_way = [booking for booking, its, _ in own if its.is_return == search.is_return]
-        old, new = next(reversed(same_way), None), Booking.of(search)
+        its_own = [booking for booking in same_way if booking.receipt == search.receipt]
+        old, new = next(reversed(its_own or same_way), None), Booking.of(search)
         if old and new and search.replaces is None:
             return None if new.could_stand_beside(old) else old
         return old if search.replaces else None
@@ -147,7 +153,7 @@ class Ledger:
             return f"This would replace {yours(str(old))}. Shall I book {booking} instead?"
         return f"Shall I {'also ' * bool(other)}book {booking}?"
 
-    def book(self, search: Search) -> str:
+    def book(self, search: Search) -> list[str]:
         """Make the booking that was read back, and return its confirmation.
 
         :param search: The search whose booking the person agreed to.
@@ -162,9 +168,10 @@ class Ledger:
             make = title(car["taxi_types"])
             proof = f"The car is {a(make)}, and its phone number is {car['taxi_phone']}."
         search.wants_booking = search.replaces = None
+        search.receipt = booking.receipt
         self._entries = [entry for entry in self._entries if entry[0] != old]
         self._entries.append((booking, copy.deepcopy(search), proof))
-        return f"{'I have changed your booking' if old else 'That is booked'}. {proof}"
+        return ["I have changed your booking." if old else "That is booked.", proof]
 
     def cancel(self, bookings: Sequence[Booking]) -> str:
         """Cancel bookings, and return the confirmation.
@@ -199,7 +206,9 @@ class Ledger:
         """
         known = {value for booking in self.standing for value in booking.values}
         is_new = any(values and known.isdisjoint(values) for values in reading.wishes.values())
-        return is_new or ("other" in reading.signals and "cancel" not in reading.signals)
+        if "cancel" in reading.signals:
+            return is_new and bool(known)
+        return is_new or "other" in reading.signals
 
     def answers(self, reading: Reading) -> list[str]:
         """Answer the questions that are about a booking, and take them out of a reading.

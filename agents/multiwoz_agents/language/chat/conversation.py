@@ -106,7 +106,8 @@ class Conversation:
         desk.start_turn(acts, asked)
         self._question = self._respond(text, acts)
         self.over = self._question is None
-        self._was_answered = "?" in text and not holds("book|make|change|instead", text)
+        self._was_answered = "?" in text and self._question == asked
+        self._was_answered |= any(holds(words, text) for words in lexicon.UNKNOWNS.values())
         self._was_answered |= any(intent == "request" for intent, *_ in desk.heard)
         sentences = [*desk.said, self._question.text if self._question else "Goodbye."]
         return Reply(
@@ -135,6 +136,8 @@ class Conversation:
             asked = self._take_answer(asked, answer, requests)
         if any(part.has(lexicon.SIGNALS["summary"]) for part in parts):
             desk.said.append(desk.ledger.summary())
+        if any(part.of_kind("unknown") for part in parts):
+            desk.said.append(_unknown(parts))
 
         question = self._serve(requests, asked, holds_on=answer is Answer.APPROVAL)
         if self._unplaced and not requests and not (question and question.is_about_booking):
@@ -168,6 +171,11 @@ class Conversation:
         for request in requests[:1]:
             request.clauses[:0] = self._unplaced
         requests = [request for request in requests if self._asks_for_something(request)]
+        if any(request.has(lexicon.SIGNALS["cancel"] + "|drop") for request in requests):
+            # In "drop the dinner, but keep the room" the room needs nothing done.
+            requests = [
+                r for r in requests if len(requests) == 1 or not r.has("^(?:but |and )?keep")
+            ]
         # What was only mentioned, as in "we come by train, and need a hotel", goes last.
         requests.sort(key=lambda request: not (request.is_firm or request.domain in topics))
         unplaced = [part for request in routed if not request.domain for part in request.clauses]
@@ -201,7 +209,7 @@ class Conversation:
         ):
             return asked
         if answer is Answer.YES:
-            desk.said.append(desk.ledger.book(search))
+            desk.said += desk.ledger.book(search)
             if own and (asked.domain == "taxi" or set(reading.questions) <= {"ref"}):
                 requests.remove(own)
             return None
@@ -292,7 +300,8 @@ class Conversation:
                 asked = None if is_own else asked
         if put_off:
             desk.said.append(f"We will come to the {wording.joined(map(_name, put_off))} next.")
-            self._postponed += put_off
+            merged = [self._with_postponed(request) for request in put_off]
+            self._postponed += merged
         if asked is None or question == asked:
             return question
         if question is None and (asked.is_about_booking or not has_moved):
@@ -326,7 +335,14 @@ class Conversation:
 
 
 def _name(request: Request) -> str:
+    if request.is_further and request.has(lexicon.SIGNALS["return"]):
+        return "return journey"
     return f"second {request.domain}" if request.is_further else request.domain
+
+
+def _unknown(parts: list[Clause]) -> str:
+    topics = dict.fromkeys(spot.value for part in parts for spot in part.of_kind("unknown"))
+    return f"I have no details of {', or of '.join(topics)}."
 
 
 def _with_unit(text: str, asked: Question | None) -> str:
@@ -346,8 +362,12 @@ def _small_talk(
     is_question = any(
         part.is_question or part.has("^(?:is|are|does|what|why|how)") for part in parts
     )
+    if holds(lexicon.WHO_ARE_YOU, text):
+        return ["I am a computer program.", HELP]
+    if holds(lexicon.WAITING, text):
+        return ["Take your time."]
     if is_question and not (was_heard or holds(lexicon.GREETING, text)):
-        return ["Sorry, I can't answer that."]
+        return ["Sorry, I can't answer that.", *[HELP] * (question is None)]
     if question and question.kind in ("book", "cancel"):
         return [] if was_heard else ["Please say yes or no, or tell me what to change."]
     if holds("thanks?", text):

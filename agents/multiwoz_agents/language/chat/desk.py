@@ -22,6 +22,7 @@ _OFFERS = {
     "hotel": "Would you like to book a room?",
     "train": "Would you like to book tickets?",
 }
+_AS_BEFORE = ("book people", "book time")
 _A_STANDING_BOOKING = "booking|reservation|old|other|first|original|everything|both|all"
 
 
@@ -67,7 +68,7 @@ class Desk:
             places={domain: row for domain, row in places.items() if row},
             asked=self.asked.slots if self.asked and is_answer else (),
             heard=self._nlu_acts,
-            weekday=(self._today or datetime.date.today()).weekday(),
+            today=self._today or datetime.date.today(),
         )
         reading = read_wishes(request, situation)
         if request.domain in ("train", "taxi"):
@@ -88,9 +89,10 @@ class Desk:
             and not request.has("instead|change|actually")
         )
         if is_booked and (request.is_further or (is_extra and not request.of_kind("slot"))):
-            return Search(domain, replaces=False)
+            same = {slot: search.wishes[slot] for slot in _AS_BEFORE if slot in search.wishes}
+            return Search(domain, same if request.is_further else {}, replaces=False)
         named = self.ledger.search_singled_out(request)
-        return named if named and named.is_return != search.is_return else search
+        return named if named and named.receipt != search.receipt else search
 
     def serve(self, request: Request) -> Question | None:
         """Take a request in and answer it. Return what to ask next, if anything.
@@ -107,6 +109,7 @@ class Desk:
                 f"Sorry, I know no {search.domain} called {wording.title(reading.unknown_name)}."
             )
             search.focus = None
+        search.refused |= reading.refused
         changed = search.update(reading.wishes, reading.bounds)
         self._note_intent(search, reading, changed)
         if reading.doubt is not None:
@@ -208,7 +211,9 @@ class Desk:
             return Question("cancel", domain, f"Shall I cancel {what}?", bookings=tuple(bookings))
         is_idle = "cancel" in reading.signals and not (bookings or is_open)
         self.said.append(
-            "I have no such booking." if is_idle else self.ledger.left_as_it_was(domain)
+            "I have no such booking from this chat."
+            if is_idle
+            else self.ledger.left_as_it_was(domain)
         )
         self.abandon(domain)
         return None

@@ -2,6 +2,14 @@
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_NTH = "(?:st|nd|rd|th)"
+DATES = (
+    rf"(?:the )?\d\d?{_NTH}?(?: of)? {_MONTH}(?! (?:i|we|be)\b)|{_MONTH} (?:the )?\d\d?{_NTH}?(?!:)"
+    rf"|(?:(?<=on )|(?<=from )|(?<=until ))the \d\d?{_NTH}(?! one)|the (?:[6-9]|\d\d){_NTH}"
+)
+
 _DEAR = "(?:expensive|pricey|pricy|dear|costly|fancy|posh)"
 
 # For each slot, the ways to say its values, besides the database's own spelling. Values that are
@@ -25,10 +33,10 @@ VALUES = {
             r"|low (?:cost|price\w*)|(?:little|no) money|skint|broke"
         ),
         "expensive": (
-            rf"(?<!too )(?<!less )(?<!bit )(?<!quite )(?<!so ){_DEAR}"
+            rf"(?<!too )(?<!less )(?<!bit )(?<!quite )(?<!so )(?<!thats )(?<!sounds ){_DEAR}"
             r"(?<!dear)(?<!i fancy)(?<!we fancy)(?<!really fancy)(?! (?:a|an|some)\b)"
             r"|up ?(?:scale|market)|high (?:end|class|price)|luxur\w+|fine dining|splash\w* out"
-            r"|splurge|top end|swanky|classy|money is no object"
+            r"|fanciest|poshest|splurge|top end|swanky|classy|moneys? (?:is )?no object"
         ),
     },
     "area": {
@@ -50,6 +58,7 @@ VALUES = {
         "seafood": "fish(?! and chips)|sea food",
         "british": (
             "(?<!my )(?<!speak )(?<!bad )(?<!poor )(?<! in )english(?! is| not)|fish and chips"
+            "|(?<=food of )england|(?:traditional|local) (?:food|dishes|cuisine)"
             "|roast"
         ),
         "gastropub": "(?:gastro )?pubs?|gastropubs",
@@ -57,6 +66,7 @@ VALUES = {
         "asian oriental": "asian|oriental|noodles?",
         "european,modern european": "european",
         "turkish": "kebabs?",
+        "indian,thai,mexican": "(?<!not )(?<!too )(?<!nothing )spicy",
         "lebanese,turkish": "middle eastern",
     },
     "attraction type": {
@@ -65,11 +75,11 @@ VALUES = {
         "architecture": "architectural|church(?:es)?|(?:old|historic\\w*) buildings?",
         "boat": "boats|boating|punt(?:s|ing)?|river (?:trip|tour|cruise)",
         "cinema": "cinemas|(?:movies?|films?)(?: theat(?:re|er))?",
-        "concerthall": "concerts?(?: halls?)?|live music",
+        "concerthall": "concerts?(?: halls?)?|(?:live|classical) music|gigs?",
         "entertainment": "bowling",
         "multiple sports": "sports?",
         "nightclub": "night ?clubs?|clubs?|clubbing|dancing|night ?life|disco",
-        "park": "parks|gardens?|green spaces?",
+        "park": "parks|gardens?|green spaces?|(?<=for a )(?:\\w+ )?walk|stroll|picnic",
         "swimmingpool": "(?:swimming )?pools?|swim(?:ming)?",
         "theatre": "theat(?:re|er)s?|(?:see|watch|catch) a (?:play|show)",
     },
@@ -83,12 +93,17 @@ VALUES = {
     "parking": {
         "yes": (
             r"parking|car park|(?:to|can|could) (?:i |we )?park|park (?:the|my|our) car|garage"
-            r"|bringing (?:my|our|a|the) car|(?:im|were|be) driving"
+            r"|(?:park|place|space) for (?:the |my |our |a )?car"
+            r"|(?:bringing|have|got|with) (?:my|our|a|the) car|by car|(?:im|were|be) driving"
         )
     },
     "internet": {"yes": "wifi"},
     "entrance fee": {
-        "free": r"(?<!feel )(?<!im )(?<!am )(?<!were )(?<!we are )free|no (?:entrance |entry )?fee"
+        "free": (
+            r"(?<!feel )(?<!im )(?<!am )(?<!were )(?<!we are )free|no (?:entrance |entry )?fee"
+            r"|(?:dont|doesnt|wont|not|no|without) (?:have to |want to )?(?:charge|cost|pay)\w*"
+            r"|costs? nothing"
+        )
     },
     "department": {"emergency department": "a and e|emergency(?: room)?|casualty"},
 }
@@ -96,8 +111,28 @@ VALUES = {
 ABSENT_FOODS = (
     "greek|german|polish|russian|swedish|danish|swiss|belgian|irish|scottish|welsh|moroccan"
     "|persian|ethiopian|caribbean|jamaican|cuban|brazilian|peruvian|australian|malaysian"
-    "|indonesian|singaporean|vegan|vegetarian|halal|kosher|barbe[cq]ue|bbq|steak(?:house)?"
+    "|indonesian|singaporean|barbe[cq]ue|bbq|steak(?:house)?"
 )
+# What people ask of a place, and the database doesn't record.
+UNKNOWNS = {
+    "menus or diets": (
+        r"(?:vegan|vegetarian|veggie|halal|kosher|gluten|dairy|allerg\w+)(?: free)?(?: options)?"
+        r"|menus?|(?<!and )breakfast(?= inclu|\?)"
+    ),
+    "pets": "(?:dog|pet)s?(?: friendly)?",
+    "what suits children": "(?:child|kid|family) friendly|high ?chairs?|cots?",
+    "accessibility": r"wheelchairs?|step free|disabled access|accessible|ground floor",
+    "those facilities": (
+        r"gym|air con\w*|dress code|(?:outdoor|outside) seating|beer garden|en ?suite|first class"
+        r"|window (?:tickets|table)|direct|platform(?! \d)|check (?:in|out) time"
+    ),
+    "discounts": "railcards?|discounts?",
+    "websites or email": "website|email",
+    "what is on": r"whats (?:on|showing|playing)(?=\W*$| to\w+)",
+    "distances": r"how far|(?<=it )far",
+}
+# People ask for an attraction by its subject, which only its name gives.
+SUBJECTS = "science|technology|archaeology|anthropology|antiques|portraits|folk|contemporary"
 STATIONS = {
     "london kings cross": "(?:london )?kings? ?(?:cross|x)|kgx",
     "london liverpool street": "(?:london )?liverpool street|london liverpool",
@@ -125,7 +160,8 @@ DOMAINS = {
     "train": "trains?|rail(?:way)?",
     "hotel": (
         r"hotel|accom+odations?|lodgings?|(?:place|places|somewhere|where) (?:\w+ )?(?:to"
-        r"|for) (?:stay|sleep)|rooms?|a bed|to stay|(?:i|we) (?:can|could) stay"
+        r"|for) (?:stay|sleep|crash)|put \w+ up"
+        r"|rooms?|a bed|to stay|(?:i|we) (?:can|could) stay"
     ),
     "restaurant": (
         r"restaurant|eat(?:s|ing|ery)?|din(?:e|ing|ner)|lunch|supper|meal|food|hungry|starving"
@@ -136,7 +172,8 @@ DOMAINS = {
         r"|somewhere)"
         r"(?: \w+){0,2} to (?:do|see|visit)|places? to go|what (?:can|should) (?:i|we) (?:see"
         r"|visit|do)|tourist\w*|(?:something|anything) (?:fun|interesting|cultural)"
-        r"|activit(?:y|ies)"
+        r"|activit(?:y|ies)|worth (?:seeing|visiting|a (?:visit|look))|look around"
+        r"|bored|indoors?|(?:kill|spare) (?:an?|some|\d+)|(?:entertain|amuse|occupy) \w+"
     ),
     "police": r"police(?: station)?|robbed|stolen|stole|mugged|theft",
     "hospital": r"hospital|addenbrookes?|doctor|injured",
@@ -162,7 +199,7 @@ SLOTS = {
         r"|how to) (?:get there|find it)|^where(?=\W*$)"
     ),
     "open hours": (
-        r"(?<!am )(?<!im )(?<!were )open(?:ing|s)?(?: hours| times)?(?! to)|clos(?:es|ing)"
+        r"(?<!am )(?<!im )(?<!were )open(?:ing|s)?(?: hours| times)?(?! to)|clos(?:es|ing)|shuts?"
         r"|it close(?! to| by)"
     ),
     "duration": (
@@ -198,20 +235,23 @@ SLOTS = {
 SAME = {
     "day": (
         r"(?:the )?same (?:day|date|night|evening)|that (?:same )?(?:day|night|evening|morning"
-        r"|afternoon)"
+        r"|afternoon)|the (?:day|night|evening) (?:that )?(?:i|we) (?:arrive|get \w+|check in)"
+        r"|(?:my|our|the) first (?:night|evening)|beforehand|afterwards"
+        r"|(?<!one )(?<!train )(?<!day )(?<!night )(?:before|after) that(?=\W*$|,)"
     ),
     "people": (
         r"(?:the )?same (?:number of people|(?:group|party)(?: of people)?|people|number|amount)"
     ),
     "area": (
         r"(?:the )?same (?:area|zone|part of town|side|location|neighbou?rhood)|near ?by|close by"
+        r"|a?round (?:there|here)|in (?:the|that) area"
     ),
     "price range": r"(?:the )?(?:same|similar) (?:price(?: range)?|budget)",
     "book time": r"(?:the )?same time",
 }
 NEAR = r"(?:near|nearer|close|closer|next|walking distance)(?: to| of| from| by)?"
 NEGATION = (
-    r"(?:not|dont|doesnt|wont|never|nothing|no more|except|anything but|other than|rather than"
+    r"(?:not|isnt|dont|doesnt|wont|never|nothing|no more|except|any\w+ but|than"
     r"|instead of|hates?|dislikes?|sick of|tired of|avoid|forget|without|apart from|besides"
     r"|cant (?:do|eat|make|stand)|(?<=\w )no|(?<=, )no)"
     r"(?: (?:a|an|the|in|on|at|for|too|any|want|wanna|like|need|really|to|be|have|about|keen|fan"
@@ -222,7 +262,7 @@ INDIFFERENCE = (
     r"(?:dont|doesnt|not|wont) (?:really |much |particularly )?(?:care|mind|matter)"
     r"|no (?:real |particular )?pref\w*|(?:not|isnt|arent) (?:too |that |really |very )?(?:fussed"
     r"|fussy|bothered|picky|important|an issue|a concern|needed|necessary|essential)|whatever"
-    r"|whichever|wherever|any ?(?:where|time)|either|no matter|idc|idk|dunno|dont know|not sure"
+    r"|whichever|wherever|any ?(?:wheres?|time)|either|no matter|idc|idk|dunno|dont know|not sure"
     r"|flexible|no object|any(?= (?:area|price|part|food|cuisine|type|kind|star|time|is|will|one"
     r"|of))|(?:any|anything)(?=\W*$| (?:is|will|goes|really|works|fine|ok))|up to you"
     r"|you (?:pick|choose|decide)|surprise me|no need|dont have an?y?(?= (?:price|area|pref|part"
@@ -234,6 +274,8 @@ SIGNALS = {
     "cancel": (
         r"(?<!dont )(?<!not )(?<!to )cancel(?! later)|(?<=need to )cancel|(?<=like to )cancel"
         r"|(?<=want to )cancel|(?<=have to )cancel|call (?:it|that) off|unbook"
+        r"|(?:(?:cant|wont) (?:make it|come|go)|dont (?:need|want) (?:it|that|them|the \w+))"
+        r" (?:any ?more|after all)|no longer (?:need|want|com|go)\w*"
         r"|(?:delete|remove|undo) (?:the|that|my|it)"
     ),
     "drop": (
@@ -253,7 +295,8 @@ SIGNALS = {
     "book": (
         r"book|reserve|(?:a|the) (?:booking|reservation)(?! (?:is|was|at))"
         r"|(?:a|need|get) (?:table|room)|table for|(?:ill|well|i will|we will|i|lets) (?:take"
-        r"|go with|go for) (?:it|that|this|the)(?! address| phone| number| post)|buy"
+        r"|go with|go for) (?:it|that|this|the)(?! address| phone| number| post)|buy|put (?:me"
+        r"|us) down"
         r"|(?:need|get|want|like) tickets"
     ),
     "amend": (
@@ -266,25 +309,29 @@ SIGNALS = {
     "additional": r"also|as well|too(?=\W*$)|another|(?:a )second|additional|1 more|one more|and a",
     "return": (
         r"return\w*(?! tickets)"
-        r"|(?<!push it )(?<!move it )(?<!pushed )(?<!be )(?<!go )back(?! to (?:the (?:first"
-        r"|\w+ one)|you))|go back to (?!the)|home again|other way"
+        r"|(?<!push it )(?<!move it )(?<!pushed )(?<!be )back(?! to (?:the (?:first"
+        r"|\w+ one)|you))|home again|other way"
     ),
     "keep": r"keep (?:both|the|my|it|that)|both|in addition",
     "all": r"everything|both|all(?: of)? (?:them|my|the|bookings)|(?:them|it) all|all$",
     "list": (
-        r"which ones|the only one|what(?: \w+){1,3} (?:do you have|are there|are available"
+        r"difference|compare|of all the|how often|timetable|train times|times? do (?:the )?trains"
+        r"|which (?:ones|of th\w+)|the only one"
+        r"|what(?: \w+){1,3} (?:do you have|are there|are available"
         r"|have you got)|what (?:are|r) (?:they|those|the(?:ir)? (?:others?|names|options"
-        r"|choices))|(?<!vegetarian )(?<!vegan )options|choices|list|what else|what other"
+        r"|choices))|options|choices|list|what else|what other"
         r"|(?<!\d )others|name (?:a few|some|them)|names|alternatives"
         r"|show (?:me )?(?:them|more|all|some|the)|(?:a few|some|any) more|^more$"
-        r"|what (?:have you got|do you have|is there)|whats (?:there|available)"
-        r"|(?:what|which) (?:restaurant|hotel|museums|colleges|trains|places|times) (?:are|do)"
+        r"|what (?:kinds|types|sorts|cuisines|areas)"
+        r"|what (?:have you got|do you have|is there|there is)|whats (?:there|available)"
+        r"|(?:what|which) (?:restaurant|hotel|museums|colleges|trains|places|times) (?:are|do|have)"
     ),
     "count": r"how many(?! stars| minutes| hours| people| nights| tickets)",
     "other": (
         r"another|(?:something|somewhere|anything|anywhere|someplace) (?:else|different)"
-        r"|(?:a )?different (?!day|time|date)|(?:any|some|an|the) other|other one|^other|next one"
-        r"|^next$|not (?:that|this)(?: one| place)?$|dont (?:like|want|fancy) (?:that|this|it)"
+        r"|different(?! day| time| date)|(?:any|some|an|the) other|other one|^other|next one"
+        r"|^next$|(?:none|neither) of|not (?:that|this)(?: one| place)?$|dont (?:like|want"
+        r"|fancy) (?:that|this|it)"
         r"|(?:already )?been there"
     ),
     "recommend": (
@@ -295,10 +342,17 @@ SIGNALS = {
         r"|whats it like"
     ),
     "cheaper": (
-        r"cheaper|steep|more (?:reasonable|affordable)|less expensive"
-        r"|(?<!not )(?<!nothing )(?:too|bit|quite|so) (?:expensive|pricey|dear)"
+        r"cheaper|steep|more (?:reasonable|affordable|favou?rable|economical)|(?:cant"
+        r"|cannot) afford"
+        rf"|(?<!not )(?<!nothing )(?:less|too|bit|quite|so|thats|sounds) {_DEAR}|costs? less"
+        r"|(?:over|out of|beyond) (?:my|our) (?:budget|price)"
         r"|^(?:thats )?too much"
     ),
+    "cheapest": (
+        r"cheapest|lowest (?:price|rate|fare)|cheap as possible|least expensive"
+        r"|(?:under|below|(?:less|more) than|max\w*|up to) (?:\u00a3\d+|\d+ (?:pounds|quid))"
+    ),
+    "fastest": r"fastest|quickest|faster|quicker|shortest",
     "better": (
         r"(?:anything|something|somewhere|one|bit|any) (?:better|nicer|fancier|posher)|more stars"
         r"|(?:most|highest|top) (?:stars|rated)|(?:higher|better) (?:rat\w+|stars?)"
@@ -309,6 +363,7 @@ SIGNALS = {
     "latest": r"(?<!at the )latest|last train|as late as",
     "summary": (
         r"recap|summar\w+|itinerary|what (?:have|did|do) (?:i|we|you) (?:got |have )?book\w*"
+        r"|what (?:have|do) (?:i|we) (?:got|have)(?! to)"
         r"|(?:my|our) (?:bookings|reservations)|(?:is|was|are) (?:it|that|everything|we|i"
         r"|(?:my|the|our) \w+) (?:all |still |now )?(?:booked|confirmed|reserved|cancell?ed)"
         r"|(?:did|have) you (?:book|cancel)\w*|if (?:its|thats|it is|that is) (?:been )?booked"
@@ -342,17 +397,21 @@ COURTESIES = (
     r"|a good time|by the way"
 )
 _FILLER = (
-    r"(?:(?:oh+|ah+|um+|hmm+|well|so|and|then|now|just|please|right|ok|thanks|dear|great|fine)\W+)*"
+    r"(?:(?:oh+|ah+|um+|hmm+|well|so|and|then|now|just|please|right|ok|thanks|dear|great|fine|good"
+    r"|perfect|lovely|cool)\W+)*"
 )
 YES = (
-    rf"{_FILLER}(?:yes|sure|go (?:ahead|on|for it)|please do|do (?:it|that|so)|confirm(?:ed)?"
+    rf"{_FILLER}(?:yes|sure|go (?:ahead|on|for it)|please do|do (?:it|that|so)"
+    rf"|(?:i )?confirm(?:ed)?"
+    r"|i (?:\w+ )?said yes|go$|uh huh|that(?:d| would) be (?:great|lovely|perfect|wonderful|good)"
     r"|correct|absolutely|definitely|certainly|of course|why not|proceed|exactly|indeed"
-    r"|(?:thats|that is|all|its|it is) (?:all )?(?:right|correct|it exactly)"
-    r"|(?:(?:ill|well|lets) )?(?:take|go with) (?:it|that)(?: one)?$"
+    r"|(?:thats|that is|all|its|it is) (?:all )?(?:right|correct|(?:it )?exactly)"
+    r"|(?:(?:ill|well|lets|(?:i|we)(?: will)?) )?(?:take|have|go with) (?:it|that|them)(?: one)?$"
     r"|lets (?:do|book|go)(?: it| that| ahead| for it)?$|please$|agreed?|deal|lock it in"
     r"|(?:(?:can|could|would|will) you |you (?:can|may) |i (?:want|would like) to "
     r"|id like to )?(?:please )?(?:book|reserve|confirm)"
-    r"(?: (?:it|that|this|them|those|please|now|away|the \w+|one|for me|for us|thanks))*$)\b"
+    r"(?: (?:it|that|this|them|those|please|now|away|the \w+|one|for me|for us|thanks|then|in))*$"
+    r"|make the (?:booking|reservation|change))\b"
 )
 APPROVAL = (
     r"ok|fine|great|perfect|lovely|good|wonderful|excellent|brilliant|splendid|super|cool|awesome"
@@ -367,7 +426,7 @@ NO = (
 # With one of these in its own sentence, or a strong one anywhere, a yes is not yet consent.
 HEDGE = (
     r"but|if|unless|provided|as long as|except|though|although|maybe|perhaps|not|no|dont|only"
-    r"|before"
+    r"|before|i (?:know|see|understand)"
 )
 STRONG_HEDGE = (
     r"wait|(?:hang|hold) on|instead|actually|chang\w+|make (?:it|that)|cancel|wrong"
@@ -376,6 +435,8 @@ STRONG_HEDGE = (
 GREETING = (
     r"hi+|hello|hey|hiya|howdy|yo|greetings|good (?:morning|afternoon|evening|day)|how are you"
 )
+WAITING = r"let me (?:check|think|ask|see)|(?:hang|hold) on$|(?:one|a) (?:sec|second|moment)$"
+WHO_ARE_YOU = r"are you (?:an? )?(?:\w+ )?(?:real|human|people|bot|robot|ai|machine)|who are you"
 GOODBYE = (
     r"(?:good ?)?bye+|see (?:you|ya)|cya|farewell|cheerio|ciao|^(?:quit|exit|done|good night)$"
 )

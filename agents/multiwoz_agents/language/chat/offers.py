@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from multiwoz_agents.language.chat import wording
 from multiwoz_agents.language.chat.reading import Reading
-from multiwoz_agents.language.chat.search import ENDS, TIME_SLOTS, Search, cell
+from multiwoz_agents.language.chat.search import ENDS, TIME_SLOTS, Search, cell, pounds
 from multiwoz_agents.language.chat.wording import Question, joined, title
 from multiwoz_gym import ActName
 from multiwoz_gym.domain.database import TABLES, Entity, column_values
@@ -24,6 +24,7 @@ _ENUMERABLE = {
     "hotel": ("type", "area", "price range"),
     "attraction": ("type", "area"),
 }
+_COST = {"hotel": "price range", "attraction": "entrance fee", "train": "price"}
 _MAX_VALUES = 12
 _IN_DESCRIPTION = ("name", "train id", *TIME_SLOTS, "food", "type", "area", "stars")
 
@@ -65,8 +66,10 @@ class Offers:
         rows = matches or search.nearest()
         is_miss = not matches and (changed or not before)
         is_narrowed = changed and any(map(self._reading.wishes.get, search.latest))
-        is_exact = self._is_named or any(
-            row.get("leaveAt") == search.value("leave at") for row in search.listed
+        is_exact = (
+            bool(self._reading.wishes.get("name"))
+            or self._is_named
+            or any(row.get("leaveAt") == search.value("leave at") for row in search.listed)
         )
         if is_miss or "count" in self._signals or (is_narrowed and not (before or is_exact)):
             self._said.append(wording.found(search, len(matches)))
@@ -79,7 +82,7 @@ class Offers:
         assert row is not None
         is_new = row != before or is_miss
         if is_new or "describe" in self._signals:
-            self._introduce(row, len(matches), is_exact or self._reading.pick is not None)
+            self._introduce(row, len(search.matches()), is_exact or self._reading.pick is not None)
         elif is_narrowed and not self._is_named:
             self._said.append(
                 f"{wording.capital(wording.name_of(self._domain, row))} fits that too."
@@ -94,13 +97,22 @@ class Offers:
     def _choose_focus(self, rows: list[Entity], is_miss: bool) -> Question | None:
         """Settle what "it" means from now on, or return the question that must come first."""
         search, pick = self._search, self._reading.pick
-        is_unsettled = len(self._reading.wishes.get("name", ())) > 1 or "name" in search.owed
+        is_unsettled = "name" in search.owed
         if pick is not None:
             options = search.listed or (search.offered if len(search.offered) > 1 else rows)
             search.focus = options[max(min(pick, len(options) - 1), -len(options))]
             search.settle_for_focus()
         elif self._domain == "train" and self._step_through_timetable():
             pass
+        elif len(rows) > 1 and len(self._reading.wishes.get("name", ())) > 1:
+            return self._list(rows)
+        elif "fastest" in self._signals and self._domain == "train":
+            search.focus = min(rows, key=lambda train: int(train["duration"].split()[0]))
+        elif "cheapest" in self._signals:
+            search.focus = min(rows, key=pounds)
+            search.owed += [
+                slot for slot in [_COST.get(self._domain)] if slot and slot not in search.owed
+            ]
         elif len(rows) > 1 and ("list" in self._signals or (is_unsettled and not search.focus)):
             return self._list(rows)
         elif search.focus and self._signals & {"other", "list"} and not self._is_named:
@@ -109,6 +121,7 @@ class Offers:
             if not is_miss and (question := self._narrow(rows)):
                 return question
             shown = [row for row in rows if row in search.listed and self._domain != "train"]
+            shown = [row for row in shown if row["name"] not in search.refused]
             search.focus = (shown or rows)[0]
         return None
 
@@ -188,6 +201,11 @@ class Offers:
         self._said.append(f"{'They are' if search.listed == rows else opening} {names}.")
         search.seen += search.listed
         search.owed = [slot for slot in search.owed if slot != "name"]
+        if search.owed and search.listed == rows:
+            for row in rows:
+                facts = " ".join(wording.fact(self._domain, row, slot) for slot in search.owed)
+                self._said.append(f"{wording.capital(wording.name_of(self._domain, row))}: {facts}")
+            search.owed = []
         return Question("which", self._domain, "Which one would you like?", ("choice",))
 
     def _narrow(self, matches: list[Entity]) -> Question | None:
@@ -303,7 +321,7 @@ class Offers:
             search.wishes["department"] = search.wishes.get("department") or (
                 "emergency department",
             )
-            owner = f" of its {search.value('department').removesuffix(' department')} department"
+            owner = f" of its {search.value('department')}"
         search.focus, search.owed = search.matches()[0], []
         name, address, postcode, phone = (
             search.focus.get(key, "The hospital")

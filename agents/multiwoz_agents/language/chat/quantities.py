@@ -18,7 +18,10 @@ _MEMBERS = (
 )
 _ME = r"(?:me|myself|i)"
 _MEMBER = (
-    rf"(?:(?:my |our |the )?\d+ {_MEMBERS}|(?:my|our|a|1) (?:\w+ )?{_COMPANION}|my parents|{_ME})"
+    rf"(?:(?:my |our |the )?\d+ {_MEMBERS}|(?:my|our|a|1) (?:\w+ )?{_COMPANION}"
+    rf"|the (?:missus|wife)|{_ME}"
+    r"|(?:my|our|a|the) (?:child|kid|baby|toddler|teenager)|(?:her|him)(?=,| and)"
+    r"|(?:my|our|her|his|both) (?:grand)?(?:parents|mothers))"
 )
 _TOGETHER = r"go|going|come|coming|travell?ing|visiting|dinner|lunch|stay|staying|eat|be|im|here"
 _PARTY = re.compile(
@@ -29,9 +32,12 @@ _HOUR = r"(?<![\d:.])([01]?\d|2[0-4])"
 # Each is applied in turn, after number words have become digits.
 _REWRITES = (
     (r"\b(?:12 )?(?:noon|mid ?day)\b", "12:00pm"),
+    (r"\b(?:a )?quarter of an hour\b", "15 minutes"),
+    (r"\b(?:a )?half (?:an )?hour\b", "30 minutes"),
+    (r"\b(?:an|one) hour\b", "1 hour"),
     (r"\bmidnight\b", "23:59"),
     (rf"{_HOUR}(?:[.h]| ?: ?)([0-5]\d)(?!\d)", r"\1:\2"),
-    (rf"{_HOUR} ?(?:oclock|h|hrs|uhr)\b", r"\1:00"),
+    (rf"{_HOUR} ?(?:oclock|h|hrs|uhr)\b(?! (?:before|earl|later))", r"\1:00"),
     (r"(?<![\w:\u00a3$])([01]\d|2[0-3])([0-5][05])(?: ?hrs| hours)?\b", r"\1:\2"),
     (r"\b(at|by|after|before|around|the) (\d)([0-5]\d)(?!\d)", r"\1 \2:\3"),
     (rf"{_HOUR}([0-5]\d) ?([ap]m)\b", r"\1:\2\3"),
@@ -45,6 +51,7 @@ _REWRITES = (
     (r"(\d+:\d\d) ?ish\b", r"around \1"),
     (r"(:\d\d) ([ap]m)\b", r"\1\2"),
     (r"(\d) ?\*", r"\1 stars "),
+    (r"(pounds|quid|\u00a3\d+|much|costs?|price)((?: is it| is| for)?) a night", r"\1\2 per night"),
     (r"\b(?:a )?couple (?:of )?(?=nights|days|tickets|people)", "2 "),
     (
         (
@@ -62,14 +69,27 @@ _REWRITES = (
         r"\b(?:an|1) (?:extra|additional) (night|people|tickets)|\banother (night|people)",
         r"1 more \1\2",
     ),
+    (r"\b(\d+|one) more(?= (?:(?:is|are|will be) )?(?:join|com)\w+)", r"\1 more people"),
+    (
+        r"\b(\d+|one) (?:of us|people) (?:\w+ )?(?:(?:drop|pull)\w+ out|cant \w+)",
+        r"\1 fewer people",
+    ),
+    (r"\bone(?= (?:more|fewer) people)", "1"),
+    (
+        rf"\b(?:my|our|a) {_COMPANION}(?:s| is| will be) (?:com|join)ing(?: us| too| as well)+",
+        "1 more people",
+    ),
+    (r"\b(?:were|we are) (?:now |down to |up to )+(\d+)\b(?! people|:)", r"\1 people"),
+    (r"\b(\d+) returns\b", r"\1 tickets"),
     (r"\b(?:both of us|us 2|we 2|a couple(?! of))\b", "2 people"),
-    (r"\b(?:the |all )?(\d+) of us\b", r"\1 people"),
+    (r"\b(?:the |all )?(\d+) of us\b|\bthe (\d+) of them\b", r"\1\2 people"),
+    (r"\b(?:cancel|remove|drop) (?:1|one of the|my \w+s) (tickets|night)s?\b", r"1 fewer \1"),
     (r"\b(?:party|family|group|total) of (\d+)\b(?! (?:nights?|days))(?: people)?", r"\1 people"),
     (rf"\b(?:we are|were|we will be|well be) (\d+)\b(?![:.]\d| (?:{_UNITS}|years))", r"\1 people"),
     (
         (
-            r"\b(?:(?:just|only)(?: for)? (?:me|myself)|me only"
-            r"|(?:^|(?<=, ))(?:for )?(?:me|myself)(?=\W*$)|(?:just|only) the one(?=\W*$| please"
+            r"\b(?:(?:just|only)(?: for)? (?:me|myself|her|him)|me only"
+            r"|(?:^|(?<=, ))(?:for )?(?:me|myself)(?=\W*$|\.)|(?:just|only) the one(?=\W*$| please"
             r"| for me)|by myself|on my own|alone|solo)\b(?! and (?!i\b)|,? my| plus)"
         ),
         "1 people",
@@ -111,6 +131,10 @@ def _quarter_to(found: re.Match[str]) -> str:
 def _party(found: re.Match[str]) -> str:
     """Add a party up, if the words say who all of it are."""
     members = re.findall(rf"\b{_MEMBER}\b", found[0])
+    if re.match(
+        r",? (?:and|plus) (?:my|our|her|his|both|some|their) ", found.string[found.end() :]
+    ):
+        return found[0]
     has_me = any(re.fullmatch(_ME, member) for member in members)
     if has_me and (
         all(re.fullmatch(_ME, member) for member in members)
@@ -124,7 +148,9 @@ def _party(found: re.Match[str]) -> str:
     if not (has_me or "adult" in found[0] or (with_me and not only_children)):
         return found[0]
     sizes = [
-        int(number[0]) if (number := re.search(r"\d+", member)) else 1 + ("parents" in member)
+        int(number[0])
+        if (number := re.search(r"\d+", member))
+        else 1 + bool(re.search("parents|mothers", member))
         for member in members
     ]
     verb = found[0].split()[0] + " as " if with_me else ""

@@ -1,8 +1,9 @@
 """Read the days, counts and times of a request, and what each is for."""
 
+import datetime
 import re
 
-from multiwoz_agents.language.chat.lexicon import DAYS
+from multiwoz_agents.language.chat.lexicon import DAYS, MONTHS
 from multiwoz_agents.language.chat.reading import Reading, Situation
 from multiwoz_agents.language.chat.routing import Request
 from multiwoz_agents.language.chat.search import TIME_SLOTS, clock, minutes
@@ -12,6 +13,7 @@ from multiwoz_gym.domain.database import query
 MAX_COUNT = 50
 """The most people or nights that a booking may be for."""
 _HALF_DAY = 12 * 60
+_TO_BOARD = 15
 _COUNTS = ("book people", "book stay")
 _NUMBERED_SLOTS = {
     "restaurant": ("book people", "book time"),
@@ -33,30 +35,41 @@ _PARTS_OF_DAY = {
     "evening|tonight|night": "17:00",
 }
 
+_ROOMS = {"a single|single room": "1", "a (?:double|twin)|(?:double|twin) room": "2"}
+_DAY_STEPS = {
+    1: "(?:next|following) (?:day|morning)|(?:day|night) (?:after|later)",
+    -1: "previous day|(?:day|night) (?:before|earlier)",
+}
 _CLOSING = "all|everything|help|needed|are you|thats it|address|number"
 _CHECK_OUT = (
-    r"(?:to|until|till|til|through|thru|(?:check\w* ?out|leav\w+|depart\w*)(?: on)?|-"
+    r"(?:to|until|till|til|through|thru|(?:(?:check\w* ?)?out|leav\w+|depart\w*)(?: on)?|-"
     r"|\w+day)(?: the)?"
 )
-_BEFORE_A_TIME = r"at|by|after|before|until|till|than|leav\w+|depart\w*|arriv\w+"
+_AS_WELL = "(?:night )?(?:as well|too|also)"
+_BEFORE_A_TIME = (
+    r"at|by|after|before|until|till|than|leav\w+|depart\w*|arriv\w+"
+    r"|be (?:there|(?:at|in)(?: \w+){1,3}) for"
+)
 _LEAVING = (
     r"leav\w+|depart\w*|pick\w*(?: me| us)? ?up|collect\w*|set(?:ting)? off"
-    r"|head(?:ing)? (?:off|out)|out of"
+    r"|head(?:ing)? (?:off|out)|out of|land\w*"
 )
 _ARRIVING = (
     r"arriv\w+|(?:get|gets|getting)(?: me| us)? (?:there|in|into|back|home|to)"
-    r"|be (?:there|in|at|back|home)|reach\w*|in time|meeting|appointment|flight|plane|interview"
+    r"|be (?:there|in|at|back|home)|reach\w*|drop\w*|in time"
+    r"|meeting|appointment|flight|plane|interview"
     r"|table|reservation|booking|starts?|there(?= for $| by $)"
 )
-_VERBS = {"leave at": _LEAVING, "arrive by": r"arriv\w+"}
+_VERBS = {"leave at": _LEAVING, "arrive by": r"arriv\w+|expect\w*|meeting|appointment"}
 _IN_TIME = (
-    r"in time|on time|same time|(?:by|for|before) (?:the|my|our|that) (?:\w+ )?(?:book\w+"
-    r"|reserv\w+|time|table)"
+    r"in time|on time|catch|same time|(?:for|by) (?:then|that time)|(?:by|for|before) (?:the|my"
+    r"|our|that) (?:\w+ )?(?:book\w+"
+    r"|reserv\w+|time|table|train)"
 )
 _ON_ARRIVAL = (
     r"when(?: \w+){1,2} (?:gets? in|arrives?)|on arrival|(?:meet|off) (?:the|my|our) train"
 )
-_AMOUNT = r"(half an|an|\d+) (hour|min)\w*"
+_AMOUNT = r"(\d+) (h|min)\w*"
 _MORNING, _AFTER_NOON = (
     "morning|(?<!i )am|breakfast|brunch",
     "afternoon|evening|tonight|night|pm|dinner",
@@ -99,13 +112,20 @@ class _NumberReader:
         ]
         # In "we arrive tomorrow, so Friday" the name of the day is the surer.
         spots = [spot for spot in spots if spot.words in DAYS] or spots
+        slot = "day" if self._domain == "train" else "book day"
+        for step, words in _DAY_STEPS.items():
+            if not spots and self._search.value(slot) and self._request.has(words):
+                self._wishes[slot] = (DAYS[(DAYS.index(self._search.value(slot)) + step) % 7],)
+                self._reading.signals -= {"earlier", "later"}
         if self._domain != "hotel":
             for spot in spots[-1:]:
-                self._wishes["day" if self._domain == "train" else "book day"] = (
-                    DAYS[self._day(spot)],
-                )
+                self._wishes[slot] = (DAYS[self._day(spot)],)
             return
         is_range = len(spots) > 1
+        booked = [self._search.value(slot) for slot in ("book day", "book stay")]
+        if len(spots) == 1 and all(booked) and spots[0].precedes(_AS_WELL):
+            self._add_night(self._day(spots[0]), DAYS.index(booked[0]), int(booked[1]))
+            return
         ends = [
             spot
             for spot in spots
@@ -122,16 +142,38 @@ class _NumberReader:
             last = self._day(ends[-1]) if ends else self._day(starts[-1]) + 1
             self._wishes["book stay"] = (str((last - DAYS.index(first[0])) % 7 or 7),)
 
+    def _add_night(self, day: int, first: int, nights: int) -> None:
+        """Lengthen a stay so that it takes in a night just before it, or one after it."""
+        is_before = (first - day) % 7 == 1
+        self._wishes["book day"] = (DAYS[day if is_before else first],)
+        self._wishes["book stay"] = (str(nights + 1 if is_before else (day - first) % 7 + 1),)
+
     def _day(self, spot: Spot) -> int:
         if spot.words in DAYS:
             return DAYS.index(spot.words)
-        return (self._situation.weekday + ("tomorrow" in spot.words) + ("after" in spot.words)) % 7
+        today = self._situation.today
+        if number := re.search(r"\d+", spot.words):
+            for ahead in range(366):
+                date = today + datetime.timedelta(ahead)
+                months = [month for month in MONTHS if month in spot.words] or MONTHS
+                if date.day == int(number[0]) and MONTHS[date.month - 1] in months:
+                    return date.weekday()
+        return (today.weekday() + ("tomorrow" in spot.words) + ("after" in spot.words)) % 7
 
     def read_counts_and_times(self) -> None:
         for spot in self._request.of_kind("people", "stay"):
             is_implied = "day" in spot.words and len(self._request.of_kind("day")) > 1
+            is_implied |= spot.kind == "stay" and any(
+                day.precedes(_AS_WELL) for day in self._request.of_kind("day")
+            )
             if not (self._is_withdrawn(spot) or is_implied):
                 self._count(f"book {spot.kind}", spot, int(spot.value[0]))
+        if self._domain == "hotel" and not (
+            self._search.value("book people") or self._reading.questions
+        ):
+            for room, people in _ROOMS.items():
+                if self._request.has(room):
+                    self._wishes.setdefault("book people", (people,))
         asks_count = not set(_COUNTS).isdisjoint(self._situation.asked[:1])
         bare = []
         for clause in self._request.clauses:
@@ -147,6 +189,15 @@ class _NumberReader:
             self._bare_number(clause, spot)
         if self._domain != "hotel" and not any(map(self._wishes.get, (*TIME_SLOTS, "book time"))):
             self._time_without_digits()
+        elif self._wishes.get("arrive by"):
+            self._allow_margin(0)
+
+    def _allow_margin(self, usual: int) -> None:
+        """Bring the arrival forward for "my flight is at 3, so 2 hours before"."""
+        text = ", ".join(clause.text for clause in self._request.clauses)
+        margin = re.search(rf"{_AMOUNT} (?:before|early|ahead|to spare)", text)
+        time = minutes(self._wishes["arrive by"][0]) - (_length(margin) if margin else usual)
+        self._wishes["arrive by"] = (clock(time),)
 
     def _count(self, slot: str, spot: Spot, count: int) -> None:
         if holds("more|extra|fewer|less", spot.words) or spot.follows(r"add|extend(?: \w+)* by"):
@@ -173,12 +224,22 @@ class _NumberReader:
             self._reading.pick = spot.value - 1
         elif "stars" in asked and spot.value <= 5:
             self._wishes["stars"] = (str(spot.value),)
-        elif self._domain == "taxi" and spot.follows("(?:taxi|cab) for"):
+        elif self._is_repeated(spot) or spot.follows("(?:taxi|cab) for"):
             return
         elif slot := self._slot_for(clause, spot, free):
             self._count(slot, spot, spot.value) if slot in _COUNTS else self._time(spot)
         elif len(free) > 1 and spot.value <= MAX_COUNT and self._is_meant(clause):
             self._reading.doubt = spot.value
+
+    def _is_repeated(self, spot: Spot) -> bool:
+        """Whether it is the 6 of "two more, so make it 6", or the 7 of "7 is tight, so 7:30"."""
+        if spot.follows("makes? (?:it|that)|so") and (str(spot.value),) in self._wishes.values():
+            return True
+        old = [
+            self._search.value(slot) for slot in (*TIME_SLOTS, "book time") if slot in self._wishes
+        ]
+        hours = {minutes(time) // 60 % 12 for time in old if time}
+        return spot.value in hours and not spot.follows("for")
 
     def _is_meant(self, clause: Clause) -> bool:
         """Whether a number in a clause is likely to be for us, and not part of a story."""
@@ -288,27 +349,34 @@ class _NumberReader:
         text = re.sub(r"\bnot (?:in the |at )?\w+", "", ", ".join(c.text for c in request.clauses))
         is_other_half = holds(_MORNING if old >= _HALF_DAY else _AFTER_NOON, text)
         shift = re.search(f"{_AMOUNT} (?:earlier|later|before)", text)
-        shift = shift or re.search(f"(?:back|forward) (?:by )?{_AMOUNT}", text)
+        shift = shift or re.search(
+            f"(?:back|forward|delay\\w*|allow|give \\w+)(?: by| it)* {_AMOUNT}", text
+        )
         train = self._situation.places.get("train", {})
         if self._domain == "taxi" and train and request.has(_ON_ARRIVAL):
             self._set_time("leave at", minutes(train["arriveBy"]))
         elif self._domain == "taxi" and request.has(_IN_TIME):
-            times = [train.get("leaveAt", "")] * request.has("train|station")
+            times = [train.get("leaveAt", "")] * request.has("train|station|catch")
             times += [other.value("book time") for other in self._situation.others]
             if time := next(filter(None, times), ""):
                 self._set_time("arrive by", minutes(time))
-        elif slots and shift and self._domain != "train":
-            count = {"half an": 0.5, "an": 1.0}.get(shift[1]) or float(shift[1])
-            length = int(count * (60 if shift[2] == "hour" else 1))
-            self._set_time(slots[0], old + (length if holds("later|back", shift[0]) else -length))
+                self._allow_margin(_TO_BOARD * (time == train.get("leaveAt")))
+        elif slots and shift:
+            length = _length(shift)
+            is_earlier = holds("earlier|before|forward", shift[0])
+            self._set_time(slots[0], old + (-length if is_earlier else length))
         elif slots and is_other_half and (self._domain == "taxi" or request.has("meant|not|am|pm")):
             self._set_time(slots[0], old + _HALF_DAY)
-        elif self._domain == "train" and (is_other_half or not slots):
+        elif self._domain == "train" and (is_other_half or not slots or "lunch" in text):
             times = [time for words, time in _PARTS_OF_DAY.items() if holds(words, text)]
             if times and signals.isdisjoint({"earliest", "latest"}):
                 self._set_time("leave at", minutes(times[0]))
         elif slots and self._domain != "train" and signals & {"earlier", "later"}:
             self._reading.redo.append(slots[0])
+
+
+def _length(amount: re.Match[str]) -> int:
+    return int(amount[1]) * (60 if amount[2] == "h" else 1)
 
 
 def _is_not_before(time: Spot) -> bool:

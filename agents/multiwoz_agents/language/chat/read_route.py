@@ -17,9 +17,11 @@ _FROM = (
 )
 _TO = (
     r"(?:(?<!change )(?<!switch )(?<!change it )(?<!change that )to|into|for|towards?|reach"
-    r"|visit\w*|going|(?:arriv\w+|(?<!ll )be|get|gets|off) (?:at|in)"
+    r"|visit\w*|going|(?:arriv\w+|drop\w*(?: me| us)?|(?<!ll )be|get|gets|off) (?:at|in)"
     rf"|destination(?: is| to)?){_ARTICLE}"
 )
+_FLIGHT = r"(?:flight|plane|fly|flying|flies|land\w*)(?: \w+){0,2} (?:from|of|at|in|into)"
+_ELSEWHERE = r"to (?!be|arrive|leave|pick|book|collect)\w+|home"
 _REVERSED = "(?:wrong|other) way (?:a?round)|backwards|reversed?|opposite direction|vice versa"
 _SERVICES = {"hospital": "the hospital", "police": "parkside police station"}
 _NO_PLACE = (
@@ -51,6 +53,9 @@ def read_route(request: Request, reading: Reading, situation: Situation) -> None
             continue
         if spot.follows(f"(?:pick ?up|departure) to{_ARTICLE}"):
             wishes["departure"] = place
+        elif spot.follows(_FLIGHT):
+            # The train or the taxi meets the plane, and so runs the other way.
+            wishes[ENDS[not spot.follows(r"(?:land\w*|in ?to|in|to)(?: at)?")]] = place
         elif spot.follows(_TO):
             # "Come to the hotel and take me to the station."
             if wishes.get("destination", place) != place and not (is_train or old.get("departure")):
@@ -141,10 +146,14 @@ def _join_to_cambridge(wishes: dict[str, Values], old: dict[str, Values]) -> Non
 
 def _read_pronouns(request: Request, wishes: dict[str, Values], situation: Situation) -> None:
     """Read "between the two", "from there" and "there" as the places last spoken of."""
-    names = [(row["name"],) for row in situation.places.values() if "name" in row]
-    if request.has("between (?:them|the 2|those|both|these)") and len(names) > 1:
+    rows = [*situation.places.values(), *(row for s in situation.others for row in s.listed[::-1])]
+    names = list(dict.fromkeys((row["name"],) for row in rows if "name" in row))
+    if request.has("between (?:them|the 2|those|both|these)|one to the other") and len(names) > 1:
         wishes.setdefault("departure", names[1])
         wishes.setdefault("destination", names[0])
+    meal = situation.places.get("restaurant")
+    if meal and request.has("after (?:dinner|lunch|(?:the|our) meal)"):
+        wishes.setdefault("departure", (meal["name"],))
     ends = {**situation.search.wishes, **wishes}
     unused = [name for name in names if name not in ends.values()]
     end = ENDS[not request.has("(?:from|up) (?:there|here)")]
@@ -152,6 +161,13 @@ def _read_pronouns(request: Request, wishes: dict[str, Values], situation: Situa
         "(?<!is )(?<!are )(?<!hi )(?<!hello )there(?! (?:is|are|will))|from here"
     ) and not ends.get(end):
         wishes.update(zip([end], unused, strict=False))
+    elif (
+        "departure" in wishes
+        and not (ends.get("destination") or request.has(_ELSEWHERE))
+        and unused[:1] == names[:1]
+    ):
+        # A taxi that is asked for straight after a place goes there.
+        wishes.update(zip(["destination"], unused, strict=False))
 
 
 def _take_as_typed(request: Request, wishes: dict[str, Values], situation: Situation) -> None:

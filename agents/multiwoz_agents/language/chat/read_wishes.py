@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from multiwoz_agents.language.chat import lexicon
 from multiwoz_agents.language.chat.reading import Reading, Situation
 from multiwoz_agents.language.chat.routing import Request, domain_of, is_landmark
-from multiwoz_agents.language.chat.search import ENDS, PRICES, TIME_SLOTS, Values, cell
+from multiwoz_agents.language.chat.search import ENDS, PRICES, TIME_SLOTS, Search, Values, cell
 from multiwoz_agents.language.chat.spelling import is_common, plain
 from multiwoz_agents.language.chat.spotting import Clause, Spot, holds
 from multiwoz_agents.language.chat.wording import SEARCH_SLOTS
@@ -35,7 +35,11 @@ _NOT_NEEDED = (
 )
 _WRONG = "(?:wrong|different|another|other|change|changing)(?: the| my)?"
 _IN_PASSING = "(?:in|around|of|on) (?:the|that|this|a)|any|my|our"
-_FAILING_THAT = "if not|if there (?:isnt|arent|is no)|otherwise|failing that"
+_DISLIKED = (
+    "(?:isnt|is not|wont|doesnt) (?:really|for|my|our|what|quite|do|work|appeal)|is too|is out"
+    "|(?:is|was|sounds|looks) (?:awful|terrible|horrible|boring)|last (?:night|time)|yesterday"
+)
+_FAILING_THAT = "if not|if there (?:isnt|arent|is no)|otherwise|failing that|if \\w+ (?:is )?full"
 _AT_LEAST = "least(?: a)?|min|minimum(?: of)?"
 _OR_MORE = "or (?:more|better|above|higher|up)|minimum|min|and (?:up|above)|at least"
 
@@ -56,6 +60,7 @@ def read_wishes(request: Request, situation: Situation) -> Reading:
         # "The price? I don't mind."
         waived = after and not after.spots and after.has(lexicon.INDIFFERENCE) and clause.is_short
         reader.read_slots(clause, bool(waived) or clause.has(lexicon.INDIFFERENCE))
+    reader.read_comparison()
     reader.add_from_nlu(request)
     return reader.reading
 
@@ -65,11 +70,19 @@ class _WishReader:
         self.reading, self._situation = Reading(domain), situation
         self._domain, self._search, self._wishes = domain, situation.search, self.reading.wishes
         self._slots, self._has_fallback = BELIEF_SLOTS.get(domain, ()), False
+        self._picked_by = ""
 
     def _is_about_focus(self, clause: Clause) -> bool:
         """Whether a clause is like "is it cheap?", and so no wish for something cheap."""
         has_subject = self._search.focus or clause.of_kind("place") or clause.has("(?:is|does) it")
         return bool(has_subject) and clause.has(_ABOUT_IT) and not clause.has(_ABOUT_OTHERS)
+
+    def _is_refused(self, spot: Spot) -> bool:
+        """Whether a phrase is what they don't want. "No Indian" may also be "no, Indian"."""
+        offered = (self._search.focus or {}).values()
+        values = [value[1] for value in spot.value] if spot.kind == "place" else spot.value
+        is_bare_no = spot.follows("^ ?no") and (not offered or any(v in offered for v in values))
+        return spot.is_negated or is_bare_no or spot.precedes(_DISLIKED)
 
     def read_signals(self, clause: Clause) -> None:
         signals = {name for name, pattern in lexicon.SIGNALS.items() if clause.has(pattern)}
@@ -77,6 +90,10 @@ class _WishReader:
             signals -= {"book", "later"}
         if clause.has("(?:can|could|if) (?:i|we) .*(?:later|free)|policy"):
             signals -= {"cancel"}
+        if not (clause.asks or clause.is_short or clause.has("list|show|name")):
+            signals -= {"list"}
+        if signals & {"better", "cheaper"}:
+            signals -= {"list"}
         if self._domain not in ("train", "taxi"):
             signals -= {"return", "earliest", "latest"}
         if self._domain == "attraction" or self._is_about_focus(clause):
@@ -86,15 +103,26 @@ class _WishReader:
         if clause.of_kind("day", "time", "people", "stay") or clause.has(f"{_WRONG} (?:day|time)"):
             signals -= {"other"}
         self.reading.signals |= signals
-        if "cheaper" in signals:
+
+    def read_comparison(self) -> None:
+        """Read "cheaper" and "better", which of two named places are only a question."""
+        signals = self.reading.signals
+        if len(self._wishes.get("name", ())) > 1 and signals & {"cheaper", "cheapest"}:
+            self._wishes.pop("price range", None)
+            self.reading.questions.append(_PRICE_SLOTS.get(self._domain, "price range"))
+        elif "cheaper" in signals and self._domain == "train":
+            signals.add("cheapest")
+        elif "price range" in self._wishes or "stars" in self._wishes:
+            return
+        elif "cheaper" in signals:
             self._ask_for_cheaper()
         elif "better" in signals and (focus := self._search.focus):
             if "stars" in focus:
                 self._wishes["stars"] = tuple("01234"[min(int(focus["stars"]) + 1, 4) :])
             elif "food" in focus:
-                self._wishes["price range"] = PRICES[
-                    min(PRICES.index(focus["pricerange"]) + 1, 2) :
-                ]
+                dearer = PRICES[min(PRICES.index(focus["pricerange"]) + 1, 2) :]
+                allowed = [p for p in dearer if p in self._search.wishes.get("price range", ())]
+                self._wishes["price range"] = tuple(allowed) or dearer
 
     def _ask_for_cheaper(self) -> None:
         focus = self._search.focus or {}
@@ -103,8 +131,6 @@ class _WishReader:
         elif "price range" in self._slots:
             price = PRICES.index(focus.get("pricerange", "moderate"))
             self._wishes["price range"] = PRICES[: max(price, 1)]
-            if "name" in self._search.wishes and "food" in focus:
-                self._wishes["food"] = (focus["food"],)
 
     def read_choice(self, clause: Clause) -> None:
         """Read "the second one", "the golden one" and "any of them"."""
@@ -123,10 +149,13 @@ class _WishReader:
             self.reading.pick = None
         elif not listed and clause.has("the (?:previous|last) (?:one|place)|one before"):
             self.reading.pick = None if self._domain == "train" else -2
-        for word in re.findall(r"the (\w+)(?: \w+)? (?:one|place)", clause.text):
-            named = [n for n, row in enumerate(listed) if holds(word, plain(row.get("name", "")))]
-            if len(named) == 1 and not clause.spots:
-                self.reading.pick = named[0]
+        for words in re.findall(
+            r"\bthe (\w+(?: \w+)?)(?: (?:one|place|please|then)|$)", clause.text
+        ):
+            words = re.sub(" (?:one|place|please|then)$", "", words)
+            named = [n for n, row in enumerate(listed) if holds(words, plain(row.get("name", "")))]
+            if len(named) == 1 and all(spot.kind == "food" for spot in clause.spots):
+                self.reading.pick, self._picked_by = named[0], words
         if "choice" in self._situation.asked and clause.has(lexicon.INDIFFERENCE):
             self.reading.pick = None if clause.spots else 0
 
@@ -139,7 +168,7 @@ class _WishReader:
         )
         for spot in clause.spots:
             slot, values = self._as_wish(spot, clause)
-            if not slot:
+            if not slot or spot.words in self._picked_by:
                 continue
             asks_amenity = slot in _AMENITIES and (
                 slot not in self._slots or (is_terse and self._search.focus)
@@ -150,22 +179,25 @@ class _WishReader:
                 wanted[slot] = () if _is_waived(spot) else values
             elif spot.follows("(?:doesnt|dont|not) (?:have|need) to be(?: in the| an?)?"):
                 wanted[slot] = ()
-            elif spot.is_negated or (slot in unwanted and spot.follows("or|nor|and")):
+            elif self._is_refused(spot) or (slot in unwanted and spot.follows("or|nor|and")):
                 unwanted[slot] = unwanted.get(slot, ()) + values
             elif not spot.follows("(?:change|switch)(?: it)? from"):
                 wanted[slot] = wanted.get(slot, ()) + values
         for slot, values in unwanted.items():
-            kept = [value for value in self._search.wishes.get(slot, ()) if value not in values]
+            so_far = self._wishes.get(slot) or self._search.wishes.get(slot, ())
+            kept = [value for value in so_far if value not in values]
             every = PRICES if slot == "price range" else column_values(self._domain, slot)
-            self._wishes.setdefault(slot, tuple(kept or (v for v in every if v not in values)))
+            self._wishes[slot] = tuple(kept or (v for v in every if v not in values))
         for slot, values in wanted.items():
-            adds = self._has_fallback or clause.has("^or|too|also|as well")
+            adds = self._has_fallback or clause.has("^or|too$|also|as well")
             earlier = self._wishes.get(slot, ()) if adds else ()
             self._wishes[slot] = tuple(dict.fromkeys(earlier + values))
 
     def _as_wish(self, spot: Spot, clause: Clause) -> tuple[str, Values]:
         """Return the slot and the values that a phrase stands for in this domain, if any."""
         kind, domain = spot.kind, self._domain
+        if spot.words == "cheapest" and domain != "restaurant":
+            return "", ()  # Their prices are known to the pound.
         if kind == f"{domain} type":
             return ("", ()) if is_landmark(spot) else ("type", spot.value)
         if (spot.words, domain) == ("hotel", "hotel"):
@@ -201,15 +233,30 @@ class _WishReader:
             names = tuple(name for domain, name in spot.value if domain == self._domain)
             if spot.follows(f"{lexicon.NEAR}(?: the)?") or not names:
                 landmarks[:0] = query(spot.value[0][0], {"name": spot.value[0][1]})
-            elif spot.is_negated:
+            elif self._is_refused(spot):
+                self.reading.refused |= set(names)
                 self.reading.signals.add("other")
             elif not (spot.follows("(?:cancel|from)(?: the)?") or spot.precedes(".*cancell?ed")):
                 shown = [row["name"] for row in (search.focus, *search.listed) if row]
-                self._wishes["name"] = tuple(name for name in shown if name in names)[:1] or names
+                names = tuple(name for name in shown if name in names)[:1] or names
+                earlier = self._wishes.get("name", ())
+                if not (earlier and self._has_fallback):
+                    is_joined = spot.follows("(?:and|or|vs|than)(?: the)?")
+                    self._wishes["name"] = earlier * is_joined + names
+
+        subjects = re.findall(rf"\b(?:{lexicon.SUBJECTS})\b", clause.text)
+        if self._domain == "attraction" and subjects and not clause.has(lexicon.NEGATION):
+            rows = Search(
+                "attraction", {"type": self._wishes.get("type") or search.wishes.get("type", ())}
+            ).matches()
+            if names := tuple(
+                row["name"] for row in rows if holds("|".join(subjects), row["name"])
+            ):
+                self._wishes.setdefault("name", names)
 
         kinds = [spot.value for spot in clause.of_kind("same")]
         if clause.has(lexicon.NEAR) and (
-            landmarks or clause.has(f"{lexicon.NEAR} (?:it|there|that)")
+            landmarks or clause.has(f"{lexicon.NEAR} (?:it|there|that|me|us)")
         ):
             kinds.append("area")
         rows = [*landmarks, *(row for domain, row in places.items() if domain != self._domain)]
@@ -261,10 +308,14 @@ class _WishReader:
         ):
             self._waive(["food", "type"] * bool(self._search.focus))
         if "list" in reading.signals and not (clause.spots or clause.has("ones|names?|them")):
-            reading.questions += [slot for slot in asked[:1] if slot in ("food", "type")]
+            reading.questions += [
+                slot for slot in asked[:1] if slot in {"food", "type"} - self._wishes.keys()
+            ]
         if is_indifferent:
             self._waive([] if clause.of_kind("slot", *_AMENITIES) else asked)
-            self._waive(["area"] * (clause.has("any ?where(?! else)|wherever") and not clause.asks))
+            self._waive(
+                ["area"] * (clause.has("any ?wheres?(?! else)|wherever") and not clause.asks)
+            )
             self._waive(["leave at"] * clause.has("any ?time"))
 
     def _waive(self, slots: Sequence[str]) -> None:

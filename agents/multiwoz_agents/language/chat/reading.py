@@ -1,5 +1,6 @@
 """What the chat knows when it reads a request, and what it makes of the request."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -26,8 +27,8 @@ class Situation:
     """The slots of this domain that the person was just asked for."""
     heard: Sequence[Act]
     """What the NLU made of the whole line."""
-    weekday: int
-    """Today, counted from Monday."""
+    today: datetime.date
+    """The date that "tomorrow" counts from."""
 
 
 @dataclass
@@ -44,6 +45,8 @@ class Reading:
     """The slots that they asked about."""
     signals: set[str] = field(default_factory=set)
     """What they want done, as the keys of `lexicon.SIGNALS`."""
+    refused: set[str] = field(default_factory=set)
+    """The names of the places that they don't want."""
     redo: list[str] = field(default_factory=list)
     """The slots that must be asked for again, because they are wrong or make no sense."""
     pick: int | None = None

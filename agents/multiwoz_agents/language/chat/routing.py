@@ -111,13 +111,30 @@ def route(
         ends = request.of_kind("station", "place") if request else []
         follows_one = domain in repeatable or any(end.follows(_TO_OR_FROM) for end in ends)
         is_further &= follows_one and not clause.has(lexicon.SIGNALS["change"] + "|cancel")
+        is_further |= domain == "restaurant" and bool(request and _is_another_meal(clause, request))
         if request is None or (is_further and not request.is_further):
             requests.append(request := Request(domain, is_further=is_further))
         is_shared = not cues[number].domain and clause.has("^both") and not clause.of_kind("people")
-        for owner in requests if is_shared else [request]:
+        twins = [other for other in requests if other.domain == domain == "restaurant"]
+        is_common = not clause.of_kind("day", "food", "place")
+        for owner in requests if is_shared else (twins * is_common or [request]):
             owner.clauses.append(clause)
         request.is_firm |= is_firm
+    for train in (r for r in requests if r.domain == "train" and not r.of_kind("day")):
+        # In "I must be at the hospital on Monday, and come from Ely" the day is the train's.
+        visits = (r for r in requests if r.domain not in _BOOKABLE)
+        train.clauses += [part for r in visits for part in r.clauses if part.of_kind("day")]
     return requests
+
+
+def _is_another_meal(clause: Clause, request: Request) -> bool:
+    """Return whether a clause has both a day and a place to eat, and a request has others."""
+    return all(
+        (new := {spot.words for spot in clause.of_kind(*kinds) if not spot.is_negated})
+        and (old := {spot.words for spot in request.of_kind(*kinds)})
+        and new.isdisjoint(old)
+        for kinds in (("day",), ("food", "place"))
+    ) and not clause.has(f"{lexicon.SIGNALS['change']}|^or")
 
 
 def is_landmark(spot: Spot) -> bool:
@@ -175,7 +192,11 @@ def _cue(clause: Clause, in_taxi: bool, only: Sequence[str] | None) -> _Cue:
     is_ride = any(spot.follows(f"from{_ARTICLE}") for spot in places) and any(
         spot.follows(f"to{_ARTICLE}") for spot in places
     )
-    if is_ride and not clause.has(lexicon.SIGNALS["amend"] + "|switch|move|how far"):
+    if (
+        is_ride
+        and not clause.has(lexicon.SIGNALS["amend"] + "|switch|move")
+        and not clause.of_kind("unknown")
+    ):
         return _Cue("taxi", is_firm=True)
     if firm := [cue for cue in cues if cue.is_firm]:
         return firm[0]
@@ -211,6 +232,7 @@ def _cues(clause: Clause, in_taxi: bool) -> Iterator[_Cue]:
                 yield _Cue(named[0] if named else domain, is_firm=True)
         else:
             is_vague = spot.words in _VAGUE_WORDS and not spot.follows("a|some|need|want")
+            is_vague |= spot.precedes(r"(?:\w+ )?(?:cancell?ed|delayed)")
             yield _Cue(domain, not (spot.follows(_DEFINITE) or is_vague or spot.is_negated))
 
 
@@ -221,6 +243,7 @@ def _fitting(clause: Clause, likely: Sequence[str], guess: str, is_any_firm: boo
         # "We come from Ely on Friday, and need a hotel."
         spots = [spot for spot in spots if spot.kind != "station"]
     kinds = [spot.value if spot.kind == "slot" else spot.kind for spot in spots]
+    kinds += ["stay"] * clause.has(r"\w+day (?:to|until|till) \w+day")
     fits = [_FITS[kind] for kind in kinds if kind in _FITS]
     # "We'll get there at 3 on Friday" is about the hotel or the museum, though neither takes it.
     is_remark = likely[:1] in (["hotel"], ["attraction"]) and not clause.has(

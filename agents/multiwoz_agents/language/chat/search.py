@@ -1,5 +1,7 @@
 """What a person wants in one domain, and which rows of the database meet it."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -39,6 +41,8 @@ class Search:
     """The rows that were named since the wishes last changed."""
     offered: list[Entity] = field(default_factory=list)
     """Every row that has been the focus, for "the first one that you said"."""
+    refused: set[str] = field(default_factory=set)
+    """The names of the places that the person doesn't want, which are offered last."""
     told: set[tuple[str, str]] = field(default_factory=set)
     """The references of rows, each with a slot that the person has heard of it."""
     asked: set[str] = field(default_factory=set)
@@ -49,6 +53,8 @@ class Search:
     """Whether the person wants to book, or None if they haven't said."""
     replaces: bool | None = None
     """Whether a new booking would replace the one that stands, or None if they haven't said."""
+    receipt: str = ""
+    """The receipt of the booking that it last made."""
     is_return: bool = False
     """Whether it is for the way back."""
 
@@ -96,6 +102,10 @@ class Search:
                 row = min(named, key=lambda row: len(self.misses(row)), default=None)
                 for slot in self.misses(row) if row and key in new else [key]:
                     del self.wishes[slot]
+                # Who turns from a Chinese restaurant to a cheaper one still wants Chinese food.
+                if row and key not in new and "food" in row and "food" not in self.wishes:
+                    alike = any(other["food"] == row["food"] for other in self.matches())
+                    self.wishes |= {"food": (row["food"],)} if alike else {}
 
     def forget(self, slots: Sequence[str]) -> None:
         """Drop some wishes, so that they are asked for again.
@@ -114,9 +124,9 @@ class Search:
         start, end = (self.wishes.get(slot) for slot in ENDS)
         if self.is_return or not (start and end):
             return None
-        wishes = {"departure": end, "destination": start}
-        if people := self.wishes.get("book people"):
-            wishes["book people"] = people
+        wishes = {slot: self.wishes[slot] for slot in ("day", "book people") if self.value(slot)}
+        wishes |= {"departure": end, "destination": start}
+        people = self.value("book people")
         return Search(
             self.domain, wishes, wants_booking=bool(people) or None, replaces=False, is_return=True
         )
@@ -159,6 +169,8 @@ class Search:
         rows = [row for row in self._rows if fixed.isdisjoint(self.misses(row))]
         fewest = min((cost(row)[0] for row in rows), default=0)
         rows = [row for row in rows if cost(row)[0] == fewest]
+        if self.value("entrance fee"):
+            rows.sort(key=pounds)
         return sorted(rows, key=lambda row: (cost(row), self._order(row)))
 
     def _order(self, row: Entity) -> int:
@@ -167,12 +179,17 @@ class Search:
                 if slot in TIME_SLOTS and self.value(slot):
                     return abs(_minutes_of(row, slot) - minutes(self.value(slot)))
             return minutes(row["leaveAt"])
-        for slot in ("name", "food"):
-            wanted, value = self.wishes.get(slot, ()), cell(self.domain, row, slot)
-            if value in wanted and len(wanted) <= 3:
-                return wanted.index(value)
+        if row.get("name") in self.refused:
+            return len(self._rows)
+        # Of a few values, the first that was said is the favourite.
+        rank = sum(
+            wanted.index(value)
+            for slot in ("name", "food", "area")
+            if (value := cell(self.domain, row, slot)) in (wanted := self.wishes.get(slot, ()))
+            and len(wanted) <= 3
+        )
         # People say "hotel" for any place to stay, but some of them mean it.
-        return 3 + (row.get("type") == "guesthouse")
+        return 2 * rank + (row.get("type") == "guesthouse")
 
     @property
     def unknown_essentials(self) -> list[str]:
@@ -199,6 +216,15 @@ def cell(domain: str, row: Entity, slot: str) -> str:
     """
     value = row.get("openhours" if slot == "open hours" else goal_name(domain, slot))
     return value if isinstance(value, str) and value != "?" else ""
+
+
+def pounds(row: Entity) -> float:
+    """Return what a ticket, entry or the cheapest room costs, or infinity if that isn't known.
+
+    :param row: A row of the database.
+    """
+    price = str(row.get("price") or row.get("entrance fee")).replace("free", "0")
+    return min(map(float, re.findall(r"\d+(?:\.\d+)?", price)), default=math.inf)
 
 
 def minutes(time: str) -> int:

@@ -51,6 +51,7 @@ _SHORTHAND = {
     "cambridge": "cambs|cbg|camb|cam(?! river)",
     "saint": r"st\.?(?= (?:john|mary|cath|barn))",
     "street": "st",
+    "station": "stn",
     "stansted": "stanstead",
     "tomorrow": "tmrw|tmr|tomoz|tomm?orr?ow|2moro|tmw",
     "tonight": "2ni(?:te|ght)|tonite",
@@ -73,6 +74,7 @@ _SHORTHAND = {
     "five": "fiev|fvie",
     "hotel": "htl|hotels|motel|hostel",
     "anything": "anythin|anythng",
+    "nothing": "nothin|nuthin|nowt",
     "something": "smth|sth|somethin|somthing",
     "oclock": "o clock",
 }
@@ -97,7 +99,7 @@ _REAL_WORDS = """
     hovel hunting intentionally interaction korea lantern lather latter launch layer leather mights
     moaning mourning packing parting perking policy polite poll polo pride prime prize referee roses
     seen seventh seventy sever sheets sooth sought stairs stare statin stating steven tabled tablet
-    tale terrain thee threw trading trail trainer vietnam winner
+    tale terrain thee threw trading trail trainer vietnam winner plane
 """
 _COMMON_COUNT = 4
 _MIN_SIMILARITY = 0.82

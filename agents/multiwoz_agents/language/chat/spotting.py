@@ -13,13 +13,15 @@ from multiwoz_gym.domain.database import column_values
 
 _NOT_A_COUNT = (
     r"(?:[\u00a3$\u20ac]|aged? |ages |gate |platform )\d+(?:[.:]\d+)?(?: and \d+)?"
-    r"|\d+ (?:years?|yrs?|months?|minutes?|mins?|hours?|pounds?|quid|euros?|miles?|km|rooms?"
+    r"|\d+ (?:years?|yrs?|months?|minutes?|mins?|hours?|hrs?|pounds?|quid|euros?|miles?|km|rooms?"
     r"|beds?|doubles?|singles?|twins?|bags|suitcases|things|places|options|kids?|child|children"
-    r"|times|friends|jan|feb|march|april|may|june|july|aug|sep|oct|nov|dec)\w*"
+    r"|times|friends)\w*"
     r"|the 2(?! \w*:)(?=\W*$| \w)(?! (?:people|nights))"
 )
 _CLAUSE_BREAK = re.compile(
-    r"[.?!;,\u2013\u2014]+|\s-\s|\b(?=(?:but|and (?:also|then|i|im|id|we|well|ill|a|an|can|could"
+    r"[.?!;,\u2013\u2014]+|\s-\s|\b(?<!thing )(?<!where )(?=but\b)"
+    r"|\b(?=(?:and (?:(?:the )?_+|(?:on )?\w+day (?:something|somewhere|an?|at|we)"
+    r"|go|head|also|then|i|im|id|we|well|ill|a|an|can|could"
     r"|what|whats|how|is|does|book|cancel|find|get|want|need|would|maybe|somewhere|something|come"
     r"|coming|back|return\w*|hotel|restaurant|taxi|train)|also|then|plus"
     r"|so (?:i|we|can|could|please)|because|as long as)\b)"
@@ -35,7 +37,8 @@ class Spot:
     """A known phrase in a line."""
 
     kind: str
-    """A slot, or `place`, `station`, `address`, `time`, `number`, `domain`, `slot` or `same`."""
+    """A slot, or `place`, `station`, `address`, `time`, `number`, `domain`, `slot`, `same` or
+    `unknown`."""
     value: Any
     """What the phrase stands for."""
     words: str
@@ -70,7 +73,7 @@ class Clause:
     """A stretch of a line that is about one thing."""
 
     text: str
-    """Its words, with `_` over the names of places."""
+    """Its words, with `_` over the names of places and over what the database lacks."""
     spots: list[Spot]
     """Its known phrases, in order."""
     sentence: int
@@ -125,7 +128,7 @@ def clauses(text: str) -> list[Clause]:
             meant = value(match[0]) if callable(value) else value
             found.append((start, end, kind, meant))
             unread = unread[:start] + "_" * (end - start) + unread[end:]
-            if kind == "place":
+            if kind in ("place", "unknown"):
                 unnamed = unnamed[:start] + "_" * (end - start) + unnamed[end:]
 
     result, start, sentence = [], 0, 0
@@ -165,7 +168,10 @@ def _phrases() -> Iterator[tuple[str, str, Any]]:
     )
     yield "address", "grafton (?:shopping )?centre|market square", str
     places = places_by_phrase()
-    yield "place", "|".join(map(re.escape, sorted(places, key=len, reverse=True))), places.get
+    names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+    yield "place", f"(?:{names})s?", lambda words: places.get(words) or places[words[:-1]]
+    for topic, pattern in lexicon.UNKNOWNS.items():
+        yield "unknown", pattern, topic
     for stations, pattern in lexicon.STATIONS.items():
         yield "station", f"(?:{pattern})(?: station)?", tuple(stations.split(","))
     yield "place", "kings", places["kings college"]
@@ -175,6 +181,7 @@ def _phrases() -> Iterator[tuple[str, str, Any]]:
     yield "station", stations, _alone
     yield "train id", r"tr ?\d{4}", lambda words: (words.replace(" ", "").upper(),)
     yield "ref", r"\d{8}", str
+    yield "day", lexicon.DATES, str
     yield "ignored", _NOT_A_COUNT, None
     yield "time", r"\d{1,2}:\d\d(?:[ap]m)?", str
     yield (

@@ -192,7 +192,9 @@ def briefly(search: Search, row: Entity) -> str:
         if len(search.wishes.get(slot, ())) != 1 or slot in search.misses(row)
     ]
     cells = ((slot, cell(search.domain, row, slot)) for slot in open_slots)
-    notes = ", ".join(adjective(slot, value) for slot, value in cells)
+    fee = cell(search.domain, row, "entrance fee")
+    fees = [fee] * bool(fee and (fee != "free" or not search.value("entrance fee")))
+    notes = ", ".join([*(adjective(slot, value) for slot, value in cells), *fees])
     return title(row["name"]) + (f" ({notes})" if notes else "")
 
 
@@ -250,7 +252,7 @@ def fact(domain: str, row: Entity, slot: str, people: str = "") -> str:
         "area": f"It is in the {value}, at {title(cell(domain, row, 'address'))}.",
         "food": f"It serves {title(value)} food.",
         "price range": f"It is {adjective(slot, value)}.",
-        "stars": f"It has {value} stars.",
+        "stars": "It has no star rating." if value == "0" else f"It has {value} stars.",
         "type": f"It is {a(_KINDS.get(value, value))}.",
         "entrance fee": "Entry is free." if value == "free" else f"Entry costs {value}.",
         "open hours": capital(
@@ -270,12 +272,10 @@ def question(domain: str, slots: Sequence[str]) -> Question:
     :param slots: Details of a booking, or slots to search by.
     """
     if domain != "train" and all(slot in DETAILS for slot in slots):
-        text = capital(joined(DETAILS[slot] for slot in slots)) + "?"
-        text = (
-            text.replace("on which", "from which").replace("On which", "From which")
-            if domain == "hotel"
-            else text
-        )
+        text, what = joined(DETAILS[slot] for slot in slots), "table"
+        if domain == "hotel":
+            text, what = text.replace("on which", "from which"), "room"
+        text = f"{capital(text)} would you like the {what}?"
     else:
         texts = (
             _QUESTIONS.get((domain, slot)) or _QUESTIONS.get(slot) or f"{capital(DETAILS[slot])}?"
@@ -304,7 +304,7 @@ def adjective(slot: str, value: str) -> str:
     :param value: The database's spelling.
     """
     if slot == "stars":
-        return f"{NUMBER_WORDS[int(value)]}-star"
+        return f"{NUMBER_WORDS[int(value)]}-star" if int(value) else "unrated"
     return {
         "price range": value.replace("moderate", "moderately priced"),
         "food": title(value) if value not in ("gastropub", "seafood", "international") else value,
@@ -327,6 +327,8 @@ def _kind(domain: str, wishes: Mapping[str, tuple[str, ...]], plural: bool) -> s
         else:
             shown[slot] = [adjective(slot, value) for value in values]
     nouns = shown.get("type") or [NOUNS.get(domain, domain)]
+    if shown.get("food") == ["gastropub"]:
+        nouns = shown.pop("food")
     words = [joined(shown.get(slot, ()), "or") for slot in ("price range", "stars", "food")]
     words.append(joined(map(_plural, nouns) if plural else nouns, "or"))
     if "area" in shown:

@@ -2,11 +2,13 @@ import datetime
 import io
 import random
 import re
+import subprocess
+import sys
 
 import pytest
 
 import multiwoz_agents
-from multiwoz_agents import cli, extras
+from multiwoz_agents import cli
 from multiwoz_agents.language import Conversation
 from multiwoz_agents.language.chat.conversation import TOO_LONG
 from multiwoz_agents.language.understanding import Understanding
@@ -62,6 +64,50 @@ WISHES = {
     "I need taxi|from train station|12 Mill Road|at 5 and half|wrong way round|ok": [
         "taxi: leave at 17:30, destination cambridge station, departure 12 mill road"
     ],
+    "a cheap italian in the centre, anything but Pizza Hut|not Ask Restaurant|2, friday, 7pm|ok": [
+        "zizzi cambridge"
+    ],
+    "cheap eats in the centre|surprise me|no pizza|for 2 on friday at 7|y": ["charlie chan"],
+    "dinner in the south, anything but chinese|cheap|2, friday, 7pm|y": ["nandos,"],
+    "Friday something Japanese and Saturday something Korean, 4 people, 7:30|yes|yes": [
+        "wagamama, time 19:30, day friday, people 4",
+        "little seoul, time 19:30, day saturday, people 4",
+    ],
+    "Book Cotto for 2 on Friday at 8 and the Avalon for the same night|yes|1 night, 2 people|yes"
+    "|drop the dinner but keep the room|yes": ["avalon, stay 1, day friday, people 2"],
+    "the Acorn for Friday and Saturday night, two adults and a child|yes"
+    "|we'll stay Sunday night as well|yes": ["acorn guest house, stay 3, day friday, people 3"],
+    "the cheapest room in town|from the 9th of January until the 11th, a single|Okay we take it": [
+        "rosa's bed and breakfast, stay 2, day thursday, people 1"
+    ],
+    f"{TABLE}|yes|one of us has dropped out|yes|can we do the day after?|yes": [
+        WOK.format("19:00", "saturday", 3)
+    ],
+    f"{TABLE}|7 might be tight. 7.30?|yes": [WOK.format("19:30", "friday", 4)],
+    f"{TABLE}. Do they take dogs?|ok": [],
+    f"{TABLE}|yes I know, is it far?|let me think": [],
+    f"{TABLE}|yes|we can't make it any more|yes": [],
+    "I have a flight from Stansted on Monday at 3pm, so 2 hours before|1 ticket|yes"
+    "|and a taxi from Avalon to the station to catch it|yes": [
+        "cambridge 11:40 stansted airport 12:08 monday",
+        "departure avalon, arrive by 11:25",
+    ],
+    "2 tickets to Ely on Friday at about 10 and go back around 4|yes|yes": [
+        "cambridge 09:50 ely 10:07 friday",
+        "ely 15:35 cambridge 15:52 friday",
+    ],
+    f"{TABLE}|yes|and one at Cotto on Saturday|yes|change the Friday one to 9pm|yes": [
+        "cotto, time 19:00, day saturday",
+        WOK.format("21:00", "friday", 4),
+    ],
+    "a taxi to pick me up from Clare Hall and drop me at Cotto by 7:15|ok good book please": [
+        "destination cotto, departure clare hall, arrive by 19:15"
+    ],
+    "No Indian, no Chinese. Dinner in the north, cheap|2, friday, 7pm|y": ["da vinci pizzeria"],
+    "tell me about wagamamas|a taxi from Avalon at 6pm|yes": ["destination wagamama"],
+    "I must be at the hospital for 9 on Monday, I'm coming from Ely by train|2 tickets|yes"
+    "|cancel my son's ticket|yes": ["ely 07:35 cambridge 07:52 monday, people 1"],
+    "taxi from Avalon to Cotto at 7pm|yes|quarter of an hour earlier|yes": ["leave at 18:45"],
 }
 
 
@@ -77,8 +123,6 @@ def talk(nlu, lines, agent="rules"):
 
 @pytest.mark.parametrize("agent", ["rules", "inform-everything", "ppo-bc", "bc"])
 def test_people_get_what_they_wanted(nlu, agent):
-    if agent.endswith("bc"):
-        pytest.importorskip("sb3_contrib")
     for lines, wanted in WISHES.items():
         bookings = talk(nlu, lines, agent)[0].bookings
         assert len(bookings) == len(wanted), (lines, bookings)
@@ -102,6 +146,23 @@ def test_counts_and_answers_are_the_databases(nlu):
     assert all(row["name"] in replies[1].text.lower() for row in rows)
     assert rows[-1]["name"] in replies[3].text.lower()
     assert rows[-1]["phone"] in replies[4].text
+
+
+@pytest.mark.parametrize(
+    ("lines", "parts"),
+    [
+        ("Which is cheaper, the Ashley or Lovell Lodge?", ["75 for a double", "65 for a double"]),
+        ("the nightclub with the cheapest entry", ["Soul Tree", "4 pounds"]),
+        ("a museum about science", ["Whipple"]),
+        ("Does the Avalon take dogs?", ["no details of pets", "Avalon"]),
+        ("what kinds of food are there?", ["Indian, Chinese"]),
+        ("a free park|no, a different park", ["Milton Country Park"]),
+        ("I booked Cote last week and want to cancel it", ["no such booking"]),
+    ],
+)
+def test_questions_get_their_answers(nlu, lines, parts):
+    text = talk(nlu, lines)[1][-1].text
+    assert all(part in text for part in parts), text
 
 
 def test_a_value_without_a_domain_is_asked_about_and_kept(nlu):
@@ -140,11 +201,22 @@ def test_the_command_survives_any_line_and_ends_at_goodbye(monkeypatch, capsys):
     lines = [b"\xef\xbb\xbf", b"  ", b"\xff\x00 zorp \xf0\x9f\x99\x82", b"x" * 999, b"y " * 50_000]
     lines += [b"/NEW", TABLE.encode(), b"yes", b"cancel it", b"yes", b"Cheerio", b"unread"]
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"\r\n".join(lines))))
-    monkeypatch.setattr(extras, "missing_modules", lambda extra: ["torch"])
     cli.main(["chat"])
     output, receipt = capsys.readouterr().out, WOK.format("19:00", "friday", 4)
-    assert output.startswith("The agent is rules.")
+    assert output.startswith("The agent is ppo-bc.")
     assert TOO_LONG in output
     assert f"\nbooked {receipt}\n" in output
     assert f"\ncancelled {receipt}\n" in output
     assert output.count("system: ") == 8
+
+
+def test_the_default_agent_needs_no_torch():
+    program = (
+        "import sys; from multiwoz_agents import cli; cli.main(['chat']); "
+        "assert not {'torch', 'stable_baselines3'} & sys.modules.keys()"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", program], input=f"{TABLE}\nyes\n", text=True
+    )
+    assert output.startswith("The agent is ppo-bc.")
+    assert "\nbooked restaurant: golden wok" in output
