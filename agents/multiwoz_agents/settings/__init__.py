@@ -116,7 +116,7 @@ class NetworkSettings(Section):
     """How many turns the networks see side by side, the present one included."""
     initial_bias: Annotated[float | None, Range(-20, 20)] = -3.5
     """The output bias of a new policy, which then says a few acts a turn and not a hundred."""
-    temperature: Positive = 1.0
+    temperature: Positive = 1.3
     """Divides the logits in play; lower explores less."""
     greedy: bool = False
     """Collect the most likely acts instead of sampling, as ConvLab's PPO does."""
@@ -149,9 +149,9 @@ class AlgorithmSettings(Section):
     """Passes over each rollout."""
     batch_size: Annotated[int, Range(2)] = 2048
     """Played turns in a batch."""
-    gamma: Share = 0.98
+    gamma: Share = 0.985
     """The discount."""
-    gae_lambda: Share = 0.6
+    gae_lambda: Share = 0.7
     """Lambda of the advantage estimate."""
     clip_range: Positive = 0.2
     """PPO's clipping range."""
@@ -161,7 +161,7 @@ class AlgorithmSettings(Section):
     """The limit of the gradient's norm, for the policy and for the critic."""
     critic_warmup: Share = 0.01
     """The share of the run, at its start, in which only the critic learns."""
-    ppo_weight: Annotated[tuple[float, float], Range(0, 1)] = (0.96, 0.995)
+    ppo_weight: Annotated[tuple[float, float], Range(0, 1)] = (0.985, 0.9995)
     """w at the start and at the end, in the loss w * L_PPO + (1 - w) * L_BC of ppo-bc."""
     device: str = "cpu"
     """The torch device, such as cpu or cuda."""
@@ -174,11 +174,11 @@ class RewardShapingSettings(Section):
 
     unserved_penalty: Amount = 120.0
     """Taken from the last reward of a success on v0 whose user was not served; training only."""
-    act_penalty: Amount = 0.5
+    act_penalty: Amount = 0.02
     """Taken from the reward for each act said, in training only."""
-    act_surcharge: Amount = 0.65
+    act_surcharge: Amount = 1.5
     """On v0, added to that penalty while the latest turns exceed the act budget."""
-    act_budget: Amount = 1.9
+    act_budget: Amount = 2.42
     """The mean number of acts a turn above which the surcharge is due."""
     imprecision_penalty: Amount = 10.0
     """On v0, taken from a dialogue's last reward, times one less its inform precision."""
@@ -203,7 +203,7 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
     out: Path | None = None
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
-    steps: Count = 3_500_000
+    steps: Count = 8_000_000
     """System turns to play."""
     num_envs: Count = 1024
     """The dialogues played side by side, when the run is counted in steps."""
