@@ -64,9 +64,7 @@ class PPOBC(MaskablePPO):
         demos: Demonstrations | str | os.PathLike[str] | None = None,
         train_split: str | None = None,
         cloning: CloningSettings | Mapping[str, Any] = AlgorithmSettings.cloning,
-        ppo_weight: float | tuple[float, float] | Callable[[float], float] = (
-            AlgorithmSettings.ppo_weight
-        ),
+        ppo_weight: float | tuple[float, float] | Callable[[float], float] = (0.96, 0.995),
         critic_warmup: float = 0.0,
         round_dialogues: int | None = None,
         total_dialogues: int | None = None,

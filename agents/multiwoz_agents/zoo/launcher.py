@@ -28,10 +28,11 @@ from multiwoz_agents.learning.ppo_bc import PPOBC
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_agents.zoo import ENV_IDS, ppo_bc
 from multiwoz_gym import InputError
+from multiwoz_gym.engines.options import is_v1
 
 _OURS = "ppo_bc"
 _SHIPPED = ("ppo", _OURS)
-_ACT_PENALTY = 0.95  # Keeps the agent to about two acts a turn.
+_ACT_PENALTY = 0.95  # Keeps the agent to about two acts a turn on v0.
 # The Zoo's own five episodes cannot tell two good policies apart.
 _EVALUATION = ("--eval-episodes", "1000", "--n-eval-envs", "250", "--eval-freq", "200000")
 
@@ -47,9 +48,8 @@ class BatchedExperimentManager(ExperimentManager):
         :param no_log: Whether to leave out the file of episodes that the Zoo's plots read.
         """
         spec = gym.spec(self.env_name.gym_id)
-        given = (
-            self.eval_env_kwargs if eval_env else {"act_penalty": _ACT_PENALTY, **self.env_kwargs}
-        )
+        shaping = {} if is_v1(spec.id) else {"act_penalty": _ACT_PENALTY}
+        given = self.eval_env_kwargs if eval_env else shaping | self.env_kwargs
         options = {"engine": "compiled", **spec.kwargs, **given}
         # Seeded after the training environments, so that the two share no dialogue.
         seed = self.seed + self.n_envs * eval_env

@@ -1,28 +1,28 @@
-"""Hyperparameters for `ppo_bc`, taken from the default preset, and what Optuna searches."""
+"""Hyperparameters for `ppo_bc`, taken from the preset `short`, and what Optuna searches."""
 
 from typing import Any
 
-from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings import PRESETS
 from multiwoz_agents.zoo import ENV_IDS
 
-_DEFAULT = TrainSettings()
+_PRESET = PRESETS["short"]
 
 hyperparams = {
     env_id: {
         "policy": "MlpPolicy",
-        "demos": _DEFAULT.demos,
-        "n_timesteps": _DEFAULT.steps,
-        "n_envs": _DEFAULT.num_envs,
-        "n_steps": _DEFAULT.round_turns,
-        "batch_size": _DEFAULT.batch_size,
-        "n_epochs": _DEFAULT.epochs,
-        "learning_rate": f"lin_{_DEFAULT.learning_rate}",
-        "gamma": _DEFAULT.gamma,
-        "gae_lambda": _DEFAULT.gae_lambda,
-        "clip_range": _DEFAULT.clip_range,
-        "ent_coef": _DEFAULT.entropy_bonus,
-        "max_grad_norm": _DEFAULT.max_grad_norm,
-        "critic_warmup": _DEFAULT.critic_warmup,
+        "demos": _PRESET.demos,
+        "n_timesteps": _PRESET.steps,
+        "n_envs": _PRESET.num_envs,
+        "n_steps": _PRESET.round_turns,
+        "batch_size": _PRESET.batch_size,
+        "n_epochs": _PRESET.epochs,
+        "learning_rate": f"lin_{_PRESET.learning_rate}",
+        "gamma": _PRESET.gamma,
+        "gae_lambda": _PRESET.gae_lambda,
+        "clip_range": _PRESET.clip_range,
+        "ent_coef": _PRESET.entropy_bonus,
+        "max_grad_norm": _PRESET.max_grad_norm,
+        "critic_warmup": _PRESET.critic_warmup,
     }
     for env_id in ENV_IDS
 }

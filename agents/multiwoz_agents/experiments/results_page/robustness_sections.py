@@ -109,8 +109,8 @@ class HeldOutDomains(Section):
             "Each run leaves one domain out of both its demonstrations and its simulated "
             "dialogues, and is then scored on goals of that domain alone. For comparison, the last "
             "two columns are runs of the same length that saw every domain. All are runs of "
-            f"the preset `short`, cut to {self.protocol.sizes.held_out_steps:,} steps, and the figures "
-            "are strict success in percent."
+            f"the preset `short`, cut to {self.protocol.sizes.held_out_steps:,} steps, and the "
+            "figures are strict success in percent."
         )
         lines = []
         for place, domain in enumerate(DOMAINS):
