@@ -29,7 +29,8 @@ test-long-newest: .venv-newest/has-all
 	.venv-newest/bin/python $(PYTEST) -m long -k ray $(ARGS)
 
 NEWEST_TESTS = tests/environment/test_env.py tests/environment/test_vector.py \
-	$(addprefix tests/agents/,test_vec_env.py zoo language learning loading settings training)
+	$(addprefix tests/agents/,test_vec_env.py zoo language learning loading settings training) \
+	tests/environment/text/test_text_env.py
 
 # The base installation, with each dependency at the lowest version that pyproject.toml allows.
 # Gymnasium 1.0 gets a turn too, since its vector API is neither that of 0.29 nor that of 1.1.
@@ -69,11 +70,11 @@ notebooks: .venv/has-all
 	touch $@
 
 .venv/has-all: pyproject.toml constraints*.txt | .venv/bin/python
-	.venv/bin/python $(PIP_INSTALL) $(WITH_IMITATION) --editable ".[train,zoo,nlu,minari,notebooks,docs,dev]"
+	.venv/bin/python $(PIP_INSTALL) $(WITH_IMITATION) --editable ".[train,zoo,nlu,llm,openai,minari,notebooks,docs,dev]"
 	touch $@ .venv/has-train
 
 .venv-newest/has-all: pyproject.toml constraints.txt | .venv-newest/bin/python
-	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,nlu,minari,ray,dev]"
+	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,nlu,trl,minari,ray,dev]"
 	touch $@
 
 .venv-lowest/has-all: pyproject.toml | .venv-lowest/bin/python

@@ -23,7 +23,7 @@ from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.served import ServedJudge
 from multiwoz_gym.domain.spaces import OBSERVATION_NAMES
-from multiwoz_gym.engines.options import ERROR_RATES
+from multiwoz_gym.engines.options import ERROR_RATES, TEXT_ENV_ID
 from multiwoz_gym.env import MultiWOZEnv
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.agent import Agent
@@ -38,6 +38,10 @@ if TYPE_CHECKING:
     from multiwoz_gym.engines.convlab.tracker import RuleTracker
     from multiwoz_gym.engines.convlab.user import AgendaUser
     from multiwoz_gym.engines.convlab.vectorizer import Vectorizer
+    from multiwoz_gym.text.env import MultiWOZTextEnv
+    from multiwoz_gym.text.evaluation import evaluate_text
+    from multiwoz_gym.text.report import TextReport
+    from multiwoz_gym.text.rollout import ToolRollout
 
 __all__ = [
     "ACTION_NAMES",
@@ -56,10 +60,13 @@ __all__ = [
     "InputError",
     "Message",
     "MultiWOZEnv",
+    "MultiWOZTextEnv",
     "MultiWOZVectorEnv",
     "Report",
     "RuleTracker",
     "ServedJudge",
+    "TextReport",
+    "ToolRollout",
     "Tracker",
     "Transcript",
     "UniformInfo",
@@ -70,17 +77,26 @@ __all__ = [
     "compare",
     "describe_acts",
     "evaluate",
+    "evaluate_text",
     "load_goals",
 ]
 
-# These load ConvLab, which the compiled engine does without.
-_LAZY = {"AgendaUser": "user", "RuleTracker": "tracker", "Vectorizer": "vectorizer"}
+# These load ConvLab, which the compiled engine does without, or Numba, which ConvLab does without.
+_LAZY = {
+    "AgendaUser": "engines.convlab.user",
+    "RuleTracker": "engines.convlab.tracker",
+    "Vectorizer": "engines.convlab.vectorizer",
+    "MultiWOZTextEnv": "text.env",
+    "TextReport": "text.report",
+    "ToolRollout": "text.rollout",
+    "evaluate_text": "text.evaluation",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"multiwoz_gym.engines.convlab.{_LAZY[name]}"), name)
+    return getattr(import_module(f"multiwoz_gym.{_LAZY[name]}"), name)
 
 
 # Gymnasium takes v1 for the successor of v0, but they are two benchmarks.
@@ -97,3 +113,9 @@ for _id, _error_rate in ERROR_RATES.items():
         disable_env_checker=True,
         kwargs={"env_id": _id, "error_rate": _error_rate},
     )
+register(
+    TEXT_ENV_ID,
+    entry_point="multiwoz_gym.text.env:MultiWOZTextEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+)

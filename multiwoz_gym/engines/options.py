@@ -25,6 +25,7 @@ ERROR_RATES = {
     "MultiWOZNoisy-v1": 0.15,
 }
 """Every id at the level of acts, with its default error rate."""
+TEXT_ENV_ID = "MultiWOZText-v1"
 V1_USERS = ("corpus", "agenda", "both")
 _PARTS = {"user": User, "tracker": Tracker, "channel": Channel}
 
@@ -73,6 +74,11 @@ def is_v1(env_id: str) -> bool:
 
     :param env_id: An id such as `MultiWOZ-v1`.
     """
+    if env_id == TEXT_ENV_ID:
+        raise InputError(
+            f"{env_id} is played in words, and this needs an id at the level of acts, such as "
+            "MultiWOZ-v1. A text agent is scored by multiwoz_gym.evaluate_text."
+        )
     if not isinstance(env_id, str) or env_id not in ERROR_RATES:
         raise InputError(f"There is no environment {env_id!r}; use {', '.join(ERROR_RATES)}.")
     return env_id.endswith("-v1")

@@ -112,7 +112,7 @@ class Transcript:
         rows += [(turn.speaker, turn.lines()) for turn in self.turns]
         if self.outcome is not None:
             verdict = "served" if self.outcome["served"] else "not served"
-            if not is_v1(self.env_id):
+            if self.env_id.endswith("-v0"):
                 verdict += ", " + ("success" if self.outcome["strict_success"] else "failure")
             rows.append(("result", [f"{verdict} after {len(self.turns) // 2} turns", *self.faults]))
         return rows

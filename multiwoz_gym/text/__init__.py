@@ -1,1 +1,1 @@
-"""Reading English as dialogue acts, on numpy alone."""
+"""The text environment, and the NLU that reads English as dialogue acts on numpy alone."""

@@ -16,7 +16,7 @@ COMMANDS = {
     "curves": "plot the learning curves of runs, and write their table",
     "play": "act as the system yourself, or watch an agent",
     "chat": "talk to an agent in English",
-    "export": "write dialogues as a Minari data set or as imitation trajectories",
+    "export": "write dialogues as a Minari data set, as imitation trajectories or as chats",
     "sweep": "train over a grid of settings and seeds, locally or on a Ray cluster",
     "reproduce": "run every experiment of the results page, and write that page",
     "fit-user": "fit the simulated user of MultiWOZ-v1 to a corpus",

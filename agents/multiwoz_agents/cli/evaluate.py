@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
+from rich.console import Console
+from rich.progress import Progress
 
 import multiwoz_agents
 import multiwoz_gym
@@ -16,6 +18,8 @@ from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.outputs import check_new
+from multiwoz_agents.text_agents import load_text_agent, names_text_agent
+from multiwoz_gym.engines.options import TEXT_ENV_ID
 from multiwoz_gym.files import write_atomically
 
 
@@ -24,7 +28,8 @@ class Evaluate(Scoring):
     """Score an agent: success with intervals, length, brevity, domains and causes of failure."""
 
     agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
-    """A built-in agent's name, a run's folder, a checkpoint or module:factory."""
+    """A built-in agent's name, a run's folder, a checkpoint or module:factory. A text agent
+    plays MultiWOZText-v1: script, hf:MODEL, openai:MODEL, or with that --env, module:name."""
     demos: str | None = None
     """Also score against the human acts of this corpus: multiwoz21, or a file."""
     split: str = "test"
@@ -35,6 +40,22 @@ class Evaluate(Scoring):
     """Write only the transcripts of dialogues that failed, or whose user was not served."""
     json: bool = False
     """Print one JSON object instead of tables."""
+    trials: int = 1
+    """Text agents: play each goal this many times, and report pass^k. They play 200 by default."""
+    concurrency: int | None = None
+    """Text agents: how many dialogues are in play at once. Default: what suits the agent."""
+    journal: Path | None = None
+    """Text agents: keep each dialogue in this file as it ends, and go on from those it holds."""
+    base_url: str | None = None
+    """For openai:MODEL, the server's address. The key is read from OPENAI_API_KEY."""
+    temperature: float | None = None
+    """A language model's temperature. Default: 0 for hf:MODEL, and a server's own."""
+    max_tokens: int | None = None
+    """The most tokens in a language model's reply. Default: 256 for hf:MODEL, and a server's."""
+
+
+_FOR_TEXT_AGENTS = ("trials", "concurrency", "journal", "base_url", "temperature", "max_tokens")
+_FOR_ACTS = ("engine", "sample", "error_rate", "nlu", "both_sides", "demos")
 
 
 def main(argv: list[str]) -> None:
@@ -49,13 +70,18 @@ def main(argv: list[str]) -> None:
         raise multiwoz_gym.InputError("--split picks a corpus's split: add --demos CORPUS.")
     if options.failures_only and options.transcripts is None:
         raise multiwoz_gym.InputError("--failures-only picks transcripts: add --transcripts FILE.")
+    in_words = options.env == TEXT_ENV_ID or names_text_agent(options.agent)
+    for name in _FOR_ACTS if in_words else _FOR_TEXT_AGENTS:
+        if getattr(options, name) != getattr(Evaluate, name):
+            where = "doesn't apply to" if in_words else "only applies to"
+            raise multiwoz_gym.InputError(f"--{name.replace('_', '-')} {where} {TEXT_ENV_ID}.")
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
-        report, result = _evaluate(options)
+        heading, report, result = (_evaluate_text if in_words else _evaluate)(options)
     if options.json:
         print(json.dumps(result))
         return
-    print(f"{options.agent}: {options.heading()}\n{report}")
+    print(f"{options.agent}: {heading}\n{report}")
     if human := result.get("human_acts"):
         print(
             f"Against the human acts of the {options.split} split ({human['turns']:,} turns): "
@@ -65,7 +91,7 @@ def main(argv: list[str]) -> None:
         )
 
 
-def _evaluate(options: Evaluate) -> tuple[multiwoz_gym.Report, dict[str, Any]]:
+def _evaluate(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
     agent = multiwoz_agents.load(options.agent)
     arguments = options.arguments()
     humans = None
@@ -77,15 +103,57 @@ def _evaluate(options: Evaluate) -> tuple[multiwoz_gym.Report, dict[str, Any]]:
     result = {"agent": options.agent, "conditions": options.conditions(arguments), **report.summary}
     if humans is not None:
         result["human_acts"] = human_likeness(agent, report.act_counts, humans)
+    _keep_transcripts(options, report, report.success)
+    return options.heading(), report, result
+
+
+def _evaluate_text(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
+    if options.env not in (None, TEXT_ENV_ID):
+        raise multiwoz_gym.InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
+    if options.seed is not None and options.suite != Evaluate.suite:
+        raise multiwoz_gym.InputError("Give either --seed or --suite.")
+    sampling: dict[str, Any] = {
+        "temperature": options.temperature,
+        "max_tokens": options.max_tokens,
+    }
+    agent = load_text_agent(options.agent, base_url=options.base_url, **sampling)
+    played: dict[str, Any] = {
+        "suite": options.suite,
+        "seed": options.seed,
+        "user": options.user,
+        "domains": list(options.domains) or None,
+        "goals": options.goals and str(options.goals),
+    }
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Playing", total=None)
+        report = multiwoz_gym.evaluate_text(
+            agent,
+            options.dialogues,
+            trials=options.trials,
+            concurrency=options.concurrency,
+            journal=options.journal,
+            on_dialogue=lambda done, total: progress.update(bar, completed=done, total=total),
+            **played,
+        )
+    _keep_transcripts(options, report, "served")
+    played["suite"] = options.suite if options.seed is None else None
+    conditions = {"env": TEXT_ENV_ID, **played, **sampling}
+    heading = ", ".join(
+        f"{name} {value}" for name, value in conditions.items() if value is not None
+    )
+    return heading, report, {"agent": options.agent, "conditions": conditions, **report.summary}
+
+
+def _keep_transcripts(options: Evaluate, report: Any, success: str) -> None:
     if options.transcripts is not None:
         chosen = [
             transcript
             for transcript, row in zip(report.transcripts, report.rows, strict=True)
-            if not (options.failures_only and row["served"] and row[report.success])
+            if not (options.failures_only and row["served"] and row[success])
         ]
         _write_transcripts(chosen, options.transcripts)
         print(f"Wrote {len(chosen):,} transcripts to {options.transcripts}.")
-    return report, result
 
 
 def _write_transcripts(transcripts: Sequence[multiwoz_gym.Transcript], path: Path) -> None:

@@ -1,4 +1,4 @@
-"""`multiwoz-gym export`: an agent's dialogues, or a corpus, for offline RL."""
+"""`multiwoz-gym export`: an agent's dialogues, or a corpus, for offline RL or fine-tuning."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,18 +10,23 @@ import multiwoz_agents
 from multiwoz_agents import offline
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.episodes import play_episodes
+from multiwoz_agents.outputs import check_new
+from multiwoz_agents.text_agents import load_text_agent
 from multiwoz_gym import InputError
+from multiwoz_gym.engines.options import TEXT_ENV_ID
 
 
 @dataclass(frozen=True)
 class Export:
-    """Write an agent's dialogues, or a split of a corpus, for Minari or imitation."""
+    """Write an agent's dialogues, or a split of a corpus, for Minari or imitation, or as chats."""
 
-    format: tyro.conf.Positional[Literal["minari", "imitation"]]
+    format: tyro.conf.Positional[Literal["minari", "imitation", "chats"]]
     destination: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="DESTINATION")]
-    """For Minari a data set's id, such as multiwoz/rules-v0. For imitation a new folder."""
+    """For Minari a data set's id, such as multiwoz/rules-v0. For imitation a new folder.
+    For chats a new .jsonl file."""
     agent: str | None = None
-    """Record this agent: a built-in name, a run's folder, a checkpoint or module:factory."""
+    """Record this agent: a built-in name, a run's folder, a checkpoint or module:factory.
+    For chats a text agent, as `evaluate` takes it; by default `script`."""
     dialogues: int = 1000
     """How many dialogues the agent plays."""
     seed: int = 0
@@ -36,6 +41,10 @@ class Export:
     """Export this corpus instead: multiwoz21, or a file in ConvLab's unified format."""
     split: str = "train"
     """The corpus's split."""
+    domains: tuple[str, ...] = ()
+    """For chats, limit the goals to these domains."""
+    base_url: str | None = None
+    """For chats of an agent named openai:MODEL, the address of its server."""
 
 
 def main(argv: list[str]) -> None:
@@ -44,6 +53,10 @@ def main(argv: list[str]) -> None:
     :param argv: The arguments after its name.
     """
     export = tyro.cli(Export, args=argv, prog="multiwoz-gym export")
+    if export.format == "chats":
+        _export_chats(export)
+        return
+    _refuse_changes(export, ("domains", "base_url"), "chats")
     given = {"env_id": export.env, "user": export.user, "error_rate": export.error_rate}
     options = {name: value for name, value in given.items() if value is not None}
     if export.agent is not None and export.demos is None:
@@ -66,6 +79,27 @@ def main(argv: list[str]) -> None:
         offline.save_trajectories(episodes, Path(export.destination))
         reader = "imitation.data.serialize.load"
     print(f"Wrote {count} dialogues {origin}. Read them with {reader}({export.destination!r}).")
+
+
+def _export_chats(export: Export) -> None:
+    from multiwoz_agents.text_agents.export import export_chats
+
+    unused = ("error_rate", "demos", "split", *(["env"] if export.env != TEXT_ENV_ID else []))
+    _refuse_changes(export, unused, "minari or imitation")
+    check_new(Path(export.destination))
+    agent = load_text_agent(export.agent or "script", base_url=export.base_url)
+    served = export_chats(
+        agent,
+        export.destination,
+        export.dialogues,
+        seed=export.seed,
+        user=export.user,
+        domains=export.domains or None,
+    )
+    print(
+        f"Wrote {export.dialogues} chats, in {served} of which the user was served. "
+        f"Read them with datasets.load_dataset('json', data_files={export.destination!r})."
+    )
 
 
 def _refuse_changes(export: Export, names: tuple[str, ...], needed: str) -> None:

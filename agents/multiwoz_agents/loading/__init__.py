@@ -125,19 +125,27 @@ def call_factory(source: str) -> Any:
     :param source: `module:factory`, where the factory takes no arguments. The module is either
         installed or in the working folder.
     """
+    factory = resolve_factory(source)
+    if not callable(factory) or (made := factory()) is None:
+        raise InputError(f"{source} must be a function or class that returns an object.")
+    return made
+
+
+def resolve_factory(source: str) -> Any:
+    """Return a user's own function, class or object, without calling it.
+
+    :param source: `module:name`. The module is either installed or in the working folder.
+    """
     # An installed command, unlike `python`, does not search the working folder by itself.
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:
-        factory = pkgutil.resolve_name(source)
+        return pkgutil.resolve_name(source)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
             f"Can't find {source}: {error}. Write it as module:factory, and keep the module in "
             "the working folder or on PYTHONPATH."
         ) from None
-    if not callable(factory) or (made := factory()) is None:
-        raise InputError(f"{source} must be a function or class that returns an object.")
-    return made
 
 
 def _agent_from_factory(source: str) -> Any:

@@ -69,6 +69,12 @@ def step(dialogue: Record, tables: Record, settings: Record, action: Any, status
     status.dropped_acts = say(dialogue, tables, action)
     note_system_turn(dialogue, tables)
     follow_system(dialogue, tables)
+    react(dialogue, tables, settings, status)
+
+
+@rule
+def react(dialogue: Record, tables: Record, settings: Record, status: Record) -> None:
+    """Let the user reply to a turn that the judges have noted."""
     is_patient = True
     if dialogue.repaired:
         remember_system_turn(dialogue)

@@ -1,0 +1,72 @@
+"""The scripted desk's replies in English."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from multiwoz_gym import Act
+from multiwoz_gym.text.user_words import SLOT_WORDS, listed
+
+_SENTENCES = {
+    "name": "I recommend {}.",
+    "department": "The hospital has the {} department.",
+    "train id": "Train {} would suit you.",
+    "leave at": "It leaves at {}.",
+    "arrive by": "It arrives at {}.",
+    "departure": "The train leaves from {}.",
+    "destination": "The train goes to {}.",
+    "day": "It runs on {}.",
+    "area": "It is in the {}.",
+    "food": "It serves {} food.",
+    "price range": "It is in the {} price range.",
+    "stars": "It has {} stars.",
+    "type": "Its type is {}.",
+    "parking=yes": "It has free parking.",
+    "parking=no": "It has no parking.",
+    "internet=yes": "It has free wifi.",
+    "internet=no": "It has no wifi.",
+    "ref": "It is booked, and your reference is {}.",
+}
+_PLAIN = {
+    "nooffer": "I am sorry, but I found no {} that matches your request.",
+    "nobook": "I am sorry, the booking was unsuccessful. Would you like to try something else?",
+    "reqmore": "Is there anything else I can help you with?",
+}
+_QUESTIONS = {
+    "departure": "Where are you departing from?",
+    "destination": "What is your destination?",
+    "day": "What day are you travelling?",
+    "leave at": "What time would you like to leave?",
+    "arrive by": "When would you like to arrive?",
+    "book day": "What day would you like to book it for?",
+    "book people": "How many people is it for?",
+    "book stay": "How many nights will you stay?",
+    "book time": "What time would you like the table?",
+}
+
+
+def desk_words(acts: Sequence[Act]) -> str:
+    """Return a reply of the desk's in English.
+
+    :param acts: What `Desk.plan` returned.
+    """
+    domains = [(domain, list(own)) for domain, own in groupby(acts, lambda act: act[1])]
+    parts = [(domain, _about(domain, own)) for domain, own in domains]
+    return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
+
+
+def _about(domain: str, acts: list[Act]) -> str:
+    sentences, facts = [], []
+    for intent, _, slot, value in acts:
+        if intent == "request":
+            sentences.append(_QUESTIONS[slot])
+        elif intent != "inform":
+            sentences.append(_PLAIN[intent].format(domain))
+        elif (domain, slot) == ("taxi", "type"):
+            sentences.append(f"Your taxi is a {value}.")
+        elif wording := _SENTENCES.get(f"{slot}={value}", _SENTENCES.get(slot)):
+            sentences.append(wording.format(value))
+        else:
+            facts.append((len(sentences), f"the {SLOT_WORDS.get(slot, slot)} is {value}"))
+    if facts:
+        sentences.insert(facts[-1][0], f"T{listed([fact for _, fact in facts])[1:]}.")
+    return " ".join(sentences)

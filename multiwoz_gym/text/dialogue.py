@@ -1,0 +1,158 @@
+"""One dialogue in words: its bookings, and the turns between the system's text and the engine."""
+
+import hashlib
+import string
+from typing import Any
+
+from multiwoz_gym.domain import database
+from multiwoz_gym.domain.acts import Act, thawed
+from multiwoz_gym.domain.goals import Goal
+from multiwoz_gym.domain.ontology import DOMAINS, goal_name
+from multiwoz_gym.domain.outcome import outcome_dict
+from multiwoz_gym.domain.served import NEAREST_TRAINS, Booking, ServedJudge
+from multiwoz_gym.engines.compiled.valued_turns import Reaction, ValuedEngine
+from multiwoz_gym.evaluation.unserved import explain_unserved
+from multiwoz_gym.seeds import SALTS, side_stream
+from multiwoz_gym.text.hearing import Situation, hear
+from multiwoz_gym.text.hearing.spotting import amount
+from multiwoz_gym.text.user_words import user_words
+
+_LEAVING = "This is not getting anywhere. Goodbye."
+
+
+class TextDialogue:
+    """A dialogue with a user of `MultiWOZ-v1` who speaks and hears English.
+
+    :param engine: Plays the user and the judge. It drops any dialogue that it was playing.
+    :param dialogue_seed: Fixes the goal, the user's choices and its wordings.
+    :param goal: A checked goal, or None to draw one.
+    """
+
+    def __init__(self, engine: ValuedEngine, dialogue_seed: int, goal: Goal | None = None) -> None:
+        self._engine = engine
+        self._engine.start(dialogue_seed, goal)
+        self.dialogue_seed, self.goal = dialogue_seed, self._engine.goal(0)
+        self.taxi = database.taxi_of(dialogue_seed)
+        self.turns: list[list[Act]] = []
+        """The acts of each turn, the user's first. The system's are those that the user heard."""
+        self.shown: list[database.Entity] = []
+        """The rows that searches have returned, the latest search first."""
+        self.false_statements: list[str] = []
+        """What was false in the system's last turn."""
+        self.outcome: dict[str, Any] | None = None
+        """The verdicts and rates, once the dialogue has ended."""
+        self.faults: list[str] = []
+        """Why the user was not served, once the dialogue has ended."""
+        self._standing: dict[str, Booking] = {}
+        self._references: dict[str, str] = {}
+        self._attempts: dict[str, bool] = {}  # Whether this turn has booked, where it has tried.
+        self._bookings_by_turn: list[list[Booking]] = []
+        self.user_text = self._user_speaks()
+        """The user's last words."""
+
+    def book(self, domain: str, row: int, details: dict[str, str]) -> str | None:
+        """Try a booking, and return its reference, or None if it can't be had.
+
+        :param domain: `hotel`, `restaurant`, `train` or `taxi`.
+        :param row: The entity's place in its table.
+        :param details: The value of each of the domain's booking slots.
+        """
+        booking = Booking(domain, row, details, self._next_reference())
+        if domain != "taxi" and not self._engine.can_book(booking):
+            self._attempts.setdefault(domain, False)
+            return None
+        self._attempts[domain], self._standing[domain] = True, booking
+        self._references[booking.reference] = domain
+        return booking.reference
+
+    def say(self, reply: str, exhausts_patience: bool = False) -> None:
+        """Let the user hear a reply, and answer it.
+
+        :param reply: Any text.
+        :param exhausts_patience: Whether the user leaves, whatever the reply is.
+        """
+        heard = hear(reply, self._situation())
+        for domain in (act[1] for act in self.turns[-1] if act[2].startswith("book ")):
+            # To a user who asks for its booking again, the true reference confirms it.
+            if (
+                domain in self._standing
+                and ["inform", domain, "ref", self._standing[domain].reference] in heard
+            ):
+                self._attempts.setdefault(domain, True)
+        acts = self._with_real_bookings(heard)
+        reaction = self._engine.say(acts, self._standing, self.taxi, exhausts_patience)
+        self.false_statements = self._falsehoods(heard, reaction)
+        self.turns.append(acts)
+        made = [self._standing[domain] for domain, stands in self._attempts.items() if stands]
+        self._bookings_by_turn.append(made)
+        self._attempts = {}
+        self.user_text = self._user_speaks()
+        if reaction.status["terminated"]:
+            self.outcome = outcome_dict(reaction.status["outcome"].item())
+            if reaction.status["lost_patience"]:
+                self.user_text, self.faults = _LEAVING, ["the user lost its patience and left"]
+            if not self.outcome["served"]:
+                unserved = reaction.status["unserved"]
+                self.faults += explain_unserved(self.goal, unserved, self._judge())
+
+    def _next_reference(self) -> str:
+        """Letters and digits by turns, which no search shows and which no other code looks like."""
+        digest = hashlib.sha256(f"{self.dialogue_seed} {len(self._references)}".encode()).digest()
+        alphabets = (string.ascii_uppercase, string.digits) * 4
+        return "".join(own[byte % len(own)] for own, byte in zip(alphabets, digest, strict=False))
+
+    def _user_speaks(self) -> str:
+        domains = (act[1] for turn in self.turns[-2::-2] for act in turn[::-1])
+        topic = next((domain for domain in domains if domain in DOMAINS), None)
+        self.turns.append(thawed(self._engine.exchange(0).user_acts))
+        draws = side_stream(self.dialogue_seed, SALTS.words, len(self.turns))
+        return user_words(self.turns[-1], topic, draws)
+
+    def _situation(self) -> Situation:
+        said = (act for turn in self.turns[::2] for act in turn)
+        parties = {act[3] for act in said if act[:3] == ["inform", "train", "book people"]}
+        fares = {amount(row["price"]) for row in self.shown if "trainID" in row}
+        totals = {round(int(n) * fare, 2) for n in parties if n.isdecimal() for fare in fares}
+        listed = frozenset(row.get("name", "") for row in self.shown)
+        return Situation(self.turns, self._references, listed, frozenset(totals - fares))
+
+    def _with_real_bookings(self, heard: list[Act]) -> list[Act]:
+        """The tools decide what was booked. A failure is heard unless the reply covers it up."""
+        claimed = {act[1] for act in heard if act[0] == "book" or act[2] == "ref"}
+        acts = [
+            act
+            for act in heard
+            if act[0] != "book"
+            and not (act[0] in ("nobook", "nooffer") and act[1] in self._attempts)
+        ]
+        for domain, stands in self._attempts.items():
+            if stands or domain not in claimed:
+                acts.insert(0, ["book" if stands else "nobook", domain, "", ""])
+        return acts
+
+    def _falsehoods(self, heard: list[Act], reaction: Reaction) -> list[str]:
+        found, false_slots = [], set(reaction.false_slots)
+        for intent, domain, slot, value in heard:
+            column = goal_name(domain, slot)
+            if intent == "book" and domain not in self._standing and domain != "taxi":
+                found.append(f"{domain}: nothing was booked")
+            elif intent == "inform" and (
+                (domain, column) in false_slots
+                or (slot == "ref" and value not in self._references)
+                or (
+                    slot in ("name", "train id") and not database.find(domain, [(column, value)], 1)
+                )
+            ):
+                found.append(f"{domain}: {slot} = {value}")
+                false_slots.discard((domain, column))  # Later values are about a list's others.
+        return found
+
+    def _judge(self) -> ServedJudge:
+        """A judge that has followed the dialogue, to name the slots that are at fault."""
+        judge = ServedJudge(self.goal, self.taxi, NEAREST_TRAINS)
+        for at, acts in enumerate(self.turns):
+            if at % 2:
+                judge.system_says(acts, self._bookings_by_turn[at // 2])
+            else:
+                judge.user_says(acts)
+        return judge

@@ -1,0 +1,215 @@
+"""The Gymnasium environment for a system that reads and writes English."""
+
+import json
+import string
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.error import ResetNeeded
+
+from multiwoz_gym.domain.acts import thawed
+from multiwoz_gym.domain.goals import checked_goal
+from multiwoz_gym.domain.outcome import reward
+from multiwoz_gym.engines.compiled.valued_turns import ValuedEngine
+from multiwoz_gym.engines.options import (
+    TEXT_ENV_ID,
+    GoalSource,
+    UserChoice,
+    checked_options,
+    checked_reset_options,
+)
+from multiwoz_gym.errors import InputError
+from multiwoz_gym.evaluation.transcript import Transcript
+from multiwoz_gym.seeds import checked_seed, drawn_seed
+from multiwoz_gym.text.calls import read_call, run_call, tool_schemas
+from multiwoz_gym.text.dialogue import TextDialogue
+from multiwoz_gym.text.tools import Tools
+from multiwoz_gym.text.transcript import TextUtterance
+
+MAX_CHARACTERS = 4000
+"""The longest action. The longest of the corpus's system turns has a tenth of this."""
+MAX_CALLS = 10
+"""How many tool calls are run in one turn."""
+_REFUSALS = 3  # Of calls past the limit. Then the user leaves, so that every dialogue ends.
+
+INSTRUCTIONS = (
+    "You work at the information desk of Cambridge, England. Help the user with attractions, "
+    "hotels, restaurants, trains, taxis, the hospital and the police. Use the tools to search and "
+    "to book, and state only what they return. Offer one place or train by its name or id, and "
+    "answer each question. Book only when asked to, once you have all the details, and give the "
+    "reference. If nothing matches or a booking fails, say so. Keep replies short: the user "
+    "leaves if it is ignored or flooded with details."
+)
+"""The system prompt. It is the same in every dialogue."""
+
+
+class AnyText(gym.spaces.Text):
+    """A `Text` space that holds any Unicode up to a length, though it samples only ASCII.
+
+    :param max_length: The most characters.
+    """
+
+    def __init__(self, max_length: int) -> None:
+        super().__init__(max_length, min_length=0, charset=string.printable)
+
+    def contains(self, x: Any) -> bool:
+        """Return whether something is a short enough string.
+
+        :param x: What to check.
+        """
+        return isinstance(x, str) and len(x) <= self.max_length
+
+
+class MultiWOZTextEnv(gym.Env[str, str]):
+    """Serve the users of `MultiWOZ-v1` in English, with tools to search and to book.
+
+    ## Action Space
+    Any text of up to 4,000 characters. `{"name": ..., "arguments": {...}}` calls a tool, and
+    anything else is said to the user. A bad call or a longer text gets `{"error": ...}` back.
+
+    ## Observation Space
+    Text: the tool's result as JSON after a call, and otherwise the user's words.
+    `info["role"]` says which, as `"tool"` or `"user"`.
+
+    ## Rewards
+    0 for a call, -1 for a turn, and on the last turn instead +80 if the user was served, or -40.
+
+    ## Starting State
+    The user opens. `reset` takes the options `goal` and `dialogue_seed`. Its `info` has the
+    `tools` as JSON schemas, and `instructions` for a system prompt. No `info` holds the goal.
+
+    ## Episode End
+    The user says goodbye, after 20 system turns at the latest. A turn may have 10 calls. The next
+    three are refused, and at one more the user leaves. Nothing is truncated.
+
+    ## Arguments
+    :param render_mode: With `"ansi"`, `render` returns the transcript.
+    :param user: `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or the JSON
+        file of a fitted user.
+    :param domains: If given, only goals within these domains are drawn.
+    :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
+    """
+
+    metadata = {"render_modes": ["ansi"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        render_mode: str | None = None,
+        *,
+        user: UserChoice | None = None,
+        domains: str | Sequence[str] | None = None,
+        goals: GoalSource | None = None,
+    ) -> None:
+        self.render_mode = render_mode
+        self.options = checked_options(
+            env_id="MultiWOZ-v1", user=user, domains=domains, goals=goals
+        )
+        self.options.warn_of_left_out()
+        self.observation_space, self.action_space = AnyText(MAX_CHARACTERS), AnyText(MAX_CHARACTERS)
+        self._engine = ValuedEngine(self.options, 1)
+        self._sequence: int | None = None
+        self._position = 0
+        self._dialogue: TextDialogue | None = None
+        self._turns: list[TextUtterance] = []
+        self._calls: list[list[str]] = []
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, dict[str, Any]]:
+        """Start a dialogue, and return the user's first words with their info.
+
+        :param seed: Starts a new sequence of dialogues, which later resets continue. They are
+            those that `MultiWOZ-v1` plays after the same seed.
+        :param options: May hold a `goal` to play, a `dialogue_seed` to replay, or both.
+        """
+        goal, dialogue_seed = checked_reset_options(options)
+        goal = None if goal is None else checked_goal(goal)
+        if seed is not None:
+            super().reset(seed=checked_seed(seed))
+            self._sequence, self._position = int(seed), 0
+        given = dialogue_seed is not None
+        dialogue_seed = checked_seed(dialogue_seed, "dialogue_seed") if given else self._next_seed()
+        self._dialogue = dialogue = TextDialogue(self._engine, dialogue_seed, goal)
+        self._turns, self._calls = [], []
+        info = {"tools": tool_schemas(), "instructions": INSTRUCTIONS}
+        return dialogue.user_text, {**self._user_turn(), **info, "dialogue_seed": dialogue_seed}
+
+    def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        """Call a tool or speak to the user, and return the answer as Gymnasium's five values.
+
+        :param action: A tool call as JSON, or words for the user.
+        """
+        dialogue = self._current()
+        if dialogue.outcome is not None:
+            raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
+        if not isinstance(action, str):
+            raise InputError(
+                f"An action is text, not a {type(action).__name__}. Write a call with json.dumps."
+            )
+        result, is_error = self._tool_result(action)
+        if result is None:
+            return self._say(action)
+        if len(self._calls) == MAX_CALLS + _REFUSALS:
+            return self._say("", exhausts_patience=True)
+        self._calls.append([action[:MAX_CHARACTERS], result])
+        info = {"role": "tool", "tool_error": is_error, "user_acts": [], "system_acts": []}
+        return result, 0.0, False, False, info
+
+    def _next_seed(self) -> int:
+        if self._sequence is None:
+            self._sequence = int(self.np_random.integers(2**63))
+        self._position += 1
+        return drawn_seed(self._sequence, self._position - 1)
+
+    def _tool_result(self, action: str) -> tuple[str | None, bool]:
+        """The result of a call and whether it is an error, or None if the action is no call."""
+        try:
+            if len(action) > MAX_CHARACTERS:
+                raise InputError(f"That is over {MAX_CHARACTERS:,} characters. Write less.")
+            if (call := read_call(action)) is None:
+                return None, False
+            if len(self._calls) >= MAX_CALLS:
+                raise InputError(f"A turn has {MAX_CALLS} calls at most. Reply to the user now.")
+            return run_call(Tools(self._current()), call), False
+        except InputError as error:
+            return json.dumps({"error": str(error)}), True
+
+    def _say(
+        self, reply: str, exhausts_patience: bool = False
+    ) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        dialogue = self._current()
+        dialogue.say(reply, exhausts_patience)
+        acts, false_statements = dialogue.turns[-2], dialogue.false_statements
+        self._turns.append(
+            TextUtterance("system", acts, None, reply, self._calls, false_statements)
+        )
+        self._calls = []
+        info = {**self._user_turn(), "false_statements": list(false_statements)}
+        if outcome := dialogue.outcome:
+            info.update(is_success=outcome["served"], outcome=dict(outcome))
+        earned = float(reward(bool(outcome), info.get("is_success", False), 0, 0.0))
+        return dialogue.user_text, earned, bool(outcome), False, info
+
+    def _user_turn(self) -> dict[str, Any]:
+        dialogue = self._current()
+        self._turns.append(TextUtterance("user", dialogue.turns[-1], text=dialogue.user_text))
+        heard, said = ([], *dialogue.turns)[-2:]
+        return {"role": "user", "user_acts": thawed(said), "system_acts": thawed(heard)}
+
+    @property
+    def transcript(self) -> Transcript:
+        """The dialogue so far, with the user's goal: for people to read, not for agents."""
+        dialogue = self._current()
+        parts = (dialogue.goal, TEXT_ENV_ID, self._turns, dialogue.outcome, dialogue.faults)
+        return Transcript(dialogue.dialogue_seed, *deepcopy(parts))
+
+    def render(self) -> Any:
+        """Return the transcript as text, if `render_mode` is `"ansi"`."""
+        return str(self.transcript) if self.render_mode == "ansi" else None
+
+    def _current(self) -> TextDialogue:
+        if self._dialogue is None:
+            raise ResetNeeded("No dialogue has begun. Call reset() first.")
+        return self._dialogue

@@ -1,0 +1,82 @@
+"""The scores of a text agent."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import comb, inf
+from typing import Any
+
+import numpy as np
+
+from multiwoz_gym.domain.outcome import MAX_TURNS
+from multiwoz_gym.evaluation.intervals import Estimate, wilson_interval
+from multiwoz_gym.evaluation.transcript import Transcript
+
+_RATES = {"served": "Served", "complete": "ConvLab's complete", "success": "ConvLab's success"}
+_COUNTS = {
+    "turns": "Turns",
+    "tool_calls": "Tool calls",
+    "tool_errors": "Tool errors",
+    "false_statements": "False statements",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class TextReport:
+    """How a text agent's dialogues went. It prints as a table."""
+
+    rows: Sequence[dict[str, Any]]
+    """The verdicts and counts of each trial, in the order of the goals and then of their trials."""
+    transcripts: Sequence[Transcript]
+    """The dialogue of each row."""
+    trials: int
+    """How many times each goal was played."""
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The means as plain data, with 95% `intervals` in which a goal counts as one draw."""
+        names = (*_RATES, *_COUNTS)
+        by_goal = {name: self._by_goal(name).mean(axis=1) for name in names}
+        wins = self._by_goal("served").sum(axis=1)
+        for k in range(1, self.trials + 1):
+            by_goal[f"pass^{k}"] = np.array(
+                [comb(int(won), k) / comb(self.trials, k) for won in wins]
+            )
+        reasons = (
+            {fault.partition(": ")[2].partition(" (")[0] or fault for fault in transcript.faults}
+            for transcript in self.transcripts
+        )
+        return {
+            "dialogues": len(wins),
+            "trials": self.trials,
+            **{name: float(values.mean()) for name, values in by_goal.items()},
+            "intervals": {name: _interval(name, values) for name, values in by_goal.items()},
+            "failures": dict(Counter(r for own in reasons for r in sorted(own)).most_common()),
+        }
+
+    def _by_goal(self, name: str) -> Any:
+        return np.array([row[name] for row in self.rows], float).reshape(-1, self.trials)
+
+    def __str__(self) -> str:
+        summary = self.summary
+        passes = {f"pass^{k}": f"pass^{k}" for k in range(2, self.trials + 1)}
+        times = f", each played {self.trials} times" if passes else ""
+        lines = [f"{summary['dialogues']:,} goals{times}. Counts are for one dialogue."]
+        for name, label in {**_RATES, **passes, **_COUNTS}.items():
+            form = ".2f" if name in _COUNTS else ".1%"
+            low, high = summary["intervals"][name]
+            lines.append(f"{label:<20}{summary[name]:>7{form}}  [{low:{form}}, {high:{form}}]")
+        lines += ["Why users were not served:"] * bool(summary["failures"])
+        lines += [f"{count:>7,}  {reason}" for reason, count in summary["failures"].items()]
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+def _interval(name: str, values: Any) -> list[float]:
+    if name not in _COUNTS:  # With several trials a goal's mean varies less, so this errs wide.
+        return wilson_interval(float(values.mean()), len(values))
+    estimate = Estimate.of(values, np.ones(len(values)))
+    highest = MAX_TURNS if name == "turns" else inf if len(values) > 1 else 1e6
+    return estimate.interval(0.0, highest) if estimate else [0.0, highest]

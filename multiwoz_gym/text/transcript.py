@@ -1,0 +1,34 @@
+"""The record of a dialogue in words."""
+
+from dataclasses import dataclass, field
+
+from multiwoz_gym.domain.acts import describe_acts
+from multiwoz_gym.evaluation.transcript import Transcript, Utterance
+
+
+@dataclass
+class TextUtterance(Utterance):
+    """One turn in words. A system turn's `acts` are what the user made of it."""
+
+    calls: list[list[str]] = field(default_factory=list)
+    """The tool calls that came before the words, each with its result."""
+    false_statements: list[str] = field(default_factory=list)
+    """What was false in the words."""
+
+    def lines(self) -> list[str]:
+        """Return the lines that show this turn."""
+        lines = [line for call, result in self.calls for line in (f"> {call}", f"< {result}")]
+        lines += (self.text or "").splitlines() or [""]
+        if self.speaker == "system":
+            lines.append(f"heard as: {describe_acts(self.acts) or 'nothing'}")
+        lines += [f"false: {statement}" for statement in self.false_statements]
+        # A model's text must not steer the terminal that shows it.
+        return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines]
+
+
+def restored(saved: dict) -> Transcript:
+    """Return the transcript of a dialogue in words from its plain data.
+
+    :param saved: What `Transcript.to_dict` returned.
+    """
+    return Transcript(**{**saved, "turns": [TextUtterance(**turn) for turn in saved["turns"]]})
