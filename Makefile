@@ -30,7 +30,7 @@ test-long-newest: .venv-newest/has-all
 
 NEWEST_TESTS = tests/environment/test_env.py tests/environment/test_vector.py \
 	$(addprefix tests/agents/,test_vec_env.py zoo language learning loading settings training) \
-	tests/environment/text/test_text_env.py
+	tests/environment/text/test_text_env.py tests/agents/text_agents/test_language_models.py
 
 # The base installation, with each dependency at the lowest version that pyproject.toml allows.
 # Gymnasium 1.0 gets a turn too, since its vector API is neither that of 0.29 nor that of 1.1.

@@ -1,0 +1,134 @@
+"""Tiny models with random weights, whose few tokens are whole tool calls and replies."""
+
+import json
+
+import pytest
+
+import multiwoz_gym
+from multiwoz_agents.text_agents import load_text_agent
+from multiwoz_gym.text.calls import tool_schemas
+from multiwoz_gym.text.tools import Tools
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+tokenizers = pytest.importorskip("tokenizers")
+
+POLICE = [{"police": {"info": {}, "reqt": ["phone"]}}]
+PLAIN_TEMPLATE = "{% for m in messages %}{{ m.role }} {{ m.content }} <|im_end|> {% endfor %}"
+
+
+def tagged(name, **arguments):
+    return f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>"
+
+
+def tiny_model(template, words, context=4096):
+    """Return a model that can say `words` or end its message, and its tokenizer."""
+    vocabulary = {word: at for at, word in enumerate(["<pad>", "<|im_end|>", "?", *words])}
+    words_alone = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, unk_token="?"))
+    words_alone.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=words_alone,
+        eos_token="<|im_end|>",
+        pad_token="<pad>",
+        chat_template=template,
+    )
+    tokenizer.add_tokens(list(words))
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(
+        vocab_size=len(vocabulary),
+        hidden_size=16,
+        intermediate_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        max_position_embeddings=context,
+        eos_token_id=1,
+        pad_token_id=0,
+    )
+    return transformers.LlamaForCausalLM(config), tokenizer
+
+
+def saved_and_loaded(model, tokenizer, folder, max_tokens):
+    for part in (model, tokenizer):
+        part.save_pretrained(folder)
+    return load_text_agent(f"hf:{folder}", max_tokens=max_tokens)
+
+
+def test_our_schemas_say_what_transformers_reads_from_the_methods():
+    for ours in (schema["function"] for schema in tool_schemas()):
+        theirs = transformers.utils.get_json_schema(getattr(Tools(None), ours["name"]))["function"]
+        for described in theirs["parameters"]["properties"].values():
+            described.pop("nullable", None)
+        assert ours["description"] == theirs["description"]
+        assert ours["parameters"] == {"required": [], **theirs["parameters"]}
+
+
+def test_a_template_without_tools_is_told_of_them_in_plain_text():
+    from multiwoz_agents.text_agents.hugging_face import chat_text
+
+    _, tokenizer = tiny_model(PLAIN_TEMPLATE, [])
+    call = {"function": {"name": "find_police", "arguments": {}}}
+    messages = [{"role": role, "content": role[0]} for role in ("system", "user", "tool")]
+    messages.insert(2, {"role": "assistant", "content": "", "tool_calls": [call]})
+    text = chat_text(tokenizer, messages, tool_schemas())
+    assert "book_train(train_id, book_people)" in text
+    assert 'assistant {"name": "find_police", "arguments": {}} <|im_end|> user t' in text
+    tokenizer.chat_template = "{{ tools | tojson if tools }}{{ messages[-1].role }}"
+    assert chat_text(tokenizer, messages, tool_schemas()).endswith("]tool")
+
+
+def test_a_saved_model_plays_alike_alone_and_in_batches_though_its_context_is_short(tmp_path):
+    words = "assistant user phone police station need Can you the Thank"
+    model, tokenizer = tiny_model(PLAIN_TEMPLATE, words.split(), context=300)
+    for weights in model.parameters():
+        torch.nn.init.normal_(weights)  # So that the reply depends on the whole prompt.
+    agent = saved_and_loaded(model, tokenizer, tmp_path, max_tokens=3)
+    alone, batched = (
+        multiwoz_gym.evaluate_text(agent, 3, goals=POLICE, concurrency=size) for size in (1, 3)
+    )
+    assert alone.transcripts == batched.transcripts
+    assert len({turn.text for each in alone.transcripts for turn in each.turns[1::2]}) > 1
+
+
+def test_each_tagged_call_in_a_models_reply_is_run(tmp_path):
+    model, tokenizer = tiny_model(PLAIN_TEMPLATE, [tagged("find_police")])
+    model.generation_config.suppress_tokens = [0, 1, 2]
+    agent = saved_and_loaded(model, tokenizer, tmp_path, max_tokens=2)
+    summary = multiwoz_gym.evaluate_text(agent, 1).summary
+    assert (summary["tool_calls"], summary["tool_errors"]) == (13, 3)
+
+
+def test_trls_grpo_trains_on_the_tools(tmp_path):
+    trl = pytest.importorskip("trl")
+    from datasets import Dataset
+    from trl.chat_template_utils import qwen2_5_chat_template
+
+    right, wrong = (tagged("say_to_user", message=f"Call 0122335896{digit}.") for digit in "67")
+    model, tokenizer = tiny_model(qwen2_5_chat_template, [right, wrong, tagged("find_police")])
+    prompt = [{"role": "user", "content": ""}]
+    before = model.lm_head.weight.detach().clone()
+    trainer = trl.GRPOTrainer(
+        model,
+        processing_class=tokenizer,
+        train_dataset=Dataset.from_list([{"prompt": prompt, "seed": seed} for seed in range(3)]),
+        environment_factory=lambda: multiwoz_gym.ToolRollout(user="agenda", goals=POLICE),
+        args=trl.GRPOConfig(
+            str(tmp_path),
+            max_steps=3,
+            per_device_train_batch_size=8,
+            num_generations=8,
+            max_completion_length=64,
+            max_tool_calling_iterations=4,
+            learning_rate=0.01,
+            logging_steps=1,
+            save_strategy="no",
+            report_to=[],
+            use_cpu=True,
+            bf16=False,
+        ),
+    )
+    names = {tool.__name__ for tool in trainer.tools}
+    assert names == {"say_to_user", *(schema["function"]["name"] for schema in tool_schemas())}
+    trainer.train()
+    rewards = [log["reward"] for log in trainer.state.log_history if "reward" in log]
+    assert 0 < sum(rewards) < len(rewards) == 3
+    assert not torch.equal(before, model.lm_head.weight)

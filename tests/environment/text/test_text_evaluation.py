@@ -1,0 +1,125 @@
+import json
+import re
+import threading
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+import multiwoz_gym
+from multiwoz_gym import InputError, TextReport, evaluate_text
+
+POLICE = [{"police": {"info": {}, "reqt": ["phone"]}}]
+
+
+def officer(messages, tools):
+    """Makes one bad call and one good one, in a single message, and then gives the number."""
+    if len(messages) == 2:
+        calls = [{"name": "find_flight"}, {"name": "find_police", "arguments": "{}"}]
+        return {"content": "Let me see.", "tool_calls": [{"function": call} for call in calls]}
+    return f"The phone number is {json.loads(messages[5]['content'])['results'][0]['phone']}."
+
+
+def failing_after(calls):
+    made = count()
+
+    def agent(messages, tools):
+        if next(made) == calls:
+            raise ConnectionError("The server is down.")
+        return officer(messages, tools)
+
+    return agent
+
+
+def test_the_report_counts_turns_tool_errors_and_false_statements():
+    report = evaluate_text(officer, 4, goals=POLICE, user="agenda")
+    counted = ("served", "tool_calls", "tool_errors", "false_statements")
+    assert [report.summary[name] for name in counted] == [1, 2, 1, 0]
+    assert '> {"name": "find_flight"' in str(report.transcripts[0])
+    liar = evaluate_text(lambda *_: "Call 01223000000.", 4, goals=POLICE, user="agenda")
+    assert liar.summary["served"] == 0
+    assert liar.summary["failures"] == {"a false value stands": 4}
+
+
+def test_an_agent_is_shown_the_prompt_the_words_and_the_results_alone():
+    seen = []
+    evaluate_text(lambda *shown: seen.append(shown) or officer(*shown), 1, goals=POLICE)
+    messages, tools = seen[1]
+    roles = [message["role"] for message in messages]
+    assert roles == ["system", "user", "assistant", "tool", "assistant", "tool"]
+    assert {key for m in messages for key in m} == {"role", "content", "tool_calls", "name"}
+    assert tools == multiwoz_gym.MultiWOZTextEnv().reset()[1]["tools"]
+
+
+def test_threads_and_batches_play_the_same_dialogues_as_one_at_a_time():
+    together, sizes = threading.Barrier(4, timeout=30), []
+
+    def threaded(messages, tools):
+        if len(messages) == 2:
+            together.wait()
+        return officer(messages, tools)
+
+    class Batched:
+        def reply_to_all(self, chats, tools):
+            sizes.append(len(chats))
+            return [officer(messages, tools) for messages in chats]
+
+    alone = evaluate_text(officer, 4, concurrency=1).transcripts
+    assert evaluate_text(threaded, 4, concurrency=4).transcripts == alone
+    assert evaluate_text(Batched(), 4, concurrency=3).transcripts == alone
+    assert max(sizes) == 3
+
+
+def test_trials_repeat_a_goal_with_other_draws():
+    first, second, third, _ = evaluate_text(officer, 2, trials=2).transcripts
+    assert first.goal == second.goal != third.goal
+    assert first.dialogue_seed != second.dialogue_seed
+
+
+def test_pass_k_is_the_chance_that_k_trials_of_a_goal_all_serve():
+    row = dict.fromkeys(["complete", "success", "turns", "tool_calls", "tool_errors"], 0)
+    rows = [{**row, "false_statements": 0, "served": won} for won in (1, 1, 1, 1, 0, 1)]
+    summary = TextReport(rows, [], trials=3).summary
+    assert [summary[f"pass^{k}"] for k in (1, 2, 3)] == pytest.approx([5 / 6, 2 / 3, 1 / 2])
+
+
+def test_an_outage_is_an_error_and_finished_dialogues_are_kept(caplog, monkeypatch, tmp_path):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    options = {"goals": POLICE, "concurrency": 1}
+    whole = evaluate_text(failing_after(-1), 5, **options)
+    assert list(tmp_path.iterdir()) == []
+    with pytest.raises(ConnectionError):
+        evaluate_text(failing_after(8), 5, **options)
+    journal = Path(re.search(r"journal (.*)", caplog.text)[1])
+    kept = len(journal.read_text().splitlines())
+    with journal.open("a") as file:
+        file.write('{"conditions": {"age')  # A kill in the middle of a line.
+    counts = []
+    resumed = evaluate_text(
+        failing_after(-1), 5, journal=journal, on_dialogue=lambda *c: counts.append(c), **options
+    )
+    assert kept > 0
+    assert counts == [(done, 5) for done in range(kept + 1, 6)]
+    assert (resumed.rows, resumed.transcripts) == (whole.rows, whole.transcripts)
+    assert evaluate_text(failing_after(0), 5, journal=journal, **options).rows == whole.rows
+
+
+def test_a_journal_of_something_else_is_refused_and_left_as_it_is(tmp_path):
+    journal, notes = tmp_path / "journal.jsonl", tmp_path / "notes.txt"
+    evaluate_text(officer, 1, journal=journal)
+    notes.write_text("My notes")
+    for changed in ({"user": "agenda"}, {"suite": "dev"}, {"domains": "taxi"}):
+        with pytest.raises(InputError, match="differs from this evaluation"):
+            evaluate_text(officer, 1, journal=journal, **changed)
+    with pytest.raises(InputError, match="not an evaluation's journal"):
+        evaluate_text(officer, 1, journal=notes)
+    assert notes.read_text() == "My notes"
+
+
+def test_the_wrong_kind_of_agent_is_explained():
+    with pytest.raises(InputError, match="returns a string"):
+        evaluate_text(lambda *_: None, 1)
+    with pytest.raises(InputError, match="not callable"):
+        evaluate_text(object(), 1)
+    with pytest.raises(InputError, match="evaluate_text"):
+        multiwoz_gym.MultiWOZEnv(env_id="MultiWOZText-v1")
