@@ -9,7 +9,6 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.error import ResetNeeded
 
-from multiwoz_gym.domain.acts import thawed
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import reward
 from multiwoz_gym.engines.compiled.valued_turns import ValuedEngine
@@ -195,14 +194,14 @@ class MultiWOZTextEnv(gym.Env[str, str]):
     def _user_turn(self) -> dict[str, Any]:
         dialogue = self._current()
         self._turns.append(TextUtterance("user", dialogue.turns[-1], text=dialogue.user_text))
-        heard, said = ([], *dialogue.turns)[-2:]
-        return {"role": "user", "user_acts": thawed(said), "system_acts": thawed(heard)}
+        heard, said = deepcopy(([], *dialogue.turns)[-2:])
+        return {"role": "user", "user_acts": said, "system_acts": heard}
 
     @property
     def transcript(self) -> Transcript:
         """The dialogue so far, with the user's goal: for people to read, not for agents."""
         dialogue = self._current()
-        parts = (dialogue.goal, TEXT_ENV_ID, self._turns, dialogue.outcome, dialogue.faults)
+        parts: Any = (dialogue.goal, TEXT_ENV_ID, self._turns, dialogue.outcome, dialogue.faults)
         return Transcript(dialogue.dialogue_seed, *deepcopy(parts))
 
     def render(self) -> Any:

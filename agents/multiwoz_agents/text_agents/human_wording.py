@@ -67,7 +67,7 @@ class HumanWording:
         extras = _true_extras(domain, acts, desk)
         values = {**extras, **{slot: value for _, _, slot, value in acts}}
         allowed = {_point("inform", slot, value) for slot, value in extras.items()}
-        sentences = []
+        sentences: list[str] = []
         while needed:
             first = next(iter(needed))
             fitting = [
@@ -145,7 +145,7 @@ def _template(
             text, unworded = said.sub(f"<{slot}>", text), said.sub("_", unworded)
             points.append(("inform", slot))
     is_booking = any(intent == "book" for intent, *_ in own) and domain != "taxi"
-    if is_booking != (("inform", "ref") in points) and is_booking:
+    if is_booking and ("inform", "ref") not in points:
         return None
     if stray.search(unworded) or len(set(points)) < len(points) or not points:
         return None

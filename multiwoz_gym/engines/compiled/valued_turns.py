@@ -56,7 +56,8 @@ class ValuedEngine(CompiledEngine):
         :param goal: A checked goal, or None to draw one.
         """
         orders, silence = np.array([Order.START], np.uint8), np.zeros((1, ACTION_SIZE), np.bool_)
-        self.play(orders, silence, np.array([dialogue_seed], np.uint64), goal and {0: goal})
+        goals = None if goal is None else {0: goal}
+        self.play(orders, silence, np.array([dialogue_seed], np.uint64), goals)
 
     def can_book(self, booking: Booking) -> bool:
         """Return whether a booking succeeds. It stands once `say` is given it.

@@ -320,8 +320,8 @@ class _Listener:
                 slot in told or _LABEL.search(before) or (slot in asked and not is_choice)
             )
             if value == "hotel":  # A guesthouse is called a hotel too.
-                is_borne_out = slot in asked and _IS_A_HOTEL.search(before)
-                is_borne_out = is_borne_out and not re.search("guest ?house", plain)
+                is_stated = _IS_A_HOTEL.search(before) and not re.search("guest ?house", plain)
+                is_borne_out = slot in asked and bool(is_stated)
             if is_borne_out and not _DENIAL.search(before) and not (is_choice and " or " in plain):
                 found.append((at, slot, value))
         return [

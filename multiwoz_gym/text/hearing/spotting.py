@@ -53,8 +53,10 @@ _DISTRICT = re.compile(
     r" (?:city centre|cherry hinton|fen ditton|chesterton|newnham)$|, cambridge$"
 )
 # What is left of these names without "the" or "restaurant" is an everyday word.
-_NO_SHORT_FORM = ("the place", "ask restaurant", "j restaurant", "a and b guest house")
-_NO_SHORT_FORM += ("bridge guest house", "city centre north b and b", "restaurant two two")
+_NO_SHORT_FORM = (
+    *("the place", "ask restaurant", "j restaurant", "a and b guest house"),
+    *("bridge guest house", "city centre north b and b", "restaurant two two"),
+)
 _HOUSE_NUMBER = re.compile(r"(?<![\w:.])\d{1,5}[a-z]? $")
 
 
