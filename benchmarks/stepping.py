@@ -1,7 +1,7 @@
 """Steps a second through each interface. Masks and resets are timed; the policy is not."""
 
 from collections.abc import Callable
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,15 @@ from multiwoz_gym.domain.spaces import to_legal_acts
 Policy = Callable[[Any, Any], Any]
 
 POLICIES = ("rules", "ppo-bc", "dense")
-_WARM_UP_STEPS = 30  # Until then a batch's dialogues are in step with one another.
+WARM_UP_STEPS = 15
+"""Until then a batch's dialogues are in step with one another."""
 
 
 def make_policy(name: str) -> Policy:
-    """`dense` flips a coin for each allowed act."""
+    """Return a function from observations and masks to actions.
+
+    :param name: An agent's name, or `dense`, which flips a coin for each allowed act.
+    """
     if name == "dense":
         rng = np.random.default_rng(0)
         return lambda _, masks: (
@@ -26,48 +30,49 @@ def make_policy(name: str) -> Policy:
     return lambda seen, masks: agent.predict(seen, action_masks=masks, deterministic=True)[0]
 
 
-def single_rate(env: Any, policy: Policy, seconds: float) -> float:
-    observation, _ = env.reset(seed=1)
-    masks = env.action_masks()
+class Stepper:
+    """A policy that plays in an environment, and goes on from one sample to the next.
 
-    def advance(action: Any) -> tuple[Any, Any]:
-        observation, _, terminated, _, _ = env.step(action)
-        if terminated:
-            observation, _ = env.reset()
-        return observation, env.action_masks()
+    :param env: A single environment, or a vector one of either kind with same-step autoreset, so
+        that every step is a real one.
+    :param policy: What chooses the actions.
+    :param threads: How many threads the environment uses. One is timed by its CPU time, which
+        other processes disturb less, and several are timed by the wall clock.
+    """
 
-    return _rate(advance, policy, observation, masks, seconds)
+    def __init__(self, env: Any, policy: Policy, threads: int = 1) -> None:
+        self.env, self.policy = env, policy
+        self._clock = thread_time if threads == 1 else perf_counter
+        self._is_single = not hasattr(env, "num_envs")
+        self._seen = env.reset() if hasattr(env, "env_method") else env.reset(seed=1)[0]
+        self._masks = env.action_masks()
+        for _ in range(WARM_UP_STEPS):
+            self.advance(self.choose())
 
+    def choose(self) -> Any:
+        """Return the policy's next actions."""
+        return self.policy(self._seen, self._masks)
 
-def vector_rate(envs: Any, policy: Policy, seconds: float) -> float:
-    """For Gymnasium's interface, with same-step autoreset so that every step is a real one."""
-    observations, _ = envs.reset(seed=1)
+    def advance(self, actions: Any) -> None:
+        """Take a step, and ask for the next masks.
 
-    def advance(actions: Any) -> tuple[Any, Any]:
-        return envs.step(actions)[0], envs.action_masks()
+        :param actions: What `choose` returned.
+        """
+        self._seen, _, terminated, *_ = self.env.step(actions)
+        if self._is_single and terminated:
+            self._seen, _ = self.env.reset()
+        self._masks = self.env.action_masks()
 
-    return envs.num_envs * _rate(advance, policy, observations, envs.action_masks(), seconds)
+    def rate(self, seconds: float) -> float:
+        """Return the steps a second, counting each environment's.
 
-
-def sb3_rate(envs: Any, policy: Policy, seconds: float) -> float:
-    observations = envs.reset()
-
-    def advance(actions: Any) -> tuple[Any, Any]:
-        return envs.step(actions)[0], envs.env_method("action_masks")
-
-    return envs.num_envs * _rate(advance, policy, observations, envs.action_masks(), seconds)
-
-
-def _rate(
-    advance: Callable[[Any], tuple[Any, Any]], policy: Policy, seen: Any, masks: Any, seconds: float
-) -> float:
-    for _ in range(_WARM_UP_STEPS):
-        seen, masks = advance(policy(seen, masks))
-    calls, spent, deadline = 0, 0.0, perf_counter() + seconds
-    while perf_counter() < deadline:
-        action = policy(seen, masks)
-        began = perf_counter()
-        seen, masks = advance(action)
-        spent += perf_counter() - began
-        calls += 1
-    return calls / spent
+        :param seconds: How long to play, the policy's time included.
+        """
+        calls, spent, deadline = 0, 0.0, perf_counter() + seconds
+        while perf_counter() < deadline:
+            actions = self.choose()
+            began = self._clock()
+            self.advance(actions)
+            spent += self._clock() - began
+            calls += 1
+        return calls * (1 if self._is_single else self.env.num_envs) / spent

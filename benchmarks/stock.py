@@ -15,6 +15,13 @@ from multiwoz_gym.domain.spaces import to_action_masks
 from multiwoz_gym.engines.convlab.loader import Release, drawing_from
 from multiwoz_gym.seeds import Stream
 
+CONVLAB_3_FACTOR = 1.18
+"""How many times faster than `StockEnv` a full install of ConvLab-3 at 2a168fc ran beside it.
+
+The release lacks the database class that ConvLab-3's vectoriser uses, so its older one stands in.
+The benchmark multiplies the rate of `StockEnv` by this factor.
+"""
+
 
 def _stock_release() -> Release:
     slow = {"copy": copy, "fuzzywuzzy": SimpleNamespace(fuzz=None)}
@@ -103,16 +110,25 @@ class StockEnv:
         self.stream = Stream(0)
 
     def reset(self, seed: int | None = None) -> tuple[NDArray[Any], dict[str, Any]]:
+        """Start a dialogue, and return its first observation.
+
+        :param seed: Ignored: every instance plays the same goals.
+        """
         with drawing_from(self.stream):
             return self._observe(self.environment.reset()), {}
 
     def step(self, action: NDArray[Any]) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        """Play a turn, and return Gymnasium's five values.
+
+        :param action: A 0 or a 1 for each act.
+        """
         with drawing_from(self.stream):
             acts = self.vectorizer.action_devectorize(action * self.legal_acts)
             state, reward, terminated = self.environment.step(acts)
             return self._observe(state), reward, terminated, False, {}
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Return the mask as sb3-contrib wants it."""
         return to_action_masks(self.legal_acts)
 
     def _observe(self, state: dict[str, Any]) -> NDArray[np.float32]:

@@ -12,7 +12,7 @@ from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.acts import checked_action, thawed
 from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goals import checked_goal
-from multiwoz_gym.domain.outcome import STATUS, outcome_dict, reward
+from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import (
     GoalSource,
@@ -118,7 +118,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self._legal_acts = np.zeros(spaces.ACTION_SIZE, np.bool_)
         self._exchanges: list[Exchange] = []
         self._outcome: dict[str, Any] | None = None
-        self._status = np.zeros(1, STATUS)
+        self._result = StepResult.allocate(1)  # Every step fills it, and callers get copies.
         self._lines_shown = 0
 
     def reset(
@@ -138,16 +138,16 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
             super().reset(seed=checked_seed(seed))
             self._seeds.restart(0, int(seed))
         if dialogue_seed is None:
-            if not self._seeds.upcoming.item():
+            if not self._seeds.states.item():
                 self._seeds.restart(0, int(self.np_random.integers(2**63)))
             dialogue_seed = self._seeds.take(0)
         seeds = np.array([dialogue_seed], np.uint64)
-        result = self._engine.play(_START, _NO_ACTION, seeds, goals)
+        result = self._engine.play(_START, _NO_ACTION, seeds, goals, out=self._result)
         self._dialogue_seed, self._exchanges, self._outcome = seeds, [], None
         self._lines_shown = 0
         info = self._record(result, dropped_acts=0)
         info.update(goal=self._engine.goal(0), dialogue_seed=dialogue_seed)
-        return result.observations[0], info
+        return result.observations[0].copy(), info
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Say the chosen acts, and return the user's reply as Gymnasium's five values.
@@ -157,17 +157,15 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self._require_reset()
         if self._outcome is not None:
             raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
-        result = self._engine.play(_STEP, checked_action(action)[None], self._dialogue_seed)
+        chosen = checked_action(action)[None]
+        result = self._engine.play(_STEP, chosen, self._dialogue_seed, out=self._result)
         status: Any = result.status.item(0)  # As one tuple: reading field by field is slow.
-        _, acts_said, dropped_acts, terminated, *_, outcome = status
-        self._status = result.status
+        _, _, dropped_acts, terminated, *_, outcome = status
         self._outcome = outcome_dict(outcome) if terminated else None
         info = self._record(result, dropped_acts)
         if self._outcome is not None:
             info.update(is_success=self._outcome[self.options.success], outcome=dict(self._outcome))
-        success = info.get("is_success", False)
-        earned = float(reward(terminated, success, acts_said, self.options.act_penalty))
-        return result.observations[0], earned, terminated, False, info
+        return result.observations[0].copy(), result.rewards.item(), terminated, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Return the mask as sb3-contrib wants it: for each act, whether it may be off, then on."""
@@ -192,7 +190,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         for exchange in self._exchanges:
             transcript.add(exchange)
         if self._outcome is not None:
-            transcript.finish(self._status[0])
+            transcript.finish(self._result.status[0].copy())
         return transcript
 
     def render(self) -> Any:

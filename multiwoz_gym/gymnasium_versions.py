@@ -1,5 +1,7 @@
 """Where the vector environments of Gymnasium 0.29 and 1.x differ."""
 
+from collections.abc import Callable, Iterator, MutableMapping
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -12,6 +14,7 @@ from multiwoz_gym.engines.protocol import StepResult
 
 _BEFORE_1 = gym.__version__.startswith("0.")
 _VECTOR: Any = gym.vector
+_MAPPING: Any = MutableMapping  # Its methods, unlike those of `dict`, read through `__getitem__`.
 
 DEFAULT_AUTORESET = "same_step" if _BEFORE_1 else "next_step"
 
@@ -79,33 +82,77 @@ def outcome_info(
     return {"is_success": successes, "_is_success": ended, "outcome": outcome, "_outcome": ended}
 
 
-def final_info(result: StepResult, ended: NDArray[np.bool_], success: str) -> dict[str, Any]:
-    """Return the `info` entries about dialogues that a step has both ended and replaced.
+def with_final_info(info: dict[str, Any], result: StepResult, success: str) -> dict[str, Any]:
+    """Return `info` with the entries about dialogues that a step has both ended and replaced.
 
+    :param info: The step's other entries.
     :param result: What the engine returned for the step.
-    :param ended: Which dialogues have ended.
     :param success: The verdict that `is_success` goes by.
     """
-    if not len(indices := ended.nonzero()[0]):
-        return {}
-    finals, outcomes = result.final_observations[indices], result.status["outcome"]
-    observations: Any
-    infos: Any
+    ended, outcomes = info["_outcome"], result.status["outcome"]
+    if not ended.any():
+        return info
     if _BEFORE_1:
-        key, (observations, infos) = "final_observation", np.empty((2, len(ended)), object)
-        observations[indices] = np.fromiter(finals, object, len(indices))
-        successes = outcomes[success][indices].tolist()
-        infos[indices] = [
-            {"is_success": is_success, "outcome": outcome}
-            for is_success, outcome in zip(successes, outcomes[indices], strict=True)
-        ]
-    else:
-        # An array of objects would stop `NumpyToTorch`.
-        key, observations, infos = (
-            "final_obs",
-            result.final_observations,
-            outcome_info(outcomes, ended, success),
+        # It keeps only what it needs, so that the memory of the observations can be used again.
+        kept = StepResult.allocate(0, result.observations.dtype)._replace(
+            final_bytes=result.final_bytes
         )
-        observations.fill(0)
-        observations[indices] = finals
-    return {key: observations, f"_{key}": ended, "final_info": infos, "_final_info": ended}
+        return _LazyInfo(
+            info,
+            final_observation=_Later(_as_objects, kept.final_observations, ended),
+            _final_observation=ended,
+            final_info=_Later(_as_objects, partial(_final_infos, outcomes, success), ended),
+            _final_info=ended,
+        )
+    # An array of objects would stop `NumpyToTorch`.
+    observations = np.zeros(result.observations.shape, result.observations.dtype)
+    observations[ended] = result.final_observations(ended.nonzero()[0])
+    infos = outcome_info(outcomes, ended, success)
+    return info | {
+        "final_obs": observations,
+        "_final_obs": ended,
+        "final_info": infos,
+        "_final_info": ended,
+    }
+
+
+def _as_objects(make: Callable[[Any], Any], ended: NDArray[np.bool_]) -> NDArray[np.object_]:
+    objects, indices = np.empty(len(ended), object), ended.nonzero()[0]
+    objects[indices] = np.fromiter(make(indices), object, len(indices))
+    return objects
+
+
+def _final_infos(outcomes: NDArray[np.void], success: str, indices: Any) -> list[dict[str, Any]]:
+    pairs = zip(outcomes[success][indices].tolist(), outcomes[indices], strict=True)
+    return [{"is_success": is_success, "outcome": outcome} for is_success, outcome in pairs]
+
+
+class _Later(partial[Any]):
+    """An entry of a `_LazyInfo` that nobody has read yet."""
+
+
+class _LazyInfo(_MAPPING, dict[str, Any]):
+    """A dictionary that makes its `_Later` entries when they are first read.
+
+    Gymnasium 0.29 wants Python objects for each dialogue that has ended. Making them is slow, only
+    one thread can do it, and few callers read them. Its wrappers insist on a `dict`.
+    """
+
+    __setitem__, __delitem__, __len__ = dict.__setitem__, dict.__delitem__, dict.__len__
+    __contains__ = dict.__contains__
+
+    def __getitem__(self, key: str) -> Any:
+        value = dict.__getitem__(self, key)
+        if isinstance(value, _Later):
+            self[key] = value = value()
+        return value
+
+    def __iter__(self) -> Iterator[str]:
+        # Overriding this also makes `dict(info)`, `copy` and `|` read through `__getitem__`.
+        return dict.__iter__(self)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)

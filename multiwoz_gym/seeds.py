@@ -26,7 +26,7 @@ _64_BITS = 2**64 - 1
 SUITE_SIZE = 1_000_000_000
 SUITE_STARTS = {"dev": 1_000_000_000, "test": 2_000_000_000}
 # Drawn seeds have this bit set, so they miss the suites, and no higher one, so they fit an int64.
-_DRAWN = 1 << 62
+DRAWN = 1 << 62
 
 
 class Salts(NamedTuple):
@@ -118,17 +118,18 @@ def drawn_seed(sequence: Bits, position: Bits) -> Bits:
     :param sequence: The seed that was passed to `reset`.
     :param position: How many dialogues came before this one.
     """
-    return mix(mix(sequence) + position * GAMMA) >> 2 | _DRAWN
+    return mix(mix(sequence) + position * GAMMA) >> 2 | DRAWN
 
 
 class SeedSequences:
     """The dialogue seeds that each environment of a batch plays, one after another.
 
-    :param size: The number of environments. `upcoming` is 0 until `restart` is called.
+    :param size: The number of environments. Each needs a `restart` before its first `take`.
     """
 
     def __init__(self, size: int) -> None:
-        self._starts, self._positions, self.upcoming = (np.zeros(size, np.uint64) for _ in range(3))
+        self.states = np.zeros(size, np.uint64)
+        """The state of each environment's generator, which is 0 before its first `restart`."""
 
     def restart(self, where: Any, starts: Bits) -> None:
         """Begin new sequences.
@@ -136,20 +137,17 @@ class SeedSequences:
         :param where: The index of an environment, or several as NumPy takes them.
         :param starts: The seed that each of them is reset with.
         """
-        self._starts[where], self._positions[where] = starts, 0
-        self.upcoming[where] = drawn_seed(starts, 0)
+        self.states[where] = mix(starts)
 
     def take(self, where: Any) -> Bits:
-        """Return the upcoming dialogue seeds of some environments, and move past them.
+        """Return the next dialogue seeds of some environments, and move past them.
 
         :param where: The index of an environment, or an array of indices.
         """
         # For one environment, Python's own integers are ten times faster than NumPy's.
-        read: Any = np.ndarray.item if isinstance(where, int) else np.ndarray.take
-        seeds = read(self.upcoming, where)
-        self._positions[where] = positions = read(self._positions, where) + 1
-        self.upcoming[where] = drawn_seed(read(self._starts, where), positions)
-        return seeds
+        states: Bits = self.states.item(where) if isinstance(where, int) else self.states[where]
+        self.states[where] = (states + GAMMA) & _64_BITS
+        return mix(states) >> 2 | DRAWN
 
 
 def suite_seeds(suite: str, dialogues: int) -> NDArray[np.uint64]:

@@ -1,13 +1,14 @@
 """The Gymnasium vector environment."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.database import DialogueState
@@ -15,7 +16,12 @@ from multiwoz_gym.engines.batch import DialogueBatch
 from multiwoz_gym.engines.options import GoalSource, UserChoice
 from multiwoz_gym.engines.protocol import StepResult
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.gymnasium_versions import DEFAULT_AUTORESET, VectorEnv, final_info, outcome_info
+from multiwoz_gym.gymnasium_versions import (
+    DEFAULT_AUTORESET,
+    VectorEnv,
+    outcome_info,
+    with_final_info,
+)
 from multiwoz_gym.parts import Channel, Tracker
 
 Flags = NDArray[np.bool_]
@@ -44,6 +50,8 @@ class MultiWOZVectorEnv(VectorEnv):
         `"disabled"`, or Gymnasium's `AutoresetMode`. The default is the installed Gymnasium's.
     :param threads: How many threads share a step; by default one for each 512 environments, up to
         the number of cores. Results do not depend on it.
+    :param observation_dtype: `numpy.float32`, or `numpy.uint8` for the same 0s and 1s in a quarter
+        of the memory. Bytes are refused on v1 with noise, whose observations hold confidences.
     :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
     :param engine: `"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes
         faster. The default is `"compiled"` on v0, and v1 has only `"compiled"`.
@@ -67,6 +75,7 @@ class MultiWOZVectorEnv(VectorEnv):
         *,
         autoreset_mode: str | Enum | None = None,
         threads: int | None = None,
+        observation_dtype: DTypeLike = np.float32,
         env_id: str = "MultiWOZ-v0",
         engine: str | None = None,
         act_penalty: float = 0.0,
@@ -90,6 +99,7 @@ class MultiWOZVectorEnv(VectorEnv):
             same_step=mode == "same_step",
             autoreset=mode != "disabled",
             threads=threads,
+            observation_dtype=observation_dtype,
             env_id=env_id,
             engine=engine,
             act_penalty=act_penalty,
@@ -101,12 +111,14 @@ class MultiWOZVectorEnv(VectorEnv):
             channel=channel,
         )
         self.options = self._batch.options
-        self._observations: NDArray[np.float32] | None = None
-        super().__init__(num_envs, spaces.observation_space(), spaces.action_space(), mode)
+        self._observations: NDArray[Any] | None = None
+        dtype = self._batch.observation_dtype.type
+        observation_space = gym.spaces.Box(0, 1, (spaces.OBSERVATION_SIZE,), dtype)
+        super().__init__(num_envs, observation_space, spaces.action_space(), mode)
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+    ) -> tuple[NDArray[Any], dict[str, Any]]:
         """Start new dialogues, and return the observations of all environments with their info.
 
         :param seed: Environment `i` is seeded `seed + i`, or `seed[i]` if this is a list. The first
@@ -126,18 +138,21 @@ class MultiWOZVectorEnv(VectorEnv):
         return result.observations, self._record(result)
 
     def step(
-        self, actions: ArrayLike
-    ) -> tuple[NDArray[np.float32], NDArray[np.float64], Flags, Flags, dict[str, Any]]:
+        self, actions: ArrayLike, *, out: Mapping[str, NDArray[Any]] | None = None
+    ) -> tuple[NDArray[Any], NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         """Play one turn of every dialogue, and return Gymnasium's five values as new arrays.
 
         :param actions: A row of 0s and 1s for each environment.
+        :param out: Arrays of your own to fill and return instead of new ones, under any of the keys
+            `observations`, `rewards`, `terminated`, `legal_acts` and `action_masks`. Each must be
+            C-contiguous, with the shape and the type of the array that it stands for.
         """
-        result, rewards = self._batch.step(actions)
-        ended = result.status["terminated"].copy()
+        result = self._batch.step(actions, out)
         info = self._record(result)
         if self._batch.same_step:
-            info.update(final_info(result, ended, self.options.success))
-        return result.observations, rewards, ended.copy(), np.zeros(len(ended), np.bool_), info
+            info = with_final_info(info, result, self.options.success)
+        truncated = np.zeros(self.num_envs, np.bool_)
+        return result.observations, result.rewards, result.terminated, truncated, info
 
     def action_masks(self) -> Flags:
         """Return sb3-contrib's mask for each environment, as one `(num_envs, 416)` array."""
@@ -205,5 +220,5 @@ class MultiWOZVectorEnv(VectorEnv):
             "_acts_said": everywhere,
             "dropped_acts": status["dropped_acts"],
             "_dropped_acts": everywhere,
-            **outcome_info(status["outcome"], status["terminated"], self.options.success),
+            **outcome_info(status["outcome"], result.terminated.copy(), self.options.success),
         }

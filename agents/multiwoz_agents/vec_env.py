@@ -152,15 +152,15 @@ class MultiWOZVecEnv(BatchedVecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         """Play those turns, and replace each dialogue that they end."""
-        turn, rewards = self.batch.step(self._actions)
+        turn = self.batch.step(self._actions)
         self.status = status = turn.status
-        dones = status["terminated"].copy()
+        rewards, dones = turn.rewards, turn.terminated
         self._returns += rewards
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         ended, elapsed = dones.nonzero()[0], time.time() - self._began
         for index, observation, outcome, earned, turns in zip(
             ended.tolist(),
-            turn.final_observations[ended],
+            turn.final_observations(ended),
             map(outcome_dict, status["outcome"][ended].tolist()),
             self._returns[ended].tolist(),
             status["turn"][ended].tolist(),

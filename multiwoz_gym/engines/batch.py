@@ -7,19 +7,22 @@ from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from multiwoz_gym.domain.acts import checked_action
 from multiwoz_gym.domain.goals import checked_goal
-from multiwoz_gym.domain.outcome import reward
 from multiwoz_gym.domain.spaces import ACTION_SIZE, to_action_masks
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import checked_count, checked_options, checked_reset_options
 from multiwoz_gym.engines.protocol import Order, StepResult
+from multiwoz_gym.engines.recycling import Recycler
+from multiwoz_gym.engines.threads import run_in_shares
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.seeds import SeedSequences, checked_seed
 
 MAX_ENVIRONMENTS = 2**20
+_OUTPUTS = ("observations", "rewards", "terminated", "legal_acts", "action_masks")
+_BYTES_PER_THREAD = 2**20  # A thread takes longer to wake than to check fewer bytes of actions.
 
 
 class DialogueBatch:
@@ -30,6 +33,7 @@ class DialogueBatch:
     :param engine: The name of the engine; by default `compiled`.
     :param threads: How many threads share a step. By default the engine chooses.
     :param autoreset: If false, only `reset` replaces a dialogue, and `same_step` must be false.
+    :param observation_dtype: `float32`, or `uint8` where observations hold only 0s and 1s.
     :param options: The other arguments of `MultiWOZEnv`.
     """
 
@@ -40,19 +44,25 @@ class DialogueBatch:
         engine: str | None = None,
         threads: int | None = None,
         autoreset: bool = True,
+        observation_dtype: DTypeLike = np.float32,
         **options: Any,
     ) -> None:
         self.size = checked_count(size, "num_envs", MAX_ENVIRONMENTS)
         self.same_step, self.autoreset = same_step, autoreset
         self.options = checked_options(default_engine="compiled", engine=engine, **options)
         self.options.warn_of_left_out()
+        self.observation_dtype = self._checked_dtype(observation_dtype)
         threads = None if threads is None else checked_count(threads, "threads", 1024)
         self.engine = make_engine(self.options, self.size, threads)
         self.dialogue_seeds = np.zeros(size, np.uint64)
         self._seeds = SeedSequences(size)
         self._seed(secrets.randbits(63), slice(None))
         self._orders = np.zeros(size, np.uint8)
-        self._legal_acts: NDArray[np.bool_] | None = None
+        self._recycler = Recycler()
+        self._has_begun = False
+        # Once a caller has asked for sb3-contrib's masks, each step writes them as it goes.
+        self._wants_masks = False
+        self._unclaimed_masks: NDArray[np.bool_] | None = None
 
     def reset(
         self, seed: Any = None, options: Mapping[str, Any] | None = None, mask: Any = None
@@ -83,17 +93,19 @@ class DialogueBatch:
             self.dialogue_seeds[i] = given
         orders = np.where(starting, np.uint8(Order.START), np.uint8(Order.WAIT))
         silence = np.zeros((self.size, ACTION_SIZE), np.bool_)
-        result = self.engine.play(orders, silence, self.dialogue_seeds, chosen_goals)
+        result = StepResult.allocate(self.size, self.observation_dtype, empty=self._recycler.empty)
+        self.engine.play(orders, silence, self.dialogue_seeds, chosen_goals, out=result)
         self._orders[starting] = Order.STEP_AND_RESTART if self.same_step else Order.STEP
-        if self._legal_acts is not None:
-            result.legal_acts[~starting] = self._legal_acts[~starting]
-        self._legal_acts = result.legal_acts.copy()
+        self._has_begun, self._unclaimed_masks = True, None
+        if not starting.all():
+            result.legal_acts[:] = self.engine.legal_acts()
         return result
 
-    def step(self, actions: ArrayLike) -> tuple[StepResult, NDArray[np.float64]]:
-        """Play one turn of every dialogue, and return its result and its rewards.
+    def step(self, actions: ArrayLike, out: Mapping[str, NDArray[Any]] | None = None) -> StepResult:
+        """Play one turn of every dialogue.
 
         :param actions: A row of 0s and 1s for each environment.
+        :param out: The caller's own arrays, by the names of the result's fields that they replace.
         """
         self._require_reset()
         if not self.autoreset and (ended := self._orders == Order.START.value).any():
@@ -101,30 +113,54 @@ class DialogueBatch:
                 f"Dialogue {ended.argmax()} has ended, and autoreset is disabled. "
                 "Call reset(options={'reset_mask': terminated}) first."
             )
-        chosen = checked_action(actions, (self.size, ACTION_SIZE))
-        result = self.engine.play(self._orders, chosen, self._seeds.upcoming)
-        status = result.status
-        ended, succeeded = status["terminated"], status["outcome"][self.options.success]
-        rewards = reward(ended, succeeded, status["acts_said"], self.options.act_penalty)
-        if self.same_step:
-            started = ended.nonzero()[0]
-        else:
-            started = (self._orders == Order.START.value).nonzero()[0]
-            rewards[started] = 0.0
-            self._orders = np.where(ended, np.uint8(Order.START), np.uint8(Order.STEP))
-        if len(started):
-            self.dialogue_seeds[started] = self._seeds.take(started)
-        self._legal_acts = result.legal_acts.copy()
-        return result, rewards
+        chosen = self._checked_actions(actions)
+        with_masks = self._wants_masks or (out is not None and "action_masks" in out)
+        result = StepResult.allocate(
+            self.size, self.observation_dtype, with_masks, self._recycler.empty
+        )
+        masks = result.action_masks
+        if out is not None:
+            result = _with_outputs(result, out)
+        self.engine.play(self._orders, chosen, self.dialogue_seeds, None, self._seeds, result)
+        if not self.same_step:
+            self._orders = Order.STEP.value - result.terminated.view(np.uint8)  # `START` if ended.
+        self._unclaimed_masks = masks if with_masks and result.action_masks is masks else None
+        return result
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Return sb3-contrib's mask for each environment."""
-        return to_action_masks(self._require_reset())
+        """Return sb3-contrib's mask for each environment, as a new array."""
+        self._require_reset()
+        masks, self._unclaimed_masks, self._wants_masks = self._unclaimed_masks, None, True
+        return to_action_masks(self.engine.legal_acts()) if masks is None else masks
 
-    def _require_reset(self) -> NDArray[np.bool_]:
-        if self._legal_acts is None:
+    def _require_reset(self) -> None:
+        if not self._has_begun:
             raise ResetNeeded("No dialogue has begun. Call reset() first.")
-        return self._legal_acts
+
+    def _checked_dtype(self, dtype: DTypeLike) -> np.dtype[Any]:
+        try:
+            name = np.dtype(dtype).name
+        except TypeError:
+            name = ""
+        if name not in ("float32", "uint8"):
+            raise InputError(f"observation_dtype is numpy.float32 or numpy.uint8, not {dtype!r}.")
+        if name == "uint8" and self.options.is_v1 and self.options.error_rate:
+            raise InputError(
+                "With noise, v1's observations hold confidences between 0 and 1, which uint8 "
+                "would lose. Leave observation_dtype at float32."
+            )
+        return np.dtype(name)
+
+    def _checked_actions(self, actions: ArrayLike) -> NDArray[np.bool_]:
+        """What `checked_action` returns, but with fewer passes, which the threads share."""
+        given, shape = np.asarray(actions), (self.size, ACTION_SIZE)
+        if given.shape != shape or given.dtype.kind not in "iuf":
+            return checked_action(given, shape)
+        given = np.ascontiguousarray(given)
+        chosen = given.view(np.bool_) if given.itemsize == 1 else self._recycler.empty(shape, bool)
+        threads = min(self.engine.threads, given.nbytes // _BYTES_PER_THREAD) or 1
+        run_in_shares(_check_rows, self.size, threads, (given, chosen))
+        return chosen
 
     def _checked_mask(self, mask: Any) -> NDArray[np.bool_]:
         starting = np.asarray(mask)
@@ -144,3 +180,29 @@ class DialogueBatch:
         if not isinstance(given, list | tuple | range | np.ndarray) or len(given) != self.size:
             raise InputError(f"Give {name} as a list of {self.size}, one for each environment.")
         return ((i, entry) for i, entry in enumerate(given) if entry is not None and wanted[i])
+
+
+def _check_rows(first: int, end: int, given: NDArray[Any], chosen: NDArray[np.bool_]) -> None:
+    """Refuse numbers other than 0 and 1. Those wider than a byte are copied into `chosen`."""
+    rows = given[first:end]
+    if rows.itemsize == 1:
+        is_valid = rows.view(np.uint8).max() <= 1
+    else:
+        is_valid = (np.equal(rows, 1, out=chosen[first:end]) | (rows == 0)).all()
+    if not is_valid:
+        checked_action(rows, rows.shape)
+
+
+def _with_outputs(result: StepResult, out: Mapping[str, NDArray[Any]]) -> StepResult:
+    """The kernel checks no bounds, so a caller's array must be just like the one it replaces."""
+    if not isinstance(out, Mapping) or not out.keys() <= set(_OUTPUTS):
+        raise InputError(f"Give out as a dictionary with any of the keys {', '.join(_OUTPUTS)}.")
+    for name, array in out.items():
+        own = getattr(result, name)
+        fits = type(array) is np.ndarray and (array.shape, array.dtype) == (own.shape, own.dtype)
+        if not (fits and array.flags.carray):
+            raise InputError(
+                f"out[{name!r}] must be a writable, C-contiguous NumPy array of {own.dtype} with "
+                f"the shape {own.shape}."
+            )
+    return result._replace(**out)

@@ -1,54 +1,89 @@
 """What both engines do: play a batch of dialogues, each as it is ordered to."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from multiwoz_gym.domain.acts import FrozenActs
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import BeliefState
 from multiwoz_gym.domain.outcome import STATUS
 from multiwoz_gym.domain.spaces import ACTION_SIZE, OBSERVATION_SIZE
+from multiwoz_gym.seeds import SeedSequences
+
+CERTAIN = 255
+"""Confidences are whole numbers up to this, so that a byte holds one exactly."""
 
 
 class Order(IntEnum):
     """What an engine is to do with one dialogue."""
 
     WAIT = 0
-    """Do nothing; the dialogue's rows of the result mean nothing."""
+    """Do nothing; the dialogue's observation and masks in the result mean nothing."""
     START = 1
+    """Start a dialogue, and let the user open."""
     STEP = 2
+    """Say the action, and let the user reply."""
     STEP_AND_RESTART = 3
     """Step, and if that ends the dialogue, start the next at once."""
 
 
 class StepResult(NamedTuple):
-    """New arrays, with a row for each dialogue."""
+    """The arrays that an engine fills, with a row for each dialogue."""
 
-    observations: NDArray[np.float32]
-    """What the system sees next."""
+    observations: NDArray[Any]
+    """What the system sees next, as `float32` or as `uint8`."""
     legal_acts: NDArray[np.bool_]
     """Whether each act is allowed next."""
+    action_masks: NDArray[np.bool_]
+    """The same as sb3-contrib wants it. If this array has no rows, nothing is written."""
     status: NDArray[np.void]
     """The `STATUS` record of the step."""
-    final_observations: NDArray[np.float32]
-    """Written only for a dialogue that ended under `STEP_AND_RESTART`."""
+    rewards: NDArray[np.float64]
+    """What the step earned, or 0 for a dialogue that took no step."""
+    terminated: NDArray[np.bool_]
+    """Whether the step ended the dialogue."""
+    final_bytes: NDArray[np.uint8]
+    """What `final_observations` reads: 0, 1, or a confidence out of `CERTAIN`."""
 
     @classmethod
-    def allocate(cls, size: int) -> "StepResult":
+    def allocate(
+        cls,
+        size: int,
+        observation_dtype: DTypeLike = np.float32,
+        with_action_masks: bool = False,
+        empty: Callable[[tuple[int, ...], Any], NDArray[Any]] = np.empty,
+    ) -> "StepResult":
         """Return arrays for an engine to fill.
 
         :param size: The number of dialogues.
+        :param observation_dtype: `float32` or `uint8`.
+        :param with_action_masks: Whether `action_masks` is to be filled too.
+        :param empty: Makes an array from a shape and a type.
         """
         return cls(
-            np.empty((size, OBSERVATION_SIZE), np.float32),
-            np.empty((size, ACTION_SIZE), np.bool_),
-            np.zeros(size, STATUS),
-            np.empty((size, OBSERVATION_SIZE), np.float32),
+            empty((size, OBSERVATION_SIZE), observation_dtype),
+            empty((size, ACTION_SIZE), np.bool_),
+            empty((size if with_action_masks else 0, 2 * ACTION_SIZE), np.bool_),
+            empty((size,), STATUS),
+            empty((size,), np.float64),
+            empty((size,), np.bool_),
+            empty((size, OBSERVATION_SIZE), np.uint8),
         )
+
+    def final_observations(self, indices: NDArray[np.intp]) -> NDArray[Any]:
+        """Return the last observations of dialogues that ended under `STEP_AND_RESTART`.
+
+        :param indices: Their places in the batch.
+        """
+        rows = self.final_bytes[indices]
+        observations = rows.astype(self.observations.dtype, copy=False)
+        if rows.max(initial=0) > 1:
+            np.divide(observations, CERTAIN, out=observations, where=rows > 1)
+        return observations
 
 
 class Exchange(NamedTuple):
@@ -65,12 +100,17 @@ class Exchange(NamedTuple):
 class Engine(Protocol):
     """A batch of dialogues. The same seeds and actions give the same episodes on every engine."""
 
+    threads: int
+    """How many threads share a step."""
+
     def play(
         self,
         orders: NDArray[np.uint8],
         actions: NDArray[np.bool_],
         dialogue_seeds: NDArray[np.uint64],
         goals: Mapping[int, Goal] | None = None,
+        sequences: SeedSequences | None = None,
+        out: StepResult | None = None,
     ) -> StepResult:
         """Carry out each dialogue's order, and return the observations, masks and statuses.
 
@@ -78,7 +118,13 @@ class Engine(Protocol):
         :param actions: A row of chosen acts for each dialogue.
         :param dialogue_seeds: The seed that each dialogue takes if it starts.
         :param goals: Goals for dialogues that start, by their place. The others draw theirs.
+        :param sequences: If given, a dialogue that starts takes the next seed of its sequence
+            instead, and writes it into `dialogue_seeds`.
+        :param out: The arrays to fill and return; by default new ones.
         """
+
+    def legal_acts(self) -> NDArray[np.bool_]:
+        """Return whether each act is allowed in each dialogue, as a new array."""
 
     def goal(self, index: int) -> Goal:
         """Return a copy of a dialogue's goal.

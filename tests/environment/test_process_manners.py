@@ -15,6 +15,7 @@ from playing import ACTS, ENGINES
 import multiwoz_gym
 from multiwoz_gym.engines.compiled import tables
 from multiwoz_gym.engines.compiled.layout import DIALOGUE
+from multiwoz_gym.engines.protocol import StepResult
 
 FUZZER = Path(__file__).parents[1] / "support/fuzzing.py"
 long = pytest.mark.long
@@ -110,7 +111,7 @@ def test_memory_stays_flat(engine, size, steps, peak_bytes):
 
 
 def test_a_compiled_dialogue_takes_under_10_kb_with_its_observation_and_mask():
-    assert DIALOGUE.itemsize + 2 * 361 * 4 + 2 * 208 < 10_000
+    assert DIALOGUE.itemsize + sum(array.nbytes for array in StepResult.allocate(1)) < 10_000
 
 
 def test_damaged_tables_are_built_again(tmp_path, monkeypatch):

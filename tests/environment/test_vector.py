@@ -1,5 +1,6 @@
 import copy
 import multiprocessing
+import operator
 import pickle
 
 import gymnasium as gym
@@ -236,3 +237,138 @@ def test_numpy_to_torch_converts_every_step(mode):
         *_, info = envs.step(torch.zeros((4, ACTS)))
     assert info["turn"].tolist() == [20] * 4
     assert isinstance(info["outcome"]["inform_f1"], torch.Tensor)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_byte_observations_hold_the_same_numbers(engine):
+    options = {"engine": engine, "autoreset": "same_step", "error_rate": 0.1}
+    envs = MultiWOZVectorEnv(5, observation_dtype=np.uint8, **options)
+    played = run(envs)
+    assert_same(played, run(MultiWOZVectorEnv(5, **options)))
+    assert played[0].dtype == envs.single_observation_space.dtype == np.uint8
+    envs.reset(seed=0)
+    for _ in range(20):
+        *_, info = envs.step(np.zeros((5, ACTS)))
+    assert envs.single_observation_space.contains(info[FINAL_OBSERVATION][0])
+
+
+def test_observations_that_a_type_cannot_hold_are_refused():
+    with pytest.raises(InputError, match="confidences"):
+        MultiWOZVectorEnv(2, env_id="MultiWOZNoisy-v1", observation_dtype=np.uint8)
+    for dtype in (np.float64, None, "bytes please"):
+        with pytest.raises(InputError, match="observation_dtype"):
+            MultiWOZVectorEnv(2, observation_dtype=dtype)
+
+
+def test_final_observations_keep_their_confidences():
+    options = {"env_id": "MultiWOZNoisy-v1"}
+    envs, single = MultiWOZVectorEnv(1, autoreset="same_step", **options), MultiWOZEnv(**options)
+    envs.reset(seed=0)
+    single.reset(seed=0)
+    ended = False
+    while not ended:
+        seen, _, ended, _, _ = single.step(np.zeros(ACTS))
+        *_, info = envs.step(np.zeros((1, ACTS)))
+    assert ((seen > 0) & (seen < 1)).any()
+    np.testing.assert_array_equal(info[FINAL_OBSERVATION][0], seen, strict=True)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_step_fills_the_callers_own_arrays(engine):
+    envs, plain = (MultiWOZVectorEnv(4, engine=engine) for _ in range(2))
+    out = {
+        "observations": np.full((4, 361), 7, np.float32),
+        "rewards": np.full(4, 7.0),
+        "terminated": np.ones(4, bool),
+        "legal_acts": envs.reset(seed=0)[1]["legal_acts"],
+        "action_masks": np.zeros((4, 2 * ACTS), bool),
+    }
+    plain.reset(seed=0)
+    for _ in range(25):
+        *expected, _, info = plain.step(out["legal_acts"].copy())
+        *returned, _, _ = envs.step(out["legal_acts"], out=out)
+        assert all(map(operator.is_, returned, out.values()))
+        assert_same(out.values(), (*expected, info["legal_acts"], plain.action_masks()))
+        assert not np.shares_memory(envs.action_masks(), out["action_masks"])
+
+
+@pytest.mark.parametrize(
+    "out",
+    [
+        {"rewards": np.zeros(3)},
+        {"rewards": np.zeros(4, np.float32)},
+        {"rewards": np.zeros(8)[::2]},
+        {"rewards": np.frombuffer(bytes(32))},
+        {"rewards": [0.0] * 4},
+        {"reward": np.zeros(4)},
+        np.zeros((4, 361), np.float32),
+    ],
+)
+def test_an_output_that_does_not_fit_is_refused_before_the_step(out):
+    envs = MultiWOZVectorEnv(4)
+    envs.reset(seed=0)
+    with pytest.raises(InputError, match="out"):
+        envs.step(np.zeros((4, ACTS)), out=out)
+    assert (envs.step(np.zeros((4, ACTS)))[4]["turn"] == 1).all()
+
+
+@pytest.mark.parametrize(("dtype", "bad"), [(np.int8, -1), (np.int64, 2), (np.float32, np.nan)])
+def test_a_bad_action_in_another_threads_share_is_refused_before_the_step(dtype, bad):
+    size = 11_000
+    envs, actions = MultiWOZVectorEnv(size, threads=2), np.zeros((size, ACTS), dtype)
+    envs.reset(seed=0)
+    actions[-1, 5] = bad
+    with pytest.raises(InputError, match=f"has {bad}"):
+        envs.step(actions)
+    actions[-1] = 1
+    actions.flags.writeable = False
+    info = envs.step(actions)[4]
+    assert (info["turn"] == 1).all()
+    assert info["dropped_acts"].nonzero()[0].tolist() == [size - 1]
+
+
+def test_memory_is_used_again_only_when_nothing_refers_to_it():
+    size = 1000
+    envs = MultiWOZVectorEnv(size, autoreset="same_step")
+    observations, info = envs.reset(seed=0)
+    envs.action_masks()
+    observations, *_, info = envs.step(info["legal_acts"])
+    views = observations[-3:], np.from_dlpack(info["legal_acts"])[5], envs.action_masks().T[1]
+    kept, addresses = copy.deepcopy(views), set()
+    for _ in range(20):
+        observations, *_, info = envs.step(info["legal_acts"])
+        addresses.add(observations.ctypes.data)
+        envs.action_masks().fill(False)
+        assert (envs.action_masks()[:, 1::2] == info["legal_acts"]).all()
+    assert_same(views, kept)
+    assert len(addresses) == 2
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda info: info,
+        dict,
+        copy.deepcopy,
+        lambda info: info.copy(),
+        lambda info: {**info},
+        lambda info: info | {},
+        lambda info: dict(info.items()),
+        lambda info: dict(zip(info, info.values(), strict=True)),
+        lambda info: {key: info.get(key) for key in info},
+        lambda info: {key: info.pop(key) for key in list(info)},
+    ],
+)
+def test_final_observations_can_be_read_later_and_in_any_way(read):
+    size, silence = 400, np.zeros((400, ACTS), bool)
+    envs, later = (MultiWOZVectorEnv(size, autoreset=mode) for mode in ("same_step", "next_step"))
+    envs.reset(seed=0)
+    later.reset(seed=0)
+    for _ in range(20):
+        info, expected = envs.step(silence)[4], later.step(silence)[0]
+    for _ in range(21):
+        envs.step(~silence)
+    assert isinstance(info, dict)
+    entries = read(info)
+    np.testing.assert_array_equal(np.stack(entries[FINAL_OBSERVATION]), expected, strict=True)
+    assert isinstance(entries["final_info"], np.ndarray if BEFORE_1 else dict)

@@ -3,6 +3,7 @@
 from multiwoz_gym.domain.codes import (
     BOOKING_DETAILS,
     DEPARTMENT,
+    GENERAL,
     HOSPITAL,
     INFORM,
     LEAVE_AT,
@@ -32,18 +33,34 @@ def start_notes(notes: Record, facts: Record, goal: Record, nearest_trains: int)
     :param goal: The user's goal.
     :param nearest_trains: How many trains meet the goal, the nearest in time first; 0 for all.
     """
-    for own in notes.domains:
-        own.booked_is_in_focus = False
-        own.offered.row = own.booked.row = NO_ROW
-        own.offered.told_slots = 0
-    notes.domains[TAXI].offered.row = facts.first_rows[TAXI]
-    for word in range(len(notes.named_rows)):
-        notes.named_rows[word] = 0
+    for domain in range(len(notes.domains)):
+        if not is_blank(notes, domain):
+            _forget(notes, facts, domain)
     notes.ranking_slot, notes.slack = NO_SLOT, ANY_SLACK
     for at in range(goal.ordering.size):
         if goal.ordering.domains[at] == TRAIN and nearest_trains:
             return limit_slack(notes, facts, goal.wishes[TRAIN].info, nearest_trains)
     return True
+
+
+def is_blank(notes: Record, domain: int) -> bool:
+    """Return whether nothing has been said in a domain, so that its notes need not be read.
+
+    :param notes: The judge's notes.
+    :param domain: The domain.
+    """
+    return notes.blank_domains >> domain & 1 == 1
+
+
+def _forget(notes: Record, facts: Record, domain: int) -> None:
+    notes.blank_domains |= 1 << domain
+    own = notes.domains[domain]
+    own.booked_is_in_focus, own.booked.row, own.offered.told_slots = False, NO_ROW, 0
+    own.offered.row = facts.first_rows[TAXI] if domain == TAXI else NO_ROW
+    if domain != GENERAL:
+        first, last = facts.first_rows[domain], facts.first_rows[domain + 1] - 1
+        for word in range(first // ROWS_PER_WORD, last // ROWS_PER_WORD + 1):
+            notes.named_rows[word] = 0
 
 
 def in_focus(notes: Record, domain: int) -> Record:
@@ -170,6 +187,7 @@ def note_system_acts(notes: Record, facts: Record, goal: Record, acts: Record) -
         # A slot's later values in one turn are about the other entities of a list.
         if is_telling(act) and not told[act.domain] >> act.slot & 1:
             told[act.domain] |= 1 << act.slot
+            notes.blank_domains &= ~(1 << act.domain)
             own = notes.domains[act.domain]
             if act.slot == REF:
                 own.booked.told_slots |= 1 << REF
@@ -192,11 +210,12 @@ def note_user_act(notes: Record, facts: Record, goal: Record, act: Record) -> No
     if names:
         _note_name(notes, facts, goal, act, True)
     if names or act.domain == TAXI:
+        notes.blank_domains &= ~(1 << act.domain)
         _note_value(notes, facts, act.domain, act.slot, act.value)
 
 
 def note_booking(
-    notes: Record, facts: Record, domain: int, row: int, details: Record, reference: int
+    notes: Record, facts: Record, domain: int, row: int, details: Record, reference: int | str
 ) -> None:
     """Note a booking that was made. It replaces any earlier one in its domain.
 
@@ -207,6 +226,7 @@ def note_booking(
     :param details: For each slot, the value that it was booked with.
     :param reference: Its true reference.
     """
+    notes.blank_domains &= ~(1 << domain)
     own = notes.domains[domain]
     if domain == TAXI:
         own.booked.row = row
@@ -219,6 +239,6 @@ def note_booking(
             booked.values[slot] = offered.values[slot]
         offered.row, offered.told_slots, own.booked_is_in_focus = NO_SUCH_ROW, 0, True
     booked.told_slots &= ~(1 << REF)
-    own.booked_details[REF] = facts.normal[reference]
-    for slot in BOOKING_DETAILS:
-        own.booked_details[slot] = facts.normal[details[slot]]
+    own.true_reference = facts.normal[reference]
+    for place in range(len(BOOKING_DETAILS)):
+        own.booked_details[place] = facts.normal[details[BOOKING_DETAILS[place]]]

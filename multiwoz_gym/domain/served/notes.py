@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from multiwoz_gym.domain.codes import DOMAIN_NAMES, SLOT_NAMES
+from multiwoz_gym.domain.codes import BOOKING_DETAILS, DOMAIN_NAMES, SLOT_NAMES
 from multiwoz_gym.domain.database import TABLES
 
 Record = Any
@@ -23,19 +23,20 @@ def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-_VALUES = ("u2", len(SLOT_NAMES))
 # An entity, and the last value that was told of each slot in `told_slots`.
-ENTITY = record(row="i2", told_slots="i4", values=_VALUES)
+ENTITY = record(told_slots="i4", row="i2", values=("u2", len(SLOT_NAMES)))
 DOMAIN_NOTES = record(
     booked_is_in_focus="?",
+    true_reference="u2",
+    booked_details=("u2", len(BOOKING_DETAILS)),
     offered=ENTITY,
     booked=ENTITY,
-    booked_details=_VALUES,  # With the true reference as `ref`.
 )
 SERVED_NOTES = record(
     # How many minutes from the wanted time a train may be, on the slot that ranks trains.
     ranking_slot="i2",
     slack="i2",
+    blank_domains="u1",  # A bit for each domain in which nothing has been said.
     told_this_turn=("i4", len(DOMAIN_NAMES)),
     domains=(DOMAIN_NOTES, len(DOMAIN_NAMES)),
     named_rows=("u4", -(-_ALL_ROWS // ROWS_PER_WORD)),

@@ -1,9 +1,9 @@
 """Whether the user was served, from the judge's notes at the end of a dialogue."""
 
-from multiwoz_gym.domain.codes import HOSPITAL, NAME, POLICE, REF, TAXI
+from multiwoz_gym.domain.codes import BOOKING_DETAILS, HOSPITAL, NAME, POLICE, REF, TAXI
 from multiwoz_gym.domain.outcome import Unserved
 from multiwoz_gym.domain.served.facts import NO_ROW
-from multiwoz_gym.domain.served.listening import false_slots, is_named
+from multiwoz_gym.domain.served.listening import false_slots, is_blank, is_named
 from multiwoz_gym.domain.served.matching import meets, suits
 from multiwoz_gym.domain.served.notes import Record
 
@@ -31,7 +31,7 @@ def unserved(notes: Record, facts: Record, goal: Record, domain: int) -> int:
     :param domain: Any domain, whether the goal has it or not.
     """
     own, wishes = notes.domains[domain], goal.wishes[domain]
-    is_booked = own.booked.row != NO_ROW
+    is_booked = not is_blank(notes, domain) and own.booked.row != NO_ROW
     in_goal = False
     for at in range(goal.ordering.size):
         in_goal |= goal.ordering.domains[at] == domain
@@ -47,7 +47,7 @@ def unserved(notes: Record, facts: Record, goal: Record, domain: int) -> int:
         return faults | _NOT_BOOKED
     if wrong_details(notes, facts, domain, wishes.book):
         faults |= _WRONG_BOOKING
-    if not (entity.told_slots >> REF & 1 and entity.values[REF] == own.booked_details[REF]):
+    if not (entity.told_slots >> REF & 1 and entity.values[REF] == own.true_reference):
         faults |= _NO_REFERENCE
     return faults
 
@@ -60,11 +60,12 @@ def wrong_details(notes: Record, facts: Record, domain: int, book: Record) -> in
     :param domain: A domain in which a booking stands.
     :param book: The wanted details.
     """
-    slots = 0
+    slots, booked = 0, notes.domains[domain].booked_details
     for at in range(book.size):
-        slot = book.slots[at]
-        booked = notes.domains[domain].booked_details[slot]
-        if not suits(notes, facts, domain, slot, book.values[at], booked):
+        slot, wanted, place = book.slots[at], book.values[at], 0
+        while BOOKING_DETAILS[place] != slot:  # Numba has no `index` here.
+            place += 1
+        if not suits(notes, facts, domain, slot, wanted, booked[place]):
             slots |= 1 << slot
     return slots
 

@@ -7,14 +7,27 @@ from typing import Any
 
 from numba.core import event
 
+from multiwoz_gym.domain.outcome import reward
+from multiwoz_gym.domain.spaces import ACTION_SIZE
 from multiwoz_gym.engines.compiled import jit
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
+from multiwoz_gym.engines.compiled.prefetch import (
+    prefetch_domains,
+    prefetch_hot_fields,
+    prefetch_restart,
+    prefetch_row,
+)
 from multiwoz_gym.engines.compiled.rules.dialogue import start, step
+from multiwoz_gym.engines.compiled.rules.draws import next_dialogue_seed
 from multiwoz_gym.engines.compiled.rules.vectorizer import grade, observe
-from multiwoz_gym.engines.protocol import Order
+from multiwoz_gym.engines.protocol import CERTAIN, Order
 
 _START, _STEP, _RESTART = Order.START.value, Order.STEP.value, Order.STEP_AND_RESTART.value
+# So many dialogues step, then restart, then are observed. Each stage's code stays in the
+# processor's cache meanwhile, and the next block's memory has time to arrive.
+_BLOCK = 32
+_reward = rule(reward)
 
 
 @rule
@@ -23,7 +36,20 @@ def _observe(
 ) -> None:
     observe(dialogue, tables, observation, legal_acts)
     if settings.repaired and settings.error_rate > 0:
-        grade(dialogue, tables, observation)
+        grade(dialogue, tables, observation, 1 if observation.itemsize == 1 else CERTAIN)
+
+
+@rule
+def _write_action_mask(dialogue: Record, pairs: Any) -> None:
+    """Each pair of bytes says that an act may be off, and whether it may be on."""
+    for bit in range(ACTION_SIZE):
+        pairs[bit] = 1 | dialogue.legal_acts[bit] << 8
+
+
+@rule
+def _earned(settings: Record, status: Record) -> float:
+    succeeded = status.outcome.served if settings.repaired else status.outcome.strict_success
+    return _reward(status.terminated, succeeded, status.acts_said, settings.act_penalty)
 
 
 @cache
@@ -42,24 +68,54 @@ def kernel() -> Callable[..., None]:
         orders: Any,
         actions: Any,
         seeds: Any,
-        observations: Any,
+        sequences: Any,
+        float_observations: Any,
+        byte_observations: Any,
         legal_acts: Any,
-        status: Any,
-        final_observations: Any,
+        mask_pairs: Any,
+        statuses: Any,
+        rewards: Any,
+        terminated: Any,
+        final_bytes: Any,
     ) -> None:
         _ = version
         tables, settings = table_array[0], setting_array[0]
-        for at in range(first, end):
-            dialogue, order = dialogues[at], orders[at]
-            if order >= _STEP:
-                step(dialogue, tables, settings, actions[at], status[at])
-            restarts = order == _RESTART and status[at].terminated
-            if restarts:
-                _observe(dialogue, tables, settings, final_observations[at], legal_acts[at])
-            if restarts or order == _START:
-                start(dialogue, tables, settings, goals, seeds[at])
-            if order >= _START:
-                _observe(dialogue, tables, settings, observations[at], legal_acts[at])
+        for begin in range(first, end, _BLOCK):
+            block = range(begin, min(begin + _BLOCK, end))
+            for at in block:
+                prefetch_domains(dialogues[min(at + 1, end - 1)])
+                prefetch_row(actions, at + 2)
+                statuses[at] = settings.blank_status
+                dialogue, status, rewards[at] = dialogues[at], statuses[at], 0.0
+                if orders[at] >= _STEP:
+                    step(dialogue, tables, settings, actions[at], status)
+                    rewards[at] = _earned(settings, status)
+                terminated[at] = status.terminated
+                if status.terminated:
+                    prefetch_restart(dialogue)
+                    prefetch_row(final_bytes, at)
+                    prefetch_row(sequences, at)
+                    prefetch_row(seeds, at)
+            for at in block:
+                restarts = orders[at] == _RESTART and terminated[at]
+                if restarts:
+                    _observe(dialogues[at], tables, settings, final_bytes[at], legal_acts[at])
+                if restarts or orders[at] == _START:
+                    if len(sequences):
+                        seeds[at] = next_dialogue_seed(sequences, at)
+                    start(dialogues[at], tables, settings, goals, seeds[at])
+            for at in block:
+                prefetch_hot_fields(dialogues[min(at + _BLOCK, end - 1)])
+                if orders[at] < _START:
+                    continue
+                if len(byte_observations):
+                    _observe(dialogues[at], tables, settings, byte_observations[at], legal_acts[at])
+                else:
+                    _observe(
+                        dialogues[at], tables, settings, float_observations[at], legal_acts[at]
+                    )
+                if len(mask_pairs):
+                    _write_action_mask(dialogues[at], mask_pairs[at])
 
     return play
 
@@ -80,5 +136,5 @@ class _Announcer(event.Listener):
 
 
 def announcing_compilation() -> Any:
-    """A context in which Numba says so if it has to compile, rather than read its cache."""
+    """Return a context in which Numba says so if it has to compile, rather than read its cache."""
     return event.install_listener("numba:compile", _Announcer())

@@ -18,7 +18,7 @@ from multiwoz_gym.domain.codes import (
 )
 from multiwoz_gym.domain.database import Entity, taxi
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, BeliefState, goal_name
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS, BeliefState, goal_name
 from multiwoz_gym.domain.user_model import UserModel
 from multiwoz_gym.engines.compiled.layout import (
     ACT,
@@ -35,9 +35,11 @@ from multiwoz_gym.errors import InputError
 
 # Records are read as flat runs of 16-bit words: indexing NumPy would cost more than a step.
 Words = memoryview
-_ACT_WORDS, _PART_WORDS, _ORDERING_WORDS = (r.itemsize // 2 for r in (ACT, CONSTRAINTS, ORDERING))
+_ACT_WORDS, _PART_WORDS = ACT.itemsize // 2, CONSTRAINTS.itemsize // 2
 _DOMAIN_WORDS = _PART_WORDS * len(GOAL_PARTS)
-_ACT_FORMAT = struct.Struct(f"{_ACT_WORDS}H")
+_ACT_FORMAT = struct.Struct("BBBH")
+_PART_FORMAT = struct.Struct(f"h{MAX_SLOTS}B{MAX_SLOTS}H")
+_ORDERING_FORMAT = struct.Struct(f"h{len(DOMAINS)}B")
 _REMEMBERED_ACTS = 16_384
 _ACT_SLOTS = [
     [UNIFIED_SLOTS[domain].get(slot, "") for slot in SLOT_NAMES] for domain in DOMAIN_NAMES
@@ -50,6 +52,12 @@ def _coded_acts(words: Words, start: int) -> Iterator[tuple[int, ...]]:
 
 
 def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> FrozenActs:
+    """Return a list of the system's acts as strings.
+
+    :param words: The memory that holds the record.
+    :param start: The word at which the list begins.
+    :param dialogue_seed: The dialogue's seed, which decides its taxi.
+    """
     acts = tuple(map(_system_act, _coded_acts(words, start)))
     for act in acts:
         if act[-1] in _TAXI_COLUMNS:
@@ -58,6 +66,11 @@ def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> FrozenAct
 
 
 def spell_user_acts(words: Words, start: int) -> FrozenActs:
+    """Return a list of the user's acts as strings.
+
+    :param words: The memory that holds the record.
+    :param start: The word at which the list begins.
+    """
     return tuple(map(_user_act, _coded_acts(words, start)))
 
 
@@ -84,6 +97,10 @@ def _with_taxi(acts: FrozenActs, row: Entity) -> FrozenActs:
 
 
 def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:
+    """Return a dialogue's belief state as strings.
+
+    :param knowledge: Its `KNOWLEDGE` record for each domain.
+    """
     strings, beliefs = load_tables().strings, knowledge["belief"].tolist()
     return {
         domain: {
@@ -97,23 +114,33 @@ def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:
 
 
 def spell_goal(words: Words, start: int) -> Goal:
+    """Return a goal as `info["goal"]` has it.
+
+    :param words: The memory that holds the record.
+    :param start: The word at which the goal begins.
+    """
     strings = load_tables().strings
-    size, *domains = words[start : start + _ORDERING_WORDS]
+    size, *domains = _ORDERING_FORMAT.unpack_from(words, 2 * (start + len(DOMAINS) * _DOMAIN_WORDS))
     goal: Goal = {}
     for domain in domains[:size]:
-        first = start + _ORDERING_WORDS + domain * _DOMAIN_WORDS
+        first = start + domain * _DOMAIN_WORDS
         wishes = goal.setdefault(DOMAIN_NAMES[domain], {"info": {}})
         for part, at in zip(GOAL_PARTS, itertools.count(first, _PART_WORDS)):
-            if count := words[at]:
-                places = range(at + 1, at + 1 + count)
-                spelled = {SLOT_NAMES[words[p]]: strings[words[p + MAX_SLOTS]] for p in places}
+            if words[at]:
+                count, *cells = _PART_FORMAT.unpack_from(words, 2 * at)
+                spelled = {
+                    SLOT_NAMES[cells[i]]: strings[cells[MAX_SLOTS + i]] for i in range(count)
+                }
                 wishes[part] = list(spelled) if part == "reqt" else spelled
     goal["domain_ordering"] = list(goal)
     return goal
 
 
 def code_user(model: UserModel) -> NDArray[np.void]:
-    """Return a fitted user as an array of one record."""
+    """Return a fitted user as an array of one record.
+
+    :param model: The fitted user.
+    """
     coded = np.zeros(1, USER_MODEL)
     coded["weights"], coded["patience"] = model.weights, model.patience
     coded["costs"] = tuple(model.costs)
@@ -121,6 +148,10 @@ def code_user(model: UserModel) -> NDArray[np.void]:
 
 
 def code_ordering(domains: tuple[str, ...] | list[str]) -> NDArray[np.void]:
+    """Return the order of a goal's domains as a record.
+
+    :param domains: Their names.
+    """
     coded = np.zeros((), ORDERING)
     coded["size"] = len(domains)
     coded["domains"][: len(domains)] = [DOMAIN_NAMES.index(domain) for domain in domains]
@@ -128,7 +159,10 @@ def code_ordering(domains: tuple[str, ...] | list[str]) -> NDArray[np.void]:
 
 
 def code_goal(goal: Goal) -> NDArray[np.void]:
-    """A checked goal as a record; one with a value outside the vocabulary is refused."""
+    """Return a goal as a record, or refuse it if a value is outside the vocabulary.
+
+    :param goal: A checked goal.
+    """
     coded = np.zeros((), GOAL)
     coded["ordering"] = code_ordering(goal["domain_ordering"])
     for domain in goal["domain_ordering"]:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Mapping
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,8 @@ from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.noise import NoisyChannel
 from multiwoz_gym.domain.ontology import BeliefState
+from multiwoz_gym.domain.outcome import reward
+from multiwoz_gym.domain.spaces import to_action_masks
 from multiwoz_gym.engines.convlab.checked_parts import CheckedTracker, CheckedUser, carry
 from multiwoz_gym.engines.convlab.dialogue import ConvLabDialogue
 from multiwoz_gym.engines.convlab.loader import plain_deepcopy
@@ -20,7 +23,7 @@ from multiwoz_gym.engines.options import Options
 from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.parts import Tracker, User
-from multiwoz_gym.seeds import SALTS, side_stream
+from multiwoz_gym.seeds import SALTS, SeedSequences, side_stream
 
 
 class ConvLabEngine:
@@ -30,12 +33,15 @@ class ConvLabEngine:
     :param size: The number of dialogues.
     """
 
+    threads = 1
+
     def __init__(self, options: Options, size: int) -> None:
         self._options = options
         self._channel = NoisyChannel(options.error_rate) if options.error_rate else options.channel
         self._vectorizer = Vectorizer()
+        user = cast(User | None, options.user)  # The other kinds are v1's.
         self._dialogues = [
-            ConvLabDialogue(*self._own_parts(options.user, options.tracker)) for _ in range(size)
+            ConvLabDialogue(*self._own_parts(user, options.tracker)) for _ in range(size)
         ]
 
     @staticmethod
@@ -59,6 +65,8 @@ class ConvLabEngine:
         actions: NDArray[np.bool_],
         dialogue_seeds: NDArray[np.uint64],
         goals: Mapping[int, Goal] | None = None,
+        sequences: SeedSequences | None = None,
+        out: StepResult | None = None,
     ) -> StepResult:
         """Carry out each dialogue's order, and return the observations, masks and statuses.
 
@@ -66,22 +74,35 @@ class ConvLabEngine:
         :param actions: A row of chosen acts for each dialogue.
         :param dialogue_seeds: The seed that each dialogue takes if it starts.
         :param goals: Goals for dialogues that start, by their place. The others draw theirs.
+        :param sequences: If given, a dialogue that starts takes the next seed of its sequence
+            instead, and writes it into `dialogue_seeds`.
+        :param out: The arrays to fill and return; by default new ones.
         """
-        result = StepResult.allocate(len(orders))
+        result = out or StepResult.allocate(len(orders))
+        for array in (result.status.view(np.uint8), result.rewards, result.terminated):
+            array.fill(0)
         ordered = list(enumerate(orders.tolist()))
         if stepping := [index for index, order in ordered if order >= Order.STEP]:
             self._step(stepping, actions, result)
         starting = [index for index, order in ordered if order == Order.START]
         for index, order in ordered:
             if order == Order.STEP_AND_RESTART and self._dialogues[index].terminated:
-                result.final_observations[index] = result.observations[index]
+                result.final_bytes[index] = result.observations[index]
                 starting.append(index)
         for index in starting:
+            if sequences is not None:
+                dialogue_seeds[index] = sequences.take(index)
             seed = int(dialogue_seeds[index])
             self._dialogues[index].start(seed, (goals or {}).get(index) or self._draw_goal(seed))
         if starting:
             self._observe(starting, result)
+        if len(result.action_masks):
+            result.action_masks[:] = to_action_masks(result.legal_acts)
         return result
+
+    def legal_acts(self) -> NDArray[np.bool_]:
+        """Return whether each act is allowed in each dialogue, as a new array."""
+        return np.array([dialogue.legal_acts for dialogue in self._dialogues])
 
     def goal(self, index: int) -> Goal:
         """Return a copy of a dialogue's goal.
@@ -127,10 +148,13 @@ class ConvLabEngine:
             dialogue.user_hears(acts)
             status = result.status[index]
             status["turn"] = dialogue.user_side.turn
-            status["acts_said"] = len(dialogue.system_acts)
-            if dialogue.terminated:
-                status["terminated"] = True
+            status["acts_said"] = said = len(dialogue.system_acts)
+            ended, succeeded = dialogue.terminated, False
+            if ended:
+                status["terminated"] = result.terminated[index] = True
                 dialogue.fill_in(status)
+                succeeded = status["outcome"][self._options.success]
+            result.rewards[index] = reward(ended, succeeded, said, self._options.act_penalty)
         self._observe(indices, result)
 
     def _observe(self, indices: list[int], result: StepResult) -> None:

@@ -34,8 +34,10 @@ def play_both(dialogues, seed, agents=("rules", "inform-everything"), **options)
         if len(successes) >= dialogues:
             return successes, steps
         actions = policy(expected.observations, expected.legal_acts)
-        turns, rewards = zip(*(batch.step(actions) for batch in batches), strict=True)
-        np.testing.assert_array_equal(*rewards)
+        turns = [batch.step(actions) for batch in batches]
+        np.testing.assert_array_equal(*(turn.rewards for turn in turns))
+        np.testing.assert_array_equal(*(turn.terminated for turn in turns))
+        np.testing.assert_array_equal(*(batch.dialogue_seeds for batch in batches))
         for fields, records in [
             (("turn", "acts_said", "dropped_acts", "terminated", "in_goal", "faults"), None),
             (("unserved", "lost_patience"), None),
@@ -45,7 +47,7 @@ def play_both(dialogues, seed, agents=("rules", "inform-everything"), **options)
                 pair = ((t.status[records] if records else t.status)[field] for t in turns)
                 np.testing.assert_array_equal(*pair, err_msg=field)
         started = np.flatnonzero(turns[0].status["terminated"])
-        np.testing.assert_array_equal(*(turn.final_observations[started] for turn in turns))
+        np.testing.assert_array_equal(*(turn.final_observations(started) for turn in turns))
         successes += turns[0].status["outcome"]["strict_success"][started].tolist()
         steps += SIZE
 

@@ -39,12 +39,14 @@ def _is_booking_detail(user: Record, act: Record) -> bool:
 
 @rule
 def close(user: Record) -> None:
+    """Leave nothing on the agenda but goodbye."""
     user.agenda.size = user.pushes = 0
     append_act(user.agenda, BYE, GENERAL, NO_SLOT, NONE)
 
 
 @rule
 def remove(agenda: Record, intent: int, domain: int, slot: int) -> None:
+    """Take an act off the agenda, if it is there."""
     for found in range(agenda.size):
         act = agenda.items[found]
         if act.slot == slot and act.intent == intent and act.domain == domain:

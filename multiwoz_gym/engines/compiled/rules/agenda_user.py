@@ -41,6 +41,7 @@ from multiwoz_gym.engines.compiled.rules.memory import BOOKED, TOLD, details_to_
 
 @rule
 def start_user(dialogue: Record) -> None:
+    """Fill the agenda with the constraints of each domain, the first domain on top."""
     user, goal = dialogue.user, dialogue.goal
     user.domain = NO_DOMAIN
     user.repaired = dialogue.repaired

@@ -9,6 +9,7 @@ ABSENT = -1
 
 @rule
 def append_act(acts: Record, intent: int, domain: int, slot: int, value: int) -> None:
+    """Add an act to the end of a list."""
     act = acts.items[acts.size]
     act.intent, act.domain, act.slot, act.value = intent, domain, slot, value
     acts.size += 1
@@ -16,11 +17,13 @@ def append_act(acts: Record, intent: int, domain: int, slot: int, value: int) ->
 
 @rule
 def same_kind(act: Record, other: Record) -> bool:
+    """Whether two acts have the same intent and domain."""
     return act.intent == other.intent and act.domain == other.domain
 
 
 @rule
 def position(constraints: Record, slot: int) -> int:
+    """Where a slot comes, or `ABSENT`."""
     for at in range(constraints.size):
         if constraints.slots[at] == slot:
             return at
@@ -29,17 +32,20 @@ def position(constraints: Record, slot: int) -> int:
 
 @rule
 def has(constraints: Record, slot: int) -> bool:
+    """Whether a slot is there."""
     return position(constraints, slot) != ABSENT
 
 
 @rule
 def get(constraints: Record, slot: int) -> int:
+    """A slot's value, or `EMPTY`."""
     at = position(constraints, slot)
     return EMPTY if at == ABSENT else constraints.values[at]
 
 
 @rule
 def put(constraints: Record, slot: int, value: int) -> None:
+    """Set a slot's value. A new slot goes last."""
     at = position(constraints, slot)
     if at == ABSENT:
         at = constraints.size
@@ -50,6 +56,7 @@ def put(constraints: Record, slot: int, value: int) -> None:
 
 @rule
 def discard(constraints: Record, slot: int) -> None:
+    """Remove a slot if it is there, and keep the others in order."""
     found = position(constraints, slot)
     if found != ABSENT:
         constraints.size -= 1

@@ -12,21 +12,25 @@ _TRAINS_TO_RANK = 3  # No act speaks of a fourth train.
 
 @rule
 def reading(tables: Record, domain: int, slot: int, value: int) -> Record:
+    """What each part of ConvLab makes of one value of a slot."""
     return tables.readings[tables.fields[domain, slot].number, value]
 
 
 @rule
 def cell(tables: Record, domain: int, row: int, slot: int) -> int:
+    """A row's value for a slot. Rows count from the domain's first."""
     return tables.cells[tables.first_rows[domain] + row, slot]
 
 
 @rule
 def row_count(tables: Record, domain: int) -> int:
+    """How many rows a domain has."""
     return tables.first_rows[domain + 1] - tables.first_rows[domain]
 
 
 @rule
 def intersect(query: Record, tables: Record, row_set: int) -> None:
+    """Keep only the rows of a query that are in a set."""
     query.row_sets[query.size] = row_set
     query.size += 1
     query.first_word = max(query.first_word, tables.word_ranges[row_set].first)
@@ -42,6 +46,7 @@ def _select_all(query: Record, tables: Record, domain: int) -> None:
 
 @rule
 def narrow(query: Record, tables: Record, domain: int, slot: int, value: int) -> None:
+    """Keep only the rows of a query that meet a constraint."""
     intersect(query, tables, reading(tables, domain, slot, value).row_set)
 
 
@@ -55,6 +60,7 @@ def _selected(query: Record, tables: Record, word: int) -> int:
 
 @rule
 def any_selected(query: Record, tables: Record) -> bool:
+    """Whether any row meets a query."""
     word = query.first_word
     while word < query.end_word and not _selected(query, tables, word):
         word += 1
@@ -63,11 +69,13 @@ def any_selected(query: Record, tables: Record) -> bool:
 
 @rule
 def is_selected(query: Record, tables: Record, row: int) -> bool:
+    """Whether one row meets a query."""
     return (_selected(query, tables, row >> 6) >> (row & 63)) & 1 == 1
 
 
 @rule
 def select_by_goal(dialogue: Record, tables: Record, domain: int, constraints: Record) -> Record:
+    """Make the dialogue's query that of a goal's constraints, and return it."""
     _select_all(dialogue.query, tables, domain)
     for at in range(constraints.size):
         narrow(dialogue.query, tables, domain, constraints.slots[at], constraints.values[at])
@@ -76,11 +84,13 @@ def select_by_goal(dialogue: Record, tables: Record, domain: int, constraints: R
 
 @rule
 def is_possible(dialogue: Record, tables: Record, domain: int, constraints: Record) -> bool:
+    """Whether any row meets a goal's constraints."""
     return any_selected(select_by_goal(dialogue, tables, domain, constraints), tables)
 
 
 @rule
 def select_by_belief(dialogue: Record, tables: Record, domain: int, skipped_slots: int) -> Record:
+    """Make the dialogue's query that of its belief, less some slots, and return it."""
     _select_all(dialogue.query, tables, domain)
     known = dialogue.knowledge[domain]
     slots = known.filled_slots & ~skipped_slots & ~known.indifferent_slots

@@ -6,13 +6,15 @@ import numpy as np
 
 from multiwoz_gym import seeds
 from multiwoz_gym.engines.compiled.jit import rule
-from multiwoz_gym.engines.compiled.layout import Record
+from multiwoz_gym.engines.compiled.layout import GUIDES_PER_OPTION, Record
 
 _GAMMA, _FIRST_MULTIPLIER, _SECOND_MULTIPLIER = map(np.uint64, (seeds.GAMMA, *seeds.MULTIPLIERS))
+_DRAWN = np.uint64(seeds.DRAWN)
 
 
 @rule
 def mix(state: np.uint64) -> np.uint64:
+    """SplitMix64's output for a state."""
     bits = state + _GAMMA
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MULTIPLIER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MULTIPLIER
@@ -20,13 +22,23 @@ def mix(state: np.uint64) -> np.uint64:
 
 
 @rule
+def next_dialogue_seed(states: Any, at: int) -> np.uint64:
+    """Do what `SeedSequences.take` does for one environment."""
+    seed = mix(states[at]) >> np.uint64(2) | _DRAWN
+    states[at] += _GAMMA
+    return seed
+
+
+@rule
 def side_stream(dialogue: Record, salt: int) -> Record:
+    """Start the side stream for a salt and this turn, and return it."""
     dialogue.side_stream.state = mix(mix(dialogue.seed) ^ np.uint64(salt ^ dialogue.turn))
     return dialogue.side_stream
 
 
 @rule
 def uniform(stream: Record) -> float:
+    """Draw a number from 0 up to 1."""
     bits = mix(stream.state)
     stream.state += _GAMMA
     return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
@@ -34,26 +46,35 @@ def uniform(stream: Record) -> float:
 
 @rule
 def below(stream: Record, count: int) -> int:
+    """Draw a whole number from 0 up to `count`."""
     return int(uniform(stream) * count)
 
 
 @rule
-def weighted_index(stream: Record, totals: Any, start: int, size: int) -> int:
-    """A binary search that has no branch for the processor to guess."""
-    drawn = uniform(stream) * totals[start + size - 1]
-    while size > 1:
-        half = size >> 1
-        start += half * (totals[np.uint64(start + half - 1)] <= drawn)
-        size -= half
-    return start
+def _first_above(totals: Any, first: int, last: int, share: float) -> int:
+    drawn = share * totals[last]
+    while first < last and totals[first] <= drawn:
+        first += 1
+    return first
+
+
+@rule
+def weighted_index(stream: Record, totals: Any, size: int) -> int:
+    """Draw an index of a short list in proportion to its weight, given the running totals."""
+    return _first_above(totals, 0, size - 1, uniform(stream))
 
 
 @rule
 def weighted_option(stream: Record, tables: Record, options: Record) -> int:
-    drawn = weighted_index(stream, tables.option_totals, options.start, options.size)
-    return tables.option_items[drawn]
+    """Draw an option in proportion to its weight. The search begins where a guide says."""
+    share = uniform(stream)
+    stretch = int(share * (GUIDES_PER_OPTION * options.size))
+    first: Any = np.int64(tables.option_guides[GUIDES_PER_OPTION * options.start + stretch])
+    last = options.start + options.size - 1
+    return tables.option_items[_first_above(tables.option_totals, first, last, share)]
 
 
 @rule
 def any_option(stream: Record, tables: Record, options: Record) -> int:
+    """Draw an option, each as likely as the others."""
     return tables.option_items[options.start + below(stream, options.size)]

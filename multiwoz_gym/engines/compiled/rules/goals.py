@@ -51,7 +51,7 @@ def draw_goal(dialogue: Record, tables: Record, settings: Record) -> None:
     goal.ordering.size = 0
     while goal.ordering.size == 0:
         totals, count = settings.ordering_totals, settings.ordering_count
-        goal.ordering = settings.orderings[weighted_index(dialogue.side_stream, totals, 0, count)]
+        goal.ordering = settings.orderings[weighted_index(dialogue.side_stream, totals, count)]
     for at in range(goal.ordering.size):
         while not _draw_wishes(dialogue, tables, goal.ordering.domains[at]):
             pass

@@ -7,11 +7,10 @@ from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules.containers import append_act
 from multiwoz_gym.engines.compiled.rules.draws import any_option, below, side_stream, uniform
+from multiwoz_gym.engines.protocol import CERTAIN
 from multiwoz_gym.seeds import SALTS
 
 _SALT = SALTS.to_system
-CERTAIN = 255
-"""Confidences are whole numbers up to this, so that a byte holds one exactly."""
 _LEAST = 128
 
 

@@ -31,7 +31,7 @@ from multiwoz_gym.engines.compiled.rules import database
 from multiwoz_gym.engines.compiled.rules.bookings import try_to_book
 from multiwoz_gym.engines.compiled.rules.containers import append_act, same_kind
 from multiwoz_gym.engines.compiled.rules.draws import below
-from multiwoz_gym.engines.compiled.rules.noise import CERTAIN
+from multiwoz_gym.engines.protocol import CERTAIN
 
 
 @rule
@@ -40,7 +40,12 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
     said = dialogue.system_acts
     said.size = dropped = 0
     booking = NO_DOMAIN
-    for word in range(len(action)):
+    words = 0  # Few hold an act. Finding them first spares the processor a guess at each.
+    for word in range(ACTION_SIZE // 8):
+        words |= int(action[word] != 0) << word
+    while words:
+        word = trailing_zeros(words)
+        words &= words - 1
         chosen = action[word]
         while chosen:
             byte = trailing_zeros(chosen) >> 3
@@ -161,13 +166,13 @@ def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any)
 
 
 @rule
-def grade(dialogue: Record, tables: Record, observation: Any) -> None:
+def grade(dialogue: Record, tables: Record, observation: Any, divisor: int = CERTAIN) -> None:
     """Put confidences in the place of an observation's bits for heard acts and filled slots."""
     for at in range(dialogue.heard_acts.size):
         act = dialogue.heard_acts.items[at]
         bit = tables.user_bits[act.intent, act.domain, act.slot, 0]
         if bit >= 0:
-            observation[bit] = dialogue.confidences[at] / CERTAIN
+            observation[bit] = dialogue.confidences[at] / divisor
     for domain in range(GENERAL):
         known = dialogue.knowledge[domain]
         slots = known.filled_slots
@@ -175,4 +180,4 @@ def grade(dialogue: Record, tables: Record, observation: Any) -> None:
             slot = trailing_zeros(slots)
             slots &= slots - 1
             bit = STATE_START + tables.domain_bits[domain].filled[slot]
-            observation[bit] = known.confidences[slot] / CERTAIN
+            observation[bit] = known.confidences[slot] / divisor

@@ -13,14 +13,19 @@ from multiwoz_gym.files import Arrays, cached_arrays
 
 
 class Tables(NamedTuple):
+    """The tables, and the strings that their numbers stand for."""
+
     record: NDArray[np.void]
+    """An array of one record, with a field for each table."""
     strings: list[str]
     """What each value's number stands for."""
     numbers: dict[str, int]
+    """The number of each string."""
 
 
 @cache
 def load_tables() -> Tables:
+    """Return the tables from the cache, and build them first if they are not there."""
     arrays = cached_arrays(f"tables-{source_fingerprint()}", _build)
     strings = json.loads(arrays.pop("strings").tobytes())
     # Spelling the types out makes built and stored tables the same type to Numba.

@@ -23,8 +23,8 @@ from multiwoz_gym.domain.spaces import FEATURES, MATCH_LEVELS, SYSTEM_BITS, USER
 from multiwoz_gym.engines.compiled.layout import MAX_MATCHES, NO_STATE_BIT, STATE_START, record
 
 # `number` is 0 for an act that speaks of no entity.
-SYSTEM_ACT = record(intent="u2", domain="u2", slot="u2", number="u2")
-BELIEF_SLOT = record(domain="u2", slot="u2")
+SYSTEM_ACT = record(intent="u1", domain="u1", slot="u1", number="u1")
+BELIEF_SLOT = record(domain="u1", slot="u1")
 # A domain's acts, and its places in `state_bits`: by slot, and by the number of matches.
 DOMAIN_BITS = record(
     first_act="u1",
@@ -44,6 +44,7 @@ _MATCH_COUNTS = range(MAX_MATCHES + 1)
 
 
 def act_tables() -> dict[str, NDArray[Any]]:
+    """Return the tables of acts, masks and bits, by name."""
     fields = [_field(domain, slot) for domain, slots in BELIEF_SLOTS.items() for slot in slots]
     maskings = [
         (

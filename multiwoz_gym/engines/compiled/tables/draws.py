@@ -1,5 +1,6 @@
 """Tables of what goals and the noisy channel draw from."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import accumulate
 from typing import Any
@@ -16,7 +17,7 @@ from multiwoz_gym.domain.goal_statistics import (
 )
 from multiwoz_gym.domain.noise import confusions
 from multiwoz_gym.domain.ontology import DOMAINS, goal_name
-from multiwoz_gym.engines.compiled.layout import record
+from multiwoz_gym.engines.compiled.layout import GUIDES_PER_OPTION, record
 from multiwoz_gym.engines.compiled.tables.values import Strings
 
 # A list of weighted options, as a stretch of the one table that holds them all.
@@ -29,6 +30,7 @@ DOMAIN_ODDS = record(
     values=(OPTIONS, len(SLOT_NAMES)),
     confusable_slots=(OPTIONS, 2),  # For `INFORM` and `REQUEST`.
 )
+_ROUNDING_MARGIN = 1e-6
 
 
 class _OptionTable:
@@ -36,12 +38,19 @@ class _OptionTable:
         self.items: list[int] = []
         self.weights: list[float] = []
         self.totals: list[float] = []
+        self.guides: list[int] = []
 
     def add(self, weights: dict[int, float]) -> tuple[int, int]:
+        start, totals = len(self.items), list(accumulate(weights.values()))
         self.items += weights
         self.weights += weights.values()
-        self.totals += accumulate(weights.values())
-        return len(self.items) - len(weights), len(weights)
+        self.totals += totals
+        # For each equal stretch of a draw's range, the first option that the draw can fall on.
+        stretches = GUIDES_PER_OPTION * len(weights)
+        for stretch in range(stretches):
+            least = totals[-1] * (stretch - _ROUNDING_MARGIN) / stretches
+            self.guides.append(start + bisect_left(totals, least))
+        return start, len(weights)
 
     def add_slots(self, odds: dict[str, float]) -> tuple[int, int]:
         return self.add({SLOT_NAMES.index(slot): weight for slot, weight in odds.items()})
@@ -51,6 +60,10 @@ class _OptionTable:
 
 
 def draw_tables(strings: Strings) -> dict[str, NDArray[Any]]:
+    """Return the tables of odds, by name.
+
+    :param strings: The numbers of the values. New ones are added.
+    """
     options = _OptionTable()
     slot_lists: list[tuple[int, int]] = []
     odds = np.zeros(len(DOMAINS), DOMAIN_ODDS)
@@ -75,6 +88,7 @@ def draw_tables(strings: Strings) -> dict[str, NDArray[Any]]:
         "option_items": np.array(options.items, np.uint16),
         "option_weights": np.array(options.weights),
         "option_totals": np.array(options.totals),
+        "option_guides": np.array(options.guides, np.uint16),
         "taxi_departure_share": np.array(
             taxi["departure"] / (taxi["departure"] + taxi["destination"])
         ),

@@ -11,15 +11,6 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-import numba
-
-# With fewer, handing the work over takes longer than doing it.
-_DIALOGUES_PER_THREAD = 512
-
-
-def default_threads(size: int) -> int:
-    return max(1, min(numba.config.NUMBA_NUM_THREADS, size // _DIALOGUES_PER_THREAD))
-
 
 @cache
 def _pool(process: int, workers: int) -> ThreadPoolExecutor:
@@ -28,7 +19,16 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
 
 
 def run_in_shares(work: Callable[..., None], size: int, threads: int, arguments: Any) -> None:
-    """Call `work(first, end, *arguments)` over equal shares of `range(size)`."""
+    """Call `work(first, end, *arguments)` over equal shares of a batch, all at once.
+
+    :param work: What to do for the dialogues from `first` up to `end`.
+    :param size: The number of dialogues.
+    :param threads: The number of shares. The calling thread takes one.
+    :param arguments: The further arguments of `work`.
+    """
+    if threads == 1:
+        work(0, size, *arguments)
+        return
     own, *others = pairwise(size * thread // threads for thread in range(threads + 1))
     pool = _pool(os.getpid(), threads - 1)
     running = [pool.submit(work, *share, *arguments) for share in others]

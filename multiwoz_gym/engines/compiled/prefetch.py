@@ -1,0 +1,85 @@
+"""Asking the processor for a dialogue's memory before its turn comes.
+
+A large batch does not fit the cache, and waiting for memory would add a third to a step.
+A request never faults and changes no result, so it may reach beyond the end of an array.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from multiwoz_gym.domain.served.notes import DOMAIN_NOTES
+from multiwoz_gym.engines.compiled import layout
+from multiwoz_gym.engines.compiled.jit import rule
+from multiwoz_gym.engines.compiled.layout import CACHE_LINE, Record, offset_of
+
+_HOT_BYTES = offset_of("user") - offset_of("turn") + 200  # With a usual agenda.
+_DOMAIN_NOTES_BYTES, _KNOWLEDGE_BYTES = DOMAIN_NOTES.itemsize, layout.KNOWLEDGE.itemsize
+_MEMORY_BYTES = layout.DIALOGUE["memory"].itemsize
+_HEAD_BYTES = 36  # The size of a list and its first acts, which may lie on two lines.
+_WISHES_BYTES = 2 * CACHE_LINE  # Few goals have the parts beyond.
+
+
+@intrinsic
+def _prefetch(typing_context: Any, start: Any, offset: Any) -> Any:
+    """Ask for the cache line at an offset from the start of a record or of an array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, distance = arguments
+        if isinstance(start, types.Array):
+            pointer = context.make_array(start)(context, builder, pointer).data
+        address = builder.gep(builder.bitcast(pointer, cgutils.voidptr_t), [distance])
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, for_reading, keep_close, as_data])
+        return context.get_dummy_value()
+
+    return types.void(start, types.intp), generate
+
+
+@rule
+def _prefetch_bytes(start: Any, first: int, size: int) -> None:
+    for offset in range(first, first + size, CACHE_LINE):
+        _prefetch(start, offset)
+
+
+@rule
+def prefetch_row(array: Any, row: int) -> None:
+    """Ask for one row of an array, if it has rows."""
+    if len(array):
+        _prefetch_bytes(array, row * array.strides[0], array.strides[0])
+
+
+@rule
+def prefetch_hot_fields(dialogue: Record) -> None:
+    """Ask for what every turn reads."""
+    _prefetch_bytes(dialogue.goal.ordering, 0, _HOT_BYTES)
+    for offset in (0, _HEAD_BYTES):
+        _prefetch(dialogue.user_acts, offset)
+        _prefetch(dialogue.heard_acts, offset)
+        _prefetch(dialogue.system_acts, offset)
+        _prefetch(dialogue.served, offset)
+
+
+@rule
+def prefetch_domains(dialogue: Record) -> None:
+    """Ask for what concerns the goal's domains. The hot fields say which they are."""
+    ordering = dialogue.goal.ordering
+    for at in range(ordering.size):
+        domain = ordering.domains[at]
+        _prefetch_bytes(dialogue.goal.wishes[domain], 0, _WISHES_BYTES)
+        _prefetch_bytes(dialogue.knowledge[domain], 0, _KNOWLEDGE_BYTES)
+        _prefetch_bytes(dialogue.served.domains[domain], 0, _DOMAIN_NOTES_BYTES)
+    if dialogue.repaired:
+        _prefetch_bytes(dialogue.memory, 0, _MEMORY_BYTES)
+
+
+@rule
+def prefetch_restart(dialogue: Record) -> None:
+    """Ask for what a new dialogue writes, whichever domains its goal has."""
+    for known in dialogue.knowledge:
+        _prefetch(known, 0)
