@@ -41,7 +41,9 @@ def scaling_column(policy: str, baseline: Path | None, repeats: int) -> dict[str
     if baseline:
         gain = rates["This checkout"][0] / rates["Baseline"][0]
         column["Times the baseline, on one thread"] = f"{gain:.2f}x"
-    column["Part of a two-thread step that only one thread runs"] = f"{serial_part(recording):.1%}"
+    serial = serial_part(recording)
+    column["Serial part of a two-thread step's CPU time"] = f"{serial:.1%}"
+    column["The same as a part of its duration"] = f"{serial / (serial + (1 - serial) / 2):.1%}"
     return column
 
 
@@ -54,9 +56,7 @@ def rounded(rate: float) -> str:
 
 
 def serial_part(recording: Any) -> float:
-    """Return how much of a step on two threads is spent outside the work that they share.
-
-    It is worked out from CPU times, so it does not need two idle cores.
+    """Return the part of a two-thread step's CPU time that lies outside the work that they share.
 
     :param recording: The actions of each step.
     """
@@ -81,8 +81,7 @@ def serial_part(recording: Any) -> float:
             shared.clear()
             began = process_time()
             _kept = envs.step(actions), envs.action_masks()
-            serial = process_time() - began - sum(shared)
-            parts.append(serial / (serial + sum(shared) / 2))
+            parts.append(1 - sum(shared) / (process_time() - began))
     return float(np.median(parts[WARM_UP_STEPS:]))
 
 

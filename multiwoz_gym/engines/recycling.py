@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-_LEAST_BYTES = 2**17  # The C library reuses smaller blocks by itself.
-_SPARES = 2
+_LEAST_ROWS = 256  # The C library reuses smaller blocks by itself.
+_BLOCKS = 4
 
 
 class Recycler:
@@ -20,9 +20,8 @@ class Recycler:
     """
 
     def __init__(self) -> None:
-        self._spares: dict[int, deque[NDArray[np.uint8]]] = defaultdict(
-            partial(deque, maxlen=_SPARES)
-        )
+        # By shape and type: the latest blocks, each with a weak reference to the array made of it.
+        self._blocks: dict[Any, deque[list[Any]]] = defaultdict(partial(deque, maxlen=_BLOCKS))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recycler, ()
@@ -33,12 +32,16 @@ class Recycler:
         :param shape: Its shape.
         :param dtype: Its type.
         """
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        if size < _LEAST_BYTES:
+        if shape[0] < _LEAST_ROWS:
             return np.empty(shape, dtype)
-        spares = self._spares[size]
-        memory = spares.pop() if spares else np.empty(size, np.uint8)
+        blocks = self._blocks[shape, dtype]
+        for block in blocks:
+            if block[1]() is None:
+                break
+        else:
+            memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize, np.uint8)
+            blocks.append(block := [memory.data, None])
         # Every view refers to this array: NumPy doesn't look through the memoryview for an owner.
-        owner = np.frombuffer(memory.data, dtype)
-        weakref.finalize(owner, spares.append, memory).atexit = False
+        owner = np.frombuffer(block[0], dtype)
+        block[1] = weakref.ref(owner)
         return owner.reshape(shape)
