@@ -75,7 +75,6 @@ def evaluate(
     :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
     :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
-    speaker = Speaker(agent, deterministic)
     checked = checked_options(
         ("test", "validation") if suite == "test" else ("validation", "train"),
         env_id=env_id,
@@ -88,6 +87,7 @@ def evaluate(
         tracker=tracker,
         channel=channel,
     )
+    speaker = Speaker(agent, deterministic)
     count = (len(checked.goals) or 2000) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)
     seeds = suite_seeds(suite, count)

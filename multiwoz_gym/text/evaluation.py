@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from multiwoz_gym.domain.goals import CorpusGoal
 from multiwoz_gym.engines.options import GoalSource, UserChoice, checked_count, checked_options
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.seeds import checked_seed, drawn_seed, suite_seeds
@@ -104,10 +105,13 @@ def _resets(
 ) -> Iterator[tuple[tuple[int, int], dict[str, Any]]]:
     """A later trial has the first one's goal, and a dialogue seed of its own."""
     for at, trial in keys:
-        options = {"dialogue_seed": seeds[at], "goal": goals[at % len(goals)] if goals else None}
+        # These goals have been checked, and a corpus's may ask for nothing but an offer.
+        goal = CorpusGoal(goals[at % len(goals)]) if goals else None
+        options = {"dialogue_seed": seeds[at], "goal": goal}
         if trial:
             env.reset(options=options)
-            options = {"dialogue_seed": drawn_seed(seeds[at], trial), "goal": env.transcript.goal}
+            goal = CorpusGoal(env.transcript.goal)
+            options = {"dialogue_seed": drawn_seed(seeds[at], trial), "goal": goal}
         yield (at, trial), options
 
 

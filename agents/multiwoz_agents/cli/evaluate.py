@@ -139,9 +139,8 @@ def _evaluate_text(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
     _keep_transcripts(options, report, "served")
     played["suite"] = options.suite if options.seed is None else None
     conditions = {"env": TEXT_ENV_ID, **played, **sampling}
-    heading = ", ".join(
-        f"{name} {value}" for name, value in conditions.items() if value is not None
-    )
+    shown = {**conditions, "domains": " and ".join(options.domains) or None}
+    heading = ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
     return heading, report, {"agent": options.agent, "conditions": conditions, **report.summary}
 
 

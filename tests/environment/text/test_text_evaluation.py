@@ -122,4 +122,4 @@ def test_the_wrong_kind_of_agent_is_explained():
     with pytest.raises(InputError, match="not callable"):
         evaluate_text(object(), 1)
     with pytest.raises(InputError, match="evaluate_text"):
-        multiwoz_gym.MultiWOZEnv(env_id="MultiWOZText-v1")
+        multiwoz_gym.evaluate(officer, env_id="MultiWOZText-v1")
