@@ -13,7 +13,8 @@ from multiwoz_gym.domain.served import NEAREST_TRAINS, Booking, ServedJudge
 from multiwoz_gym.engines.compiled.valued_turns import Reaction, ValuedEngine
 from multiwoz_gym.evaluation.unserved import explain_unserved
 from multiwoz_gym.seeds import SALTS, side_stream
-from multiwoz_gym.text.hearing import Situation, hear
+from multiwoz_gym.text.hearing import hear
+from multiwoz_gym.text.hearing.situation import Situation
 from multiwoz_gym.text.hearing.spotting import amount
 from multiwoz_gym.text.user_words import user_words
 

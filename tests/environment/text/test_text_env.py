@@ -197,6 +197,18 @@ def test_any_text_is_a_safe_action(env, actions):
             break
 
 
+def test_a_rollout_of_tools_plays_its_seeds_dialogue_and_pays_for_a_served_user(env):
+    assert multiwoz_gym.ToolRollout().reset(seed=4, prompt=[]) == env.reset(seed=4)[0]
+    rollout = multiwoz_gym.ToolRollout(goals=[{"police": {"reqt": ["phone"]}}])
+    for digit, reward in ((6, 1), (7, 0)):
+        rollout.reset()
+        while "has ended" not in rollout.say_to_user(f"Call 0122335896{digit}."):
+            assert rollout.get_reward() == 0
+        assert rollout.get_reward() == reward
+    with pytest.raises(InputError, match="has ended"):
+        rollout.say_to_user("Wait!")
+
+
 def test_what_is_not_text_is_refused(env):
     env.reset(seed=0)
     with pytest.raises(InputError, match=r"json\.dumps"):
