@@ -85,10 +85,12 @@ def speak(dialogue: Record, goes_on: bool) -> None:
 
 @rule
 def _concerns(dialogue: Record, tables: Record, act: Record) -> bool:
+    if not dialogue.user.progress[act.domain].in_goal:  # A general act has no wishes to look up.
+        return False
     hears = tables.fields[act.domain, act.slot].user_hears
     if dialogue.repaired and not hears:
         hears = has(dialogue.goal.wishes[act.domain].book, act.slot)
-    return hears and dialogue.user.progress[act.domain].in_goal
+    return hears
 
 
 @rule
