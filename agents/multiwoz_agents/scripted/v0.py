@@ -30,6 +30,10 @@ class RandomAgent(ScriptedAgent):
         self._rng = np.random.default_rng(seed)
 
     def script(self, turn: ScriptTurn) -> None:
+        """Build up the reply.
+
+        :param turn: The observations, and the reply so far.
+        """
         turn.reply = self._rng.integers(2, size=turn.reply.shape, dtype=np.bool_)
 
 
@@ -40,6 +44,10 @@ class NamelessAgent(ScriptedAgent):
     """
 
     def script(self, turn: ScriptTurn) -> None:
+        """Build up the reply.
+
+        :param turn: The observations, and the reply so far.
+        """
         self._answer(turn)
         self._book(turn)
         self._complete_train_search(turn)

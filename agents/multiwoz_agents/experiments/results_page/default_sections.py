@@ -81,7 +81,7 @@ class GainOverCloning(Section):
         """Return the agents to train and score."""
         label = "Default preset, scripted demonstrations"
         agent = self.protocol.learner("default", label, demos="scripted")
-        return [self.protocol.row(self.name, agent, start=True)]
+        return [self.protocol.row(self.name, agent, seeds=1, start=True)]
 
     def text(self) -> Iterator[str]:
         """Yield the section's blocks of Markdown."""

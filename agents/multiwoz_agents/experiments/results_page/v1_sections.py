@@ -46,7 +46,8 @@ class Served(Section):
         )
         return [
             protocol.row(self.name, default, scoring, seeds=sizes.main_seeds, humans=False),
-            *(protocol.row(self.name, each, scoring, humans=False) for each in (scripted, *others)),
+            protocol.row(self.name, scripted, scoring, seeds=1, humans=False),
+            *(protocol.row(self.name, each, scoring, humans=False) for each in others),
         ]
 
     def text(self) -> Iterator[str]:
