@@ -156,7 +156,7 @@ class Run:
         :param rows: All of its rows, as `curve` returns them.
         """
         text = io.StringIO()
-        writer = csv.DictWriter(text, rows[0])
+        writer = csv.DictWriter(text, dict.fromkeys(name for row in rows for name in row))
         writer.writeheader()
         writer.writerows(rows)
         write_atomically(self.curve_file, text.getvalue().encode())

@@ -55,7 +55,8 @@ class EnvironmentSettings(Section):
 
     env: str | None = None
     """The one environment to play, such as MultiWOZ-v1. By default, training plays v1 with both
-    of its users beside v0. With an error rate or a user, it plays the one that those belong to."""
+    of its users beside v0. With an error rate or a user, it plays the one that those belong to,
+    and with fewer than three dialogues at a time, v0."""
     error_rate: Annotated[float | None, Range(0, 1)] = None
     """The chance that a user's act is misheard. Default: 0.15 on the noisy ids, and else 0."""
     domains: tuple[str, ...] = ()

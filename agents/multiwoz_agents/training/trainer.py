@@ -71,7 +71,10 @@ class Trainer:
         start = last.agent if last else load_network(settings.init) if settings.init else None
         self.settings = settings = settings.starting_from(start) if start else settings
         self.environment = settings.part(EnvironmentSettings)
-        self._plays_v1_too = len(self.environment.played()) > 1
+        self._num_envs = 1 if settings.dialogues else settings.num_envs
+        played = self.environment.played()
+        self._played = played if self._num_envs >= len(played) else played[:1]
+        self._plays_v1_too = len(self._played) > 1
         env = self._make_env()
         self.splits = self._read_demonstrations()
         demonstrations = self.splits.train if self.splits else None
@@ -102,11 +105,8 @@ class Trainer:
         write_json(run.scores_file, self._scores())
 
     def _make_env(self) -> VecEnv:
-        settings = self.settings
-        count = 1 if settings.dialogues else settings.num_envs
-        played, shaping = self.environment.played(), settings.part(RewardShapingSettings)
-        if count < len(played):
-            raise InputError("One dialogue at a time can't be in two environments: choose an env.")
+        settings, played, count = self.settings, self._played, self._num_envs
+        shaping = settings.part(RewardShapingSettings)
         parts = [
             RewardShaping(
                 MultiWOZVecEnv(len(rows), threads=settings.threads, **own.options()), shaping

@@ -95,15 +95,16 @@ def test_evaluate_plays_each_given_goal_once(cli, tmp_path):
 
 
 def test_transcripts_take_their_format_from_the_name_and_overwrite_nothing(cli, tmp_path):
-    def write(name, *more):
-        cli("evaluate", "random", "--dialogues", 8, "--transcripts", tmp_path / name, *more)
+    def write(name, *more, agent="random"):
+        cli("evaluate", agent, "--dialogues", 8, "--transcripts", tmp_path / name, *more)
         return (tmp_path / name).read_text(encoding="utf-8")
 
     outcomes = [json.loads(line)["outcome"] for line in write("all.jsonl").splitlines()]
-    failures = sum(not outcome["strict_success"] for outcome in outcomes)
-    assert 0 < failures < len(outcomes) == 8
+    failures = sum(not (outcome["strict_success"] and outcome["served"]) for outcome in outcomes)
+    assert len(outcomes) == 8 and any(outcome["strict_success"] for outcome in outcomes)
     assert write("all.HTML").count("<table") == 8
     assert write("new/failed.txt", "--failures-only").count("\nresult ") == failures
+    assert write("few.txt", "--failures-only", agent="rules").count("\nresult ") < 4
     with pytest.raises(SystemExit, match="already exists"):
         write("all.jsonl")
 

@@ -78,7 +78,7 @@ def test_curves_tabulates_the_mean_and_its_interval(cli, sweep, tmp_path):
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(SystemExit, match="already exists"):
         cli("curves", sweep, *outputs)
-    with pytest.raises(SystemExit, match=r"has no reward\. It has strict_success"):
+    with pytest.raises(SystemExit, match=r"has no reward\. It has served, strict_success"):
         cli("curves", sweep, "--metrics", "reward")
 
 

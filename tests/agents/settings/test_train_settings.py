@@ -75,7 +75,7 @@ def test_a_million_steps_may_be_written_1e6():
         ("cloning: {dropout: 1}", "dropout must be from 0 to 0.95"),
         ("test_dialogues: 99000000", "test_dialogues must be from 0 to"),
         ("algo: dqn", "'reinforce'"),
-        ("preset: best", "Choose from: default, paper"),
+        ("preset: best", "Choose from: default, short"),
         ("algo: bc\ninit: x.pol.mdl", "would do nothing"),
         ("", "must hold names and values"),
         ("a: [", "not valid YAML"),

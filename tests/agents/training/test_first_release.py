@@ -31,7 +31,7 @@ def stored(tmp_path):
 def test_every_newer_setting_is_filled_in_with_the_old_behaviour(stored):
     old, now = read_values(stored.settings_file), flattened(stored.settings().to_dict())
     assert now.keys() - old.keys() == ADDED_SETTINGS.keys()
-    assert now == old | json.loads(json.dumps(ADDED_SETTINGS))
+    assert now == old | json.loads(json.dumps(ADDED_SETTINGS)) | {"demos": "nameless"}
     assert stored.settings().initial_bias is None is not TrainSettings().initial_bias
 
 

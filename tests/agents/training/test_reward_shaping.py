@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,9 @@ from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 
 COURTESIES = ["general-greet-none-none", "general-reqmore-none-none", "general-welcome-none-none"]
+UNSHAPED = RewardShapingSettings(
+    unserved_penalty=0, act_penalty=0, act_surcharge=0, imprecision_penalty=0
+)
 
 
 @pytest.mark.parametrize(("acts", "price"), [((1, 1), 0.5), ((1, 3), 0.5), ((2, 3), 1.25)])
@@ -22,7 +27,7 @@ def test_every_act_costs_more_once_the_environments_together_exceed_the_budget(a
 
 
 def test_imprecision_is_charged_once_at_a_dialogues_end():
-    settings = RewardShapingSettings(act_penalty=0, act_surcharge=0, imprecision_penalty=10)
+    settings = replace(UNSHAPED, imprecision_penalty=10)
     plain, charged = MultiWOZVecEnv(64, seed=0), RewardShaping(MultiWOZVecEnv(64, seed=0), settings)
     plain.reset(), charged.reset()
     rng, charges = np.random.default_rng(0), []
@@ -36,10 +41,25 @@ def test_imprecision_is_charged_once_at_a_dialogues_end():
     assert max(charges) > 5
 
 
+def test_a_success_that_served_nobody_is_charged():
+    plain, own = (MultiWOZVecEnv(64, seed=0) for _ in range(2))
+    charged = RewardShaping(own, replace(UNSHAPED, unserved_penalty=50))
+    plain.reset(), charged.reset()
+    rng, ended = np.random.default_rng(0), 0
+    for _ in range(20):
+        actions = rng.random((64, 208)) < 0.3
+        _, rewards, dones, _ = plain.step(actions)
+        outcomes = plain.status["outcome"]
+        unserved = dones & outcomes["strict_success"] & ~outcomes["served"]
+        charge = rewards - charged.step(actions)[1]
+        np.testing.assert_allclose(charge, unserved * 50)
+        ended += unserved.sum()
+    assert ended > 0
+
+
 def test_with_one_environment_the_budget_is_on_the_mean_of_its_turns():
-    envs = RewardShaping(
-        MultiWOZVecEnv(1, seed=0), RewardShapingSettings(act_penalty=0, act_surcharge=1)
-    )
+    settings = replace(UNSHAPED, act_surcharge=1, act_budget=1.9)
+    envs = RewardShaping(MultiWOZVecEnv(1, seed=0), settings)
     envs.reset()
     rewards = [envs.step(acts_to_action(COURTESIES[:n])[None])[1].item() for n in (1, 1, 3, 3)]
     assert rewards == [-1, -1, -1, -4]

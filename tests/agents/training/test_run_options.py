@@ -16,7 +16,7 @@ from multiwoz_agents.cli import train as command
 from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import PRESETS
 from multiwoz_agents.training import resume, train
-from multiwoz_gym import InputError, evaluate
+from multiwoz_gym import OBSERVATION_NAMES, InputError, evaluate
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("sb3_contrib")
@@ -49,12 +49,22 @@ def test_play_demonstrations_and_scores_keep_to_the_environments_domains(small, 
     settings = replace(small, steps=256, out=tmp_path / "run", **change)
     trainer = trainer_of(settings)
     assert len(trainer.splits.train.within(["police"])) == len(trainer.splits.train)
-    heard = trainer.model.env.reset().any(axis=0)
-    assert not (heard & ~trainer.splits.train.observations.any(axis=0)).any()
+    heard = {OBSERVATION_NAMES[bit] for bit in trainer.model.env.reset().any(axis=0).nonzero()[0]}
+    said = [name.lower() for name in heard if name.startswith("user")]
+    assert said and all("police" in name or "general" in name for name in said)
     run = Run(train(settings))
     options = {"domains": ["police"]} if limit == "domains" else {"goals": goals}
     report = evaluate(load(run.folder), 40, suite="dev", engine="compiled", **options)
     assert run.curve()[-1]["turns"] == report.summary["turns"]
+
+
+@pytest.mark.parametrize(
+    ("change", "plays_v1_too"),
+    [({}, True), ({"env": "MultiWOZ-v0"}, False), ({"num_envs": 2}, False)],
+)
+def test_without_an_env_training_plays_v0_and_v1(small, tmp_path, change, plays_v1_too):
+    run = Run(train(replace(small, out=tmp_path, steps=256, **change)))
+    assert ("v1_served" in run.curve()[-1]) is plays_v1_too
 
 
 def test_a_user_of_ones_own_is_played_recorded_and_scored(small, tmp_path):

@@ -133,7 +133,7 @@ def test_equal_outcomes_leave_room_for_a_difference():
 def test_intervals_keep_within_what_a_score_can_be(dialogues):
     good, bad = (evaluate(agent, dialogues) for agent in (load("rules"), load("random")))
     for name, result in compare(good, bad).items():
-        limit = 19 if "turns" in name else 215 if name == "acts_per_turn" else 1
+        limit = 19 if "turns" in name else {"acts_per_turn": 215, "return": 139}.get(name, 1)
         assert -limit <= result["low"] <= result["difference"] <= result["high"] <= limit
         assert result["low"] < result["high"]
     assert good.summary["intervals"]["turns"][0] >= 1
