@@ -29,6 +29,15 @@ def test_minari_loads_an_agents_dialogues_and_their_environment(minari, cli):
         cli("export", "minari", "multiwoz/rules-v0", *options)
 
 
+@pytest.mark.parametrize("env", ["MultiWOZ-v1", "MultiWOZNoisy-v1"])
+def test_an_export_of_v1_keeps_its_confidences_and_its_environment(minari, cli, env):
+    cli("export", "minari", "multiwoz/v1-v0", "--agent", "serving", "--dialogues", 5, "--env", env)
+    dataset = minari.load_dataset("multiwoz/v1-v0")
+    heard = np.concatenate([episode.observations for episode in dataset])
+    assert ((heard > 0) & (heard < 1)).any() == ("Noisy" in env)
+    assert dataset.recover_environment().spec.id == env
+
+
 def test_minari_loads_a_corpus(minari, cli, corpus_file):
     cli("export", "minari", "multiwoz/human-v0", "--demos", corpus_file, "--split", "test")
     dataset = minari.load_dataset("multiwoz/human-v0")

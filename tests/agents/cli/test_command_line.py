@@ -211,6 +211,10 @@ def test_every_act_can_be_typed():
         parse_action("hotel-book", ~legal)
 
 
+def test_play_shows_a_served_dialogue_of_v1(cli):
+    assert "served after" in cli("play", "serving", "--seed", 0, "--env", "MultiWOZ-v1")
+
+
 def test_a_person_can_play_a_dialogue_to_success(cli, monkeypatch):
     answer = "police-inform-address police-inform-phone police-inform-postcode\n"
     monkeypatch.setattr("sys.stdin", io.StringIO("? police\nnonsense\n" + answer * 5))

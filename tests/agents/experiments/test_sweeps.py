@@ -26,6 +26,13 @@ def results(out):
     return {file.relative_to(out): json.loads(file.read_bytes())["scores"] for file in files}
 
 
+def test_a_sweep_scores_each_run_in_its_own_environment(cli, tmp_path):
+    small = ("--seeds", 0, "--dialogues", 5, "--workers", 1, "--out", tmp_path)
+    cli("sweep", *TINY, "env=MultiWOZ-v0,MultiWOZ-v1", *small)
+    played = {scores[0]["conditions"]["env"] for scores in results(tmp_path).values()}
+    assert played == {"MultiWOZ-v0", "MultiWOZ-v1"}
+
+
 def test_the_grid_has_every_combination_and_labels_what_varies():
     axes = parse_axes(["Learning-Rate=1e-4, 5e-4", "ppo_weight=[0.5,1],[0.9,1]", "steps=100"])
     points = grid_points(TrainSettings(), axes)

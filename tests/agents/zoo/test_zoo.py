@@ -64,6 +64,12 @@ def test_ppo_bc_clones_first_and_is_evaluated_and_watched_with_masks(
     assert all(masked)
 
 
+def test_the_zoo_trains_on_v1(hyperparameters):
+    main(["zoo", "train", "--env", "MultiWOZ-v1", "-n", "1024", *SMALL, *hyperparameters])
+    agent = load("logs/ppo_bc/MultiWOZ-v1_1/MultiWOZ-v1.zip")
+    assert multiwoz_gym.evaluate(agent, 20, env_id="MultiWOZ-v1").summary["dialogues"] == 20
+
+
 def test_optuna_searches_our_hyperparameters(hyperparameters, capsys):
     search = ["--optimize-hyperparameters", "--n-trials", "2", "--n-evaluations", "1"]
     main(["zoo", "train", "-n", "1024", *search, *SMALL, *hyperparameters])
