@@ -143,9 +143,8 @@ def load_demonstrations(
 
 
 def _domains_of(env_options: Mapping[str, Any]) -> list[str]:
-    options = checked_options(
-        **{name: env_options.get(name) for name in ("env_id", "domains", "goals")}
-    )
+    given = {name: env_options[name] for name in {"env_id", "domains", "goals"} & set(env_options)}
+    options = checked_options(**given)
     wanted = {domain for goal in options.goals for domain in goal} or options.domains
     return [domain for domain in DOMAINS if domain in wanted]
 
