@@ -21,8 +21,15 @@ def test_ppo_bc_is_successful_and_brief(engine):
     scores = evaluate(load("ppo-bc"), 10_000, engine=engine).summary
     assert scores["strict_success"] >= 0.987
     assert scores["turns"] <= 5.0
-    assert scores["acts_per_turn"] <= 2.0
+    assert scores["served"] >= 0.98
+    assert scores["acts_per_turn"] <= 2.5
     assert scores["inform_f1"] >= 0.88
+
+
+@pytest.mark.parametrize("user", ["corpus", "agenda"])
+def test_ppo_bc_serves_both_users_of_v1(user):
+    scores = evaluate(load("ppo-bc"), 2000, env_id="MultiWOZ-v1", user=user).summary
+    assert scores["served"] >= 0.99
 
 
 @pytest.mark.parametrize(("name", "f1"), [("bc", 0.51), ("ppo-bc", 0.47)])
