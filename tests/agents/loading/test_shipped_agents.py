@@ -6,9 +6,6 @@ from multiwoz_agents.human_scores import act_scores
 from multiwoz_agents.loading import SHIPPED, load_checkpoint
 from multiwoz_gym import evaluate
 
-pytest.importorskip("sb3_contrib")
-pytest.importorskip("safetensors")
-
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_agent_is_small_and_names_its_command(name):
