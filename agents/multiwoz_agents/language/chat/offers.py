@@ -104,6 +104,8 @@ class Offers:
             search.settle_for_focus()
         elif self._domain == "train" and self._step_through_timetable():
             pass
+        elif search.focus and (train := self._earlier_offer_named_by_time()):
+            search.focus = train
         elif len(rows) > 1 and len(self._reading.wishes.get("name", ())) > 1:
             return self._list(rows)
         elif "fastest" in self._signals and self._domain == "train":
@@ -124,6 +126,13 @@ class Offers:
             shown = [row for row in shown if row["name"] not in search.refused]
             search.focus = (shown or rows)[0]
         return None
+
+    def _earlier_offer_named_by_time(self) -> Entity | None:
+        """Going back to "the 9:00" changes no wish if the search began at that time."""
+        times = self._reading.wishes.get("leave at", ())
+        fitting = self._search.matches() if times else []
+        offered = (row for row in self._search.offered if row in fitting)
+        return next((row for row in offered if row.get("leaveAt") in times), None)
 
     def _move_on(self, rows: list[Entity]) -> Question | None:
         search = self._search

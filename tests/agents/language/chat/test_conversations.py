@@ -47,6 +47,9 @@ WISHES = {
         "cambridge 10:36 norwich 11:55 saturday, people 2",
         "norwich 17:16 cambridge 18:35 sun",
     ],
+    "to kings cross on monday after 9am|the next one|ok the 9 oclock one then, two tickets|yes": [
+        "cambridge 09:00 london kings cross 09:51 monday, people 2"
+    ],
     "I need a hotel and a train from Ely on Tuesday|expensive, in the north|no|try the centre"
     "|my wife and I, Tuesday to Thursday|Sounds good|I'd like to get in before noon|same people"
     "|please do": ["gonville hotel, stay 2, day tuesday, people 2", "ely 11:35 cambridge 11:52"],
