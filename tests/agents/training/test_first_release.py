@@ -38,7 +38,7 @@ def test_every_newer_setting_is_filled_in_with_the_old_behaviour(stored):
 def test_the_run_loads_and_resumes(stored):
     curve, stopped = stored.curve(), load(stored.folder).tensors
     resume(stored.folder)
-    assert stored.curve()[:3] == curve
+    assert [{name: row[name] for name in curve[0]} for row in stored.curve()[:3]] == curve
     assert [row["steps"] for row in stored.curve()] == [0, 512, 1024, 1536, 2048]
     moved = np.abs(load(stored.folder).tensors["layers.0.weight"] - stopped["layers.0.weight"])
     assert 0 < moved.max() < 0.05

@@ -114,9 +114,9 @@ def test_the_dialogues_that_runs_really_play_are_their_own(small, tmp_path, monk
     """Those of scripted demonstrations included."""
     played, step = [], DialogueBatch.step
 
-    def noting_seeds(batch, actions):
+    def noting_seeds(batch, *arguments):
         played[-1].update(batch.dialogue_seeds.tolist())
-        return step(batch, actions)
+        return step(batch, *arguments)
 
     monkeypatch.setattr(DialogueBatch, "step", noting_seeds)
     for seed in (0, 1):
