@@ -45,7 +45,9 @@ class Baselines(Section):
         yield (
             "All of these share the networks and the reward of the preset `short`, and play "
             f"{self.protocol.sizes.baseline_steps:,} steps of v0, except cloning alone, "
-            "which plays none. An agent that holds shorter dialogues gets more of them."
+            "which plays none. An agent that holds shorter dialogues gets more of them. "
+            "GDPL ignores that reward and learns its own from the demonstrations, so, like "
+            "cloning, it is never paid for serving the user."
         )
         yield metric_table(rows)
         yield gaps(rows)
