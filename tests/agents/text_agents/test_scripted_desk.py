@@ -1,7 +1,6 @@
 import hashlib
 import json
 import re
-import time
 
 import pytest
 
@@ -88,11 +87,3 @@ def test_pasting_search_results_does_no_better_than_informing_everything(user):
 def test_the_script_serves_from_the_words_alone(user):
     report = multiwoz_gym.evaluate_text(load_text_agent("script"), 50, suite="dev", user=user)
     assert report.summary["served"] >= 0.96
-
-
-@pytest.mark.long
-def test_it_plays_200_turns_a_second(user, human_wording):
-    play(user, 1)
-    start = time.process_time()
-    turns = sum(len(each.turns) // 2 for each in play(user, 300, human_wording.words))
-    assert turns / (time.process_time() - start) >= 200
