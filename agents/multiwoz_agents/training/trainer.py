@@ -125,9 +125,7 @@ class Trainer:
             settings.train_split,
             settings.seed,
             dialogues=settings.demo_dialogues,
-            env_options=replace(
-                self.environment.played()[0], error_rate=settings.demo_error_rate
-            ).options(),
+            env_options=replace(self._played[0], error_rate=settings.demo_error_rate).options(),
         )
         for note in splits.notes:
             self._say(note)
