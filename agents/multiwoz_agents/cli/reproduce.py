@@ -42,7 +42,8 @@ class Reproduce(Workers):
     results: Path | None = None
     """Keep the per-seed JSON and the pictures here instead of in OUT/results."""
     page: Path | None = None
-    """Write the page here instead of to OUT/results.md."""
+    """Write the findings here instead of to OUT/results.md. The full tables go beside them, into
+    a file whose name adds `-tables`."""
 
 
 def main(argv: list[str]) -> None:
@@ -78,7 +79,7 @@ def main(argv: list[str]) -> None:
         failures = page.run([name for name in known if name in chosen], options)
     finally:
         page.write()
-    print(f"The results page is {path}")
+    print(f"The findings are in {path}, and the full tables in {page.tables_path}")
     raise_for_failures(failures)
 
 

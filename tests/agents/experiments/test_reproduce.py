@@ -11,8 +11,10 @@ pytest.importorskip("sb3_contrib")
 
 from multiwoz_agents.experiments.estimates import difference, over_seeds
 from multiwoz_agents.experiments.jobs import Workspace
+from multiwoz_agents.experiments.results_page.findings import contrast
 from multiwoz_agents.experiments.results_page.page import Page
 from multiwoz_agents.experiments.results_page.protocol import Inputs, Protocol, Sizes
+from multiwoz_agents.experiments.results_page.tables import HUMAN_F1, STRICT_SUCCESS
 from multiwoz_agents.settings import TrainSettings
 from multiwoz_gym import DOMAINS
 
@@ -24,6 +26,10 @@ def scores(*wins):
         "successes": np.packbits(wins).tobytes().hex(),
         "intervals": {"strict_success": [0.4, 0.6]},
     }
+
+
+def both_pages(folder):
+    return "".join((folder / f"results{end}.md").read_text("utf-8") for end in ("", "-tables"))
 
 
 def test_more_seeds_do_not_hide_the_sampling_of_goals():
@@ -41,6 +47,14 @@ def test_differences_are_paired_on_the_goals_that_both_played():
     assert (alike.mean, alike.margin) == (0, pytest.approx(0.028, abs=0.002))
     opposite = difference([scores(*wins)], [scores(*wins[::-1])], "strict_success")
     assert (opposite.mean, opposite.margin) == (0, pytest.approx(0.2, abs=0.005))
+
+
+def test_a_finding_takes_its_verb_from_the_results():
+    good, bad = [scores(*[1] * 90, *[0] * 10)], [scores(*[1] * 50, *[0] * 50)]
+    assert contrast(good, bad, STRICT_SUCCESS).startswith("has more strict successes (+40.00 ± ")
+    assert contrast(bad, good, STRICT_SUCCESS).startswith("has fewer strict successes (-40.00 ± ")
+    alike = contrast(good, good, STRICT_SUCCESS, HUMAN_F1)
+    assert re.fullmatch(r"shows no clear difference in strict success \(\+0\.00 ± .*\)", alike)
 
 
 def page_after_tuning(monkeypatch, tmp_path, best_rate):
@@ -91,7 +105,7 @@ def test_a_result_of_an_earlier_recipe_is_shown_as_such_until_it_is_rerun(cli, t
     def page(section):
         absent = ("--demos", tmp_path / "absent.zip", "--out", tmp_path, "--workers", 1)
         cli("reproduce", "--quick", "--only", section, *absent)
-        return (tmp_path / "results.md").read_text(encoding="utf-8")
+        return both_pages(tmp_path)
 
     fresh = page("noise")
     stored = tmp_path / "results/noise/confirm.json"
@@ -109,13 +123,23 @@ def test_the_published_results_all_show_even_without_their_inputs(cli, tmp_path)
     shutil.copytree(Path(__file__).parents[3] / "results", tmp_path / "results")
     absent = ("--demos", tmp_path / "absent.zip", "--nlu", tmp_path / "absent")
     cli("reproduce", "--only", "page", *absent, "--out", tmp_path)
-    page = (tmp_path / "results.md").read_text(encoding="utf-8")
+    page = both_pages(tmp_path)
     for pattern in ("default/default-*", "baselines/gdpl-*", "paper/from-convlab-*"):
         results = [json.loads(file.read_bytes()) for file in (tmp_path / "results").glob(pattern)]
         mean = np.mean([result["scores"][0]["strict_success"] for result in results])
         assert f"| {100 * mean:.2f} ± " in page
     # The paper prints this row's two rates the other way round.
     assert "| UBAR (distilGPT-2) | 79.8 | 74.3 |" in page
+
+
+def test_each_finding_links_to_its_tables_on_a_page_named_after_the_first(cli, tmp_path):
+    absent = ("--demos", tmp_path / "absent.zip", "--out", tmp_path)
+    cli("reproduce", "--only", "page", *absent, "--page", tmp_path / "my page.md")
+    first, second = ((tmp_path / f"my page{end}.md").read_text("utf-8") for end in ("", "-tables"))
+    titles = re.findall(r"^## (.*)", second, re.MULTILINE)
+    anchors = {re.sub(r"[,:?']", "", title).lower().replace(" ", "-") for title in titles}
+    assert set(re.findall(r"\(my%20page-tables\.md#(.*?)\)", first)) == anchors
+    assert "(my%20page.md)" in second
 
 
 def test_a_wrong_section_or_page_is_refused_before_anything_runs(cli, tmp_path):
@@ -131,7 +155,7 @@ def test_a_wrong_section_or_page_is_refused_before_anything_runs(cli, tmp_path):
 def test_rows_without_their_input_are_skipped_with_the_reason(cli, tmp_path):
     absent = ("--demos", tmp_path / "absent.zip", "--nlu", tmp_path / "absent")
     cli("reproduce", "--quick", "--only", "noise", *absent, "--out", tmp_path, "--workers", 1)
-    page = (tmp_path / "results.md").read_text(encoding="utf-8")
+    page = both_pages(tmp_path)
     assert re.search(r"Default agent: Skipped\. The corpus \S+absent.zip does not exist", page)
     assert "ConvLab's MLE policy: Skipped. It needs a ConvLab MLE policy" in page
     assert "`random`: Not run yet." in page
@@ -152,7 +176,7 @@ def test_the_page_shows_the_results_and_a_second_call_runs_nothing(
     arguments = ("reproduce", "--quick", "--demos", corpus_file, "--out", tmp_path, "--workers", 1)
     arguments += ("--nlu", tmp_path / "absent")
     cli(*arguments)
-    page = (tmp_path / "results.md").read_text(encoding="utf-8")
+    page = both_pages(tmp_path)
     assert "Made with `--quick`" in page
     assert "Not run yet" not in page
     assert "earlier recipe" not in page
@@ -166,4 +190,4 @@ def test_the_page_shows_the_results_and_a_second_call_runs_nothing(
 
     monkeypatch.setattr(Workspace, "execute", None)
     cli(*arguments)
-    assert (tmp_path / "results.md").read_text(encoding="utf-8") == page
+    assert both_pages(tmp_path) == page

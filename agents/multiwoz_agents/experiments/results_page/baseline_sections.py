@@ -7,6 +7,7 @@ from typing import Any
 from multiwoz_agents.experiments.estimates import difference
 from multiwoz_agents.experiments.markup import markdown_table
 from multiwoz_agents.experiments.results_page import figures, tables
+from multiwoz_agents.experiments.results_page.findings import contrast, percent
 from multiwoz_agents.experiments.results_page.protocol import (
     BASELINES,
     MAX_TRIALS,
@@ -18,9 +19,10 @@ from multiwoz_agents.experiments.results_page.protocol import (
 )
 from multiwoz_agents.experiments.results_page.section import Section
 from multiwoz_agents.experiments.results_page.tables import (
+    SERVED,
     STRICT_SUCCESS,
     Measured,
-    gaps,
+    in_a_sentence,
     metric_table,
 )
 from multiwoz_agents.settings import TrainSettings
@@ -33,15 +35,47 @@ class Baselines(Section):
     """Each algorithm with the same networks, steps and tuning."""
 
     name = "baselines"
+    title = "Baselines at one budget"
 
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
         return [self.protocol.row(self.name, self.protocol.baseline(algo)) for algo in BASELINES]
 
-    def text(self) -> Iterator[str]:
-        """Yield the section's blocks of Markdown."""
-        rows = self.measured()
-        yield "## Baselines at one budget"
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield how each algorithm compares with ours, and the learning curves.
+
+        :param rows: The rows with their results.
+        """
+        *others, ours = rows
+        if ours.results:
+            yield (
+                f"After {self.protocol.sizes.baseline_steps:,} steps of v0, our method, "
+                f"{in_a_sentence(ours.label)}, has {percent(ours.seeds(), STRICT_SUCCESS)} strict "
+                f"success and serves {percent(ours.seeds(), SERVED)} of the users. The others have "
+                "its networks and a learning rate of their own. Their remaining settings were "
+                "tuned for our method, which favours it."
+            )
+            metrics = STRICT_SUCCESS, SERVED
+            lines = [
+                [row.label, *(metric.change(row.seeds(), ours.seeds()) for metric in metrics)]
+                for row in others
+                if row.results
+            ]
+            yield markdown_table(
+                ["Difference from our method, in points", "Strict success", "Served"], lines
+            )
+        yield self.picture(
+            figures.draw_learning_curves,
+            rows[1:],
+            "baselines.png",
+            "Each learning curve is a mean over seeds, in a band from the worst seed to the best.",
+        )
+
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the scores of every algorithm, and its tuning.
+
+        :param rows: The rows with their results.
+        """
         yield (
             "All of these share the networks and the reward of the preset `short`, and play "
             f"{self.protocol.sizes.baseline_steps:,} steps of v0, except cloning alone, "
@@ -50,19 +84,11 @@ class Baselines(Section):
             "cloning, it is never paid for serving the user."
         )
         yield metric_table(rows)
-        yield gaps(rows)
-        yield self.picture(
-            figures.draw_learning_curves,
-            rows[1:],
-            "baselines.png",
-            "Each learning curve is a mean over seeds, in a band from the worst seed to the best.",
-        )
         yield (
             f"Each algorithm's learning rate is tuned on the `dev` suite, with training seed "
             f"{TUNING_SEED}. The search tries the preset's rate and the rates {RATE_FACTOR} times "
             "lower and higher. It then goes on past the best rate until that lies inside the grid, "
-            f"for at most {MAX_TRIALS} trials. Every other setting is the preset's, which "
-            "was tuned for the last row and so favours it."
+            f"for at most {MAX_TRIALS} trials. Every other setting is the preset's."
         )
         yield _tuning_table(self.protocol, rows)
 
@@ -71,6 +97,7 @@ class CloningLoss(Section):
     """The tuned full method, with each kind of cloning loss and with none."""
 
     name = "ablation"
+    title = "What the cloning loss buys"
 
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
@@ -88,10 +115,27 @@ class CloningLoss(Section):
             )
         ]
 
-    def text(self) -> Iterator[str]:
-        """Yield the section's blocks of Markdown."""
-        rows = self.measured()
-        yield "## What the cloning loss buys"
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield what each kind of cloning loss changes.
+
+        :param rows: The rows with their results.
+        """
+        metrics = STRICT_SUCCESS, SERVED, tables.HUMAN_F1
+        if pairs := self._pairs(rows):
+            yield (
+                "The cloning loss pulls PPO towards the demonstrations, and *human-act F1* says "
+                "how well an agent's acts match those of people. Against PPO without that loss:"
+            )
+            yield "\n".join(
+                f"- {row.label} {contrast(row.seeds(), without.seeds(), *metrics)}."
+                for row, without in pairs
+            )
+
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the scores with each loss, and the differences from having none.
+
+        :param rows: The rows with their results.
+        """
         yield (
             "These rows are the last of the baselines, with nothing changed but the cloning loss "
             "that is added to PPO's. The squared error is a mean over the acts and the "
@@ -99,17 +143,18 @@ class CloningLoss(Section):
             "with a PPO weight `w` that goes from {} to {}."
         ).format(*SQUARED_ERROR_PPO_WEIGHT)
         yield metric_table(rows)
-        yield gaps(rows)
+        yield tables.difference_table(self._pairs(rows), tables.USUAL)
+
+    def _pairs(self, rows: list[Measured]) -> list[tuple[Measured, Measured]]:
         *with_loss, without = rows
-        pairs = [(row, without) for row in with_loss if row.results and without.results]
-        yield tables.difference_table(pairs, tables.USUAL)
-        yield "\n".join(tables.verdict(*pair) for pair in pairs)
+        return [(row, without) for row in with_loss if row.results and without.results]
 
 
 class SkipPath(Section):
     """Cloning and the full method, each tuned with and without the skip path."""
 
     name = "skip"
+    title = "What the skip path buys"
 
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
@@ -119,28 +164,32 @@ class SkipPath(Section):
             for skip in (True, False)
         ]
 
-    def text(self) -> Iterator[str]:
-        """Yield the section's blocks of Markdown."""
-        rows = self.measured()
-        yield "## What the skip path buys"
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield what the skip path changes after cloning, and after PPO.
+
+        :param rows: The rows with their results.
+        """
         yield (
             "Our policy adds a skip path to the paper's MLP. It is a linear map from the "
             "observation to the logits, whose weights are shared across domains and slots. What "
-            "it learns about answering one request therefore holds for every request. Each row "
-            "has the budget and the tuning of the baselines."
+            "it learns about answering one request therefore holds for every request."
         )
-        yield metric_table(rows)
-        yield gaps(rows)
         if all(row.results for row in rows):
-            cloned, played = (
-                difference(a.seeds(), b.seeds(), STRICT_SUCCESS.name)
-                for a, b in (rows[:2], rows[2:])
-            )
-            carries = cloned is not None and cloned.excludes_zero and cloned.mean > 0
+            cloned, played = ((a.seeds(), b.seeds()) for a, b in (rows[:2], rows[2:]))
+            gain = difference(*cloned, STRICT_SUCCESS.name)
+            carries = gain is not None and gain.excludes_zero and gain.mean > 0
             yield "**The skip path carries the result of cloning.** " * carries + (
-                f"Adding it changes strict success by {STRICT_SUCCESS.text(cloned, '+')} points "
-                f"after cloning, and by {STRICT_SUCCESS.text(played, '+')} points after PPO."
+                f"With it, the cloned policy {contrast(*cloned, STRICT_SUCCESS)}. After PPO, the "
+                f"policy with it {contrast(*played, STRICT_SUCCESS)}."
             )
+
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the scores with and without the skip path, and the tuning without it.
+
+        :param rows: The rows with their results.
+        """
+        yield "Each row has the budget and the tuning of the baselines."
+        yield metric_table(rows)
         yield _tuning_table(self.protocol, rows[1::2])
 
 

@@ -1,9 +1,11 @@
 """The sections on the default preset: its scores, and what it gains over its cloned start."""
 
 from collections.abc import Iterator
+from statistics import fmean
 
 from multiwoz_agents.experiments.markup import markdown_table
 from multiwoz_agents.experiments.results_page import tables
+from multiwoz_agents.experiments.results_page.findings import contrast, mean, percent
 from multiwoz_agents.experiments.results_page.protocol import (
     Subject,
     TableRow,
@@ -11,9 +13,13 @@ from multiwoz_agents.experiments.results_page.protocol import (
 )
 from multiwoz_agents.experiments.results_page.section import Section
 from multiwoz_agents.experiments.results_page.tables import (
+    ACTS,
+    SERVED,
     STRICT_SUCCESS,
-    gaps,
+    TURNS,
+    Measured,
     metric_table,
+    with_results,
 )
 from multiwoz_agents.loading import SHIPPED
 
@@ -22,6 +28,7 @@ class DefaultAgent(Section):
     """The default preset beside the shipped agents, the scripts and ConvLab's own policy."""
 
     name = "default"
+    title = "The default agent on ConvLab's benchmark"
 
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
@@ -38,22 +45,42 @@ class DefaultAgent(Section):
             *(protocol.row(self.name, each) for each in others),
         ]
 
-    def text(self) -> Iterator[str]:
-        """Yield the section's blocks of Markdown."""
-        rows = self.measured()
-        yield "## The default agent on ConvLab's benchmark"
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield how the default agent compares with `rules`, and what ConvLab's judge lets pass.
+
+        :param rows: The rows with their results.
+        """
+        ran = with_results(rows)
+        if {"default", "rules"} <= ran.keys():
+            agent, rules = ran["default"].seeds(), ran["rules"].seeds()
+            yield (
+                "On `MultiWOZ-v0`, against the script `rules`, the default agent "
+                f"{contrast(agent, rules, SERVED, STRICT_SUCCESS, TURNS, ACTS)}."
+            )
+        if {"nameless", "inform-everything"} <= ran.keys():
+            nameless, flood = ran["nameless"].seeds(), ran["inform-everything"].seeds()
+            yield (
+                "Read strict success beside the other scores. `nameless` has "
+                f"{percent(nameless, STRICT_SUCCESS)} strict success while it serves "
+                f"{percent(nameless, SERVED)} of the users, and `inform-everything` has "
+                f"{percent(flood, STRICT_SUCCESS)} with {mean(flood, ACTS):.1f} acts a turn."
+            )
+
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the scores of every agent, the default agent's reward, and why dialogues fail.
+
+        :param rows: The rows with their results.
+        """
         yield (
-            "The default agent is what `train` makes from the human corpus. The shipped `ppo-bc` "
-            "and `bc` are the end and the cloned start of one such run."
+            "The shipped `ppo-bc` and `bc` are the end and the cloned start of one run of the "
+            "default agent."
         )
         yield metric_table(rows)
-        yield gaps(rows)
-        yield (
-            "Strict success alone says little. The script `nameless` never says which place it "
-            "speaks of, `inform-everything` tells every detail whether or not the user asked, and "
-            "ConvLab's judge accepts both."
-        )
-        agent, rules = rows[0], next(row for row in rows if row.label == "`rules`")
+        ran = with_results(rows)
+        if "random" in ran:
+            complete = percent(ran["random"].seeds(), tables.COMPLETE)
+            yield f"`random` flips a coin for each act, and ConvLab counts {complete} as complete."
+        agent, rules = rows[0], ran.get("rules")
         if not agent.results:
             return
         steps = agent.results[0]["training"]["steps"]
@@ -66,9 +93,8 @@ class DefaultAgent(Section):
             "{act_budget:g} acts a turn, and telling what nobody asked costs up to "
             "{imprecision_penalty:g} a dialogue."
         ).format(worst=worst, **agent.settings)
-        if rules.results:
-            metrics = STRICT_SUCCESS, tables.TURNS, tables.ACTS
-            yield tables.difference_table([(agent, rules)], metrics)
+        if rules:
+            yield tables.difference_table([(agent, rules)], (STRICT_SUCCESS, TURNS, ACTS))
             yield tables.failure_table([agent, rules])
 
 
@@ -76,6 +102,7 @@ class GainOverCloning(Section):
     """Whether any seed ends worse than it started, from human or scripted demonstrations."""
 
     name = "scripted"
+    title = "Does reinforcement learning improve on cloning?"
 
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
@@ -83,29 +110,44 @@ class GainOverCloning(Section):
         agent = self.protocol.learner("default", label, demos="scripted")
         return [self.protocol.row(self.name, agent, seeds=1, start=True)]
 
-    def text(self) -> Iterator[str]:
-        """Yield the section's blocks of Markdown."""
-        scripted = self.measured()
-        yield "## Does reinforcement learning improve on cloning?"
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield how many runs gained, and by how much.
+
+        :param rows: The rows with their results.
+        """
+        sentences = []
+        for kind, row in self._by_demonstrations(rows):
+            if gains := [scores["gain"] for scores in row.seeds()]:
+                better, worse = sum(g["low"] > 0 for g in gains), sum(g["high"] < 0 for g in gains)
+                change = STRICT_SUCCESS.number(fmean(gain["difference"] for gain in gains), "+")
+                sentences.append(
+                    f"- From {kind} demonstrations, the default preset's reinforcement learning "
+                    f"changes strict success by {change} points on average. Runs that clearly "
+                    f"gained: {better} of {len(gains)}. Runs that clearly lost: {worse}."
+                )
+        yield "\n".join(sentences)
+
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the scores from scripted demonstrations, and the gain of each seed.
+
+        :param rows: The rows with their results.
+        """
         yield (
             "`train` clones scripted demonstrations unless it is given a corpus. The first table "
             "scores that set-up. The second compares each run's last checkpoint with the cloned "
             "policy that it started from, for both kinds of demonstrations."
         )
-        yield metric_table(scripted)
-        yield gaps(scripted)
-        human = DefaultAgent(self.protocol, self.page).measured()[0]
-        lines, worse = [], 0
-        for kind, row in (("Human", human), ("Scripted", scripted[0])):
+        yield metric_table(rows)
+        lines = []
+        for kind, row in self._by_demonstrations(rows):
             for result, scores in zip(row.results, row.seeds(), strict=True):
                 gain = scores["gain"]
-                worse += gain["high"] < 0
                 change, low, high = (
                     STRICT_SUCCESS.number(gain[name], "+") for name in ("difference", "low", "high")
                 )
                 lines.append(
                     [
-                        kind,
+                        kind.capitalize(),
                         str(result["recipe"]["agent"]["seed"]),
                         STRICT_SUCCESS.number(scores["start"]["strict_success"]),
                         STRICT_SUCCESS.number(scores["strict_success"]),
@@ -114,5 +156,7 @@ class GainOverCloning(Section):
                 )
         headers = ["Demonstrations", "Seed", "Start, %", "Last, %", "Paired change, 95% interval"]
         yield markdown_table(headers, lines)
-        if lines:
-            yield f"{worse} of these {len(lines)} runs ended worse by more than the interval."
+
+    def _by_demonstrations(self, rows: list[Measured]) -> list[tuple[str, Measured]]:
+        human = DefaultAgent(self.protocol, self.page).measured()[0]
+        return [("human", human), ("scripted", rows[0])]

@@ -5,20 +5,28 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from multiwoz_agents.experiments.estimates import Estimate, over_seeds
 from multiwoz_agents.experiments.markup import markdown_table
 from multiwoz_agents.experiments.results_page import figures, tables
+from multiwoz_agents.experiments.results_page.findings import contrast
 from multiwoz_agents.experiments.results_page.protocol import (
     TableRow,
     script,
 )
 from multiwoz_agents.experiments.results_page.section import Section
 from multiwoz_agents.experiments.results_page.tables import (
+    ACTS,
+    SERVED,
     STRICT_SUCCESS,
-    gaps,
+    TURNS,
+    Measured,
     metric_table,
+    with_results,
 )
 
-# Thakkar and Pise (2024), Table 3: complete, success, and turns when successful. In the GPT-2 rows
+# What Thakkar and Pise (2024) report, and after how many dialogues of play.
+PAPER_SUCCESS, PAPER_DIALOGUES = 0.918, 1000
+# Their Table 3: complete, success, and turns when successful. In the GPT-2 rows
 # the paper prints the first two the other way round.
 PAPER_TABLE_3 = (
     ("MLE", "52.6", "48.4", "12.45"),
@@ -30,12 +38,15 @@ PAPER_TABLE_3 = (
     ("Decision transformer (GPT-2)", "81.3", "75.3", "14.81"),
     ("GPT-critic (GPT-2)", "84.3", "77.7", "16.3"),
 )
+# Our baselines, with the name of each in that table.
+_IN_TABLE_3 = {"bc": "MLE", "reinforce": "Policy gradient", "gdpl": "GDPL", "ppo-bc": "PPO"}
 
 
 class PaperBudget(Section):
     """The paper's method and ours, each after the paper's 1,000 dialogues."""
 
     name = "paper"
+    title = "At the paper's budget"
 
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
@@ -58,19 +69,31 @@ class PaperBudget(Section):
             *(protocol.row(self.name, agent, start=True) for agent in others),
         ]
 
-    def text(self) -> Iterator[str]:
-        """Yield the section's blocks of Markdown."""
-        rows = self.measured()
-        yield "## At the paper's budget"
-        yield (
-            "The paper reports 91.8% success after 1,000 dialogues of play, so these are the rows "
-            "to compare with it. The `paper` preset has its networks and settings, untuned. The "
-            "`few-dialogues` preset has our networks and settings. ConvLab's MLE policy was "
-            "trained by a third party, presumably on the full `train` split."
-        )
-        metrics = (tables.AT_START, STRICT_SUCCESS, tables.COMPLETE, *tables.USUAL[1:6])
-        yield metric_table(rows, metrics)
-        yield gaps(rows)
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield how near the paper's method comes to the paper's figure, and its Figure 7.
+
+        :param rows: The rows with their results.
+        """
+        ran, sentences = with_results(rows), []
+        for key, start in (
+            ("from-cloning", "our cloning, on about a ninth of the paper's human data"),
+            ("from-convlab", "ConvLab's MLE policy"),
+        ):
+            if key in ran and (ours := over_seeds(ran[key].seeds(), STRICT_SUCCESS.name)):
+                gap = Estimate(PAPER_SUCCESS - ours.mean, ours.margin)
+                side = ("above" if gap.mean > 0 else "below") if gap.excludes_zero else "inside"
+                sentences.append(
+                    f"- From {start}, the preset `paper` has {STRICT_SUCCESS.text(ours)}% strict "
+                    f"success. The paper's {PAPER_SUCCESS:.1%} lies {side} that interval."
+                )
+        if {"few-from-cloning", "from-cloning"} <= ran.keys():
+            few, paper = ran["few-from-cloning"].seeds(), ran["from-cloning"].seeds()
+            sentences.append(
+                "- Against `paper`, and from the same human data, our preset `few-dialogues` "
+                f"{contrast(few, paper, STRICT_SUCCESS, SERVED, TURNS)}."
+            )
+        yield f"The paper's agent clones people, and then plays {PAPER_DIALOGUES:,} dialogues."
+        yield "\n".join(sentences)
         yield self.picture(
             figures.draw_figure_7,
             rows,
@@ -86,11 +109,25 @@ class PaperBudget(Section):
         ]:
             yield f"Panel (d) lacks the runs that did not record it: {'; '.join(unrecorded)}."
 
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the scores of both presets from each start.
+
+        :param rows: The rows with their results.
+        """
+        yield (
+            "The `paper` preset has the paper's networks and settings. The `few-dialogues` preset "
+            "has ours. ConvLab's MLE policy was trained by a third party, presumably on the full "
+            "`train` split."
+        )
+        metrics = (tables.AT_START, STRICT_SUCCESS, tables.COMPLETE, *tables.USUAL[1:6])
+        yield metric_table(rows, metrics)
+
 
 class InWords(Section):
     """Agents that hear the user through English, as in the paper's Table 3."""
 
     name = "words"
+    title = "In words: the paper's Table 3"
 
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
@@ -99,7 +136,7 @@ class InWords(Section):
         heard = protocol.scoring(dialogues=dialogues, nlu=nlu, engine="convlab")
         scorings = heard, replace(heard, both_sides=True)
         agents = [
-            *(protocol.baseline(algo) for algo in ("bc", "reinforce", "gdpl", "ppo-bc")),
+            *(protocol.baseline(algo) for algo in _IN_TABLE_3),
             protocol.learner("default", "Default agent"),
             protocol.learner("noisy", "Trained with noise", "noisy"),
             script("rules"),
@@ -108,29 +145,49 @@ class InWords(Section):
         agents = [replace(agent, needs=(*agent.needs, "nlu")) for agent in agents]
         return [protocol.row(self.name, each, *scorings, seeds=1, humans=False) for each in agents]
 
-    def text(self) -> Iterator[str]:
-        """Yield the section's blocks of Markdown."""
-        rows = self.measured()
-        yield "## In words: the paper's Table 3"
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the success of the four agents that the paper's table has too.
+
+        :param rows: The rows with their results.
+        """
         yield (
             "Here templates put the acts into English, an NLU model reads them back, and the rule "
-            "tracker follows. Each row is the first training seed of an agent from the sections "
-            "above. None of these agents was trained on words."
+            "tracker follows. None of our agents was trained on words. The paper has another NLU "
+            "and other budgets, so compare with it loosely."
         )
+        ran, quoted = with_results(rows), {name: success for name, _, success, _ in PAPER_TABLE_3}
+        lines = [
+            [
+                ran[key].label,
+                ran[key].budget,
+                *(tables.SUCCESS.cell(ran[key].seeds(at)) for at in (0, 1)),
+                quoted[name],
+            ]
+            for key, name in _IN_TABLE_3.items()
+            if key in ran
+        ]
+        sides = "The user in words", "Both sides in words", "The paper"
+        yield markdown_table(["Success, %", "Training dialogues", *sides], lines)
+
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield our scores with one side and with both in words, and the paper's.
+
+        :param rows: The rows with their results.
+        """
+        yield "Each row is the first training seed of an agent from the sections above."
         metrics = (
             tables.COMPLETE,
             tables.SUCCESS,
             STRICT_SUCCESS,
-            tables.SERVED,
+            SERVED,
             tables.SUCCESSFUL_TURNS,
-            tables.ACTS,
+            ACTS,
         )
         titles = "The user speaks English, and hears the system's acts", "Both sides speak English"
         if measured := [row for row in rows if row.results]:
             for condition, title in enumerate(titles):
                 yield f"### {title}"
                 yield metric_table(measured, metrics, condition)
-        yield gaps(rows)
         for record in {
             (nlu := row.seeds()[0]["conditions"]["nlu"])["weights_sha256"]: nlu for row in measured
         }.values():

@@ -1,4 +1,4 @@
-"""A section of the results page: the rows that it runs, and the text that it makes of them."""
+"""A section of the results: the rows that it runs, what they show, and their tables."""
 
 import os
 from abc import ABC, abstractmethod
@@ -15,22 +15,39 @@ from multiwoz_agents.experiments.results_page.tables import Measured, measure
 
 @dataclass(frozen=True)
 class Section(ABC):
-    """To add a section, give a subclass a `name`, `rows` and `text`, and list it in `page.py`."""
+    """One experiment. To add one, write a subclass and list it in `page.py`.
+
+    `Page` writes the title on both pages, the link between them, and notes on missing rows.
+    """
 
     name: ClassVar[str]
     """What picks the section on the command line, and the folder of its results."""
+    title: ClassVar[str]
+    """Its heading on both pages."""
     protocol: Protocol
     """The inputs, the sizes and the workspace."""
     page: Path
-    """The page's file."""
+    """The first page's file. The page of tables lies beside it."""
 
     @abstractmethod
     def rows(self) -> list[TableRow]:
         """Return the agents to train and score."""
 
     @abstractmethod
-    def text(self) -> Iterator[str]:
-        """Yield blocks of Markdown. Any row may lack results, and an empty block is dropped."""
+    def findings(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield a few blocks of Markdown for the first page. An empty block is dropped.
+
+        Compute whatever the results could contradict, as `findings.contrast` does.
+
+        :param rows: What `measured` returned. Any of them may lack results.
+        """
+
+    @abstractmethod
+    def details(self, rows: list[Measured]) -> Iterator[str]:
+        """Yield the set-up and the full tables, as blocks of Markdown for the page of tables.
+
+        :param rows: What `measured` returned. Any of them may lack results.
+        """
 
     def measured(self) -> list[Measured]:
         """Return the rows with their stored results."""

@@ -51,6 +51,14 @@ class Metric:
         """
         return self.text(over_seeds(seeds, self.name))
 
+    def change(self, a: Sequence[Scores], b: Sequence[Scores]) -> str:
+        """Return A - B, with its sign and its margin.
+
+        :param a: The scores of each seed of A.
+        :param b: The same for B.
+        """
+        return self.text(difference(a, b, self.name), "+")
+
 
 SERVED = Metric("served", "Served, %", 2, scale=100)
 RETURN = Metric("return", "Return", 2)
@@ -129,6 +137,14 @@ def measure(workspace: Workspace, row: TableRow) -> Measured:
     return Measured(row, alike, current)
 
 
+def with_results(rows: Sequence[Measured]) -> dict[str, Measured]:
+    """Return the rows that have results, each under its subject's key.
+
+    :param rows: The rows of a section.
+    """
+    return {row.row.subject.key: row for row in rows if row.results}
+
+
 def metric_table(
     rows: Sequence[Measured], metrics: Sequence[Metric] = USUAL, condition: int = 0
 ) -> str:
@@ -186,28 +202,12 @@ def difference_table(pairs: Sequence[tuple[Measured, Measured]], metrics: Sequen
     """
     lines = [
         [
-            f"{a.label} minus {_in_a_sentence(b.label)}",
-            *(each.text(difference(a.seeds(), b.seeds(), each.name), "+") for each in metrics),
+            f"{a.label} minus {in_a_sentence(b.label)}",
+            *(each.change(a.seeds(), b.seeds()) for each in metrics),
         ]
         for a, b in pairs
     ]
     return markdown_table(["Difference", *(metric.header for metric in metrics)], lines)
-
-
-def verdict(row: Measured, without: Measured) -> str:
-    """Return a sentence on the metrics that differ by more than their interval.
-
-    :param row: The row that has some ingredient.
-    :param without: The row that lacks it.
-    """
-    moved: dict[str, list[str]] = {"raises": [], "lowers": [], "makes no clear change to": []}
-    for metric in USUAL:
-        if change := difference(row.seeds(), without.seeds(), metric.name):
-            verb = "raises" if change.mean > 0 else "lowers"
-            name = _in_a_sentence(metric.header.removesuffix(", %"))
-            moved[verb if change.excludes_zero else "makes no clear change to"].append(name)
-    effects = "; it ".join(f"{verb} {', '.join(names)}" for verb, names in moved.items() if names)
-    return f"- {row.label} {effects}."
 
 
 def failure_table(rows: Sequence[Measured]) -> str:
@@ -225,7 +225,11 @@ def failure_table(rows: Sequence[Measured]) -> str:
     return markdown_table(headers, lines)
 
 
-def _in_a_sentence(label: str) -> str:
+def in_a_sentence(label: str) -> str:
+    """Return a label as it is written inside a sentence.
+
+    :param label: A row's label or a column's title.
+    """
     return label if label[:2].isupper() else label[0].lower() + label[1:]
 
 
