@@ -40,7 +40,7 @@ def load_goals(path: str | PathLike[str], split: str | Sequence[str] | None = No
     """
     name, _, suffix = str(path).rpartition(":")
     file, split = (Path(name), suffix) if name and suffix in SPLITS else (Path(path), split)
-    records = _chosen(_records(file), split, file)
+    records = _chosen(_records(file.expanduser()), split, file)
     if not records:
         raise InputError(f"{file} holds no goals.")
     goals = []

@@ -131,6 +131,8 @@ def load_user_model(path: str | PathLike[str]) -> UserModel:
     :param path: A file that `UserModel.save` wrote.
     """
     file = Path(path).expanduser()
+    if not file.is_file():
+        raise InputError(f"There is no file {file}. Give the JSON file of a fitted user.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file} is no fitted user: it is over {MAX_FILE_BYTES >> 20} MiB.")
     weights = np.zeros((len(DECISIONS), len(FEATURES)))

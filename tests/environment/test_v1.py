@@ -303,3 +303,5 @@ def test_a_saved_user_plays_as_the_shipped_one_and_a_bad_file_is_refused(tmp_pat
         (bad := tmp_path / "bad.json").write_text(file.read_text().replace(old, new))
         with pytest.raises(InputError, match="no fitted user"):
             load_user_model(bad)
+    with pytest.raises(InputError, match="no file"):
+        load_user_model(tmp_path / "missing.json")

@@ -6,16 +6,17 @@ Numba compiles the same functions into the compiled engine, so they keep to what
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from multiwoz_gym.domain import codes
-from multiwoz_gym.domain.goals import Goal
+from multiwoz_gym.domain.goals import CorpusGoal, Goal, checked_goal
 from multiwoz_gym.domain.ontology import DOMAINS, BeliefState, goal_name
 from multiwoz_gym.domain.outcome import Unserved
 from multiwoz_gym.domain.served import listening
-from multiwoz_gym.domain.served.facts import NO_ROW, facts
+from multiwoz_gym.domain.served.facts import NO_ROW, facts, normal_spelling
 from multiwoz_gym.domain.served.notes import SERVED_NOTES, plain_record
 from multiwoz_gym.domain.served.verdict import slots_at_fault, unserved
 
@@ -50,7 +51,8 @@ def bookings_of(acts: Iterable[Sequence[str]], belief: BeliefState) -> list[Book
     ]
 
 
-class _CodedAct(NamedTuple):
+@dataclass(slots=True)
+class _CodedAct:
     intent: int
     domain: int
     slot: int
@@ -60,7 +62,7 @@ class _CodedAct(NamedTuple):
 class ServedJudge:
     """Follows one dialogue turn by turn, and says whether its user has been served.
 
-    :param goal: The user's goal, as `info["goal"]` has it.
+    :param goal: The user's goal, in any form that `reset` takes.
     :param taxi: The true `type` and `phone` of the dialogue's taxi.
     :param nearest_trains: How many trains meet the goal, the nearest to the wanted time first.
         With 0, as in `MultiWOZ-v0`, every train within the goal's bound does.
@@ -69,17 +71,24 @@ class ServedJudge:
     def __init__(
         self, goal: Goal, taxi: Mapping[str, str] | None = None, nearest_trains: int = 0
     ) -> None:
-        self._facts, self._goal, self._notes = (
-            facts(),
-            _coded_goal(goal),
-            plain_record(SERVED_NOTES),
-        )
+        self._facts, self._notes = facts(), plain_record(SERVED_NOTES)
+        self._nearest_trains = nearest_trains
+        # A dialogue that has taken place is judged even if its goal was hopeless.
+        self.restart(checked_goal(CorpusGoal(goal) if isinstance(goal, Mapping) else goal), taxi)
+
+    def restart(self, goal: Goal, taxi: Mapping[str, str] | None = None) -> None:
+        """Forget the dialogue and follow another, which is much quicker than making a new judge.
+
+        :param goal: The user's goal, exactly as `info["goal"]` has it.
+        :param taxi: The true `type` and `phone` of the dialogue's taxi.
+        """
+        self._goal = _coded_goal(goal)
         # The facts have one taxi, which stands in for the dialogue's own.
         self._stand_ins = {
-            ("taxi", slot, self._facts.normal[value]): codes.TAXI_ROW[goal_name("taxi", slot)]
+            (slot, normal_spelling(value)): codes.TAXI_ROW[goal_name("taxi", slot)]
             for slot, value in (taxi or {}).items()
         }
-        listening.start_notes(self._notes, self._facts, self._goal, nearest_trains)
+        listening.start_notes(self._notes, self._facts, self._goal, self._nearest_trains)
 
     def user_says(self, acts: Iterable[Sequence[str]]) -> None:
         """Follow a turn of the user's.
@@ -135,12 +144,13 @@ class ServedJudge:
         return [name for slot, name in enumerate(codes.SLOT_NAMES) if slots >> slot & 1]
 
     def _coded(self, acts: Iterable[Sequence[str]]) -> list[_CodedAct]:
-        normal = self._facts.normal
-        return [
-            _CodedAct(*kind, self._stand_ins.get((domain, slot, normal[value]), value))
-            for intent, domain, slot, value in acts
-            if (kind := act_codes(intent, domain, slot))
-        ]
+        coded = []
+        for intent, domain, slot, value in acts:
+            if domain == "taxi":
+                value = self._stand_ins.get((slot, normal_spelling(value)), value)
+            if kind := act_codes(intent, domain, slot):
+                coded.append(_CodedAct(*kind, value))
+        return coded
 
 
 @lru_cache(maxsize=4096)
@@ -159,16 +169,22 @@ def act_codes(intent: str, domain: str, slot: str) -> tuple[int, int, int] | Non
 
 
 def _coded_goal(goal: Goal) -> Any:
-    def part(slots: Any) -> Any:
-        values = list(slots.values()) if isinstance(slots, Mapping) else []
-        numbers = list(map(codes.SLOT_NAMES.index, slots))
-        return SimpleNamespace(size=len(slots), slots=numbers, values=values)
-
     ordering = [DOMAINS.index(domain) for domain in goal["domain_ordering"]]
-    wishes = [
-        SimpleNamespace(**{p: part(goal.get(d, {}).get(p, ())) for p in ("info", "reqt", "book")})
-        for d in DOMAINS
-    ]
+    wishes = [_coded_wishes(goal[domain]) if domain in goal else _NO_WISHES for domain in DOMAINS]
     return SimpleNamespace(
         ordering=SimpleNamespace(size=len(ordering), domains=ordering), wishes=wishes
     )
+
+
+def _coded_wishes(wishes: Mapping[str, Any]) -> Any:
+    parts = {part: _coded_slots(wishes.get(part, ())) for part in ("info", "reqt", "book")}
+    return SimpleNamespace(**parts)
+
+
+def _coded_slots(slots: Any) -> Any:
+    values = list(slots.values()) if isinstance(slots, dict) else []
+    numbers = list(map(codes.SLOT_NAMES.index, slots))
+    return SimpleNamespace(size=len(slots), slots=numbers, values=values)
+
+
+_NO_WISHES = _coded_wishes({})

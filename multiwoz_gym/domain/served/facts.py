@@ -6,7 +6,7 @@ numbers for the strings, so the rules only ever compare values and look them up.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -17,19 +17,23 @@ NO_ROW = -1
 NO_TIME = -1
 _UNKNOWN_SPELLINGS = ("?", "not available", "unknown")
 _ROUTE = ("departure", "destination", "day")
+_MAX_REMEMBERED = 16_384
 
 
-class Lookup:
+class Lookup(dict[str, Any]):
     """Gives a function the square brackets of the array that stands for it in compiled code.
 
-    :param function: From a value to its entry.
+    :param function: From a value to its entry, which is remembered.
     """
 
     def __init__(self, function: Callable[[str], Any]) -> None:
-        self._function = lru_cache(16_384)(function)
+        self._function = function
 
-    def __getitem__(self, value: str) -> Any:
-        return self._function(value)
+    def __missing__(self, value: str) -> Any:
+        if len(self) >= _MAX_REMEMBERED:  # Each taxi has a new phone number.
+            self.clear()
+        self[value] = entry = self._function(value)
+        return entry
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,22 @@ def _cached_but_for_phones(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *given: function(*given) if given[-2] == "phone" else cached(*given)
 
 
-user_match = _cached_but_for_phones(UserPolicyAgendaMultiWoz._normalize_value)
+_user_match = UserPolicyAgendaMultiWoz._normalize_value
+_STANDARD_VALUES = {
+    (domain, slot): frozenset(values)
+    for domain, slots in UserPolicyAgendaMultiWoz.stand_value_dict.items()
+    for slot, values in slots.items()
+}
+
+
+def _match_unless_standard(domain: str, intent: str, slot: str, value: str) -> str:
+    """ConvLab sorts all of a slot's values, such as the train ids, to see if one is listed."""
+    if intent != "request" and value in _STANDARD_VALUES.get((domain, slot), ()):
+        return value
+    return _user_match(domain, intent, slot, value)
+
+
+user_match = _cached_but_for_phones(_match_unless_standard)
 """What the user makes of a value: `(domain, intent, goal slot, value)` to a value."""
 
 
@@ -49,6 +64,11 @@ def tracker_match(domain: str, slot: str, value: str) -> str:
 is_valid_value = _cached_but_for_phones(partial(MultiWozEvaluator._check_value, None))
 """Whether the evaluator accepts the form of a value: `(domain, goal slot, value)`."""
 
+_original_acts = lru_cache(_CACHE_SIZE // 4)(MultiWozEvaluator._convert_action)
+
+MultiWozEvaluator._convert_action = staticmethod(
+    lambda acts: _original_acts(tuple(map(tuple, acts)))  # The evaluator only reads the result.
+)
 UserPolicyAgendaMultiWoz._normalize_value = staticmethod(user_match)
 MultiWozEvaluator._check_value = staticmethod(is_valid_value)
 _tracker.normalize_value = lambda _, domain, slot, value: tracker_match(domain, slot, value)

@@ -79,6 +79,7 @@ class ConvLabDialogue:
         self.system_side = _SystemSide()
         self.tracker = tracker
         self.judge = Judge()
+        self.served_judge = ServedJudge({})
         self.environment = classes.Environment(
             None, self.user_side, None, self.system_side, self.judge
         )
@@ -106,7 +107,7 @@ class ConvLabDialogue:
         self.user_side.rng = Stream(seed)
         self.tracker.start()
         self.environment.reset(goal)
-        self.served_judge = ServedJudge(goal, taxi_of(seed))
+        self.served_judge.restart(goal, taxi_of(seed))
         self.served_judge.user_says(self.user_side.said)
         self.history, self.delivered = [self.user_side.said], []
         self.system_acts, self.booked = [], set()
@@ -141,7 +142,10 @@ class ConvLabDialogue:
         self.system_side.state["belief_state"] = self.tracker.update(acts, self.system_acts)
 
     def fill_in(self, status: np.void) -> None:
-        """Write both judges' verdicts into the status of a finished dialogue."""
+        """Write both judges' verdicts into the status of a finished dialogue.
+
+        :param status: The dialogue's `STATUS` record.
+        """
         self.judge.fill_in(status)
         if faults := self.served_judge.faults:
             status["unserved"] = [faults.get(domain, 0) for domain in DOMAINS]

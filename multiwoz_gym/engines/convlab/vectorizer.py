@@ -30,7 +30,12 @@ class _CachingVectorBinary(classes.VectorBinary):
     _pointers: ClassVar[dict[tuple[int, ...], Any]] = {}
 
     def pointer(self) -> Any:
-        key = tuple([len(self.dbquery_domain(domain)) for domain in self.db_domains])
+        for domain in self.db_domains:
+            # Most turns change one domain at most, so only that one is queried again.
+            if (slots := self.state.get(domain, {})) != self.queried.get(domain):
+                self.counts[domain] = len(self.dbquery_domain(domain))
+                self.queried[domain] = dict(slots)
+        key = tuple(self.counts.values())
         if key not in self._pointers:
             self._pointers[key] = super().pointer()
         _, self.match_counts = pointer = self._pointers[key]
@@ -64,6 +69,7 @@ class Vectorizer:
     def __init__(self) -> None:
         self._vectorizer = copy.copy(_vectorizer())
         self._vectorizer.db = copy.copy(self._vectorizer.db)
+        self._vectorizer.queried, self._vectorizer.counts = {}, {}
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Vectorizer, ()
@@ -108,5 +114,6 @@ class Vectorizer:
         """
         self._vectorizer.state = belief_state
         self._vectorizer.db.dialogue_seed = seed
+        bits = checked_action(action).tobytes().rstrip(b"\0")  # ConvLab looks at each in turn.
         with drawing_from(rng or Stream(seed)):
-            return self._vectorizer.action_devectorize(checked_action(action).tobytes())
+            return self._vectorizer.action_devectorize(bits)

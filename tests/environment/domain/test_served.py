@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multiwoz_gym import ServedJudge
+from multiwoz_gym import InputError, ServedJudge
 from multiwoz_gym.domain import database
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import Unserved
@@ -158,3 +158,23 @@ def test_a_phone_number_with_one_digit_changed_never_serves(entity, place, data)
     changed = entity | {"phone": phone[:place] + digit + phone[place + 1 :]}
     assert not faults(ASKS, tells(entity | {"name": entity["name"].upper()}, "name", "phone"))
     assert faults(ASKS, tells(changed, "name", "phone"))
+
+
+def test_a_goal_is_read_as_reset_reads_it():
+    judge = ServedJudge({"Restaurant": {"info": {"area": "Center"}, "reqt": ["Phone"]}})
+    judge.system_says(tells(database.query("restaurant", {"area": "centre"})[0], "name", "phone"))
+    assert judge.served
+    with pytest.raises(InputError, match="slot 'colour' is unknown"):
+        ServedJudge({"hotel": {"info": {"colour": "red"}}})
+    with pytest.raises(InputError, match="is a dict"):
+        ServedJudge([ASKS])
+
+
+def test_a_restarted_judge_remembers_nothing():
+    judge = ServedJudge(BOOKS)
+    judge.system_says(tells(FIRST, "name", "phone"))
+    judge.system_says(*books(FIRST))
+    assert judge.served
+    judge.restart(checked_goal(BOOKS))
+    judge.system_says([], books(FIRST)[1])
+    assert judge.faults == {"restaurant": Unserved.UNNAMED | Unserved.NO_REFERENCE}
