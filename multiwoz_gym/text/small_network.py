@@ -17,6 +17,7 @@ FEATURES_FILE = "features.json"
 LABELS_FILE = "labels.json"
 WEIGHTS_FILE = "weights.safetensors"
 LAYERS = 2
+_HALF = np.array(0.5, np.float32)
 
 
 class SmallNetwork:
@@ -85,16 +86,32 @@ class _BidirectionalLSTM:
 
         self._input, self._recurrent = both("weight_ih"), both("weight_hh")
         self._bias = (both("bias_ih") + both("bias_hh"))[:, None]
+        # sigmoid(x) is (1 + tanh(x / 2)) / 2, so one tanh serves the three gates and the new cell,
+        # which is the third quarter. Halving the weights instead of the logits rounds nothing.
+        halves = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), self._recurrent.shape[1])
+        for parameters in (self._input, self._recurrent, self._bias):
+            parameters *= halves
 
     def __call__(self, inputs: Scores) -> Scores:
         driven = np.stack([inputs, inputs[::-1]]) @ self._input + self._bias
         size = self._recurrent.shape[1]
-        outputs = np.empty((2, len(inputs), size), np.float32)
-        state = cell = np.zeros((2, 1, size), np.float32)
-        for step in range(len(inputs)):
-            logits = (driven[:, step, None] + state @ self._recurrent).reshape(2, 4, size)
-            # The sigmoid, in a form that can't overflow. The third quarter is no gate.
-            gates = 0.5 + 0.5 * np.tanh(0.5 * logits)
-            cell = gates[:, 1:2] * cell + gates[:, :1] * np.tanh(logits[:, 2:3])
-            outputs[:, step, None] = state = gates[:, 3:] * np.tanh(cell)
-        return np.concatenate([outputs[0], outputs[1, ::-1]], axis=1)
+        outputs = np.empty((len(inputs), 2, 1, size), np.float32)
+        # A step costs what NumPy's calls cost, so all of them work in place.
+        state, cell, scratch = np.zeros((3, 2, 1, size), np.float32)
+        logits, gates = np.empty((2, 2, 1, 4 * size), np.float32)
+        input_gate, forget_gate, _, output_gate = _quarters(gates)
+        new_cell = _quarters(logits)[2]
+        for drive, output in zip(driven.swapaxes(0, 1)[:, :, None], outputs, strict=True):
+            np.matmul(state, self._recurrent, out=logits)
+            logits += drive
+            np.multiply(np.tanh(logits, out=logits), _HALF, out=gates)
+            gates += _HALF
+            cell *= forget_gate
+            cell += np.multiply(input_gate, new_cell, out=scratch)
+            state = np.multiply(output_gate, np.tanh(cell, out=scratch), out=output)
+        return np.concatenate([outputs[:, 0, 0], outputs[::-1, 1, 0]], axis=1)
+
+
+def _quarters(array: Scores) -> Scores:
+    """Views of the four quarters of the last axis."""
+    return array.reshape(2, 1, 4, -1).transpose(2, 0, 1, 3)
