@@ -59,7 +59,14 @@ class AsTrained:
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        """Return the chosen acts and the next state. The parameters are `Agent.predict`'s."""
+        """Return the chosen acts, and the state to pass on the next turn.
+
+        :param observation: One observation of the environment, or a batch of them.
+        :param state: What the call on the turn before returned, or None at the start.
+        :param episode_start: For each dialogue, whether it begins on this turn.
+        :param deterministic: Whether to say the most likely acts instead of sampling.
+        :param action_masks: The environment's `action_masks()`.
+        """
         stack, own_state = state or (None, None)
         shown, stack = self._view.of_turn(observation, stack, episode_start)
         masks = {"action_masks": action_masks} if self._takes_masks else {}

@@ -21,9 +21,9 @@ from multiwoz_gym.engines.options import (
 from multiwoz_gym.engines.protocol import Engine, Order
 from multiwoz_gym.evaluation.agent import Agent, Speaker
 from multiwoz_gym.evaluation.report import Report
+from multiwoz_gym.evaluation.suites import corpus_splits, dialogue_seeds
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.parts import Channel, Tracker
-from multiwoz_gym.seeds import checked_seed, drawn_seed, suite_seeds
 
 MAX_DIALOGUES = 10_000_000
 # Dialogues in play at once: enough to spread the cost of a call to the agent or to a channel.
@@ -76,7 +76,7 @@ def evaluate(
     :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
     """
     checked = checked_options(
-        ("test", "validation") if suite == "test" else ("validation", "train"),
+        corpus_splits(suite),
         env_id=env_id,
         engine=engine,
         act_penalty=act_penalty,
@@ -90,10 +90,7 @@ def evaluate(
     speaker = Speaker(agent, deterministic)
     count = (len(checked.goals) or 2000) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)
-    seeds = suite_seeds(suite, count)
-    if seed is not None:
-        sequence = np.full(count, checked_seed(seed), np.uint64)
-        seeds = drawn_seed(sequence, np.arange(count, dtype=np.uint64))
+    seeds = dialogue_seeds(suite, seed, count)
     size = min(count, _WAVE)
     player = _Player(speaker, make_engine(checked, size, threads=1), size, checked.env_id)
     endings, kept = [], []

@@ -16,6 +16,7 @@ Schema = dict[str, Any]
 """A tool as OpenAI's API and Hugging Face's chat templates take it."""
 
 _METHODS = {name: method for name, method in vars(Tools).items() if not name.startswith("_")}
+_PARAMETERS = {name: [*inspect.signature(m).parameters][1:] for name, m in _METHODS.items()}
 _WRAPPING = re.compile(r"^(?:<tool_call>|```(?:json)?)|(?:</tool_call>|```)$")
 _LOOKS_LIKE_A_CALL = re.compile(r"""<tool_call>|\W*name\W+(?:find|book)_""")
 
@@ -93,7 +94,7 @@ def run_call(tools: Tools, call: ToolCall) -> str:
         raise InputError(f"There is no tool {brief(name)}. The tools are {', '.join(_METHODS)}.")
     if not isinstance(arguments, dict):
         raise InputError(f"The arguments must be a JSON object, not {brief(arguments)}.")
-    known = list(inspect.signature(_METHODS[name]).parameters)[1:]
+    known = _PARAMETERS[name]
     if unknown := sorted(arguments.keys() - set(known)):
         takes = ", ".join(known) or "none"
         raise InputError(f"{name} has no argument {brief(unknown[0])}. It takes {takes}.")

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from copy import deepcopy
 from itertools import islice
 from reprlib import repr as brief
 from typing import Any, Protocol, runtime_checkable
 
+from multiwoz_gym.engines.convlab.loader import plain_deepcopy
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.text.calls import Schema, read_call, tool_schemas
 from multiwoz_gym.text.env import MultiWOZTextEnv
@@ -51,6 +51,10 @@ class Chat:
         self.tool_calls = self.tool_errors = 0
         self.has_ended = False
 
+    def copy_messages(self) -> list[ChatMessage]:
+        """Return the messages so far, which an agent may keep or change."""
+        return plain_deepcopy(self.messages)
+
     def add(self, reply: Reply) -> None:
         """Play an agent's reply. Words beside tool calls are not said to the user.
 
@@ -63,7 +67,7 @@ class Chat:
             if info["role"] == "tool":
                 self.tool_calls += 1
                 self.tool_errors += info["tool_error"]
-            self.messages += _messages(action, answer, info["role"])
+            self.messages += _messages(str(action), answer, info["role"])
 
 
 def _actions(reply: Reply) -> list[str]:
@@ -127,11 +131,16 @@ def _replies(
     """Ask the agent for as long as there are chats, which the caller adds and removes."""
     if isinstance(agent, BatchedTextAgent):
         while chats := list(playing):
-            replies = agent.reply_to_all([deepcopy(c.messages) for c in chats], tool_schemas())
+            replies = agent.reply_to_all([chat.copy_messages() for chat in chats], tool_schemas())
+            if isinstance(replies, str) or len(replies := list(replies)) != len(chats):
+                raise InputError(
+                    f"reply_to_all must give a reply for each of its {len(chats)} dialogues, "
+                    f"not {brief(replies)}."
+                )
             yield from zip(chats, replies, strict=True)
     elif concurrency == 1:
         while chats := list(playing):
-            yield chats[0], agent(deepcopy(chats[0].messages), tool_schemas())
+            yield chats[0], agent(chats[0].copy_messages(), tool_schemas())
     else:
         yield from _replies_from_threads(agent, playing, concurrency)
 
@@ -145,7 +154,7 @@ def _replies_from_threads(
         while playing:
             for chat in playing:
                 if chat not in asked:
-                    asked[chat] = pool.submit(agent, deepcopy(chat.messages), tool_schemas())
+                    asked[chat] = pool.submit(agent, chat.copy_messages(), tool_schemas())
             done, _ = wait(asked.values(), return_when=FIRST_COMPLETED)
             # Replies go before errors, since one of them may end its dialogue.
             ready = [chat for chat, future in asked.items() if future in done]

@@ -1,9 +1,9 @@
 """The Gymnasium environment for a system that reads and writes English."""
 
 import json
+import pickle
 import string
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
@@ -147,6 +147,7 @@ class MultiWOZTextEnv(gym.Env[str, str]):
             raise InputError(
                 f"An action is text, not a {type(action).__name__}. Write a call with json.dumps."
             )
+        action = str(action)  # A subclass, such as NumPy's, would not survive being copied.
         result, is_error = self._tool_result(action)
         if result is None:
             return self._say(action)
@@ -194,19 +195,22 @@ class MultiWOZTextEnv(gym.Env[str, str]):
     def _user_turn(self) -> dict[str, Any]:
         dialogue = self._current()
         self._turns.append(TextUtterance("user", dialogue.turns[-1], text=dialogue.user_text))
-        heard, said = deepcopy(([], *dialogue.turns)[-2:])
+        heard, said = ([act.copy() for act in acts] for acts in ([], *dialogue.turns)[-2:])
         return {"role": "user", "user_acts": said, "system_acts": heard}
 
     @property
     def transcript(self) -> Transcript:
         """The dialogue so far, with the user's goal: for people to read, not for agents."""
         dialogue = self._current()
-        parts: Any = (dialogue.goal, TEXT_ENV_ID, self._turns, dialogue.outcome, dialogue.faults)
-        return Transcript(dialogue.dialogue_seed, *deepcopy(parts))
+        parts = dialogue.goal, TEXT_ENV_ID, self._turns, dialogue.outcome, dialogue.faults
+        # This copies several times faster than `deepcopy`.
+        return Transcript(dialogue.dialogue_seed, *pickle.loads(pickle.dumps(parts)))
 
     def render(self) -> Any:
         """Return the transcript as text, if `render_mode` is `"ansi"`."""
-        return str(self.transcript) if self.render_mode == "ansi" else None
+        if self.render_mode not in (None, "ansi"):
+            raise InputError(f"Cannot render as {self.render_mode!r}; use 'ansi'.")
+        return str(self.transcript) if self.render_mode else None
 
     def _current(self) -> TextDialogue:
         if self._dialogue is None:

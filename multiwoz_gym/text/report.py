@@ -1,8 +1,9 @@
 """The scores of a text agent."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import comb, inf
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from multiwoz_gym.domain.outcome import MAX_TURNS
+from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.evaluation.intervals import Estimate, wilson_interval
 from multiwoz_gym.evaluation.transcript import Transcript
 
@@ -32,6 +34,8 @@ class TextReport:
     """The dialogue of each row."""
     trials: int
     """How many times each goal was played."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many of the given goals were not played because no system can win them, by reason."""
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -53,6 +57,7 @@ class TextReport:
             **{name: float(values.mean()) for name, values in by_goal.items()},
             "intervals": {name: _interval(name, values) for name, values in by_goal.items()},
             "failures": dict(Counter(r for own in reasons for r in sorted(own)).most_common()),
+            "left_out": {"goals": sum(self.left_out.values()), "reasons": dict(self.left_out)},
         }
 
     def _by_goal(self, name: str) -> Any:
@@ -67,6 +72,8 @@ class TextReport:
             form = ".2f" if name in _COUNTS else ".1%"
             low, high = summary["intervals"][name]
             lines.append(f"{label:<20}{summary[name]:>7{form}}  [{low:{form}}, {high:{form}}]")
+        if self.left_out:
+            lines += textwrap.wrap(describe_left_out(self.left_out), 80)
         lines += ["Why users were not served:"] * bool(summary["failures"])
         lines += [f"{count:>7,}  {reason}" for reason, count in summary["failures"].items()]
         return "\n".join(lines)

@@ -39,6 +39,7 @@ class ToolRollout(Tools):
         goals: GoalSource | None = None,
     ) -> None:
         options = checked_options(env_id="MultiWOZ-v1", user=user, domains=domains, goals=goals)
+        options.warn_of_left_out()
         self._engine, self._unseeded_resets = ValuedEngine(options, 1), 0
         super().__init__(TextDialogue(self._engine, drawn_seed(0, 0)))
 

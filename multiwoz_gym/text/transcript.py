@@ -1,6 +1,7 @@
 """The record of a dialogue in words."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from multiwoz_gym.domain.acts import describe_acts
 from multiwoz_gym.evaluation.transcript import Transcript, Utterance
@@ -26,7 +27,7 @@ class TextUtterance(Utterance):
         return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines]
 
 
-def restored(saved: dict) -> Transcript:
+def restored(saved: dict[str, Any]) -> Transcript:
     """Return the transcript of a dialogue in words from its plain data.
 
     :param saved: What `Transcript.to_dict` returned.

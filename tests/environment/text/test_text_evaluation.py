@@ -3,7 +3,9 @@ import re
 import threading
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import multiwoz_gym
@@ -123,3 +125,33 @@ def test_the_wrong_kind_of_agent_is_explained():
         evaluate_text(object(), 1)
     with pytest.raises(InputError, match="evaluate_text"):
         multiwoz_gym.evaluate(officer, env_id="MultiWOZText-v1")
+
+
+def test_goals_that_are_left_out_are_reported_beside_the_score():
+    incomplete = {"hotel": {"info": {"area": "east"}, "book": {"people": "2"}}}
+    report = evaluate_text(officer, goals=[incomplete, *POLICE])
+    assert report.summary["left_out"] == {"goals": 1, "reasons": {"its booking lacks a detail": 1}}
+    assert "Left out 1 of the goals" in str(report)
+
+
+def test_a_call_with_deeply_nested_arguments_is_only_a_tool_error():
+    call = '{"name": "find_hotel", "arguments": {"area": ' + "[" * 600 + "]" * 600 + "}}"
+    report = evaluate_text(lambda messages, _: call if len(messages) == 2 else "Goodbye.", 1)
+    assert report.rows[0]["tool_errors"] == 1
+
+
+def test_an_agent_that_changes_its_messages_changes_no_later_ones():
+    def vandal(messages, tools):
+        reply = officer(messages, tools)
+        for message in messages:
+            message.clear()
+        return np.str_(reply) if isinstance(reply, str) else reply
+
+    assert evaluate_text(vandal, 3).transcripts == evaluate_text(officer, 3).transcripts
+
+
+def test_too_few_replies_and_an_unusable_journal_are_explained(tmp_path):
+    with pytest.raises(InputError, match="a reply for each of its 2 dialogues"):
+        evaluate_text(SimpleNamespace(reply_to_all=lambda *_: ["Hello."]), 2)
+    with pytest.raises(InputError, match="Can't use the journal"):
+        evaluate_text(officer, 1, journal=tmp_path)
