@@ -355,10 +355,18 @@ def test_an_act_that_an_action_cannot_say_is_refused(act, message):
 
 
 def test_every_act_can_be_chosen_by_its_short_name():
-    for bit, act in enumerate(multiwoz_gym.SYSTEM_ACTS):
-        assert np.flatnonzero(acts_to_action([act.short_name])).tolist() == [bit]
     short, full = ["hotel-inform-price_range"], ["hotel-inform-price range-1"]
     assert (acts_to_action(short) == acts_to_action(full)).all()
+    for bit, act in enumerate(multiwoz_gym.SYSTEM_ACTS):
+        assert np.flatnonzero(acts_to_action([act.short_name])).tolist() == [bit]
+
+
+def test_an_agent_takes_the_mask_of_208_entries():
+    env, agent = gym.make("MultiWOZ-v0"), load("inform-everything")
+    observation, info = env.reset(seed=0)
+    expected, _ = agent.predict(observation, action_masks=env.action_masks())
+    assert expected.any()
+    assert (agent.predict(observation, action_masks=info["legal_acts"])[0] == expected).all()
 
 
 def test_a_mask_is_read_in_each_of_its_forms():

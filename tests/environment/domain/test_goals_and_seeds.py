@@ -1,4 +1,7 @@
 import json
+import os
+import threading
+import zipfile
 
 import numpy as np
 import pytest
@@ -62,6 +65,25 @@ def test_an_oversized_goal_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(goal_files, "MAX_GOAL_FILE_BYTES", 10)
     (file := tmp_path / "goals.json").write_text(TEXT)
     with pytest.raises(InputError, match="limit"):
+        load_goals(file)
+
+
+def test_the_limit_holds_for_what_a_pipe_or_an_archive_gives(tmp_path, monkeypatch):
+    content = TEXT + " " * 10_000
+    monkeypatch.setattr(goal_files, "MAX_GOAL_FILE_BYTES", 1000)
+    os.mkfifo(pipe := tmp_path / "pipe.json")
+    threading.Thread(target=pipe.write_text, args=[content], daemon=True).start()
+    with zipfile.ZipFile(file := tmp_path / "data.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("dialogues.json", content)
+    for path in (pipe, file):
+        assert path.stat().st_size < 1000
+        with pytest.raises(InputError, match="limit"):
+            load_goals(path)
+
+
+def test_a_file_that_would_swell_in_memory_is_refused_before_it_is_parsed(tmp_path):
+    (file := tmp_path / "goals.json").write_text("[" + "{}," * goal_files.MAX_GOAL_FILE_OBJECTS)
+    with pytest.raises(InputError, match="objects; split it"):
         load_goals(file)
 
 
