@@ -2,7 +2,7 @@
 
 The policy is one linear layer, trained from scratch by REINFORCE with a learned baseline.
 
-    python examples/reinforce_with_own_reward.py [ROUNDS]
+    python examples/reinforce_with_own_reward.py [ROLLOUTS]
 """
 
 import sys
@@ -14,10 +14,12 @@ import torch
 import multiwoz_agents
 import multiwoz_gym
 
-ENVIRONMENTS, TURNS_A_ROUND, DISCOUNT = 256, 20, 0.9
+ENVIRONMENTS, ROLLOUT_TURNS, DISCOUNT = 256, 20, 0.9
 
 
 class LinearAgent(torch.nn.Module):
+    """A linear policy and a linear baseline. Its `predict` makes it an agent."""
+
     def __init__(self) -> None:
         super().__init__()
         inputs, acts = len(multiwoz_gym.OBSERVATION_NAMES), len(multiwoz_gym.ACTION_NAMES)
@@ -25,6 +27,11 @@ class LinearAgent(torch.nn.Module):
         torch.nn.init.constant_(self.actor.bias, -3.5)  # Begin by saying little.
 
     def choices(self, observations: Any, legal_acts: Any) -> torch.distributions.Bernoulli:
+        """Return the distribution of each act's bit.
+
+        :param observations: A batch of observations.
+        :param legal_acts: Whether each act is allowed.
+        """
         logits = self.actor(torch.as_tensor(observations))
         return torch.distributions.Bernoulli(
             logits=logits.masked_fill(~torch.as_tensor(legal_acts), -30), validate_args=False
@@ -38,24 +45,39 @@ class LinearAgent(torch.nn.Module):
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, None]:
+        """Return the chosen acts, as Stable-Baselines3's models do.
+
+        :param observation: A batch of observations.
+        :param state: Unused, since this agent has no memory.
+        :param episode_start: Unused, for the same reason.
+        :param deterministic: Whether to say the most likely acts instead of sampling.
+        :param action_masks: For each act, whether it may be off and whether it may be on.
+        """
         choices = self.choices(observation, action_masks[..., 1::2])
         return (choices.probs > 0.5 if deterministic else choices.sample()).numpy(), None
 
 
 def own_reward(info: dict[str, Any]) -> Any:
-    """Success, less a little for each turn and each act."""
+    """Return success, less a little for each turn and each act.
+
+    :param info: What the vector environment's `step` returned.
+    """
     return info["is_success"] - 0.02 - 0.004 * info["acts_said"]
 
 
-def train(rounds: int) -> LinearAgent:
+def train(rollouts: int) -> LinearAgent:
+    """Return an agent that has been trained from scratch.
+
+    :param rollouts: How many rollouts to play. Each is followed by one update.
+    """
     torch.manual_seed(0)
     agent = LinearAgent()
     optimizer = torch.optim.Adam(agent.parameters(), lr=0.02)
     envs = multiwoz_gym.MultiWOZVectorEnv(ENVIRONMENTS, autoreset="same_step")
     observations, info = envs.reset(seed=0)
-    for _ in range(rounds):
+    for _ in range(rollouts):
         played = []
-        for _ in range(TURNS_A_ROUND):
+        for _ in range(ROLLOUT_TURNS):
             choices = agent.choices(observations, info["legal_acts"])
             actions, value = choices.sample(), agent.baseline(torch.as_tensor(observations))[:, 0]
             observations, _, ended, _, info = envs.step(actions.numpy())

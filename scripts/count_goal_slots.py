@@ -15,6 +15,10 @@ from multiwoz_gym.domain.ontology import goal_name
 
 
 def count_goal_slots(corpus: str) -> dict[str, dict[str, int]]:
+    """Return, for each domain, how many goals constrain each set of slots.
+
+    :param corpus: The path of the unified corpus's `data.zip`.
+    """
     with zipfile.ZipFile(corpus) as archive:
         dialogues = json.loads(archive.read("data/dialogues.json"))
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
