@@ -7,8 +7,11 @@ import torch
 
 
 @contextmanager
-def standard_modes() -> Iterator[None]:
-    """Compute in float32 with gradients, and put the caller's choices back afterwards."""
+def standard_modes(flush_denormals: bool = True) -> Iterator[None]:
+    """Compute in float32 with gradients, and put the caller's choices back afterwards.
+
+    :param flush_denormals: Whether numbers too small for a normal float become 0.
+    """
     with ExitStack() as undo:
         undo.callback(torch.set_default_dtype, torch.get_default_dtype())
         torch.set_default_dtype(torch.float32)
@@ -22,5 +25,5 @@ def standard_modes() -> Iterator[None]:
         # Adam's moments for rarely set bits decay into denormal numbers, which are very slow.
         # Torch has no getter for this mode, so its effect is observed.
         undo.callback(torch.set_flush_denormal, (torch.tensor(1e-30) * 1e-10).item() == 0)
-        torch.set_flush_denormal(True)
+        torch.set_flush_denormal(flush_denormals)
         yield

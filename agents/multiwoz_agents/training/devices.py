@@ -21,10 +21,7 @@ def training_state(device_name: str, threads: int) -> Iterator[None]:
     with standard_modes(), ExitStack() as undo:
         device = checked_device(device_name)
         # Stable-Baselines3 seeds the global generators, and on a GPU it sets cuDNN's flags.
-        undo.callback(random.setstate, random.getstate())
-        undo.callback(np.random.set_state, np.random.get_state())
-        uses_gpus = device.type == "cuda" or torch.cuda.is_initialized()
-        undo.enter_context(torch.random.fork_rng(range(torch.cuda.device_count() * uses_gpus)))
+        undo.enter_context(generators_restored(device))
         cudnn = torch.backends.cudnn
         for flag in ("deterministic", "benchmark"):
             undo.callback(setattr, cudnn, flag, getattr(cudnn, flag))
@@ -38,6 +35,19 @@ def training_state(device_name: str, threads: int) -> Iterator[None]:
         if device.type != "cpu" and not torch.are_deterministic_algorithms_enabled():
             undo.callback(torch.use_deterministic_algorithms, False)
             torch.use_deterministic_algorithms(True, warn_only=True)
+        yield
+
+
+@contextmanager
+def generators_restored(device: torch.device) -> Iterator[None]:
+    """Put the global random generators of Python, numpy and torch back afterwards.
+
+    :param device: The device whose generators are drawn from.
+    """
+    uses_gpus = device.type == "cuda" or torch.cuda.is_initialized()
+    with torch.random.fork_rng(range(torch.cuda.device_count() * uses_gpus)), ExitStack() as undo:
+        undo.callback(random.setstate, random.getstate())
+        undo.callback(np.random.set_state, np.random.get_state())
         yield
 
 

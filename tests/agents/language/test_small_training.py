@@ -36,6 +36,19 @@ def test_it_learns_and_can_replace_a_large_model(toy_corpus, toy_model, tmp_path
     assert isinstance(Understanding.load(folder).tagger, SmallNetwork)
 
 
+def test_the_callers_torch_settings_change_nothing_and_are_left_alone(toy_corpus, tmp_path):
+    def weights(name):
+        folder = train_nlu(small(toy_corpus, examples=100, passes=1, out=str(tmp_path / name)))
+        return store.read_record(folder)["weights_sha256"]
+
+    expected = weights("usual")
+    before = torch.manual_seed(99).get_state()
+    with torch.inference_mode():
+        assert weights("unusual") == expected
+        assert torch.is_inference_mode_enabled()
+    assert torch.equal(torch.get_rng_state(), before)
+
+
 def test_numpy_gives_the_logits_that_torch_does(toy_corpus, tmp_path):
     settings = small(toy_corpus, examples=100)
     examples, _ = make_examples(settings, split_corpus(settings))

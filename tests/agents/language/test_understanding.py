@@ -116,7 +116,16 @@ def test_a_folder_without_an_encoder_is_refused(empty_cache, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "bad", [{"examples": 0}, {"learning_rate": float("nan")}, {"seed": -1}, {"out": " "}]
+    "bad",
+    [
+        {"examples": 0},
+        {"learning_rate": float("nan")},
+        {"seed": -1},
+        {"out": " "},
+        {"passes": 5},
+        {"encoder": "bert", "network": "small"},
+        {"train_split": "validation", "sentences": "generated"},
+    ],
 )
 def test_bad_settings_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):

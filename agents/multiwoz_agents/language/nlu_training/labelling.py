@@ -20,8 +20,11 @@ class Example(NamedTuple):
     """An utterance with its context and its acts."""
 
     context: str
+    """The earlier turns, as `context_of` sums them up."""
     text: str
+    """Its words."""
     mentions: tuple[Mention, ...]
+    """Its acts, each with the place of its value."""
 
     @property
     def speaker(self) -> str:

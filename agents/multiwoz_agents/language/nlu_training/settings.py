@@ -56,3 +56,10 @@ class NLUSettings:
             raise InputError(f"seed is {self.seed}. Give a number from 0 to 2**63 - 1.")
         if not self.out.strip():
             raise InputError("out is empty. Give a name for the model, or a folder.")
+        unused = {"large": "passes", "small": "encoder"}[self.network]
+        reasons = {unused: f"the network is {self.network}"}
+        if self.sentences == "generated":
+            reasons["train_split"] = "generated sentences need no corpus"
+        for name, reason in reasons.items():
+            if getattr(self, name) != getattr(NLUSettings, name):
+                raise InputError(f"{name} would have no effect: {reason}. Leave it out.")

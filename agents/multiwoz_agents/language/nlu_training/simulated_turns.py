@@ -20,7 +20,9 @@ class SimulatedTurn(NamedTuple):
     """A turn's acts, with the context in which they were said."""
 
     context: str
+    """The earlier turns, as `context_of` sums them up."""
     acts: list[list[str]]
+    """What was said."""
 
 
 def simulate(dialogues: int, seed: int) -> Iterator[SimulatedTurn]:

@@ -17,7 +17,8 @@ from multiwoz_agents.language.nlu_training.examples import CorpusSplits, make_ex
 from multiwoz_agents.language.nlu_training.fitting import fit_large, fit_small, load_encoder
 from multiwoz_agents.language.nlu_training.settings import NLUSettings
 from multiwoz_agents.language.understanding import Understanding, load_network
-from multiwoz_agents.training.devices import checked_device
+from multiwoz_agents.learning.torch_modes import standard_modes
+from multiwoz_agents.training.devices import checked_device, generators_restored
 from multiwoz_gym import InputError
 from multiwoz_gym.files import sha256
 from multiwoz_gym.text.nlu import NLU
@@ -27,11 +28,18 @@ from multiwoz_gym.text.small_network import FEATURES_FILE, SHIPPED_FOLDER
 def train_nlu(settings: NLUSettings) -> Path:
     """Train an NLU, score it on the corpus's held-out turns, and return its folder.
 
+    Torch's settings and the global random generators are left as the caller had them.
+
     :param settings: What to train, on what, and where to store it.
     """
+    folder, device = _claim(settings), checked_device(settings.device)
+    with standard_modes(flush_denormals=False), generators_restored(device):
+        _train_into(folder, settings, device)
+    return folder
+
+
+def _train_into(folder: Path, settings: NLUSettings, device: torch.device) -> None:
     started = time.monotonic()
-    folder = _claim(settings)
-    device = checked_device(settings.device)
     splits = split_corpus(settings)
     torch.manual_seed(settings.seed)
     pretrained = load_encoder(settings.encoder) if settings.network == "large" else None
@@ -67,7 +75,6 @@ def train_nlu(settings: NLUSettings) -> Path:
             (folder / name).unlink(missing_ok=True)
         for file in sorted(staged.iterdir(), key=lambda file: file.name == store.RECORD_FILE):
             shutil.move(file, folder / file.name)
-    return folder
 
 
 def _claim(settings: NLUSettings) -> Path:
