@@ -21,6 +21,7 @@ class Export:
     """Write an agent's dialogues, or a split of a corpus, for Minari or imitation, or as chats."""
 
     format: tyro.conf.Positional[Literal["minari", "imitation", "chats"]]
+    """Who is to read the dialogues."""
     destination: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="DESTINATION")]
     """For Minari a data set's id, such as multiwoz/rules-v0. For imitation a new folder.
     For chats a new .jsonl file."""

@@ -27,7 +27,13 @@ class ExpertPolicy(BasePolicy):
         episode_start: Any = None,
         deterministic: bool = False,
     ) -> tuple[Any, Any]:
-        """Return the agent's acts and its next state. The parameters are `Agent.predict`'s."""
+        """Return the agent's acts and its next state.
+
+        :param observation: The environment's latest observations.
+        :param state: What the call on the turn before returned.
+        :param episode_start: For each dialogue, whether it begins on this turn.
+        :param deterministic: Whether to say the most likely acts instead of sampling.
+        """
         masks = get_action_masks(self._venv)
         actions, state = self._agent.predict(
             observation, state, episode_start, deterministic, masks

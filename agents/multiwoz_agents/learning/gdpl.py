@@ -23,10 +23,15 @@ class Transitions(NamedTuple):
     """A batch of turns, each with what followed it."""
 
     observations: Tensor
+    """What the system saw before each turn."""
     actions: Tensor
+    """The acts that it said."""
     next_observations: Tensor
+    """What it saw next."""
     ends: Tensor
+    """1 where the dialogue ended, so that the next observation belongs to another."""
     action_masks: Tensor
+    """The masks of `observations`."""
 
 
 class RewardEstimator(nn.Module):

@@ -14,11 +14,14 @@ Part = TypeVar("Part", bound="Section")
 
 @dataclass(frozen=True)
 class Range:
-    """The finite numbers from `low` to `high` that a setting may hold. `above` excludes `low`."""
+    """The finite numbers that a setting may hold."""
 
     low: float
+    """The lowest."""
     high: float = math.inf
+    """The highest."""
     above: bool = False
+    """Whether `low` itself is excluded."""
 
     def __contains__(self, number: float) -> bool:
         reaches_low = number > self.low if self.above else number >= self.low

@@ -4,9 +4,8 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
+from multiwoz_agents.settings import NetworkSettings
 from multiwoz_agents.zoo import ENV_IDS
-
-_FIRST_LOGIT = -3.5  # About six acts a turn.
 
 
 class StartQuietly(BaseCallback):
@@ -15,7 +14,7 @@ class StartQuietly(BaseCallback):
     def _on_training_start(self) -> None:
         model: Any = self.model
         if model._n_updates == 0:
-            model.policy.action_net.bias.data.fill_(_FIRST_LOGIT)
+            model.policy.action_net.bias.data.fill_(NetworkSettings.initial_bias)
 
     def _on_step(self) -> bool:
         return True

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ pytest.importorskip("sb3_contrib")
 
 from multiwoz_agents.experiments.estimates import difference, over_seeds
 from multiwoz_agents.experiments.jobs import Workspace
+from multiwoz_agents.experiments.results_page import figures
 from multiwoz_agents.experiments.results_page.findings import contrast
 from multiwoz_agents.experiments.results_page.page import Page
 from multiwoz_agents.experiments.results_page.protocol import Inputs, Protocol, Sizes
@@ -101,6 +103,24 @@ def test_nothing_reported_is_tuned_on(monkeypatch, tmp_path):
         assert set(scoring.domains) == set(DOMAINS) - set(row.jobs[0].agent.domains)
 
 
+def test_the_skip_path_is_ablated_and_nothing_else_with_it(monkeypatch, tmp_path):
+    rows = page_after_tuning(monkeypatch, tmp_path, 2e-3).sections["skip"].rows()
+    agents = [row.jobs[0].agent for row in rows]
+    assert [(agent.algo, agent.skip) for agent in agents[::2]] == [("bc", True), ("ppo-bc", True)]
+    assert [replace(agent, skip=False) for agent in agents[::2]] == agents[1::2]
+
+
+def test_figure_7_has_the_papers_points_and_the_turns_of_successful_dialogues(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(figures, "save_figure", lambda figure, _: drawn.extend(figure.axes))
+    rates = dict.fromkeys(("success", "strict_success", "complete"), (0.5, 0.6))
+    curve = {"dialogues": [0, 1000], "turns": [9, 8], "successful_turns": [7, 6], **rates}
+    figures.draw_figure_7({"ours": [{"training": {"dev_curve": curve}}]}, None)
+    last_lines = [axes.get_lines()[-1].get_xydata().tolist() for axes in drawn]
+    assert last_lines[1] == [[500, 0.88], [1000, 0.918]]
+    assert last_lines[3] == [[0, 7], [1000, 6]]
+
+
 def test_a_result_of_an_earlier_recipe_is_shown_as_such_until_it_is_rerun(cli, tmp_path):
     def page(section):
         absent = ("--demos", tmp_path / "absent.zip", "--out", tmp_path, "--workers", 1)
@@ -128,6 +148,9 @@ def test_the_published_results_all_show_even_without_their_inputs(cli, tmp_path)
         results = [json.loads(file.read_bytes()) for file in (tmp_path / "results").glob(pattern)]
         mean = np.mean([result["scores"][0]["strict_success"] for result in results])
         assert f"| {100 * mean:.2f} ± " in page
+    # Beside the paper's figure stands one of ours at its budget, and every budget is shown.
+    budgets = dict(re.findall(r"^\| (.+?) \| (\S+) \|", page.partition("\n## ")[0], re.MULTILINE))
+    assert budgets["`paper`, from our cloning"] == "1,000" != budgets["Default agent"]
     # The paper prints this row's two rates the other way round.
     assert "| UBAR (distilGPT-2) | 79.8 | 74.3 |" in page
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from multiwoz_agents import load
@@ -11,6 +12,13 @@ from multiwoz_gym import evaluate
 def test_a_shipped_agent_is_small_and_names_its_command(name):
     assert SHIPPED[name].stat().st_size < 1_000_000
     assert load_checkpoint(SHIPPED[name]).notes["command"].startswith("multiwoz-gym train ")
+
+
+@pytest.mark.parametrize("name", ["ppo-bc", "rules"])
+def test_a_mask_may_have_one_entry_an_act(name, observations):
+    legal = np.random.default_rng(0).random((len(observations), 208)) < 0.5
+    actions, _ = load(name).predict(observations, action_masks=legal)
+    np.testing.assert_array_equal(actions, load(name).predict(observations)[0] & legal)
 
 
 @pytest.mark.parametrize("engine", ["compiled", pytest.param("convlab", marks=pytest.mark.long)])

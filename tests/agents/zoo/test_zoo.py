@@ -1,6 +1,8 @@
 import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,3 +101,8 @@ def test_a_wrapper_keeps_the_act_penalty_and_the_compiled_engine(hyperparameters
 def test_what_the_zoo_refuses_ends_in_one_line(tmp_path):
     with pytest.raises(SystemExit, match=r"zoo: error: .*not found"):
         main(["zoo", "enjoy", "--folder", str(tmp_path / "absent")])
+
+
+def test_the_extra_brings_pandas_for_the_zoos_search():
+    project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text("utf-8"))
+    assert "pandas" in project["project"]["optional-dependencies"]["zoo"]

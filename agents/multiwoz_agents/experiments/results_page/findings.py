@@ -41,7 +41,7 @@ def contrast(a: Sequence[Scores], b: Sequence[Scores], *metrics: Metric) -> str:
             unclear.append(f"{noun} ({size})")
     if unclear:
         clauses.append(f"shows no clear difference in {_listed(unclear, 'or')}")
-    return _listed(clauses)
+    return _listed(clauses) or "has no score to compare"
 
 
 def mean(seeds: Sequence[Scores], metric: Metric) -> float:
@@ -56,12 +56,13 @@ def mean(seeds: Sequence[Scores], metric: Metric) -> float:
 
 
 def percent(seeds: Sequence[Scores], metric: Metric) -> str:
-    """Return the mean of a rate, such as "97.9%".
+    """Return the mean of a rate, such as "97.9%", or "n/a" if the stored results lack it.
 
     :param seeds: The scores of each seed.
-    :param metric: A rate that they define.
+    :param metric: A rate.
     """
-    return f"{mean(seeds, metric):.1%}"
+    estimate = over_seeds(seeds, metric.name)
+    return f"{estimate.mean:.1%}" if estimate else "n/a"
 
 
 def _listed(items: Sequence[str], conjunction: str = "and") -> str:
