@@ -4,7 +4,6 @@ import csv
 import io
 import itertools
 import json
-import os
 import platform
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from multiwoz_agents.formats import FORMAT_VERSION, check_format_version
+from multiwoz_agents.outputs import check_writable
 from multiwoz_agents.settings import TrainSettings, read_settings
 from multiwoz_gym import InputError
 from multiwoz_gym.files import write_atomically
@@ -101,9 +101,7 @@ class Run:
                 f"{self.folder} is in use, and a run never overwrites anything. "
                 "Choose another folder, or resume the run that is in it."
             )
-        nearest = next(p for p in (self.folder, *self.folder.absolute().parents) if p.exists())
-        if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-            raise InputError(f"Can't make {self.folder}: {nearest} is no folder to write in.")
+        check_writable(self.folder)
 
     @property
     def started(self) -> bool:

@@ -8,15 +8,17 @@ import pytest
 
 from multiwoz_agents import load
 from multiwoz_agents.runs import Run
+from multiwoz_agents.settings import TrainSettings
 from multiwoz_agents.training import train
 
 TRAIN = [sys.executable, "-m", "multiwoz_agents.cli", "train"]
+_DEFAULT = TrainSettings()
 # Each keeps other things between checkpoints: optimisers, an estimator, counts.
 KINDS_OF_RUN = [
     {},
     {"algo": "gdpl", "memory": 2},
     {"algo": "reinforce", "optimizer": "rmsprop"},
-    {"dialogues": 16, "round_dialogues": 4},
+    {"dialogues": 16, "round_dialogues": 4, "steps": _DEFAULT.steps, "num_envs": _DEFAULT.num_envs},
 ]
 
 

@@ -10,6 +10,7 @@ from rich.table import Table
 import multiwoz_agents
 import multiwoz_gym
 from multiwoz_agents import extras
+from multiwoz_agents.outputs import check_new
 from multiwoz_gym import InputError
 
 
@@ -38,8 +39,9 @@ def main(argv: list[str]) -> None:
     from multiwoz_agents.user_fitting.fitting import fit_user
     from multiwoz_agents.user_fitting.labels import read_dialogues
 
-    if options.out.exists() or options.out.suffix.lower() != ".json":
+    if options.out.suffix.lower() != ".json":
         raise InputError(f"Name a new file that ends in .json, not {options.out}.")
+    check_new(options.out)
     if options.train_split == options.test_split:
         raise InputError("--train-split and --test-split must differ.")
     train, test = read_dialogues(options.corpus, (options.train_split, options.test_split))

@@ -1,10 +1,7 @@
 """`multiwoz-gym sweep`: train over a grid of settings and seeds."""
 
-import itertools
-import math
 import re
-from collections import ChainMap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,25 +11,20 @@ import tyro
 from rich.table import Table
 from rich.text import Text
 
-from multiwoz_agents.demonstrations import check_train_split, load_demonstrations
 from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.experiments.grid import check_inputs, grid_points
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
-from multiwoz_agents.loading import load
 from multiwoz_agents.settings import (
-    EnvironmentSettings,
     TrainSettings,
-    is_stored,
-    preset,
-    read_settings,
+    starting_point,
 )
-from multiwoz_agents.settings.files import flattened, plain_name, read_values
-from multiwoz_agents.settings.unused import ignored_changes
-from multiwoz_gym import InputError, evaluate
+from multiwoz_agents.settings.checks import check_new_runs
+from multiwoz_agents.settings.files import plain_name
+from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.evaluation.playing import MAX_DIALOGUES
 
-MAX_COMBINATIONS = 10_000
 _COLUMNS = ("served", "strict_success", "turns", "acts_per_turn", "inform_f1")
 
 
@@ -81,14 +73,9 @@ class Sweep(Workers):
                 if name in axes:
                     raise InputError(f"Give either --{name} or {name}=, not both.")
                 axes[name] = [value if name == "domains" else str(value)]
-        base = unchanged = preset(self.preset or "default")
-        if self.config is not None:
-            base, values = read_settings(self.config, self.preset), read_values(self.config)
-            # A run's own settings.json also lists what that run ignored, which nobody has changed.
-            named = self.preset or values.get("preset", "default")
-            unchanged = base if is_stored(values) else preset(named)
+        base, unchanged = starting_point(self.preset, self.config)
         points = grid_points(base, axes)
-        _check_effects(points.values(), unchanged)
+        check_new_runs(points.values(), unchanged)
         return points
 
     def scoring(self, settings: TrainSettings) -> Scoring:
@@ -98,10 +85,9 @@ class Sweep(Workers):
         """
         domains, goals = self.score_domains, self.score_goals
         if not domains and not goals:
-            domains, goals = (
-                settings.domains,
-                Path(settings.goals) if settings.goals else None,
-            )
+            domains, goals = settings.domains, Path(settings.goals) if settings.goals else None
+        # As a run's own files are, a fitted user's is found from any working folder.
+        user = replace(settings, user=self.score_user or settings.user).with_absolute_paths().user
         return Scoring(
             dialogues=self.dialogues,
             suite=self.suite,
@@ -109,7 +95,7 @@ class Sweep(Workers):
             engine=self.engine,
             domains=domains,
             goals=goals and goals.expanduser().resolve(),
-            user=self.score_user or settings.user,
+            user=user,
             error_rate=settings.error_rate,
         )
 
@@ -131,7 +117,7 @@ def main(argv: list[str]) -> None:
         )
     points = sweep.grid()
     scorings = {label: sweep.scoring(settings) for label, settings in points.items()}
-    _check_inputs(points.values(), scorings.values())
+    check_inputs(points.values(), scorings.values())
     jobs = {
         label: [
             Job(
@@ -148,37 +134,13 @@ def main(argv: list[str]) -> None:
         print(f"Scored on {heading}; means with 95% intervals")
         rows = {label: row for label, row in jobs.items() if scorings[label].heading() == heading}
         rich.get_console().print(_table(rows, workspace), crop=False)
-        done = (result for row in rows.values() for job in row if (result := workspace.result(job)))
-        if (first := next(done, None)) and (
-            left_out := first["scores"][0].get("left_out", {}).get("reasons")
+        results = (workspace.result(job) for row in rows.values() for job in row)
+        if (first := next(filter(None, results), None)) and (
+            reasons := first["scores"][0].get("left_out", {}).get("reasons")
         ):
-            print(describe_left_out(left_out))
+            print(describe_left_out(reasons))
     print(f"Each result in {workspace.results} names its run in {workspace.runs}.")
     raise_for_failures(failures)
-
-
-def _check_effects(points: Collection[TrainSettings], base: TrainSettings) -> None:
-    """In `algo=bc,ppo steps=100`, only some combinations ignore the steps, which is fine."""
-    if any(settings.algo == "ppo" and settings.init for settings in points):
-        raise InputError("algo=ppo starts from scratch. With init, use algo=ppo-after-bc.")
-    ignored = [ignored_changes(settings, base) for settings in points]
-    values = [flattened(settings.to_dict()) for settings in points]
-    for name, reason in ChainMap(*ignored).items():
-        unchanged = flattened(base.to_dict())[name]
-        pairs = zip(ignored, values, strict=True)
-        if all(name in unused or each[name] == unchanged for unused, each in pairs):
-            raise InputError(f"The setting {name} has no effect: {reason}. Leave it out.")
-
-
-def _check_inputs(points: Collection[TrainSettings], scorings: Iterable[Scoring]) -> None:
-    """Try each input once, so that a wrong one stops the sweep before any training."""
-    for demos, split in {(s.demos, s.train_split) for s in points if s.uses_demonstrations}:
-        check_train_split(split)
-        load_demonstrations(demos, split, dialogues=2)
-    for environment in {settings.part(EnvironmentSettings) for settings in points}:
-        evaluate(load("rules"), 1, **environment.options())
-    for scoring in set(scorings):
-        evaluate(load("rules"), **replace(scoring, dialogues=1).arguments())
 
 
 def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
@@ -205,25 +167,6 @@ def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
             raise InputError(f"{name} is given twice. List its values once, with commas between.")
         axes[name] = values
     return axes
-
-
-def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, TrainSettings]:
-    """Return the settings of each combination, all checked, under a label of the values that vary.
-
-    :param base: The settings that the axes change.
-    :param axes: The values of each setting.
-    """
-    if (size := math.prod(map(len, axes.values()))) > MAX_COMBINATIONS:
-        raise InputError(
-            f"The grid has {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}."
-        )
-    points = {}
-    for values in itertools.product(*axes.values()):
-        changes = dict(zip(axes, values, strict=True))
-        label = " ".join(f"{name}={changes[name]}" for name in axes if len(axes[name]) > 1)
-        # A cluster's workers have working folders of their own.
-        points[label or "base"] = base.updated(changes).with_absolute_paths()
-    return points
 
 
 def _table(jobs: dict[str, list[Job]], workspace: Workspace) -> Table:

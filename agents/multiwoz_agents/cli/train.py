@@ -11,16 +11,7 @@ from rich.table import Table
 
 from multiwoz_agents.extras import require
 from multiwoz_agents.runs import Run
-from multiwoz_agents.settings import (
-    FILE_SETTINGS,
-    PRESETS,
-    TrainSettings,
-    is_stored,
-    preset,
-    read_settings,
-)
-from multiwoz_agents.settings.files import read_values
-from multiwoz_agents.settings.unused import ignored_changes
+from multiwoz_agents.settings import FILE_SETTINGS, PRESETS, TrainSettings, starting_point
 from multiwoz_agents.training import resume, train
 from multiwoz_gym import InputError
 
@@ -30,7 +21,7 @@ _DESCRIPTION = f"""{TrainSettings.__doc__}
 --preset NAME    start from these settings: {", ".join(PRESETS)}
 --config FILE    change them by a YAML or JSON file; the options below change them again
 --resume DIR     finish a run that was stopped, with the settings that it began with;
-                 --demos, --goals and --init then say where a file has moved to"""
+                 --demos, --goals, --init and --user then say where a file has moved to"""
 _ROWS = (
     ("served", "served", ".1%"),
     ("strict success", "strict_success", ".1%"),
@@ -54,7 +45,13 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--resume", type=Path)
     first, others = parser.parse_known_args(argv)
     if first.resume is None:
-        folder = train(_settings(first.preset, first.config, others), progress=True)
+        if first.config is not None:
+            require("sb3")
+        defaults, unchanged = starting_point(first.preset, first.config)
+        settings = tyro.cli(
+            TrainSettings, default=defaults, args=others, prog=_PROGRAM, description=_DESCRIPTION
+        )
+        folder = train(settings, progress=True, changed_from=unchanged)
     else:
         for name in FILE_SETTINGS:
             parser.add_argument(f"--{name}")
@@ -62,36 +59,11 @@ def main(argv: list[str]) -> None:
         if others or first.preset or first.config:
             raise InputError(
                 "--resume takes the run's own settings, and no other option "
-                "but --demos, --goals or --init for a file that has moved."
+                "but --demos, --goals, --init or --user for a file that has moved."
             )
         places = {name: getattr(moved, name) for name in FILE_SETTINGS}
         folder = resume(first.resume, progress=True, **places)
     _show(Run(folder))
-
-
-def _settings(preset_name: str | None, config: Path | None, options: list[str]) -> TrainSettings:
-    baseline = defaults = preset(preset_name or "default")
-    if config is not None:
-        require("sb3")
-        defaults, values = read_settings(config, preset_name), read_values(config)
-        # A stored run lists the settings that it ignored too, which nobody has changed.
-        named = preset_name or values.get("preset", "default")
-        baseline = defaults if is_stored(values) else preset(named)
-    settings = tyro.cli(
-        TrainSettings, default=defaults, args=options, prog=_PROGRAM, description=_DESCRIPTION
-    )
-    _refuse_ignored(settings, baseline)
-    return settings
-
-
-def _refuse_ignored(settings: TrainSettings, baseline: TrainSettings) -> None:
-    if settings.algo == "ppo" and settings.init not in (None, baseline.init):
-        raise InputError("--algo ppo starts from scratch. With --init, use --algo ppo-after-bc.")
-    if ignored := ignored_changes(settings, baseline):
-        reasons = (
-            f"--{n.replace('_', '-')} would have no effect: {r}." for n, r in ignored.items()
-        )
-        raise InputError(f"{' '.join(reasons)} Leave out what has no effect.")
 
 
 def _show(run: Run) -> None:

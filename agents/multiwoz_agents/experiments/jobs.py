@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import warnings
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -139,12 +138,11 @@ class Workspace:
             if not run.started:
                 if cloning is not None:
                     settings = replace(settings, init=str(self._trained(cloning).folder))
-                with warnings.catch_warnings():
-                    # Jobs share settings on purpose, though some algorithms ignore some of them.
-                    warnings.filterwarnings("ignore", r"The setting \S+ has no effect")
-                    train(replace(settings, out=run.folder, test_dialogues=0), progress=False)
+                settings = replace(settings, out=run.folder, test_dialogues=0)
+                # Jobs share settings on purpose, though some algorithms ignore some of them.
+                train(settings, changed_from=settings)
             elif not run.finished:
-                resume(run.folder, progress=False)
+                resume(run.folder)
         return run
 
 
@@ -206,8 +204,7 @@ def _changed_fields(scoring: Scoring) -> dict[str, Any]:
     defaults = asdict(Scoring())
     fields = {name: value for name, value in asdict(scoring).items() if value != defaults[name]}
     fields.pop("engine", None)  # Both engines play the same dialogues.
-    if scoring.goals is not None:
-        fields["goals"] = _fingerprint(scoring.goals)
+    fields |= {name: _fingerprint(fields[name]) for name in ("goals", "user") if name in fields}
     if scoring.nlu is not None:
         fields["nlu"] = _fingerprint(str(store.find(scoring.nlu) / store.WEIGHTS_FILE))
     return fields

@@ -19,7 +19,7 @@ Optimizer = Literal["adam", "rmsprop"]
 CloningLoss = Literal["cross-entropy", "squared-error"]
 _BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc", *SCRIPTED
 V0, V1 = "MultiWOZ-v0", "MultiWOZ-v1"
-FILE_SETTINGS = "demos", "init", "goals"
+FILE_SETTINGS = "demos", "init", "goals", "user"
 """The settings that may name a file."""
 
 
@@ -167,6 +167,7 @@ class AlgorithmSettings(Section):
     device: str = "cpu"
     """The torch device, such as cpu or cuda."""
     cloning: CloningSettings = CloningSettings()
+    """Behaviour cloning, before and during reinforcement learning."""
 
 
 @dataclass(frozen=True)
@@ -258,7 +259,7 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
         """Return a copy whose input files can be found from any working folder."""
         paths: dict[str, Any] = {
             name: str(path.resolve())
-            for name in (*FILE_SETTINGS, "user")
+            for name in FILE_SETTINGS
             if (source := getattr(self, name))
             and source not in (*_BUILT_IN_SOURCES, *V1_USERS)
             and (path := Path(source).expanduser()).exists()
@@ -443,3 +444,20 @@ def read_settings(path: str | Path, preset_name: str | None = None) -> TrainSett
         return make_settings(values)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def starting_point(
+    preset_name: str | None, config: str | Path | None
+) -> tuple[TrainSettings, TrainSettings]:
+    """Return the settings that options go on to change, and those that count as unchanged.
+
+    :param preset_name: The preset. Default: the one that the file names, or `default`.
+    :param config: A file of settings, if there is one.
+    """
+    if config is None:
+        return (preset(preset_name or "default"),) * 2
+    settings, values = read_settings(config, preset_name), read_values(config)
+    # A stored run also lists the settings that it ignored, which nobody has changed.
+    if is_stored(values):
+        return settings, settings
+    return settings, preset(preset_name or values.get("preset", "default"))

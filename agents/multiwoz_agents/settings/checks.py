@@ -1,12 +1,25 @@
-"""Which settings a run would ignore, so that nobody believes that they had an effect."""
+"""Checks of a new run's settings: that it can be run, and that every change has an effect.
 
-from collections.abc import Iterator
-from dataclasses import fields
+A stored run was allowed some of what is refused here, so resuming checks nothing.
+"""
 
-from multiwoz_agents.settings import AlgorithmSettings, RewardShapingSettings, TrainSettings
+import warnings
+from collections.abc import Collection, Iterator
+from dataclasses import fields, replace
+
+from multiwoz_agents.demonstrations import check_train_split, is_corpus
+from multiwoz_agents.loading import load_network
+from multiwoz_agents.settings import (
+    PRESETS,
+    AlgorithmSettings,
+    RewardShapingSettings,
+    TrainSettings,
+)
 from multiwoz_agents.settings.files import flattened
+from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import is_v1
 
+MAX_ROLLOUT_TURNS = 1 << 21
 _SHAPING = [field.name for field in fields(RewardShapingSettings)]
 _CRITIC = ["critic_layers", "critic_learning_rate", "value_scale"]
 _PLAY = [
@@ -19,25 +32,88 @@ _CLONING_FIRST = ["optimizer", "learning_rate", "anneal", "weight_decay", "updat
 _RECORDING = ["demo_dialogues", "demo_error_rate"]
 
 
-def ignored_changes(settings: TrainSettings, *baselines: TrainSettings) -> dict[str, str]:
-    """Return each setting that was changed but can have no effect, with the reason.
+def check_new_runs(runs: Collection[TrainSettings], changed_from: TrainSettings) -> dict[str, str]:
+    """Refuse settings that can't be run, and a change that would have no effect in any run.
 
-    :param settings: The settings of the run.
-    :param baselines: The presets to compare with. A value that one of them has is no change.
+    In a sweep over `algo=bc,ppo` with `steps=100`, only some runs ignore the steps, which is fine.
+    Such settings are returned, each with the reason.
+
+    :param runs: The settings of one run, or of each run of a sweep.
+    :param changed_from: The preset or the stored settings that they were made from.
     """
-    values = flattened(settings.to_dict())
-    presets = [flattened(baseline.to_dict()) for baseline in baselines]
+    ignored: dict[str, str] = {}
+    effective: set[str] = set()
+    for settings in runs:
+        _check_runnable(settings, changed_from)
+        changes = _changes(settings, changed_from)
+        own = {name: reason for name, reason in _reasons(settings).items() if name in changes}
+        ignored = own | ignored
+        effective |= changes - own.keys()
+    if reasons := [
+        f"The setting {name} would have no effect: {reason}."
+        for name, reason in ignored.items()
+        if name not in effective
+    ]:
+        raise InputError(f"{' '.join(reasons)} Leave out what has no effect.")
+    return ignored
+
+
+def check_against_presets(settings: TrainSettings) -> None:
+    """Check a new run's settings as changes from the preset that they are likeliest to come from.
+
+    Programs share settings among algorithms, as a sweep does. So a change that only this run's
+    algorithm ignores gets a warning, and is not refused.
+
+    :param settings: Settings that don't say where they came from.
+    """
+    full_method = replace(settings, algo="ppo-bc")
+    ignored = check_new_runs([settings, full_method], _likeliest_preset(full_method))
+    for name in sorted(ignored.keys() & _reasons(settings).keys()):
+        warnings.warn(f"The setting {name} has no effect: {ignored[name]}.", stacklevel=3)
+
+
+def _likeliest_preset(settings: TrainSettings) -> TrainSettings:
+    """Return the nearest preset, preferring one from which every change has an effect."""
+    unused = _reasons(settings).keys()
+
+    def distance(preset: TrainSettings) -> tuple[bool, int]:
+        changes = _changes(settings, preset)
+        return bool(changes & unused), len(changes)
+
+    return min(PRESETS.values(), key=distance)
+
+
+def _check_runnable(settings: TrainSettings, changed_from: TrainSettings) -> None:
+    check_train_split(settings.train_split)
+    if settings.algo == "ppo" and settings.init not in (None, changed_from.init):
+        raise InputError("The algo ppo starts from scratch. With init, use the algo ppo-after-bc.")
+    if settings.algo in ("bc", "ppo-after-bc") and not (settings.clones or settings.init):
+        raise InputError(
+            f"The algo {settings.algo} begins by cloning, so cloning.epochs can't be 0."
+        )
+    turns = settings.num_envs * settings.round_turns
+    if not settings.dialogues and not 2 <= turns <= MAX_ROLLOUT_TURNS:
+        raise InputError(
+            f"A rollout has num_envs * round_turns = {turns:,} turns, "
+            f"and must have from 2 to {MAX_ROLLOUT_TURNS:,}."
+        )
+
+
+def _changes(settings: TrainSettings, changed_from: TrainSettings) -> set[str]:
+    now, before = flattened(settings.to_dict()), flattened(changed_from.to_dict())
+    return {name for name in now if now[name] != before[name]}
+
+
+def _reasons(settings: TrainSettings) -> dict[str, str]:
+    """Return the first reason why each unused setting is unused."""
     reasons: dict[str, str] = {}
     for names, reason in _unused(settings):
         for name in names:
-            if all(values[name] != preset[name] for preset in presets):
-                reasons.setdefault(name, reason)
+            reasons.setdefault(name, reason)
     return reasons
 
 
 def _unused(settings: TrainSettings) -> Iterator[tuple[list[str], str]]:
-    from multiwoz_agents.demonstrations import is_corpus
-
     if settings.algo == "bc":
         yield _PLAY, "the algo bc only clones, and never plays"
     if settings.algo == "reinforce":
@@ -73,8 +149,6 @@ def _unused(settings: TrainSettings) -> Iterator[tuple[list[str], str]]:
 
 
 def _decided_by_init(settings: TrainSettings, init: str) -> Iterator[tuple[list[str], str]]:
-    from multiwoz_agents.loading import load_network
-
     actual = settings.starting_from(load_network(init))
     shape = "actor_layers", "skip", "memory"
     names = [name for name in shape if getattr(actual, name) != getattr(settings, name)]

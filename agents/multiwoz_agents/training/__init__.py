@@ -1,6 +1,5 @@
 """Whole training runs: `train` and `resume` lead from settings to a finished run's folder."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,27 +8,34 @@ from typing import Any
 
 from rich.console import Console
 
-from multiwoz_agents.demonstrations import check_train_split, is_corpus
+from multiwoz_agents.demonstrations import is_corpus
 from multiwoz_agents.extras import require
 from multiwoz_agents.runs import Run
-from multiwoz_agents.settings import PRESETS, TrainSettings
-from multiwoz_agents.settings.unused import ignored_changes
+from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings.checks import check_against_presets, check_new_runs
 from multiwoz_agents.training.inputs import check_unchanged, input_hashes
 from multiwoz_gym import InputError
 
-MAX_ROLLOUT_TURNS = 1 << 21
 
-
-def train(settings: TrainSettings, progress: bool = False) -> Path:
+def train(
+    settings: TrainSettings, progress: bool = False, *, changed_from: TrainSettings | None = None
+) -> Path:
     """Train an agent, and return the run's folder.
 
     Torch's settings and the global random generators are left as the caller had them.
 
     :param settings: What to train, and where to put it.
     :param progress: Whether to report on standard error.
+    :param changed_from: The settings that these were made from, such as a stored run's. A change
+        from them that would have no effect is refused. Default: the nearest preset, and then
+        a change that only the chosen `algo` ignores gets a warning instead.
     """
     require("sb3")
-    _check(settings)
+    Run(settings.out or "runs/.new").check_unused()
+    if changed_from is None:
+        check_against_presets(settings)
+    else:
+        check_new_runs([settings], changed_from)
     from multiwoz_agents.training.devices import training_state
     from multiwoz_agents.training.trainer import Trainer
 
@@ -52,6 +58,7 @@ def resume(
     demos: str | Path | None = None,
     goals: str | Path | None = None,
     init: str | Path | None = None,
+    user: str | Path | None = None,
 ) -> Path:
     """Finish a run from its last checkpoint, to the weights that it would have had unbroken.
 
@@ -60,6 +67,7 @@ def resume(
     :param demos: Where the run's corpus is now, if it has moved.
     :param goals: Where its file of goals is now, if it has moved.
     :param init: Where the network that it starts from is now, if it has moved.
+    :param user: Where the file of its fitted user is now, if it has moved.
     """
     require("sb3")
     from multiwoz_agents.loading import load_checkpoint
@@ -67,7 +75,8 @@ def resume(
     from multiwoz_agents.training.trainer import Trainer
 
     run = Run(folder)
-    settings = _with_moved_files(run.settings(), {"demos": demos, "goals": goals, "init": init})
+    places = {"demos": demos, "goals": goals, "init": init, "user": user}
+    settings = _with_moved_files(run.settings(), places)
     with _sole_writer(run):
         if run.finished:
             return run.folder
@@ -78,30 +87,11 @@ def resume(
         check_unchanged(settings, began_with)
         with training_state(settings.device, settings.threads):
             trainer = Trainer(settings, _Console(stderr=True, quiet=not progress), last)
-            if demos or goals or init:
+            if any(places.values()):
                 run.record_settings(settings)
             run.record_origin(input_hashes(settings))
             trainer.complete(run)
     return run.folder
-
-
-def _check(settings: TrainSettings) -> None:
-    """Stored runs were allowed some of these, so only a new run is checked."""
-    Run(settings.out or "runs/.new").check_unused()
-    check_train_split(settings.train_split)
-    if settings.algo in ("bc", "ppo-after-bc") and not (settings.clones or settings.init):
-        raise InputError(
-            f"The algo {settings.algo} begins by cloning, so cloning.epochs can't be 0."
-        )
-    turns = settings.num_envs * settings.round_turns
-    if not settings.dialogues and not 2 <= turns <= MAX_ROLLOUT_TURNS:
-        raise InputError(
-            f"A rollout has num_envs * round_turns = {turns:,} turns, "
-            f"and must have from 2 to {MAX_ROLLOUT_TURNS:,}."
-        )
-    # Settings don't say which preset they came from, so here a change can only be suspected.
-    for name, reason in ignored_changes(settings, *PRESETS.values()).items():
-        warnings.warn(f"The setting {name} has no effect: {reason}.", stacklevel=3)
 
 
 def _with_moved_files(settings: TrainSettings, places: dict[str, Any]) -> TrainSettings:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from multiwoz_agents.demonstrations import corpus, is_corpus
 from multiwoz_agents.runs import Run
-from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.settings import FILE_SETTINGS, TrainSettings
 from multiwoz_gym import InputError
 from multiwoz_gym.files import sha256
 
@@ -16,7 +16,7 @@ def input_hashes(settings: TrainSettings) -> dict[str, str]:
     :param settings: The run's settings. A built-in agent or a missing file has no hash.
     """
     settings = settings.with_absolute_paths()
-    sources: dict[str, str | Path | None] = {"goals": settings.goals, "init": settings.init}
+    sources = {name: getattr(settings, name) for name in FILE_SETTINGS if name != "demos"}
     if settings.uses_demonstrations:
         downloaded = is_corpus(settings.demos) and not Path(settings.demos).is_absolute()
         sources["demos"] = corpus.locate(settings.demos) if downloaded else settings.demos

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import time
@@ -11,8 +12,9 @@ pytest.importorskip("sb3_contrib")
 
 from running import same_weights
 
-from multiwoz_agents.cli.sweep import grid_points, parse_axes
+from multiwoz_agents.cli.sweep import parse_axes
 from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.experiments.grid import grid_points
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers
 from multiwoz_agents.settings import TrainSettings
@@ -50,18 +52,20 @@ def test_the_grid_has_every_combination_and_labels_what_varies():
         ("seed=1,2", "use --seeds"),
         ("demos=scripted,absent.zip", "does not exist"),
         ("domains=hotel,pub", "takes some of"),
-        ("round_dialogues=5,10", "has no effect"),
+        ("round_dialogues=5,10", "would have no effect"),
+        ("algo=ppo-bc,bc cloning.epochs=0", "can't be 0"),
+        ("round_turns=16,900000", "A rollout has"),
     ],
 )
 def test_a_bad_setting_stops_a_sweep_before_anything_runs(cli, tmp_path, setting, message):
     with pytest.raises(SystemExit, match=message):
-        cli("sweep", setting, "--out", tmp_path / "sweep")
+        cli("sweep", *setting.split(), "--out", tmp_path / "sweep")
     assert not (tmp_path / "sweep").exists()
 
 
 def test_a_sweep_refuses_a_setting_of_its_file_that_has_no_effect(cli, tmp_path):
     (tmp_path / "settings.yaml").write_text("preset: paper\nsteps: 100\n")
-    with pytest.raises(SystemExit, match="steps has no effect"):
+    with pytest.raises(SystemExit, match="steps would have no effect"):
         cli("sweep", "--config", tmp_path / "settings.yaml", "--out", tmp_path / "sweep")
 
 
@@ -140,6 +144,17 @@ def test_a_run_follows_its_files_content_and_not_their_place(tmp_path, dialogues
     original = folder(write_corpus(dialogues))
     assert folder(write_corpus(dialogues, "moved.json")) == original
     assert folder(write_corpus(dialogues[1:], "other.json")) != original
+
+
+def test_a_result_is_out_of_date_once_its_user_is_fitted_again(tmp_path):
+    user = tmp_path / "user.json"
+    trained_with = Job("a", TrainSettings(user=str(user)), SCORING)
+    scored_with = Job("b", "rules", (Scoring(user=str(user)),))
+    user.write_text("{}")
+    before = trained_with.recipe(), scored_with.recipe()
+    user.write_text("{ }")
+    os.utime(user, (0, 0))
+    assert trained_with.recipe() != before[0] and scored_with.recipe() != before[1]
 
 
 @pytest.fixture

@@ -3,18 +3,22 @@
 import json
 import os
 import random
-import subprocess
+import shutil
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import pytest
-from running import TRAIN, interrupt, same_weights, write_config
+from running import interrupt, same_weights, write_config
 
+import multiwoz_gym
 from multiwoz_agents import load
 from multiwoz_agents.cli import main
-from multiwoz_agents.cli import train as command
 from multiwoz_agents.runs import Run
-from multiwoz_agents.settings import PRESETS
+from multiwoz_agents.settings import PRESETS, Algorithm, starting_point
+from multiwoz_agents.settings.checks import check_against_presets, check_new_runs
 from multiwoz_agents.training import resume, train
 from multiwoz_gym import OBSERVATION_NAMES, InputError, evaluate
 
@@ -83,7 +87,8 @@ def test_new_policies_start_quietly_except_under_paper():
 
 
 def test_a_network_gains_a_memory_and_at_first_plays_as_before(from_init):
-    run = Run(train(replace(from_init, memory=3, steps=512, skip=False)))
+    settings = replace(from_init, memory=3, steps=512, skip=False)
+    run = Run(train(settings, changed_from=settings))
     start, last = load(run.start_checkpoint), load(run.folder)
     scores = [evaluate(agent, 40, engine="compiled").summary for agent in (start, load("bc"))]
     assert scores[0] == scores[1]
@@ -94,9 +99,9 @@ def test_a_network_gains_a_memory_and_at_first_plays_as_before(from_init):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--preset paper --steps 100", "--steps would have no effect"),
+        ("--preset paper --steps 100", "steps would have no effect"),
         ("--round-dialogues 5", "counted in steps"),
-        ("--init bc --no-skip", "--skip would have no effect"),
+        ("--init bc --no-skip", "skip would have no effect"),
         ("--init bc --actor-layers 9", "has its own"),
         ("--init bc --cloning.epochs 3", "doesn't begin by cloning"),
         ("--init bc --algo ppo", "starts from scratch"),
@@ -109,7 +114,7 @@ def test_a_network_gains_a_memory_and_at_first_plays_as_before(from_init):
         ("--round-turns 900000", "A rollout has"),
         ("--domains pub", "takes some of"),
         ("--user os:sep", "function or class"),
-        ("--out file/run", "no folder to write in"),
+        ("--out file/run", "Can't write in"),
     ],
 )
 def test_what_would_be_ignored_or_fail_later_is_refused(options, message, tmp_path, monkeypatch):
@@ -121,13 +126,49 @@ def test_what_would_be_ignored_or_fail_later_is_refused(options, message, tmp_pa
 
 
 def test_a_preset_or_a_stored_run_may_list_what_it_ignores(small, tmp_path):
-    assert command._settings("paper", None, ["--init", "bc"]).init == "bc"
+    paper, _ = starting_point("paper", None)
+    assert not check_new_runs([replace(paper, init="bc")], paper)
     stored = replace(small, init="bc")
     config = tmp_path / "settings.json"
-    assert command._settings(None, write_config(stored, config), []) == stored
+    assert starting_point(None, write_config(stored, config)) == (stored, stored)
     config.write_text('{"preset": "paper", "steps": 100}')
-    with pytest.raises(InputError, match="counted in dialogues"):
-        command._settings(None, config, [])
+    with pytest.raises(SystemExit, match="counted in dialogues"):
+        main(["train", "--config", str(config)])
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "message"),
+    [
+        ("paper", {"steps": 100}, "steps would have no effect"),
+        ("paper", {"steps": PRESETS["short"].steps}, "steps would have no effect"),
+        ("default", {"init": "bc", "skip": False}, "skip would have no effect"),
+        ("default", {"init": "bc", "algo": "ppo"}, "starts from scratch"),
+    ],
+)
+def test_python_refuses_what_the_command_line_does(name, change, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        train(replace(PRESETS[name], out=tmp_path / "run", **change))
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", PRESETS)
+def test_python_takes_any_preset_and_warns_of_what_only_the_algorithm_ignores(name):
+    for algo in get_args(Algorithm):
+        check_against_presets(replace(PRESETS[name], algo=algo, seed=3))
+    with pytest.warns(UserWarning, match="gamma has no effect: the algo bc only clones"):
+        check_against_presets(replace(PRESETS[name], algo="bc", gamma=0.5))
+
+
+def test_a_changed_user_is_refused_and_a_moved_one_followed(from_init, tmp_path, monkeypatch):
+    shipped = Path(multiwoz_gym.__file__).with_name("domain") / "corpus_user.json"
+    user, moved = (shutil.copy(shipped, tmp_path / name) for name in ("user.json", "moved.json"))
+    folder = interrupt(replace(from_init, user=str(user)), monkeypatch)
+    user.write_text(json.dumps(json.loads(user.read_bytes()) | {"patience": 1}))
+    with pytest.raises(InputError, match="differs from the one"):
+        resume(folder)
+    main(["train", "--resume", str(folder), "--user", str(moved)])
+    assert Run(folder).finished and Run(folder).settings().user == str(moved)
 
 
 def test_a_changed_corpus_is_refused_and_a_moved_one_followed(
@@ -181,6 +222,11 @@ def test_a_run_is_finished_though_nobody_reads_its_output(from_init, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)
     config = write_config(replace(from_init, steps=512), tmp_path / "settings.json")
-    subprocess.run([*TRAIN, "--config", config], stdout=writer, stderr=writer)
-    os.close(writer)
+    with (
+        suppress(SystemExit, BrokenPipeError),
+        open(writer, "w") as pipe,
+        redirect_stdout(pipe),
+        redirect_stderr(pipe),
+    ):
+        main(["train", "--config", config])
     assert Run(from_init.out).finished

@@ -57,7 +57,9 @@ def test_the_command_makes_the_shipped_user_which_predicts_people_best(
 
 def test_the_command_refuses_before_it_works(cli, corpus_file, tmp_path):
     for arguments, message in (
-        ((corpus_file,), "new file"),
+        ((corpus_file,), "already exists"),
+        ((tmp_path / "user.txt",), "ends in .json"),
+        ((corpus_file / "user.json",), "Can't write in"),
         ((tmp_path / "user.json", "--train-split", "test"), "must differ"),
         ((tmp_path / "user.json", "--corpus", corpus_file, "--train-split", "dev"), "no split"),
         ((tmp_path / "user.json", "--corpus", corpus_file), "goal of the dialogue"),

@@ -1,0 +1,48 @@
+"""The grid of a sweep: every combination of some settings, checked before anything runs."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any
+
+from multiwoz_agents.demonstrations import load_demonstrations
+from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.loading import load
+from multiwoz_agents.settings import EnvironmentSettings, TrainSettings
+from multiwoz_gym import InputError, evaluate
+
+MAX_COMBINATIONS = 10_000
+
+
+def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, TrainSettings]:
+    """Return the settings of each combination, all checked, under a label of the values that vary.
+
+    :param base: The settings that the axes change.
+    :param axes: The values of each setting.
+    """
+    if (size := math.prod(map(len, axes.values()))) > MAX_COMBINATIONS:
+        raise InputError(
+            f"The grid has {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}."
+        )
+    points = {}
+    for values in itertools.product(*axes.values()):
+        changes = dict(zip(axes, values, strict=True))
+        label = " ".join(f"{name}={changes[name]}" for name in axes if len(axes[name]) > 1)
+        # A cluster's workers have working folders of their own.
+        points[label or "base"] = base.updated(changes).with_absolute_paths()
+    return points
+
+
+def check_inputs(points: Collection[TrainSettings], scorings: Iterable[Scoring]) -> None:
+    """Try each input once, so that a wrong one stops the sweep before any training.
+
+    :param points: The settings of each combination.
+    :param scorings: The conditions that they are to be scored under.
+    """
+    for demos, split in {(s.demos, s.train_split) for s in points if s.uses_demonstrations}:
+        load_demonstrations(demos, split, dialogues=2)
+    for environment in {settings.part(EnvironmentSettings) for settings in points}:
+        evaluate(load("rules"), 1, **environment.options())
+    for scoring in set(scorings):
+        evaluate(load("rules"), **replace(scoring, dialogues=1).arguments())
