@@ -13,7 +13,7 @@ from multiwoz_agents.language import NLUSettings, TextChannel, store
 from multiwoz_agents.language.nlu_training.act_f1 import score_user_turns
 from multiwoz_agents.language.nlu_training.training import train_nlu
 from multiwoz_agents.language.understanding import Understanding
-from multiwoz_gym import InputError
+from multiwoz_gym import InputError, words
 
 MORE = [["reqmore", "general", "", ""]]
 
@@ -97,7 +97,9 @@ def test_the_command_stores_a_model_in_the_cache_and_repeats_itself(
     assert store.read_record("default")["weights_sha256"] != first
 
 
-def test_generated_sentences_need_no_corpus(empty_cache, tiny_encoder):
+def test_generated_sentences_need_no_corpus(empty_cache, tiny_encoder, monkeypatch):
+    some = list(words.mined_templates())[::20]  # Sorting all of them into patterns takes seconds.
+    monkeypatch.setattr(words, "mined_templates", lambda: some)
     settings = NLUSettings("generated", "absent.zip", encoder=tiny_encoder, examples=200)
     record = store.read_record(train_nlu(settings))
     assert record["scores"] == {}
