@@ -43,7 +43,8 @@ ACT = record(intent="u1", domain="u1", slot="u1", value="u2")
 STREAM = record(state="u8")
 
 # An ordered mapping: the order of a goal's slots decides which draw falls on which.
-CONSTRAINTS = record(size="i2", slots=("u1", MAX_SLOTS), values=("u2", MAX_SLOTS))
+# `present` has a bit for each of its slots, so that most questions need no search.
+CONSTRAINTS = record(size="i2", slots=("u1", MAX_SLOTS), values=("u2", MAX_SLOTS), present="i4")
 GOAL_PARTS = ("info", "reqt", "book", "book_again", "fail_info", "fail_book")
 WISHES = record(**dict.fromkeys(GOAL_PARTS, CONSTRAINTS))
 ORDERING = record(size="i2", domains=("u1", len(DOMAINS)))
@@ -57,6 +58,8 @@ USER = record(
     repaired="?",
     progress=(PROGRESS, len(DOMAIN_NAMES)),
     shuffled=CONSTRAINTS,
+    # For each domain, the slots that the agenda tells and those that it asks for.
+    queued=(record(slots="i4"), (len(DOMAIN_NAMES), 2)),
     agenda=acts(96),  # No act is on it twice, and a user has fewer than this.
 )
 

@@ -16,11 +16,11 @@ from multiwoz_gym.engines.compiled import layout
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import CACHE_LINE, Record, offset_of
 
-_HOT_BYTES = offset_of("user") - offset_of("turn") + 200  # With a usual agenda.
+_HOT_BYTES = offset_of("user") - offset_of("turn") + 272  # With a usual agenda.
 _DOMAIN_NOTES_BYTES, _KNOWLEDGE_BYTES = DOMAIN_NOTES.itemsize, layout.KNOWLEDGE.itemsize
 _MEMORY_BYTES = layout.DIALOGUE["memory"].itemsize
 _HEAD_BYTES = 36  # The size of a list and its first acts, which may lie on two lines.
-_WISHES_BYTES = 2 * CACHE_LINE  # Few goals have the parts beyond.
+_WISHES_BYTES = 3 * CACHE_LINE  # Few goals have the parts beyond.
 
 
 @intrinsic
@@ -69,6 +69,8 @@ def prefetch_hot_fields(dialogue: Record) -> None:
 def prefetch_domains(dialogue: Record) -> None:
     """Ask for what concerns the goal's domains. The hot fields say which they are."""
     ordering = dialogue.goal.ordering
+    _prefetch(dialogue.served.named_rows, 0)  # Those of all domains but the trains.
+    _prefetch(dialogue.served.named_rows, _HEAD_BYTES)
     for at in range(ordering.size):
         domain = ordering.domains[at]
         _prefetch_bytes(dialogue.goal.wishes[domain], 0, _WISHES_BYTES)
@@ -76,6 +78,17 @@ def prefetch_domains(dialogue: Record) -> None:
         _prefetch_bytes(dialogue.served.domains[domain], 0, _DOMAIN_NOTES_BYTES)
     if dialogue.repaired:
         _prefetch_bytes(dialogue.memory, 0, _MEMORY_BYTES)
+
+
+@rule
+def prefetch_match(dialogue: Record, tables: Record) -> None:
+    """Ask for what is known of the entity that the system is likeliest to speak of."""
+    domain = dialogue.user_acts.items[0].domain  # For a general act, any row will do.
+    row = tables.first_rows[domain] + dialogue.knowledge[domain].matches[0]
+    _prefetch(dialogue.served.named_rows, row >> 3)
+    for cells in (tables.cells, tables.facts.cells):
+        _prefetch(cells, row * cells.strides[0])
+        _prefetch(cells, (row + 1) * cells.strides[0] - 1)
 
 
 @rule

@@ -169,6 +169,7 @@ def code_goal(goal: Goal) -> NDArray[np.void]:
         for part, slots in goal[domain].items():
             constraints = coded["wishes"][DOMAIN_NAMES.index(domain)][part]
             constraints["size"] = len(slots)
+            constraints["present"] = sum(1 << SLOT_NAMES.index(slot) for slot in slots)
             for at, slot in enumerate(slots):
                 value = codes.UNKNOWN if part == "reqt" else _code_value(domain, slot, slots[slot])
                 constraints["slots"][at], constraints["values"][at] = SLOT_NAMES.index(slot), value
@@ -179,6 +180,7 @@ def _code_value(domain: str, slot: str, value: str) -> int:
     if value not in representable_values(domain, slot):
         raise InputError(
             f"The compiled engine cannot represent {value!r} as the {domain}'s {slot}. It knows "
-            "the values of the database and of drawn goals, and any time; use engine='convlab'."
+            "the values of the database and of drawn goals, and any time. On v0, engine='convlab' "
+            "takes any value."
         )
     return load_tables().numbers[value]

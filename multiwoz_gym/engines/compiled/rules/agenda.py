@@ -28,28 +28,50 @@ from multiwoz_gym.engines.compiled.rules.draws import below, uniform
 _MAX_INITIATIVE = 4
 _MAX_BOOKING_ACTS = 10
 _ODDS_OF_SAME = 0.3
+_SHARED = sum(1 << slot for slot in (PEOPLE, DAY, AREA, PRICE_RANGE))
+_DETAILS = sum(1 << slot for slot in BOOKING_DETAILS)
+
+
+@rule
+def _booking_slots(user: Record, domain: int) -> int:
+    """In v0 a train's day counts too: ConvLab's user knows slots by name alone."""
+    return _DETAILS & ~(1 << DAY) if user.repaired and domain == TRAIN else _DETAILS
 
 
 @rule
 def _is_booking_detail(user: Record, act: Record) -> bool:
-    """In v0 a train's day counts too: ConvLab's user knows slots by name alone."""
-    is_train_day = user.repaired and act.domain == TRAIN and act.slot == DAY
-    return act.intent == INFORM and act.slot in BOOKING_DETAILS and not is_train_day
+    return (act.intent == INFORM) & (_booking_slots(user, act.domain) >> act.slot & 1 == 1)
+
+
+@rule
+def _queued(user: Record, intent: int, domain: int) -> Record:
+    """The slots that the agenda asks for in a domain, or else those that it tells."""
+    return user.queued[domain, int(intent == REQUEST)]
 
 
 @rule
 def close(user: Record) -> None:
     """Leave nothing on the agenda but goodbye."""
     user.agenda.size = user.pushes = 0
+    for domain in range(len(user.queued)):
+        _queued(user, INFORM, domain).slots = _queued(user, REQUEST, domain).slots = 0
     append_act(user.agenda, BYE, GENERAL, NO_SLOT, NONE)
 
 
 @rule
-def remove(agenda: Record, intent: int, domain: int, slot: int) -> None:
-    """Take an act off the agenda, if it is there."""
-    for found in range(agenda.size):
+def remove(user: Record, intent: int, domain: int, slot: int) -> None:
+    """Take an inform or a request off the agenda, if it is there."""
+    if _queued(user, intent, domain).slots >> slot & 1:
+        _remove(user, intent, domain, slot)
+
+
+@rule
+def _remove(user: Record, intent: int, domain: int, slot: int) -> None:
+    agenda = user.agenda
+    for found in range(agenda.size - 1, -1, -1):
         act = agenda.items[found]
         if act.slot == slot and act.intent == intent and act.domain == domain:
+            _queued(user, intent, domain).slots &= ~(1 << slot)
             agenda.size -= 1
             for at in range(found, agenda.size):
                 agenda.items[at] = agenda.items[at + 1]
@@ -60,14 +82,23 @@ def remove(agenda: Record, intent: int, domain: int, slot: int) -> None:
 def push(dialogue: Record, intent: int, domain: int, slot: int, value: int) -> None:
     """Put an act on top. In v0, an equal value further down may become "the same as" this one."""
     agenda = dialogue.user.agenda
-    remove(agenda, intent, domain, slot)
-    if slot in (PEOPLE, DAY, AREA, PRICE_RANGE) and not dialogue.repaired:
+    remove(dialogue.user, intent, domain, slot)
+    if not dialogue.repaired and (_queued_anywhere(dialogue.user) & _SHARED) >> slot & 1:
         for at in range(agenda.size):
             act = agenda.items[at]
             if act.slot == slot and act.value == value and uniform(dialogue.stream) < _ODDS_OF_SAME:
                 act.value = _the_same_as(domain, slot)
     append_act(agenda, intent, domain, slot, value)
+    _queued(dialogue.user, intent, domain).slots |= 1 << slot
     dialogue.user.pushes += 1
+
+
+@rule
+def _queued_anywhere(user: Record) -> int:
+    slots = 0
+    for domain in range(len(user.queued)):
+        slots |= _queued(user, INFORM, domain).slots | _queued(user, REQUEST, domain).slots
+    return slots
 
 
 @rule
@@ -82,14 +113,8 @@ def _the_same_as(domain: int, slot: int) -> int:
 @rule
 def pending(user: Record, domain: int) -> tuple[bool, bool, bool]:
     """Whether the user has yet to give constraints, make requests, and give booking details."""
-    agenda, constraints, requests, details = user.agenda, False, False, False
-    for at in range(agenda.size):
-        act = agenda.items[at]
-        if act.domain == domain:
-            requests |= act.intent == REQUEST
-            details |= _is_booking_detail(user, act)
-            constraints |= act.intent == INFORM and not _is_booking_detail(user, act)
-    return constraints, requests, details
+    told, details = _queued(user, INFORM, domain).slots, _booking_slots(user, domain)
+    return told & ~details != 0, _queued(user, REQUEST, domain).slots != 0, told & details != 0
 
 
 @rule
@@ -119,6 +144,7 @@ def pop_turn(dialogue: Record) -> None:
         if not same_kind(act, first) or (booking and not _is_booking_detail(user, act)):
             break
         append_act(said, act.intent, act.domain, act.slot, act.value)
+        _queued(user, act.intent, act.domain).slots &= ~(1 << act.slot)
         agenda.size -= 1
         if act.intent == REQUEST and act.slot == NAME:
             break

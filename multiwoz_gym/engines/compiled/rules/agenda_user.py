@@ -120,7 +120,7 @@ def _listen(dialogue: Record, tables: Record) -> bool:
     for at in range(acts.size):
         act = acts.items[at]
         if act.intent in (INFORM, RECOMMEND) and act.slot == NAME:
-            agenda.remove(user.agenda, INFORM, act.domain, CHOICE)
+            agenda.remove(user, INFORM, act.domain, CHOICE)
         # In v0, any talk of booking is declined for the current domain, whichever it was about.
         if act.intent in (BOOK, OFFERBOOK) and not dialogue.repaired and _opens_group(acts, at):
             _decline_booking(dialogue)
@@ -177,7 +177,7 @@ def _still_describing(dialogue: Record, domain: int) -> bool:
 
 @rule
 def _take_answer(dialogue: Record, domain: int, slot: int) -> None:
-    agenda.remove(dialogue.user.agenda, REQUEST, domain, slot)
+    agenda.remove(dialogue.user, REQUEST, domain, slot)
     dialogue.user.progress[domain].answered_slots |= 1 << slot
 
 

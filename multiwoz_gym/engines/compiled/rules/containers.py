@@ -22,18 +22,26 @@ def same_kind(act: Record, other: Record) -> bool:
 
 
 @rule
-def position(constraints: Record, slot: int) -> int:
-    """Where a slot comes, or `ABSENT`."""
-    for at in range(constraints.size):
-        if constraints.slots[at] == slot:
-            return at
-    return ABSENT
+def slot_set(constraints: Record) -> int:
+    """The slots, a bit for each."""
+    return constraints.present
 
 
 @rule
 def has(constraints: Record, slot: int) -> bool:
     """Whether a slot is there."""
-    return position(constraints, slot) != ABSENT
+    return constraints.present >> slot & 1 == 1
+
+
+@rule
+def position(constraints: Record, slot: int) -> int:
+    """Where a slot comes, or `ABSENT`."""
+    if not has(constraints, slot):
+        return ABSENT
+    at = 0
+    while constraints.slots[at] != slot:
+        at += 1
+    return at
 
 
 @rule
@@ -44,14 +52,20 @@ def get(constraints: Record, slot: int) -> int:
 
 
 @rule
+def append_if(condition: bool, constraints: Record, slot: int, value: int) -> None:
+    """Add a new slot if a condition holds. There is no branch, since chance often decides it."""
+    constraints.slots[constraints.size], constraints.values[constraints.size] = slot, value
+    constraints.size += condition
+    constraints.present |= int(condition) << slot
+
+
+@rule
 def put(constraints: Record, slot: int, value: int) -> None:
     """Set a slot's value. A new slot goes last."""
-    at = position(constraints, slot)
-    if at == ABSENT:
-        at = constraints.size
-        constraints.slots[at] = slot
-        constraints.size += 1
-    constraints.values[at] = value
+    if has(constraints, slot):
+        constraints.values[position(constraints, slot)] = value
+    else:
+        append_if(True, constraints, slot, value)
 
 
 @rule
@@ -60,9 +74,16 @@ def discard(constraints: Record, slot: int) -> None:
     found = position(constraints, slot)
     if found != ABSENT:
         constraints.size -= 1
+        constraints.present &= ~(1 << slot)
         for at in range(found, constraints.size):
             constraints.slots[at] = constraints.slots[at + 1]
             constraints.values[at] = constraints.values[at + 1]
+
+
+@rule
+def clear(constraints: Record) -> None:
+    """Remove every slot."""
+    constraints.size = constraints.present = 0
 
 
 @rule
@@ -83,12 +104,3 @@ def count_bits(bits: int) -> int:
         bits &= bits - 1
         count += 1
     return count
-
-
-@rule
-def slot_set(constraints: Record) -> int:
-    """The slots, a bit for each."""
-    slots = 0
-    for at in range(constraints.size):
-        slots |= 1 << constraints.slots[at]
-    return slots

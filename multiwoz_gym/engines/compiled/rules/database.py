@@ -1,5 +1,6 @@
 """Queries as intersections of sets of rows, 64 rows to a word."""
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from multiwoz_gym.domain.codes import ARRIVE_BY, LEAVE_AT, TRAIN
@@ -8,6 +9,8 @@ from multiwoz_gym.engines.compiled.layout import MAX_MATCHES, Record
 from multiwoz_gym.engines.compiled.rules.containers import count_bits
 
 _TRAINS_TO_RANK = 3  # No act speaks of a fourth train.
+_EVERY_ROW = 0
+_USUAL_SETS = 6  # Few queries intersect more.
 
 
 @rule
@@ -32,7 +35,7 @@ def row_count(tables: Record, domain: int) -> int:
 def intersect(query: Record, tables: Record, row_set: int) -> None:
     """Keep only the rows of a query that are in a set."""
     query.row_sets[query.size] = row_set
-    query.size += 1
+    query.size += row_set != _EVERY_ROW
     query.first_word = max(query.first_word, tables.word_ranges[row_set].first)
     query.end_word = min(query.end_word, tables.word_ranges[row_set].end)
 
@@ -40,6 +43,8 @@ def intersect(query: Record, tables: Record, row_set: int) -> None:
 @rule
 def _select_all(query: Record, tables: Record, domain: int) -> None:
     query.size, query.first_word = 0, 0
+    for at in range(_USUAL_SETS):
+        query.row_sets[at] = _EVERY_ROW
     query.end_word = tables.word_ranges[tables.all_rows[domain]].end
     intersect(query, tables, tables.all_rows[domain])
 
@@ -53,7 +58,15 @@ def narrow(query: Record, tables: Record, domain: int, slot: int, value: int) ->
 @rule
 def _selected(query: Record, tables: Record, word: int) -> int:
     rows = -1
-    for at in range(query.size):
+    for at in range(_USUAL_SETS):  # A loop of a fixed length leaves the processor nothing to guess.
+        rows &= tables.row_sets[query.row_sets[at], np.uint64(word)]
+    return rows & _selected_by_the_rest(query, tables, word) if query.size > _USUAL_SETS else rows
+
+
+@rule
+def _selected_by_the_rest(query: Record, tables: Record, word: int) -> int:
+    rows = -1
+    for at in range(_USUAL_SETS, query.size):
         rows &= tables.row_sets[query.row_sets[at], word]
     return rows
 
@@ -65,6 +78,15 @@ def any_selected(query: Record, tables: Record) -> bool:
     while word < query.end_word and not _selected(query, tables, word):
         word += 1
     return word < query.end_word
+
+
+@rule
+def any_selected_among(query: Record, tables: Record, row_set: int) -> bool:
+    """Whether any row of a set meets a query."""
+    words, rows = tables.word_ranges[row_set], 0
+    for word in range(max(query.first_word, words.first), min(query.end_word, words.end)):
+        rows |= _selected(query, tables, word) & tables.row_sets[row_set, word]
+    return rows != 0
 
 
 @rule

@@ -53,6 +53,7 @@ def below(stream: Record, count: int) -> int:
 @rule
 def _first_above(totals: Any, first: int, last: int, share: float) -> int:
     drawn = share * totals[last]
+    first += (first < last) & (totals[first] <= drawn)  # Most searches end without a branch.
     while first < last and totals[first] <= drawn:
         first += 1
     return first

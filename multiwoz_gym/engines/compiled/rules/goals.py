@@ -30,7 +30,15 @@ from multiwoz_gym.domain.codes import (
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import database
-from multiwoz_gym.engines.compiled.rules.containers import ABSENT, discard, get, has, put
+from multiwoz_gym.engines.compiled.rules.containers import (
+    ABSENT,
+    append_if,
+    clear,
+    discard,
+    get,
+    has,
+    put,
+)
 from multiwoz_gym.engines.compiled.rules.draws import (
     any_option,
     below,
@@ -67,7 +75,7 @@ def _draw_failing_booking(dialogue: Record, tables: Record) -> None:
     """As in the corpus, the first choice is a table an hour later or a stay a night longer."""
     for domain in (HOTEL, RESTAURANT):
         wishes = dialogue.goal.wishes[domain]
-        wishes.book_again.size = 0
+        clear(wishes.book_again)
         is_booking = rank(dialogue.goal, domain) != ABSENT and wishes.book.size > 0
         if is_booking and uniform(dialogue.side_stream) < _ODDS_OF_FAILING_BOOKING:
             wishes.fail_book = wishes.book
@@ -88,7 +96,7 @@ def complete_failing_bookings(goal: Record) -> None:
                 put(wishes.fail_book, slot, value)
             differs |= get(wishes.fail_book, slot) != value
         if not differs:
-            wishes.fail_book.size = 0
+            clear(wishes.fail_book)
 
 
 @rule
@@ -114,15 +122,17 @@ def taxi_ends(goal: Record) -> tuple[int, int]:
 def _draw_wishes(dialogue: Record, tables: Record, domain: int) -> bool:
     """One attempt; it fails if nothing can meet the wishes, or if they ask for nothing."""
     wishes, stream = dialogue.goal.wishes[domain], dialogue.side_stream
-    wishes.info.size = wishes.reqt.size = wishes.book.size = wishes.book_again.size = 0
-    wishes.fail_info.size = wishes.fail_book.size = 0
+    for part in (wishes.info, wishes.reqt, wishes.book):
+        clear(part)
+    for part in (wishes.book_again, wishes.fail_info, wishes.fail_book):
+        clear(part)
     if domain != POLICE:
         _draw_constraints(wishes.info, stream, tables, domain)
     requests = tables.odds[domain].requests
     for option in range(requests.start, requests.start + requests.size):
         slot = tables.option_items[option]
-        if uniform(stream) < tables.option_weights[option] and not has(wishes.info, slot):
-            put(wishes.reqt, slot, UNKNOWN)
+        is_drawn = uniform(stream) < tables.option_weights[option]
+        append_if(is_drawn & (not has(wishes.info, slot)), wishes.reqt, slot, UNKNOWN)
     odds = tables.odds[domain]
     if odds.booking_slots.size and uniform(stream) < odds.booking:
         _draw_booking(wishes.book, stream, tables, domain)
@@ -201,20 +211,20 @@ def _mend(dialogue: Record, tables: Record, domain: int) -> bool:
         put(wishes.info, slot, any_option(stream, tables, tables.odds[domain].values[slot]))
         if database.is_possible(dialogue, tables, domain, wishes.info):
             if domain == TRAIN:
-                wishes.fail_info.size = 0
+                clear(wishes.fail_info)
             return True
     return False
 
 
 @rule
 def _drop_unanswerable_requests(dialogue: Record, tables: Record, domain: int) -> None:
-    info, requests = dialogue.goal.wishes[domain].info, dialogue.goal.wishes[domain].reqt
+    """The dialogue's query must still be that of the domain's constraints."""
+    requests = dialogue.goal.wishes[domain].reqt
     at = 0
     while at < requests.size:
         slot = requests.slots[at]
-        query = database.select_by_goal(dialogue, tables, domain, info)
-        database.intersect(query, tables, tables.unanswerable_rows[domain, slot])
-        if database.any_selected(query, tables):
+        lacking = tables.unanswerable_rows[domain, slot]
+        if database.any_selected_among(dialogue.query, tables, lacking):
             discard(requests, slot)
             at -= dialogue.repaired
         at += 1  # ConvLab removes from the list that it is walking, and so skips the next.

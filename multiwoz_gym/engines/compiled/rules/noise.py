@@ -18,7 +18,7 @@ _LEAST = 128
 def carry_to_system(dialogue: Record, tables: Record, error_rate: float) -> None:
     """Hear the user's turn. In v1, each heard act comes with a confidence."""
     said, heard = dialogue.user_acts, dialogue.heard_acts
-    stream = side_stream(dialogue, _SALT)
+    stream = side_stream(dialogue, _SALT) if error_rate > 0 else dialogue.side_stream
     heard.size = 0
     for at in range(said.size):
         act = said.items[at]

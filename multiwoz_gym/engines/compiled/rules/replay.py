@@ -156,15 +156,15 @@ def _update_agenda(dialogue: Record, ours: Record, turn: Record) -> None:
     for at in range(turn.user_acts.size):
         act = turn.user_acts.items[at]
         if act.domain != GENERAL:
-            agenda.remove(user.agenda, act.intent, act.domain, act.slot)
-            agenda.remove(user.agenda, INFORM, act.domain, NO_SLOT)
+            agenda.remove(user, act.intent, act.domain, act.slot)
+            agenda.remove(user, INFORM, act.domain, NO_SLOT)
             user.domain = act.domain
     for at in range(user.agenda.size - 1, 0, -1):
         act = user.agenda.items[at]
         is_aside = act.intent == INFORM and act.slot != NO_SLOT
         is_aside = is_aside and wishes.wanted(dialogue, act.domain, act.slot) == EMPTY
         if is_aside or ours.memory[act.domain].closed:
-            agenda.remove(user.agenda, act.intent, act.domain, act.slot)
+            agenda.remove(user, act.intent, act.domain, act.slot)
     for at in range(goal.ordering.size):
         domain = goal.ordering.domains[at]
         progress = user.progress[domain]
