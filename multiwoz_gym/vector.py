@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from enum import Enum
+from itertools import starmap
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
@@ -111,7 +111,6 @@ class MultiWOZVectorEnv(VectorEnv):
             channel=channel,
         )
         self.options = self._batch.options
-        self._observations: NDArray[Any] | None = None
         dtype = self._batch.observation_dtype.type
         observation_space = gym.spaces.Box(0, 1, (spaces.OBSERVATION_SIZE,), dtype)
         super().__init__(num_envs, observation_space, spaces.action_space(), mode)
@@ -132,9 +131,6 @@ class MultiWOZVectorEnv(VectorEnv):
         first = next((own for own in np.array(seed, object).flat if own is not None), None)
         if first is not None:
             self._np_random, self._np_random_seed = seeding.np_random(int(first))
-        if mask is not None and self._observations is not None:
-            waiting = ~np.asarray(mask)
-            result.observations[waiting] = self._observations[waiting]
         return result.observations, self._record(result)
 
     def step(
@@ -170,7 +166,7 @@ class MultiWOZVectorEnv(VectorEnv):
         if name == "action_masks":
             return tuple(self.action_masks(*args, **kwargs))
         if name == "dialogue_state":
-            return tuple(map(self._dialogue_state, range(self.num_envs)))
+            return tuple(starmap(self._dialogue_state, enumerate(self._batch.observations())))
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
         if name in ("options", "metadata", "render_mode", "spec"):
@@ -195,18 +191,13 @@ class MultiWOZVectorEnv(VectorEnv):
         """
         raise AttributeError(f"Can't set {name!r}: make another environment with the new options.")
 
-    def _dialogue_state(self, index: int) -> DialogueState:
-        if self._observations is None:
-            raise ResetNeeded("No dialogue has begun. Call reset() first.")
-        booked = (domain for domain, bit in _BOOKED_BITS.items() if self._observations[index, bit])
+    def _dialogue_state(self, index: int, observation: NDArray[Any]) -> DialogueState:
+        booked = (domain for domain, bit in _BOOKED_BITS.items() if observation[bit])
         return DialogueState(
             self._batch.engine.belief(index), tuple(sorted(booked)), self.options.is_v1
         )
 
     def _record(self, result: StepResult) -> dict[str, Any]:
-        # A copy would slow every step, so it is made only where partial resets are the rule.
-        observations = result.observations
-        self._observations = observations if self._batch.autoreset else observations.copy()
         status, everywhere = result.status, np.ones(self.num_envs, np.bool_)
         # Gymnasium pairs each key with a mask of the environments for which it holds.
         return {

@@ -1,5 +1,6 @@
 """Many dialogues that follow one another without end, under both vector interfaces."""
 
+import copy
 import secrets
 from collections.abc import Iterable, Mapping
 from numbers import Integral
@@ -56,7 +57,7 @@ class DialogueBatch:
         self.engine = make_engine(self.options, self.size, threads)
         self.dialogue_seeds = np.zeros(size, np.uint64)
         self._seeds = SeedSequences(size)
-        self._seed(secrets.randbits(63), slice(None))
+        self._seeds.restart(slice(None), self._consecutive(secrets.randbits(63)))
         self._orders = np.zeros(size, np.uint8)
         self._recycler = Recycler()
         self._has_begun = False
@@ -72,8 +73,7 @@ class DialogueBatch:
         :param seed: Environment `i` is seeded `seed + i`, or `seed[i]` if this is a list.
         :param options: May hold `goal` and `dialogue_seed`, each a list with an entry or None for
             each environment.
-        :param mask: Which environments to reset; by default all. The others' observations in the
-            result mean nothing.
+        :param mask: Which environments to reset; by default all. The others are observed as they are.
         """
         starting = np.ones(self.size, np.bool_) if mask is None else self._checked_mask(mask)
         goals, given_seeds = checked_reset_options(options)
@@ -82,24 +82,36 @@ class DialogueBatch:
             i: checked_seed(given, "dialogue_seed")
             for i, given in self._each(given_seeds, "dialogue_seed", starting)
         }
+        # On copies, so that a goal that the engine refuses leaves everything as it was.
+        sequences, dialogue_seeds = copy.deepcopy(self._seeds), self.dialogue_seeds.copy()
         if isinstance(seed, Integral):
-            self._seed(checked_seed(seed), starting)
+            sequences.restart(starting, self._consecutive(checked_seed(seed))[starting])
         else:
             for i, own_seed in self._each(seed, "seed", starting):
-                self._seeds.restart(i, checked_seed(own_seed))
+                sequences.restart(i, checked_seed(own_seed))
         drawing = np.setdiff1d(starting.nonzero()[0], list(chosen_seeds))
-        self.dialogue_seeds[drawing] = self._seeds.take(drawing)
+        dialogue_seeds[drawing] = sequences.take(drawing)
         for i, given in chosen_seeds.items():
-            self.dialogue_seeds[i] = given
-        orders = np.where(starting, np.uint8(Order.START), np.uint8(Order.WAIT))
-        silence = np.zeros((self.size, ACTION_SIZE), np.bool_)
-        result = StepResult.allocate(self.size, self.observation_dtype, empty=self._recycler.empty)
-        self.engine.play(orders, silence, self.dialogue_seeds, chosen_goals, out=result)
+            dialogue_seeds[i] = given
+        orders = np.where(starting, np.uint8(Order.START), np.uint8(Order.OBSERVE))
+        result = self._play_in_silence(orders, dialogue_seeds, chosen_goals)
+        self._seeds, self.dialogue_seeds = sequences, dialogue_seeds
         self._orders[starting] = Order.STEP_AND_RESTART if self.same_step else Order.STEP
         self._has_begun, self._unclaimed_masks = True, None
-        if not starting.all():
-            result.legal_acts[:] = self.engine.legal_acts()
         return result
+
+    def observations(self) -> NDArray[Any]:
+        """Return what each dialogue shows now, as a new array."""
+        self._require_reset()
+        orders = np.full(self.size, Order.OBSERVE, np.uint8)
+        return self._play_in_silence(orders, self.dialogue_seeds).observations
+
+    def _play_in_silence(
+        self, orders: NDArray[np.uint8], seeds: NDArray[np.uint64], goals: Any = None
+    ) -> StepResult:
+        silence = np.zeros((self.size, ACTION_SIZE), np.bool_)
+        result = StepResult.allocate(self.size, self.observation_dtype, empty=self._recycler.empty)
+        return self.engine.play(orders, silence, seeds, goals, out=result)
 
     def step(self, actions: ArrayLike, out: Mapping[str, NDArray[Any]] | None = None) -> StepResult:
         """Play one turn of every dialogue.
@@ -170,8 +182,8 @@ class DialogueBatch:
             self._require_reset()
         return starting
 
-    def _seed(self, seed: int, where: Any) -> None:
-        self._seeds.restart(where, np.arange(self.size, dtype=np.uint64)[where] + seed)
+    def _consecutive(self, seed: int) -> NDArray[np.uint64]:
+        return np.arange(self.size, dtype=np.uint64) + seed
 
     def _each(self, given: Any, name: str, wanted: NDArray[np.bool_]) -> Iterable[tuple[int, Any]]:
         """The wanted entries of a list with one for each environment, less those that are None."""

@@ -22,12 +22,14 @@ class Order(IntEnum):
     """What an engine is to do with one dialogue."""
 
     WAIT = 0
-    """Do nothing; the dialogue's observation and masks in the result mean nothing."""
-    START = 1
+    """Do nothing. The dialogue's status is blank, and its observation and masks mean nothing."""
+    OBSERVE = 1
+    """Do nothing, but give the observation and the masks again."""
+    START = 2
     """Start a dialogue, and let the user open."""
-    STEP = 2
+    STEP = 3
     """Say the action, and let the user reply."""
-    STEP_AND_RESTART = 3
+    STEP_AND_RESTART = 4
     """Step, and if that ends the dialogue, start the next at once."""
 
 

@@ -372,3 +372,26 @@ def test_final_observations_can_be_read_later_and_in_any_way(read):
     entries = read(info)
     np.testing.assert_array_equal(np.stack(entries[FINAL_OBSERVATION]), expected, strict=True)
     assert isinstance(entries["final_info"], np.ndarray if BEFORE_1 else dict)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_partial_reset_shows_the_others_whatever_became_of_the_last_arrays(engine):
+    envs = MultiWOZVectorEnv(3, engine=engine)
+    observations, info = envs.reset(seed=0)
+    observations, *_, info = envs.step(MixedPlay(3, 1)(observations, info["legal_acts"]))
+    expected, legal_acts = observations.copy(), info["legal_acts"].copy()
+    observations[:] = 1
+    assert [state.booked for state in envs.call("dialogue_state")] == [()] * 3
+    observations, info = envs.reset(options={"reset_mask": np.array([False, True, False])})
+    assert_same((observations[::2], info["legal_acts"][::2]), (expected[::2], legal_acts[::2]))
+
+
+def test_a_refused_reset_changes_no_seed():
+    envs, untouched = MultiWOZVectorEnv(2), MultiWOZVectorEnv(2)
+    envs.reset(seed=0)
+    untouched.reset(seed=0)
+    goal = {"taxi": {"info": {"departure": "my aunt's", "leaveAt": "10:00"}, "reqt": ["phone"]}}
+    with pytest.raises(InputError, match="cannot represent"):
+        envs.reset(seed=5, options={"goal": [goal, None]})
+    for ours, theirs in zip(*(run(each, seed=None) for each in (envs, untouched)), strict=True):
+        assert (ours == theirs).all()

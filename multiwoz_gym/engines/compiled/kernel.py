@@ -15,6 +15,7 @@ from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.prefetch import (
     prefetch_domains,
     prefetch_hot_fields,
+    prefetch_match,
     prefetch_restart,
     prefetch_row,
 )
@@ -23,7 +24,8 @@ from multiwoz_gym.engines.compiled.rules.draws import next_dialogue_seed
 from multiwoz_gym.engines.compiled.rules.vectorizer import grade, observe
 from multiwoz_gym.engines.protocol import CERTAIN, Order
 
-_START, _STEP, _RESTART = Order.START.value, Order.STEP.value, Order.STEP_AND_RESTART.value
+_WAIT, _START = Order.WAIT.value, Order.START.value
+_STEP, _RESTART = Order.STEP.value, Order.STEP_AND_RESTART.value
 # So many dialogues step, then restart, then are observed. Each stage's code stays in the
 # processor's cache meanwhile, and the next block's memory has time to arrive.
 _BLOCK = 32
@@ -83,7 +85,8 @@ def kernel() -> Callable[..., None]:
         for begin in range(first, end, _BLOCK):
             block = range(begin, min(begin + _BLOCK, end))
             for at in block:
-                prefetch_domains(dialogues[min(at + 1, end - 1)])
+                prefetch_domains(dialogues[min(at + 2, end - 1)])
+                prefetch_match(dialogues[min(at + 1, end - 1)], tables)
                 prefetch_row(actions, at + 2)
                 statuses[at] = settings.blank_status
                 dialogue, status, rewards[at] = dialogues[at], statuses[at], 0.0
@@ -91,6 +94,8 @@ def kernel() -> Callable[..., None]:
                     step(dialogue, tables, settings, actions[at], status)
                     rewards[at] = _earned(settings, status)
                 terminated[at] = status.terminated
+                # Many of the requests made while observing bring nothing.
+                prefetch_hot_fields(dialogues[min(at + 4, end - 1)])
                 if status.terminated:
                     prefetch_restart(dialogue)
                     prefetch_row(final_bytes, at)
@@ -106,7 +111,7 @@ def kernel() -> Callable[..., None]:
                     start(dialogues[at], tables, settings, goals, seeds[at])
             for at in block:
                 prefetch_hot_fields(dialogues[min(at + _BLOCK, end - 1)])
-                if orders[at] < _START:
+                if orders[at] == _WAIT:
                     continue
                 if len(byte_observations):
                     _observe(dialogues[at], tables, settings, byte_observations[at], legal_acts[at])

@@ -89,6 +89,8 @@ class ConvLabEngine:
             if order == Order.STEP_AND_RESTART and self._dialogues[index].terminated:
                 result.final_bytes[index] = result.observations[index]
                 starting.append(index)
+            elif order == Order.OBSERVE:
+                self._write_observation(index, result)
         for index in starting:
             if sequences is not None:
                 dialogue_seeds[index] = sequences.take(index)
@@ -162,10 +164,14 @@ class ConvLabEngine:
         heard = self._carry(dialogues, "to_system")
         for index, dialogue, acts in zip(indices, dialogues, heard, strict=True):
             dialogue.system_hears(acts)
-            result.observations[index], dialogue.legal_acts = self._vectorizer.observe(
-                dialogue.belief, acts, dialogue.system_acts, dialogue.booked
-            )
-            result.legal_acts[index] = dialogue.legal_acts
+            self._write_observation(index, result)
+
+    def _write_observation(self, index: int, result: StepResult) -> None:
+        dialogue = self._dialogues[index]
+        result.observations[index], dialogue.legal_acts = self._vectorizer.observe(
+            dialogue.belief, dialogue.heard_acts, dialogue.system_acts, dialogue.booked
+        )
+        result.legal_acts[index] = dialogue.legal_acts
 
     def _carry(self, dialogues: list[ConvLabDialogue], direction: str) -> list[list[Act]]:
         """The last acts of each dialogue, as they come out of one of the channel's methods."""
