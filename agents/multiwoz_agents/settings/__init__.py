@@ -311,9 +311,10 @@ PRESETS: dict[str, TrainSettings] = {
         epochs=5,
         batch_size=32,
         gamma=0.99,
-        gae_lambda=0.95,
+        # The paper gives neither of these. ConvLab has 0.95 and 1, which learn more slowly.
+        gae_lambda=0.8,
+        value_scale=40.0,
         max_grad_norm=10.0,
-        value_scale=1.0,
         critic_warmup=0.0,
         greedy=True,
         ppo_weight=(0.5, 1.0),
