@@ -3,12 +3,10 @@
 import os
 import platform
 import statistics
-import subprocess
 import sys
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from time import perf_counter
 
 import gymnasium as gym
 import numpy as np
@@ -18,19 +16,14 @@ from threadpoolctl import threadpool_limits
 from benchmarks.scaling import SIZE, rounded, scaling_column
 from benchmarks.stepping import POLICIES, Policy, Stepper, make_policy
 from benchmarks.stock import CONVLAB_3_FACTOR, StockEnv
-from multiwoz_agents import load
+from benchmarks.tasks import start_up_column, task_columns
 from multiwoz_agents.vec_env import MultiWOZVecEnv
-from multiwoz_gym import MultiWOZVectorEnv, evaluate
+from multiwoz_gym import MultiWOZVectorEnv
 
 _STOCK = "Stock ConvLab-3, estimated"
 _STOCK_TIME = 20  # Stock ConvLab needs so many times longer to play a fair mix of goals.
+_SECONDS = 0.2
 _V0, _V1 = "MultiWOZ-v0", "MultiWOZ-v1"
-_FIRST_MAKE = "import gymnasium, multiwoz_gym; gymnasium.make('MultiWOZ-v0', engine='{}').reset()"
-_START_UPS = {
-    "`import multiwoz_gym`, `gym.make` and `reset`": ("-c", _FIRST_MAKE.format("convlab")),
-    "The same on `compiled`, from the cache": ("-c", _FIRST_MAKE.format("compiled")),
-    "`multiwoz-gym --help`": ("-m", "multiwoz_agents.cli", "--help"),
-}
 
 
 def _steppers(policy: Policy) -> dict[str, Stepper]:
@@ -67,30 +60,23 @@ def _stepping_column(policy: str, seconds: float, repeats: int) -> dict[str, str
     }
 
 
-def _evaluation_rate(env_id: str, dialogues: int = 20_000) -> float:
-    agent = load("ppo-bc")
-    began = perf_counter()
-    summary = evaluate(agent, dialogues, env_id=env_id, engine="compiled", suite="dev").summary
-    return summary["turns"] * dialogues / (perf_counter() - began)
-
-
-def _process_seconds(arguments: tuple[str, ...]) -> float:
-    began = perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-    return perf_counter() - began
-
-
 def _print_table(title: str, columns: Mapping[str, Mapping[str, str]]) -> None:
     print(f"\n| {title} |", " | ".join(columns), "|\n|---|" + "--:|" * len(columns))
     for row in next(iter(columns.values())):
         print(f"| {row} |", " | ".join(cells[row] for cells in columns.values()), "|", flush=True)
 
 
-def main(baseline: Path | None = None, seconds: float = 0.2, repeats: int = 3) -> None:
+def main(
+    baseline: Path | None = None,
+    demos: Path | None = None,
+    seconds: float = _SECONDS,
+    repeats: int = 3,
+) -> None:
     """Time every interface beside stock ConvLab.
 
     :param baseline: A built checkout of an older commit, to compare a large batch with.
-    :param seconds: How long each sample of the first table lasts.
+    :param demos: A corpus, to time `fit-user` on its `validation` split.
+    :param seconds: How long each sample of the first table lasts. The tasks' sizes follow it.
     :param repeats: Samples of each cell, of which the median is shown.
     """
     if baseline and not (baseline / "multiwoz_gym").is_dir():
@@ -102,13 +88,8 @@ def main(baseline: Path | None = None, seconds: float = 0.2, repeats: int = 3) -
         _print_table("Steps a second, and times stock", columns)
         columns = {f"`{name}`": scaling_column(name, baseline, repeats) for name in POLICIES[:2]}
         _print_table(f"Steps a second with {SIZE:,} environments", columns)
-        others = {
-            f"`evaluate` of `ppo-bc` on `{env_id}`": f"{rounded(_evaluation_rate(env_id))} steps/s"
-            for env_id in (_V0, _V1)
-        }
-    for name, arguments in _START_UPS.items():
-        others[name] = f"{statistics.median(_process_seconds(arguments) for _ in range(3)):.2f} s"
-    _print_table("Task", {"On one core": others})
+        _print_table("Task, on one core", task_columns(demos, seconds / _SECONDS))
+    _print_table("Starting a process", {"Seconds": start_up_column()})
 
 
 if __name__ == "__main__":

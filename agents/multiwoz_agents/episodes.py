@@ -57,7 +57,8 @@ def _play_batch(agent: Agent, size: int, seed: int, options: dict[str, Any]) -> 
     lengths = np.zeros(size, dtype=int)
     speaker = Speaker(agent)
     while not lengths.all():
-        action = speaker.choose(observation, info["legal_acts"])
+        playing, action = np.flatnonzero(lengths == 0), np.zeros_like(info["legal_acts"])
+        action[playing] = speaker.choose_for(playing, observation, info["legal_acts"])
         actions.append(np.logical_and(action, info["legal_acts"]).astype(np.uint8))
         observation, reward, terminated, _, info = envs.step(action)
         observations.append(observation.astype(kind))

@@ -73,7 +73,7 @@ class DialogueBatch:
         :param seed: Environment `i` is seeded `seed + i`, or `seed[i]` if this is a list.
         :param options: May hold `goal` and `dialogue_seed`, each a list with an entry or None for
             each environment.
-        :param mask: Which environments to reset; by default all. The others are observed as they are.
+        :param mask: Which environments to reset; by default all. The others are only observed.
         """
         starting = np.ones(self.size, np.bool_) if mask is None else self._checked_mask(mask)
         goals, given_seeds = checked_reset_options(options)

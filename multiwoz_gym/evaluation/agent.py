@@ -13,7 +13,11 @@ from multiwoz_gym.evaluation.observations import ObservationView
 
 
 class Agent(Protocol):
-    """Anything with Stable-Baselines3's `predict`, on one observation or a batch."""
+    """Anything with Stable-Baselines3's `predict`, on one observation or a batch.
+
+    An agent whose likeliest acts depend on the observation and the mask alone may set the attribute
+    `is_memoryless`. It is then not asked about dialogues that have ended, which is much quicker.
+    """
 
     def predict(
         self,
@@ -89,6 +93,7 @@ class Speaker:
 
     def __init__(self, agent: Agent, deterministic: bool = True) -> None:
         self._agent, self._deterministic = AsTrained(agent), deterministic
+        self._is_memoryless = deterministic and getattr(agent, "is_memoryless", False)
         self.restart()
 
     def restart(self) -> None:
@@ -113,3 +118,18 @@ class Speaker:
         )
         self._starting = False
         return checked_action(actions, legal_acts.shape)
+
+    def choose_for(
+        self, rows: NDArray[np.intp], observations: NDArray[np.float32], legal: NDArray[np.bool_]
+    ) -> NDArray[np.bool_]:
+        """Return the acts that the agent chooses in a batch's unfinished dialogues.
+
+        It gets copies, since it may keep or change what it is given.
+
+        :param rows: Those dialogues.
+        :param observations: The whole batch, in which each dialogue keeps its row.
+        :param legal: The acts that the mask allows in the whole batch.
+        """
+        if self._is_memoryless:
+            return self.choose(observations[rows], legal[rows])
+        return self.choose(observations.copy(), legal.copy())[rows]

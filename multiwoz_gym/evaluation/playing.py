@@ -18,7 +18,7 @@ from multiwoz_gym.engines.options import (
     checked_count,
     checked_options,
 )
-from multiwoz_gym.engines.protocol import Engine, Order
+from multiwoz_gym.engines.protocol import Engine, Order, StepResult
 from multiwoz_gym.evaluation.agent import Agent, Speaker
 from multiwoz_gym.evaluation.report import Report
 from multiwoz_gym.evaluation.suites import corpus_splits, dialogue_seeds
@@ -52,7 +52,8 @@ def evaluate(
 
     The agent sees the observation and the mask, and nothing else. It is asked about up to 1,024
     dialogues at once. Each keeps its row of the batch until all have ended, so an agent may keep a
-    memory of its own for each row, and clear it when `episode_start` is set.
+    memory of its own for each row, and clear it when `episode_start` is set. One that sets
+    `is_memoryless` is asked only about the dialogues in play.
 
     :param agent: Anything with Stable-Baselines3's `predict`.
     :param dialogues: How many dialogues to play; by default 2,000, or one for each given goal.
@@ -143,13 +144,12 @@ class _Player:
             self._record(records, playing, result.status)
         endings = np.zeros(count, STATUS)
         said, dropped = np.zeros((2, self.size), np.int32)
+        spare = StepResult.allocate(self.size)
         self.speaker.restart()
         orders[:count] = Order.STEP
         while len(playing):
-            # Finished dialogues keep their rows: nothing tells whether an agent has a memory.
-            # It gets copies, since it may keep or change what it is given.
-            actions[:] = self.speaker.choose(observations.copy(), legal_acts.copy())
-            result = self.engine.play(orders, actions, seeds)
+            actions[playing] = self.speaker.choose_for(playing, observations, legal_acts)
+            result = self.engine.play(orders, actions, seeds, out=spare)
             observations[playing] = latest = result.observations[playing]
             legal_acts[playing] = result.legal_acts[playing]
             self.act_counts += latest[:, SYSTEM_BITS].sum(axis=0).astype(np.int64)

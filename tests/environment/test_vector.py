@@ -380,8 +380,9 @@ def test_a_partial_reset_shows_the_others_whatever_became_of_the_last_arrays(eng
     observations, info = envs.reset(seed=0)
     observations, *_, info = envs.step(MixedPlay(3, 1)(observations, info["legal_acts"]))
     expected, legal_acts = observations.copy(), info["legal_acts"].copy()
+    states = envs.call("dialogue_state")
     observations[:] = 1
-    assert [state.booked for state in envs.call("dialogue_state")] == [()] * 3
+    assert envs.call("dialogue_state") == states
     observations, info = envs.reset(options={"reset_mask": np.array([False, True, False])})
     assert_same((observations[::2], info["legal_acts"][::2]), (expected[::2], legal_acts[::2]))
 

@@ -61,6 +61,11 @@ class NetworkAgent:
         return max(1, len(self._layers[0][0]) // len(OBSERVATION_NAMES))
 
     @property
+    def is_memoryless(self) -> bool:
+        """Whether the network sees the present turn alone."""
+        return self.memory == 1 and type(self) is NetworkAgent  # A subclass may keep more.
+
+    @property
     def has_skip(self) -> bool:
         """Whether the network has a skip path."""
         return self._skip is not None

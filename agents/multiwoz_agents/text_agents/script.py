@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 from multiwoz_agents.text_agents.desk import Desk
 from multiwoz_agents.text_agents.wording import desk_words
@@ -40,6 +41,10 @@ class ScriptedTextAgent:
 
     def __init__(self) -> None:
         self._nlu = NLU(SmallNetwork())
+        # Each call goes through the whole dialogue, and reading is the slow part of that.
+        self._remembered = lru_cache(4096)(
+            lambda words, turns: json.dumps(self._read(words, json.loads(turns)))
+        )
 
     def __call__(self, messages: list[ChatMessage], tools: list[Schema]) -> str:
         """Return the next tool call or reply, by going through the dialogue from its start.
@@ -50,7 +55,7 @@ class ScriptedTextAgent:
         desk, turns = Desk(), list[list[Act]]()
         results = (json.loads(each["content"]) for each in messages if each["role"] == "tool")
         for words in (each["content"] for each in messages if each["role"] == "user"):
-            turns.append(self._read(words, turns))
+            turns.append(json.loads(self._remembered(words, json.dumps(turns))))
             plan = desk.plan(turns[-1])
             try:
                 call = next(plan)
