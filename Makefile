@@ -30,6 +30,7 @@ test-long-newest: .venv-newest/has-all
 
 NEWEST_TESTS = tests/environment/test_env.py tests/environment/test_vector.py \
 	$(addprefix tests/agents/,test_vec_env.py zoo language learning loading settings training) \
+	tests/environment/test_wrappers.py tests/agents/end_to_end/test_end_to_end_runs.py \
 	tests/environment/text/test_text_env.py tests/agents/text_agents/test_language_models.py
 
 # The base installation, with each dependency at the lowest version that pyproject.toml allows.
@@ -73,8 +74,10 @@ notebooks: .venv/has-all
 	.venv/bin/python $(PIP_INSTALL) $(WITH_IMITATION) --editable ".[train,zoo,nlu,llm,openai,minari,notebooks,docs,dev]"
 	touch $@ .venv/has-train
 
+# Gymnasium's NumpyToTorch and Minari's DataCollector need the last two, for their tests alone.
 .venv-newest/has-all: pyproject.toml constraints.txt | .venv-newest/bin/python
-	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,nlu,trl,minari,ray,dev]"
+	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,nlu,trl,minari,ray,dev]" \
+		array-api-compat jax
 	touch $@
 
 .venv-lowest/has-all: pyproject.toml | .venv-lowest/bin/python

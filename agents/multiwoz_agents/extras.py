@@ -8,7 +8,7 @@ MODULES_OF_EXTRA: dict[str, tuple[str, ...]] = {
     "corpus": ("huggingface_hub",),
     "experiments": (*_SB3, "joblib", "filelock", "matplotlib", "scipy"),
     "fit": ("scipy",),
-    "llm": ("torch", "transformers"),
+    "llm": ("torch", "transformers", "accelerate"),
     "minari": ("minari", "h5py"),
     "nlu": ("torch", "transformers"),
     "openai": ("openai",),

@@ -1,8 +1,10 @@
-"""Checks of the paths that results go to, made before the work that they are to hold."""
+"""Keeping long work from being lost to a path that can't be written, or to a closed pipe."""
 
 import os
 from pathlib import Path
 from tempfile import TemporaryFile
+
+from rich.console import Console
 
 from multiwoz_gym import InputError
 
@@ -29,3 +31,11 @@ def check_new(path: Path) -> None:
     if path.exists():
         raise InputError(f"{path} already exists. Choose a new name, or remove it first.")
     check_writable(path.parent)
+
+
+class ProgressConsole(Console):
+    """A console for the progress of work that must outlive its reader."""
+
+    def on_broken_pipe(self) -> None:
+        """Go on in silence when the reader has left, as `head` does. Rich would exit."""
+        self.quiet = True

@@ -5,8 +5,8 @@ import io
 import itertools
 import json
 import platform
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -62,9 +62,7 @@ class Run:
 
         :param settings: Their `out` is the folder. Without one, it is a new one under `runs/`.
         """
-        run = cls(settings.out or _new_folder(Path("runs"), f"{settings.algo}-seed{settings.seed}"))
-        run.folder.mkdir(parents=True, exist_ok=True)
-        return run
+        return cls(claim_folder(settings.out, f"{settings.algo}-seed{settings.seed}"))
 
     def record_settings(self, settings: TrainSettings) -> None:
         """Store the settings so that they hold from any working folder, and for a new run.
@@ -160,10 +158,37 @@ class Run:
         write_atomically(self.curve_file, text.getvalue().encode())
 
 
-def _new_folder(parent: Path, name: str) -> Path:
-    parent.mkdir(exist_ok=True)
-    folders = (parent / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
+def claim_folder(out: Path | None, name: str) -> Path:
+    """Make the folder of a new run, and return it.
+
+    :param out: The folder that was asked for, if any.
+    :param name: Otherwise it is a new folder of this name under `runs/`, with a number if need be.
+    """
+    if out is not None:
+        out.expanduser().mkdir(parents=True, exist_ok=True)
+        return out.expanduser()
+    Path("runs").mkdir(exist_ok=True)
+    folders = (Path("runs", f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
     while True:
         with suppress(FileExistsError):
             (folder := next(folders)).mkdir()
             return folder
+
+
+@contextmanager
+def sole_writer(folder: Path) -> Iterator[None]:
+    """Hold a run's folder, or refuse if another process holds it.
+
+    :param folder: The folder, which must exist.
+    """
+    import filelock
+
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"Another process is training in {folder}. Let it finish.") from None
+    try:
+        yield
+    finally:
+        lock.release()

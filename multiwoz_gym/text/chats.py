@@ -60,17 +60,21 @@ class Chat:
 
         :param reply: An action of the environment, or an assistant's message.
         """
-        for action in _actions(reply):
+        for action in actions_of(reply):
             if self.has_ended:
                 break
             answer, _, self.has_ended, _, info = self.env.step(action)
             if info["role"] == "tool":
                 self.tool_calls += 1
                 self.tool_errors += info["tool_error"]
-            self.messages += _messages(str(action), answer, info["role"])
+            self.messages += as_messages(str(action), answer, info["role"])
 
 
-def _actions(reply: Reply) -> list[str]:
+def actions_of(reply: Reply) -> list[str]:
+    """Return the tool calls of an agent's reply as text, or else its words.
+
+    :param reply: An action of the environment, or an assistant's message.
+    """
     if isinstance(reply, str):
         return [reply]
     if not isinstance(reply, Mapping) or not reply.keys() & {"content", "tool_calls"}:
@@ -83,8 +87,15 @@ def _actions(reply: Reply) -> list[str]:
     return list(map(json.dumps, written)) or [reply.get("content") or ""]
 
 
-def _messages(action: str, answer: str, role: str) -> list[ChatMessage]:
-    """A call that can't be read stays text, and its error is the user's: no API would take it."""
+def as_messages(action: str, answer: str, role: str) -> list[ChatMessage]:
+    """Return an action and its answer as two messages.
+
+    A call that can't be read stays text, and its error is the user's: no API would take it.
+
+    :param action: What the agent wrote.
+    :param answer: What came back.
+    :param role: Who answered: `tool` or `user`.
+    """
     try:
         call = read_call(action) if role == "tool" else None
     except InputError:

@@ -21,6 +21,17 @@ from multiwoz_gym.text.user_words import user_words
 _LEAVING = "This is not getting anywhere. Goodbye."
 
 
+def booking_reference(dialogue_seed: int, number: int) -> str:
+    """Return letters and digits by turns, which no search shows and no other code looks like.
+
+    :param dialogue_seed: The dialogue's seed.
+    :param number: How many bookings the dialogue has had before.
+    """
+    digest = hashlib.sha256(f"{dialogue_seed} {number}".encode()).digest()
+    alphabets = (string.ascii_uppercase, string.digits) * 4
+    return "".join(own[byte % len(own)] for own, byte in zip(alphabets, digest, strict=False))
+
+
 class TextDialogue:
     """A dialogue with a user of `MultiWOZ-v1` who speaks and hears English.
 
@@ -58,7 +69,8 @@ class TextDialogue:
         :param row: The entity's place in its table.
         :param details: The value of each of the domain's booking slots.
         """
-        booking = Booking(domain, row, details, self._next_reference())
+        reference = booking_reference(self.dialogue_seed, len(self._references))
+        booking = Booking(domain, row, details, reference)
         if domain != "taxi" and not self._engine.can_book(booking):
             self._attempts.setdefault(domain, False)
             return None
@@ -95,12 +107,6 @@ class TextDialogue:
             if not self.outcome["served"]:
                 unserved = reaction.status["unserved"]
                 self.faults += explain_unserved(self.goal, unserved, self._judge())
-
-    def _next_reference(self) -> str:
-        """Letters and digits by turns, which no search shows and which no other code looks like."""
-        digest = hashlib.sha256(f"{self.dialogue_seed} {len(self._references)}".encode()).digest()
-        alphabets = (string.ascii_uppercase, string.digits) * 4
-        return "".join(own[byte % len(own)] for own, byte in zip(alphabets, digest, strict=False))
 
     def _user_speaks(self) -> str:
         domains = (act[1] for turn in self.turns[-2::-2] for act in turn[::-1])

@@ -25,6 +25,8 @@ class ToolRollout(Tools):
     :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
     """
 
+    _dialogue: TextDialogue
+
     INSTRUCTIONS = (
         f"{INSTRUCTIONS} The user hears only what you pass to say_to_user, and you get the answer "
         "from it. Go on until the user says goodbye."

@@ -3,16 +3,13 @@
 import json
 from collections.abc import Mapping
 from reprlib import repr as brief
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 from multiwoz_gym.domain import database
 from multiwoz_gym.domain.goal_values import COUNT_SLOTS, TIME_SLOTS, known_values, read_value
 from multiwoz_gym.domain.goals import MAX_TEXT_LENGTH
 from multiwoz_gym.domain.ontology import goal_name
 from multiwoz_gym.errors import InputError
-
-if TYPE_CHECKING:
-    from multiwoz_gym.text.dialogue import TextDialogue
 
 MAX_RESULTS = 3
 """How many rows a search returns. It counts them all."""
@@ -39,6 +36,23 @@ _OPEN_SLOTS = ("name", "food", "department")
 _MAX_COUNT = 99
 
 
+class Bookings(Protocol):
+    """What the tools need of a dialogue."""
+
+    shown: list[database.Entity]
+    """The rows that searches have returned, the latest search first."""
+    taxi: dict[str, str]
+    """The `type` and the `phone` of the dialogue's taxi."""
+
+    def book(self, domain: str, row: int, details: dict[str, str]) -> str | None:
+        """Try a booking, and return its reference, or None if it can't be had.
+
+        :param domain: `hotel`, `restaurant`, `train` or `taxi`.
+        :param row: The entity's place in its table.
+        :param details: The value of each of the domain's booking slots.
+        """
+
+
 class Tools:
     """Searches the database and makes bookings. Each public method is a tool that returns JSON.
 
@@ -48,7 +62,7 @@ class Tools:
     :param dialogue: The dialogue in which the bookings are made.
     """
 
-    def __init__(self, dialogue: "TextDialogue") -> None:
+    def __init__(self, dialogue: Bookings) -> None:
         self._dialogue = dialogue
 
     def find_attraction(

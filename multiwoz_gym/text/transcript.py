@@ -23,8 +23,15 @@ class TextUtterance(Utterance):
         if self.speaker == "system":
             lines.append(f"heard as: {describe_acts(self.acts) or 'nothing'}")
         lines += [f"false: {statement}" for statement in self.false_statements]
-        # A model's text must not steer the terminal that shows it.
-        return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines]
+        return list(map(printable, lines))
+
+
+def printable(line: str) -> str:
+    """Return a model's text with its control characters spelled out, so that it steers no terminal.
+
+    :param line: Any text.
+    """
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def restored(saved: dict[str, Any]) -> Transcript:

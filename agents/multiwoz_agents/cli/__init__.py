@@ -21,6 +21,7 @@ COMMANDS = {
     "reproduce": "run every experiment of the results page, and write that page",
     "fit-user": "fit the simulated user of MultiWOZ-v1 to a corpus",
     "train-nlu": "train an NLU, which turns sentences into acts",
+    "train-lm": "train an end-to-end language model: UBAR, CRR, Decision Transformer, GPT-Critic",
     "zoo": "run RL Zoo's train or enjoy with our agent registered",
 }
 # What a shell reports for a command that Ctrl-C, or a closed pipe, has ended.

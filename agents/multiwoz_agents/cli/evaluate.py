@@ -29,7 +29,8 @@ class Evaluate(Scoring):
 
     agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
     """A built-in agent's name, a run's folder, a checkpoint or module:factory. A text agent
-    plays MultiWOZText-v1: script, hf:MODEL, openai:MODEL, or with that --env, module:name."""
+    plays MultiWOZText-v1: script, a run of train-lm, hf:MODEL, openai:MODEL, or with that --env,
+    module:name."""
     demos: str | None = None
     """Also score against the human acts of this corpus: multiwoz21, or a file."""
     split: str = "test"

@@ -33,8 +33,8 @@ class Reproduce(Workers):
     nlu: str = store.SHIPPED_MODEL
     """`shipped`, or a model from `train-nlu`, for the rows in words."""
     only: tuple[str, ...] = ()
-    """Run only these sections, such as default, paper or noise. `page` runs none, and writes the
-    page from the results so far."""
+    """Run only these sections, such as default, paper or noise. `end-to-end` takes hours, and
+    runs only when it is named. `page` runs none, and writes the page from the results so far."""
     quick: bool = False
     """Cut everything short, to check the set-up in a few minutes."""
     out: Path | None = None
@@ -70,7 +70,8 @@ def main(argv: list[str]) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --page a file, such as results.md.")
     known = [section.name for section in SECTIONS]
-    chosen = ["baselines" if name == "rivals" else name for name in options.only] or known
+    chosen = ["baselines" if name == "rivals" else name for name in options.only]
+    chosen = chosen or [section.name for section in SECTIONS if not section.optional]
     if unknown := set(chosen) - {*known, "page"}:
         raise InputError(f"There is no section {min(unknown)!r}. Choose from {', '.join(known)}.")
     inputs = _find_inputs(options.demos, options.init, options.nlu)
@@ -95,6 +96,7 @@ def _find_inputs(demos: str, convlab_policy: Path | None, nlu: str) -> Inputs:
             return ""
 
     found("training", lambda: extras.require("train"))
+    found("language_models", lambda: extras.require("llm"))
     return Inputs(
         corpus=found("corpus", lambda: _find_corpus(demos)),
         convlab_policy=found("convlab_policy", lambda: _find_convlab_policy(convlab_policy)),

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,8 @@ TOP_UP_DIALOGUES = 100
 RARE_DOMAIN_SHARE = 0.005
 # Raise this when a corpus would be vectorised differently.
 _CACHE_VERSION = 1
+
+Split = TypeVar("Split")
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,12 +187,10 @@ def check_train_split(train_split: str | None) -> None:
         raise InputError("The `test` split is kept for scores. Learn from `train` or `validation`.")
 
 
-def choose_split(
-    splits: dict[str, Demonstrations], name: str, source: str | Path, option: str
-) -> Demonstrations:
+def choose_split(splits: Mapping[str, Split], name: str, source: str | Path, option: str) -> Split:
     """Return one split, or raise an error that lists those there are.
 
-    :param splits: What `corpus_vectors` returned.
+    :param splits: What `corpus_vectors` or `read_corpus` returned.
     :param name: The split that is wanted.
     :param source: How the error names the corpus.
     :param option: How the error names the option that chooses a split.

@@ -46,7 +46,7 @@ def over_seeds(seeds: Sequence[Scores], metric: str) -> Estimate | None:
 def difference(a: Sequence[Scores], b: Sequence[Scores], metric: str) -> Estimate | None:
     """Return A - B, or None where one of them does not define the metric.
 
-    Strict success is paired, goal by goal, on the dialogues that both played.
+    A verdict that the results keep is paired, goal by goal, on the dialogues that both played.
 
     :param a: The scores of each training seed of A.
     :param b: The same for B.
@@ -55,7 +55,7 @@ def difference(a: Sequence[Scores], b: Sequence[Scores], metric: str) -> Estimat
     first, second = over_seeds(a, metric), over_seeds(b, metric)
     if first is None or second is None:
         return None
-    if metric not in PAIRED:
+    if not all(PAIRED.get(metric) in scores for scores in (*a, *b)):
         return Estimate(first.mean - second.mean, float(np.hypot(first.margin, second.margin)))
     shared = min(scores["dialogues"] for scores in (*a, *b))
     wins_a, wins_b = (np.array([verdicts(s, metric)[:shared] for s in seeds]) for seeds in (a, b))

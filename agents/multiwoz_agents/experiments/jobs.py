@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -25,8 +26,8 @@ Result = dict[str, Any]
 Scores = dict[str, Any]
 """One agent under one condition: an entry of a result's `scores`."""
 
-PAIRED = {"strict_success": "successes", "served": "served_users"}
-"""The verdicts that a result keeps for each dialogue, with the key that holds each."""
+PAIRED = {"strict_success": "successes", "served": "served_users", "success": "plain_successes"}
+"""The verdicts that a result may keep for each dialogue, with the key that holds each."""
 _CURVE = "steps", "dialogues", "success", "strict_success", "complete", "turns"
 
 
@@ -53,10 +54,40 @@ class Job:
         recipe = {
             "agent": _agent_recipe(self.agent),
             "scorings": [_changed_fields(scoring) for scoring in self.scorings],
-            "humans": _fingerprint(self.humans),
+            "humans": fingerprint(self.humans),
             "with_start": self.with_start,
         }
         return dict(json.loads(json.dumps(recipe)))
+
+    def carry_out(self, workspace: "Workspace") -> Result:
+        """Train the agent unless that is done, score it, and return the result.
+
+        :param workspace: Where the runs are kept.
+        """
+        result: Result = {"recipe": self.recipe(), "scores": []}
+        start = None
+        if isinstance(self.agent, TrainSettings):
+            run = workspace.trained(self.agent, self.cloning)
+            result["training"] = _training_record(run)
+            agent = load(run.last_checkpoint)
+            start = load(run.start_checkpoint) if self.with_start else None
+        else:
+            agent = load(self.agent)
+
+        for scoring in self.scorings:
+            arguments = scoring.arguments()
+            report = multiwoz_gym.evaluate(agent, **arguments)
+            scores = {"conditions": scoring.conditions(arguments), **scores_of(report)}
+            if self.humans is not None:
+                humans = corpus_vectors(self.humans)["test"]
+                scores["human_acts"] = human_likeness(agent, report.act_counts, humans)
+            if start is not None:
+                quickly = replace(scoring, engine="compiled").arguments()
+                before = multiwoz_gym.evaluate(start, **quickly)
+                scores["start"] = {"strict_success": before.summary["strict_success"]}
+                scores["gain"] = multiwoz_gym.compare(report, before)["strict_success"]
+            result["scores"].append(scores)
+        return result
 
 
 @dataclass(frozen=True)
@@ -96,37 +127,18 @@ class Workspace:
         return Run(self.runs / f"{settings.algo}-seed{settings.seed}-{digest.hexdigest()[:8]}")
 
     def execute(self, job: Job) -> None:
-        """Train a job's agent unless that is done, score it, and write the result.
+        """Carry a job out, and write its result.
 
         :param job: The job.
         """
-        result: Result = {"recipe": job.recipe(), "scores": []}
-        start = None
-        if isinstance(job.agent, TrainSettings):
-            run = self._trained(job.agent, job.cloning)
-            result["training"] = _training_record(run)
-            agent = load(run.last_checkpoint)
-            start = load(run.start_checkpoint) if job.with_start else None
-        else:
-            agent = load(job.agent)
+        write_json(self.results / f"{job.name}.json", job.carry_out(self))
 
-        for scoring in job.scorings:
-            arguments = scoring.arguments()
-            report = multiwoz_gym.evaluate(agent, **arguments)
-            scores = {"conditions": scoring.conditions(arguments), **scores_of(report)}
-            if job.humans is not None:
-                humans = corpus_vectors(job.humans)["test"]
-                scores["human_acts"] = human_likeness(agent, report.act_counts, humans)
-            if start is not None:
-                quickly = replace(scoring, engine="compiled").arguments()
-                before = multiwoz_gym.evaluate(start, **quickly)
-                scores["start"] = {"strict_success": before.summary["strict_success"]}
-                scores["gain"] = multiwoz_gym.compare(report, before)["strict_success"]
-            result["scores"].append(scores)
+    def trained(self, settings: TrainSettings, cloning: TrainSettings | None = None) -> Run:
+        """Return the run of some settings, after training or finishing it if need be.
 
-        write_json(self.results / f"{job.name}.json", result)
-
-    def _trained(self, settings: TrainSettings, cloning: TrainSettings | None = None) -> Run:
+        :param settings: What the run trains.
+        :param cloning: A run of cloning alone to start from, as in `Job`.
+        """
         from filelock import FileLock
 
         from multiwoz_agents.training import resume, train
@@ -137,7 +149,7 @@ class Workspace:
         with FileLock(self.runs / f".{run.folder.name}.lock"):
             if not run.started:
                 if cloning is not None:
-                    settings = replace(settings, init=str(self._trained(cloning).folder))
+                    settings = replace(settings, init=str(self.trained(cloning).folder))
                 settings = replace(settings, out=run.folder, test_dialogues=0)
                 # Jobs share settings on purpose, though some algorithms ignore some of them.
                 train(settings, changed_from=settings)
@@ -153,9 +165,15 @@ def scores_of(report: multiwoz_gym.Report) -> Scores:
     """
     # Results by domain would be most of a result's file, and `evaluate` gives them.
     summary = {name: value for name, value in report.summary.items() if name != "domains"}
-    return summary | {
-        key: np.packbits(report.columns[metric]).tobytes().hex() for metric, key in PAIRED.items()
-    }
+    return summary | packed({name: report.columns[name] for name in ("strict_success", "served")})
+
+
+def packed(verdicts: Mapping[str, Any]) -> dict[str, str]:
+    """Return verdicts as a result keeps them.
+
+    :param verdicts: For some of `PAIRED`, a boolean for each dialogue.
+    """
+    return {PAIRED[name]: np.packbits(own).tobytes().hex() for name, own in verdicts.items()}
 
 
 def verdicts(scores: Scores, metric: str) -> NDArray[np.uint8]:
@@ -191,8 +209,8 @@ def _training_record(run: Run) -> dict[str, Any]:
 
 def _agent_recipe(agent: TrainSettings | str) -> object:
     if isinstance(agent, str):
-        return _fingerprint(agent)
-    files = {name: _fingerprint(getattr(agent, name)) for name in FILE_SETTINGS}
+        return fingerprint(agent)
+    files = {name: fingerprint(getattr(agent, name)) for name in FILE_SETTINGS}
     return {
         name: value
         for name, value in (agent.to_dict() | files).items()
@@ -204,13 +222,17 @@ def _changed_fields(scoring: Scoring) -> dict[str, Any]:
     defaults = asdict(Scoring())
     fields = {name: value for name, value in asdict(scoring).items() if value != defaults[name]}
     fields.pop("engine", None)  # Both engines play the same dialogues.
-    fields |= {name: _fingerprint(fields[name]) for name in ("goals", "user") if name in fields}
+    fields |= {name: fingerprint(fields[name]) for name in ("goals", "user") if name in fields}
     if scoring.nlu is not None:
-        fields["nlu"] = _fingerprint(str(store.find(scoring.nlu) / store.WEIGHTS_FILE))
+        fields["nlu"] = fingerprint(str(store.find(scoring.nlu) / store.WEIGHTS_FILE))
     return fields
 
 
-def _fingerprint(source: str | Path | None) -> str | None:
+def fingerprint(source: str | Path | None) -> str | None:
+    """Return how a recipe names an input: a file by its hash, and anything else as it is.
+
+    :param source: A path, a run's folder, or a built-in name.
+    """
     if source is None:
         return None
     path = SHIPPED.get(str(source), Path(source).expanduser())

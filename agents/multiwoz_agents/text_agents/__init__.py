@@ -1,9 +1,10 @@
-"""Agents for `MultiWOZText-v1`: a script, Hugging Face models, and OpenAI-compatible servers."""
+"""Agents for `MultiWOZText-v1`: a script, Hugging Face models, servers, and end-to-end systems."""
 
 import inspect
 from pathlib import Path
 from typing import Any
 
+from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.extras import require
 from multiwoz_agents.loading import resolve_factory
 from multiwoz_gym import InputError
@@ -16,7 +17,7 @@ def names_text_agent(source: str) -> bool:
 
     :param source: What would be passed to `load_text_agent`.
     """
-    return source == "script" or source.startswith(_PREFIXES)
+    return source == "script" or source.startswith(_PREFIXES) or EndToEndRun(source).started
 
 
 def load_text_agent(
@@ -29,8 +30,8 @@ def load_text_agent(
     """Return an agent that `multiwoz_gym.evaluate_text` takes.
 
     :param source: `script`; `hf:` and a Hugging Face model's name or folder; `openai:` and the name
-        of a server's model; or `module:name`, which is a text agent or makes one. A name with a
-        slash, or a folder, needs no `hf:`.
+        of a server's model; or `module:name`, which is a text agent or makes one; or the folder
+        of a run of `train-lm`. A model's name with a slash, or its folder, needs no `hf:`.
     :param base_url: The address of an OpenAI-compatible server, such as `http://localhost:8000/v1`.
     :param temperature: A language model's temperature. By default a Hugging Face model is greedy,
         and a server chooses.
@@ -44,22 +45,28 @@ def load_text_agent(
         return ServerAgent(model, base_url, temperature=temperature, max_tokens=max_tokens)
     if base_url is not None:
         raise InputError("A server's address goes with an agent named openai:MODEL.")
-    if source != "script" and (source.startswith("hf:") or "/" in source or Path(source).is_dir()):
+    is_ours = source == "script" or EndToEndRun(source).started
+    if not is_ours and (source.startswith("hf:") or "/" in source or Path(source).is_dir()):
         require("llm")
         from multiwoz_agents.text_agents.hugging_face import MAX_TOKENS, HuggingFaceAgent
 
         length = MAX_TOKENS if max_tokens is None else max_tokens
         return HuggingFaceAgent(source.removeprefix("hf:"), temperature or 0.0, length)
     if temperature is not None or max_tokens is not None:
-        raise InputError(f"{source} is no language model, and takes no temperature or token limit.")
+        raise InputError(f"{source} takes no temperature or token limit.")
     if source == "script":
         from multiwoz_agents.text_agents.script import ScriptedTextAgent
 
         return ScriptedTextAgent()
+    if is_ours:
+        require("llm")
+        from multiwoz_agents.end_to_end.agent import EndToEndAgent
+
+        return EndToEndAgent.load(source)
     if ":" not in source:
         raise InputError(
-            f"There is no text agent {source!r}. Give script, hf:MODEL, openai:MODEL "
-            "or module:name."
+            f"There is no text agent {source!r}. Give script, hf:MODEL, openai:MODEL, "
+            "the folder of a run of train-lm, or module:name."
         )
     found = resolve_factory(source)
     return found() if callable(found) and _needs_no_arguments(found) else found

@@ -92,10 +92,8 @@ class Desk:
         return acts
 
     def _search(self, domain: str, wanted: dict[str, str]) -> Generator[Any, Result, None]:
-        found = yield _call(f"find_{domain}", wanted)
-        rows = [
-            {k.replace("_", " "): v for k, v in row.items()} for row in found.get("results", ())
-        ]
+        found = yield tool_call(f"find_{domain}", wanted)
+        rows = rows_of(found)
         self._searched[domain], self.counts[domain] = wanted, found.get("count", 0)
         if domain == "train" or self.offers.get(domain) not in rows:
             self.offers[domain] = rows[0] if rows else {}
@@ -110,10 +108,23 @@ class Desk:
 
     def _book(self, domain: str, values: dict[str, str]) -> Generator[Any, Result, Result]:
         if domain not in self._booked or self._booked[domain][0] != values:
-            self._booked[domain] = values, (yield _call(f"book_{domain}", values))
+            self._booked[domain] = values, (yield tool_call(f"book_{domain}", values))
         return self._booked[domain][1]
 
 
-def _call(name: str, values: dict[str, str]) -> dict[str, Any]:
+def rows_of(found: Result) -> list[dict[str, str]]:
+    """Return the rows of a search's result, with their slots named as in acts.
+
+    :param found: What a `find_` tool returned. An error has no rows.
+    """
+    return [{k.replace("_", " "): v for k, v in row.items()} for row in found.get("results", ())]
+
+
+def tool_call(name: str, values: dict[str, str]) -> dict[str, Any]:
+    """Return a call of a tool.
+
+    :param name: The tool's name.
+    :param values: Its arguments, named as in acts.
+    """
     arguments = {s.replace(" ", "_"): int(v) if v.isdecimal() else v for s, v in values.items()}
     return {"name": name, "arguments": arguments}

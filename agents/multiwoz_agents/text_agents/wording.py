@@ -24,14 +24,34 @@ _SENTENCES = {
     "parking=no": "It has no parking.",
     "internet=yes": "It has free wifi.",
     "internet=no": "It has no wifi.",
+    "parking": "It has {}.",
+    "internet": "It has {}.",
+    "choice": "I found {} matches.",
+    "book people": "That is for {} people.",
+    "book stay": "That is for {} nights.",
     "ref": "It is booked, and your reference is {}.",
 }
 _PLAIN = {
     "nooffer": "I am sorry, but I found no {} that matches your request.",
     "nobook": "I am sorry, the booking was unsuccessful. Would you like to try something else?",
+    "offerbook": "Would you like me to book it?",
+    "book": "",
     "reqmore": "Is there anything else I can help you with?",
+    "greet": "Hello.",
+    "welcome": "You are welcome.",
+    "bye": "Goodbye.",
 }
 _QUESTIONS = {
+    "area": "Which area would you like?",
+    "department": "Which department do you need?",
+    "entrance fee": "Does the entrance fee matter?",
+    "food": "What type of food would you like?",
+    "internet": "Do you need internet?",
+    "name": "Do you know its name?",
+    "parking": "Do you need parking?",
+    "price range": "What price range would you like?",
+    "stars": "How many stars would you like?",
+    "type": "What type of {} would you like?",
     "departure": "Where are you departing from?",
     "destination": "What is your destination?",
     "day": "What day are you travelling?",
@@ -58,7 +78,7 @@ def _about(domain: str, acts: list[Act]) -> str:
     sentences, facts = [], []
     for intent, _, slot, value in acts:
         if intent == "request":
-            sentences.append(_QUESTIONS[slot])
+            sentences.append(_QUESTIONS[slot].format(domain))
         elif intent != "inform":
             sentences.append(_PLAIN[intent].format(domain))
         elif (domain, slot) == ("taxi", "type"):
@@ -69,4 +89,4 @@ def _about(domain: str, acts: list[Act]) -> str:
             facts.append((len(sentences), f"the {SLOT_WORDS.get(slot, slot)} is {value}"))
     if facts:
         sentences.insert(facts[-1][0], f"T{listed([fact for _, fact in facts])[1:]}.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))

@@ -1,16 +1,13 @@
 """Whole training runs: `train` and `resume` lead from settings to a finished run's folder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from multiwoz_agents.demonstrations import is_corpus
 from multiwoz_agents.extras import require
-from multiwoz_agents.runs import Run
+from multiwoz_agents.outputs import ProgressConsole
+from multiwoz_agents.runs import Run, sole_writer
 from multiwoz_agents.settings import TrainSettings
 from multiwoz_agents.settings.checks import check_against_presets, check_new_runs
 from multiwoz_agents.training.inputs import check_unchanged, input_hashes
@@ -41,9 +38,9 @@ def train(
 
     with training_state(settings.device, settings.threads):
         # The inputs are read first, so that a bad one leaves no folder behind.
-        trainer = Trainer(settings, _Console(stderr=True, quiet=not progress))
+        trainer = Trainer(settings, ProgressConsole(stderr=True, quiet=not progress))
         run = Run.claim(settings)
-        with _sole_writer(run):
+        with sole_writer(run.folder):
             run.check_unused()
             run.record_settings(trainer.settings)
             run.record_origin(input_hashes(settings))
@@ -77,7 +74,7 @@ def resume(
     run = Run(folder)
     places = {"demos": demos, "goals": goals, "init": init, "user": user}
     settings = _with_moved_files(run.settings(), places)
-    with _sole_writer(run):
+    with sole_writer(run.folder):
         if run.finished:
             return run.folder
         last = load_checkpoint(run.last_checkpoint) if run.last_checkpoint.exists() else None
@@ -86,7 +83,7 @@ def resume(
             began_with.pop("init", None)
         check_unchanged(settings, began_with)
         with training_state(settings.device, settings.threads):
-            trainer = Trainer(settings, _Console(stderr=True, quiet=not progress), last)
+            trainer = Trainer(settings, ProgressConsole(stderr=True, quiet=not progress), last)
             if any(places.values()):
                 run.record_settings(settings)
             run.record_origin(input_hashes(settings))
@@ -101,24 +98,3 @@ def _with_moved_files(settings: TrainSettings, places: dict[str, Any]) -> TrainS
         if not Path(stored).is_absolute() and not (name == "demos" and is_corpus(stored)):
             raise InputError(f"The run read no file as {name}, so there is none to point to.")
     return replace(settings, **moved)
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """Go on in silence when the reader has left, as `head` does. Rich would exit."""
-        self.quiet = True
-
-
-@contextmanager
-def _sole_writer(run: Run) -> Iterator[None]:
-    import filelock
-
-    lock = filelock.FileLock(run.folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"Another process is training in {run.folder}. Let it finish.") from None
-    try:
-        yield
-    finally:
-        lock.release()

@@ -41,10 +41,14 @@ def read_dialogues(source: str | Path, splits: tuple[str, ...]) -> list[list[Hum
     corpus = read_corpus(source)
     if lacking := [name for name in splits if name not in corpus]:
         raise InputError(f"The corpus has no split {lacking[0]!r}; it has {', '.join(corpus)}.")
-    return [[_dialogue(record) for record in corpus[name]] for name in splits]
+    return [[human_dialogue(record) for record in corpus[name]] for name in splits]
 
 
-def _dialogue(record: dict) -> HumanDialogue:
+def human_dialogue(record: dict) -> HumanDialogue:
+    """Return one dialogue of a corpus.
+
+    :param record: A dialogue from `read_corpus`.
+    """
     name, turns = str(record.get("dialogue_id")), record["turns"]
     try:
         goal = corpus_goal(record.get("goal"))

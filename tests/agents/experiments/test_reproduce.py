@@ -13,6 +13,7 @@ pytest.importorskip("sb3_contrib")
 from multiwoz_agents.experiments.estimates import difference, over_seeds
 from multiwoz_agents.experiments.jobs import Workspace
 from multiwoz_agents.experiments.results_page import figures
+from multiwoz_agents.experiments.results_page.end_to_end_section import EndToEnd
 from multiwoz_agents.experiments.results_page.findings import contrast
 from multiwoz_agents.experiments.results_page.page import Page
 from multiwoz_agents.experiments.results_page.protocol import Inputs, Protocol, Sizes
@@ -201,7 +202,8 @@ def test_the_page_shows_the_results_and_a_second_call_runs_nothing(
     cli(*arguments)
     page = both_pages(tmp_path)
     assert "Made with `--quick`" in page
-    assert "Not run yet" not in page
+    # Only the optional section is left, on each of the two pages.
+    assert re.findall(r"## (.*)\n\n(?:.*\n\n)?.*Not run yet", page) == [EndToEnd.title] * 2
     assert "earlier recipe" not in page
     assert "Panel (d) lacks" not in page
     pictures = re.findall(r"!\[.*\]\((.*)\)", page)

@@ -14,6 +14,7 @@ from multiwoz_agents.experiments.results_page.baseline_sections import (
     SkipPath,
 )
 from multiwoz_agents.experiments.results_page.default_sections import DefaultAgent, GainOverCloning
+from multiwoz_agents.experiments.results_page.end_to_end_section import EndToEnd
 from multiwoz_agents.experiments.results_page.paper_sections import (
     PAPER_DIALOGUES,
     PAPER_SUCCESS,
@@ -50,6 +51,7 @@ SECTIONS: tuple[type[Section], ...] = (
     HeldOutDomains,
     Noise,
     InWords,
+    EndToEnd,
 )
 _METHOD = "How the figures were measured"
 

@@ -40,6 +40,8 @@ class Sizes:
     """The dialogues that score the other rows."""
     dialogues_in_words: int = 1000
     """The dialogues that score a row in English."""
+    text_dialogues: int = 500
+    """The dialogues that score an end-to-end system with each user."""
     baseline_steps: int = 500_000
     """The steps that each baseline plays in training."""
     held_out_steps: int = 150_000
@@ -58,6 +60,7 @@ QUICK = Sizes(
     headline_dialogues=40,
     dialogues=40,
     dialogues_in_words=10,
+    text_dialogues=2,
     baseline_steps=1024,
     held_out_steps=1024,
     user_steps=1024,
@@ -77,7 +80,7 @@ class Inputs:
     nlu: str = ""
     """The folder of an NLU model."""
     missing: dict[str, str] = field(default_factory=dict)
-    """Why an input can't be had, under its name. `training` stands for the extra that trains."""
+    """Why an input can't be had, under its name. `training` and `language_models` are extras."""
 
 
 @dataclass(frozen=True)
@@ -166,7 +169,7 @@ class Protocol:
             assert isinstance(cloning, TrainSettings)
             subject = replace(subject, cloning=cloning)
         subject = replace(subject, tuning=f"tuning/{key}")
-        return subject if self._why_skipped(subject) else self._tuned(subject)
+        return subject if self.why_skipped(subject) else self._tuned(subject)
 
     def row(
         self,
@@ -195,7 +198,7 @@ class Protocol:
             job = Job(name, source, scorings, corpus, start, subject.cloning)
             last_seed = FIRST_SEED + (seeds or self.sizes.seeds)
             jobs = [_seeded(job, f"{name}-seed{n}", n) for n in range(FIRST_SEED, last_seed)]
-        skipped = self._why_skipped(subject)
+        skipped = self.why_skipped(subject)
         ready = not skipped and all(map(self.workspace.result, subject.trials))
         return TableRow(
             subject, tuple(job.name for job in jobs), (*jobs,) if ready else (), skipped
@@ -222,7 +225,11 @@ class Protocol:
                 return replace(subject, source=candidates[powers.index(best)], trials=trials)
             powers.append(best + (1 if best > 0 else -1))
 
-    def _why_skipped(self, subject: Subject) -> str | None:
+    def why_skipped(self, subject: Subject) -> str | None:
+        """Return why a subject can't be run, or None if it can.
+
+        :param subject: The agent.
+        """
         missing = self.inputs.missing
         return next((missing[need] for need in subject.needs if need in missing), None)
 

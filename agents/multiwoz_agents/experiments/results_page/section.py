@@ -24,6 +24,8 @@ class Section(ABC):
     """What picks the section on the command line, and the folder of its results."""
     title: ClassVar[str]
     """Its heading on both pages."""
+    optional: ClassVar[bool] = False
+    """Whether it takes so long that it runs only when it is asked for by name."""
     protocol: Protocol
     """The inputs, the sizes and the workspace."""
     page: Path

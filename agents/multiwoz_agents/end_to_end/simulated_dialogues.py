@@ -1,0 +1,80 @@
+"""An act-level agent's dialogues on `MultiWOZ-v1`, put into words and into the notation."""
+
+from collections.abc import Iterator, Sequence
+
+from multiwoz_agents.end_to_end.labelling import DialogueWriter
+from multiwoz_agents.end_to_end.notation import Changes, WrittenDialogue
+from multiwoz_agents.text_agents.wording import desk_words
+from multiwoz_gym import DOMAINS, Act, Agent, ServedJudge, Transcript, evaluate
+from multiwoz_gym.domain import database
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.domain.served import NEAREST_TRAINS, bookings_of
+from multiwoz_gym.seeds import SALTS, mix, side_stream
+from multiwoz_gym.text.user_words import user_words
+
+_AT_ONCE = 4096
+
+
+def simulated_dialogues(
+    teacher: Agent, count: int, user: str, seed: int
+) -> Iterator[WrittenDialogue]:
+    """Yield dialogues from outside the `dev` and `test` suites.
+
+    :param teacher: The agent that plays the system.
+    :param count: How many dialogues it plays.
+    :param user: The user, as `MultiWOZ-v1` takes it.
+    :param seed: Picks the dialogues.
+    """
+    for first in range(0, count, _AT_ONCE):
+        size, own_seed = min(_AT_ONCE, count - first), mix(mix(seed) + first) >> 2
+        report = evaluate(
+            teacher, size, seed=own_seed, transcripts=True, env_id="MultiWOZ-v1", user=user
+        )
+        yield from map(_written, report.transcripts)
+
+
+def _written(transcript: Transcript) -> WrittenDialogue:
+    seed, turns = transcript.dialogue_seed, [turn.acts for turn in transcript.turns]
+    judge = ServedJudge(transcript.goal, database.taxi_of(seed), NEAREST_TRAINS)
+    writer, topic = DialogueWriter(transcript.goal), None
+    for at in range(0, len(turns) - 1, 2):
+        heard, said = turns[at : at + 2]
+        words = user_words(heard, topic, side_stream(seed, SALTS.words, at + 1))
+        topic = next((act[1] for act in reversed(heard) if act[1] in DOMAINS), topic)
+        changes: Changes = {}
+        for intent, domain, slot, value in heard:
+            if intent == "inform" and slot in BELIEF_SLOTS.get(domain, ()):
+                changes.setdefault(domain, {})[slot] = value
+        writer.beliefs.update(changes)
+        judge.user_says(heard)
+        judge.system_says(said, bookings_of(said, writer.beliefs.values))
+        acts = _worded(said)
+        blanks = [[intent, domain, slot, f"[{slot}]"] for intent, domain, slot, _ in acts]
+        writer.add(words, changes, heard, acts, desk_words(blanks).lower(), judge)
+    dialogue = writer.dialogue()
+    return dialogue._replace(served=bool(transcript.outcome and transcript.outcome["served"]))
+
+
+def _worded(said: Sequence[Act]) -> list[Act]:
+    """The acts as a reply has them: each value once, the name first, and the questions last."""
+    acts: dict[tuple[str, ...], Act] = {}
+    for intent, domain, named, value in said:
+        slot = "" if named == "none" else named
+        if intent == "select" and slot not in ("", "name", "leave at"):
+            intent = "request"
+        elif intent in ("nooffer", "nobook", "book"):
+            slot = ""
+        elif slot and intent != "request":
+            intent = "inform"
+        if slot or intent not in ("inform", "select"):
+            key = intent, domain, slot, value if intent == "inform" else ""
+            acts.setdefault(key, [intent, domain, slot, value])
+    return sorted(
+        acts.values(),
+        key=lambda act: (
+            act[1] == "general",
+            act[1],
+            act[0] in ("request", "offerbook"),
+            act[2] not in ("name", "train id"),
+        ),
+    )

@@ -1,0 +1,189 @@
+"""Whole runs: `train_end_to_end` and `resume_end_to_end` lead from settings to a trained model."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from rich.progress import Progress, TimeElapsedColumn
+
+from multiwoz_agents.demonstrations import check_train_split, choose_split, corpus
+from multiwoz_agents.end_to_end.cloning import clone, loss_a_turn
+from multiwoz_agents.end_to_end.human_dialogues import written_dialogue
+from multiwoz_agents.end_to_end.language_model import LanguageModel
+from multiwoz_agents.end_to_end.methods import METHODS, decision_transformer
+from multiwoz_agents.end_to_end.notation import WrittenDialogue, plain
+from multiwoz_agents.end_to_end.runs import EndToEndRun
+from multiwoz_agents.end_to_end.settings import SMALL, EndToEndSettings
+from multiwoz_agents.end_to_end.simulated_dialogues import simulated_dialogues
+from multiwoz_agents.loading import load
+from multiwoz_agents.outputs import ProgressConsole
+from multiwoz_agents.runs import Run, claim_folder, sole_writer
+from multiwoz_agents.training.devices import checked_device, training_state
+from multiwoz_gym import DOMAINS, InputError
+from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.seeds import mix
+
+_HELD_OUT_SCORED = 100
+
+
+def train_end_to_end(settings: EndToEndSettings, progress: bool = False) -> Path:
+    """Train one of the four systems, and return the run's folder.
+
+    :param settings: What to train, and where to put it.
+    :param progress: Whether to report on standard error.
+    """
+    Run(settings.out or "runs/.new").check_unused()
+    settings.check_effects()
+    # The inputs are read first, so that a bad one leaves no folder behind.
+    with _prepared(settings, progress) as training:
+        run = EndToEndRun(claim_folder(settings.out, f"{settings.method}-seed{settings.seed}"))
+        with sole_writer(run.folder):
+            Run(run.folder).check_unused()
+            run.note(
+                settings=_portable(settings.with_defaults()).to_dict(), data=training.data_hash
+            )
+            training.complete(run)
+    return run.folder
+
+
+def resume_end_to_end(
+    folder: str | Path, progress: bool = False, *, demos: str | Path | None = None
+) -> Path:
+    """Finish a run from its last checkpoint, to the weights that it would have had unbroken.
+
+    :param folder: The run's folder, which is also returned.
+    :param progress: Whether to report on standard error.
+    :param demos: Where the run's corpus is now, if it has moved.
+    """
+    run = EndToEndRun(folder)
+    record = run.record()
+    settings = EndToEndSettings().updated(record["settings"])
+    settings = replace(settings, demos=str(demos or settings.demos))
+    with sole_writer(run.folder):
+        if not run.finished:
+            with _prepared(settings, progress) as training:
+                if training.data_hash != record["data"]:
+                    raise InputError(
+                        "These are not the dialogues that the run began with: its corpus, its "
+                        "teacher or its user has changed. Restore that, or start a new run."
+                    )
+                training.complete(run)
+    return run.folder
+
+
+def _portable(settings: EndToEndSettings) -> EndToEndSettings:
+    """The settings as they hold from any working folder."""
+    built_in = SMALL, corpus.HUB_NAME, "ppo-bc", "bc", "agenda", "corpus", "both"
+    given = {name: getattr(settings, name) for name in ("model", "demos", "teacher", "user")}
+    paths = {
+        name: str(path.resolve())
+        for name, source in given.items()
+        if source not in built_in and (path := Path(source).expanduser()).exists()
+    }
+    return settings.updated(paths | {"out": None})
+
+
+@contextmanager
+def _prepared(settings: EndToEndSettings, progress: bool) -> Iterator["_Training"]:
+    columns = *Progress.get_default_columns(), TimeElapsedColumn()
+    console = ProgressConsole(stderr=True, quiet=not progress)
+    with (
+        training_state(settings.device, settings.threads or torch.get_num_threads()),
+        Progress(*columns, console=console, disable=not progress) as bars,
+    ):
+        yield _Training(settings, bars)
+
+
+class _Training:
+    """A run is a stage of plain cloning, and then one stage for each iteration of its method."""
+
+    def __init__(self, settings: EndToEndSettings, bars: Progress) -> None:
+        self._settings, self._bars, self._clock = settings, bars, time.process_time()
+        self._device = checked_device(settings.device)
+        check_train_split(settings.train_split)
+        teacher = load(settings.teacher) if settings.simulated else None
+        splits = corpus.read_corpus(settings.demos)
+        records = choose_split(splits, settings.train_split, settings.demos, "train_split")
+        human = list(map(written_dialogue, bars.track(records, description="Reading the corpus")))
+        self._held_out = [d for at, d in enumerate(human) if corpus.is_held_out(at, position=1)]
+        self._dialogues = [
+            d for at, d in enumerate(human) if not corpus.is_held_out(at, position=1)
+        ]
+        if not self._held_out:
+            raise InputError("The split has one dialogue, and training needs at least two.")
+        self._inherited = {"cpu_seconds": 0.0}
+        torch.manual_seed(settings.seed)
+        self._model = self._first_model()
+        if teacher is not None:
+            count = settings.simulated
+            played = simulated_dialogues(teacher, count, settings.user, settings.seed)
+            self._dialogues += bars.track(played, count, description="Simulating dialogues")
+        self.data_hash = hashlib.sha256(json.dumps(self._dialogues).encode()).hexdigest()
+
+    def _first_model(self) -> LanguageModel:
+        source = self._settings.model
+        if source == SMALL:
+            texts = [t.context + t.response for each in self._dialogues for t in each.turns]
+            columns = [(d, column) for d in DOMAINS for column in ("name", "food", "department")]
+            values = [f" {plain(value)}" for each in columns for value in column_values(*each)]
+            return LanguageModel.small(texts + values)
+        if (earlier := EndToEndRun(source)).started:
+            self._inherited["cpu_seconds"] = earlier.record()["cpu_seconds"]
+            return LanguageModel.load(earlier.trained_model())
+        return LanguageModel.load(source)
+
+    def complete(self, run: EndToEndRun) -> None:
+        settings = self._settings
+        iterations = settings.iterations if settings.method == "gpt-critic" else 1
+        stages = [("ubar", settings.cloning_epochs)]
+        stages += [(settings.method, settings.method_epochs / iterations)] * iterations
+        stages = [(method, epochs) for method, epochs in stages if epochs]
+        folders = [run.work_folder / f"stage-{number}" for number in range(len(stages))]
+        done = sum((folder / "model").is_dir() for folder in folders)
+        if done:
+            self._model = LanguageModel.load(folders[done - 1] / "model")
+        self._model.network.to(self._device)
+        for number in range(done, len(stages)):
+            self._stage(run, *stages[number], number, folders[number])
+        held_out: Sequence[WrittenDialogue] = self._held_out[:_HELD_OUT_SCORED]
+        if settings.method == "decision-transformer":
+            held_out = decision_transformer(self._model, held_out)
+        run.note(
+            parameters=self._model.network.num_parameters(),
+            dialogues=len(self._dialogues),
+            held_out_loss=loss_a_turn(self._model, held_out),
+        )
+        self._note_time(run)
+        (folders[-1] / "model").rename(run.model_folder)
+        shutil.rmtree(run.work_folder)
+
+    def _stage(
+        self, run: EndToEndRun, method: str, epochs: float, number: int, folder: Path
+    ) -> None:
+        bar = self._bars.add_task(f"Stage {number + 1}, {method}", total=1)
+        settings = replace(self._settings, seed=mix(mix(self._settings.seed) + number) >> 32)
+        torch.manual_seed(settings.seed)
+        dialogues = METHODS[method](self._model, self._dialogues)
+
+        def on_step(done: float, saving: bool) -> None:
+            self._bars.update(bar, completed=done)
+            if saving:
+                self._note_time(run)
+                if not self._bars.console.is_terminal:  # A log file shows no bar until the end.
+                    self._bars.console.print(f"Stage {number + 1}, {method}: {done:.0%}")
+
+        clone(self._model, dialogues, epochs, settings, folder, on_step)
+        self._model.save(folder / "partial")
+        (folder / "partial").rename(folder / "model")
+
+    def _note_time(self, run: EndToEndRun) -> None:
+        """The time counts that of the run that this one goes on from."""
+        before, self._clock = self._clock, time.process_time()
+        so_far = (self._inherited | run.record())["cpu_seconds"]
+        run.note(cpu_seconds=round(so_far + self._clock - before, 1))

@@ -1,0 +1,98 @@
+"""A person's conversation with a text agent, which has the tools of `MultiWOZText-v1`."""
+
+import json
+from typing import NamedTuple
+
+from multiwoz_gym import InputError
+from multiwoz_gym.domain import database
+from multiwoz_gym.seeds import checked_seed
+from multiwoz_gym.text.calls import read_call, run_call, tool_schemas
+from multiwoz_gym.text.chats import (
+    BatchedTextAgent,
+    ChatMessage,
+    Reply,
+    TextAgent,
+    actions_of,
+    as_messages,
+)
+from multiwoz_gym.text.dialogue import booking_reference
+from multiwoz_gym.text.env import INSTRUCTIONS, MAX_CALLS, MAX_CHARACTERS
+from multiwoz_gym.text.tools import Tools
+
+
+class Answer(NamedTuple):
+    """What a text agent did with one line."""
+
+    text: str
+    """Its reply. It is empty if the agent said nothing, or did nothing but call tools."""
+    calls: list[tuple[str, str]]
+    """Each tool call that came before, with its result."""
+    bookings: list[str]
+    """A line for each booking that was really made, whatever the reply says."""
+
+
+class TextConversation:
+    """Passes a person's lines to a text agent, and runs its tool calls. Every booking succeeds.
+
+    :param agent: A text agent.
+    :param seed: Picks the taxi and the references.
+    """
+
+    def __init__(self, agent: TextAgent | BatchedTextAgent, seed: int = 0) -> None:
+        self.messages: list[ChatMessage] = [{"role": "system", "content": INSTRUCTIONS}]
+        """The dialogue so far, as the agent is shown it."""
+        self.shown: list[database.Entity] = []
+        """The rows that searches have returned, the latest search first."""
+        self.taxi = database.taxi_of(checked_seed(seed))
+        """The `type` and the `phone` of the taxi that comes."""
+        self._agent, self._seed = agent, seed
+        self._bookings: list[str] = []
+
+    def reply(self, line: str) -> Answer:
+        """Return the agent's answer.
+
+        :param line: What the person said.
+        """
+        if len(line) > MAX_CHARACTERS:
+            raise InputError(f"That line is over {MAX_CHARACTERS:,} characters. Write less.")
+        self.messages.append({"role": "user", "content": line})
+        calls, earlier, text = list[tuple[str, str]](), len(self._bookings), None
+        while text is None and len(calls) <= MAX_CALLS:
+            for action in actions_of(self._ask()):
+                if (result := self._result(action)) is None:
+                    text = action
+                else:
+                    calls.append((action, result))
+                    self.messages += as_messages(action, result, "tool")
+        self.messages.append({"role": "assistant", "content": text or ""})
+        return Answer(text or "", calls, self._bookings[earlier:])
+
+    def book(self, domain: str, row: int, details: dict[str, str]) -> str:
+        """Make a booking for the tools, and return its reference.
+
+        :param domain: `hotel`, `restaurant`, `train` or `taxi`.
+        :param row: The entity's place in its table.
+        :param details: The value of each of the domain's booking slots.
+        """
+        reference = booking_reference(self._seed, len(self._bookings))
+        if domain == "taxi":
+            facts = self.taxi
+        else:
+            entity = database.TABLES[domain][row]
+            facts = {"name": entity.get("name") or entity["trainID"], **details, "ref": reference}
+        listed = (f"{slot.removeprefix('book ')} {value}" for slot, value in facts.items())
+        self._bookings.append(f"{domain}: {', '.join(listed)}")
+        return reference
+
+    def _ask(self) -> Reply:
+        messages = json.loads(json.dumps(self.messages))
+        if isinstance(self._agent, BatchedTextAgent):
+            return self._agent.reply_to_all([messages], tool_schemas())[0]
+        return self._agent(messages, tool_schemas())
+
+    def _result(self, action: str) -> str | None:
+        try:
+            call = read_call(action)
+            return call and run_call(Tools(self), call)
+        except InputError as error:
+            return json.dumps({"error": str(error)})
