@@ -29,8 +29,11 @@ def main(argv: list[str]) -> None:
     if first.resume is None:
         settings = tyro.cli(EndToEndSettings, args=others, prog=_PROGRAM, description=_DESCRIPTION)
     extras.require("llm")
+    import transformers
+
     from multiwoz_agents.end_to_end import training
 
+    transformers.logging.disable_progress_bar()  # It would draw one for each checkpoint.
     if first.resume is None:
         folder = training.train_end_to_end(settings, progress=True)
     else:

@@ -7,6 +7,7 @@ from multiwoz_agents.end_to_end.beliefs import Beliefs
 from multiwoz_agents.end_to_end.notation import BareAct, Changes, WrittenDialogue, WrittenTurn
 from multiwoz_gym import DOMAINS, Act, Goal, ServedJudge
 from multiwoz_gym.domain import database
+from multiwoz_gym.domain.ontology import BELIEF_SLOTS
 
 
 class DialogueWriter:
@@ -40,7 +41,12 @@ class DialogueWriter:
         :param judge: The judge, after it has followed the dialogue up to here.
         """
         raised = (act[1] for act in (*user_acts, *acts) if act[1] in DOMAINS)
-        changes = {domain: changes.get(domain, {}) for domain in (*raised, *changes)}
+        # In one order of slots, so that a model has none to guess.
+        changes = {
+            domain: {s: own[s] for s in BELIEF_SLOTS.get(domain, ()) if s in own}
+            for domain in (*raised, *changes)
+            for own in [changes.get(domain, {})]
+        }
         self.beliefs.update(changes)
         counts = {
             domain: len(database.search(domain, self.beliefs.constraints(domain)))

@@ -1,37 +1,19 @@
-"""The language model with its tokenizer: making one, and having it write."""
+"""The language model with its tokenizer: loading one, and having it write."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from tokenizers import ByteLevelBPETokenizer
-from transformers import (
-    AutoModelForCausalLM,
-    AutoTokenizer,
-    GPT2Config,
-    GPT2LMHeadModel,
-    PreTrainedTokenizerFast,
-)
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from multiwoz_agents.end_to_end.notation import END, NAME, REPLY, TOKENS, USER
+from multiwoz_agents.end_to_end.notation import REPLY, TOKENS, USER
 from multiwoz_gym import InputError
 
 MAX_NEW_TOKENS = 96
 """The most that a model writes in one go. A belief or a response seldom has half as many."""
-_SMALL_VOCABULARY = 2048
-_SMALL_GPT2 = {
-    "n_layer": 4,
-    "n_embd": 128,
-    "n_head": 4,
-    "initializer_range": 0.04,
-    # These two keep torch on its fused kernels.
-    "activation_function": "gelu_pytorch_tanh",
-    "attn_pdrop": 0.0,
-}
-_EMBEDDING_SIZE = 0.15
-_TOKENS_AT_ONCE = 16_384
+_TOKENS_AT_ONCE = 32_768
 
 
 class Continuation(NamedTuple):
@@ -73,25 +55,6 @@ class LanguageModel:
                 for token, words in zip(added, spellings, strict=True):
                     number = tokenizer.convert_tokens_to_ids(token)
                     layer.weight[number] = layer.weight[words].mean(dim=0)
-        return cls(network.eval(), tokenizer)
-
-    @classmethod
-    def small(cls, texts: Iterable[str]) -> "LanguageModel":
-        """Return a small GPT-2 with random weights.
-
-        :param texts: What its byte-level tokenizer is fitted to.
-        """
-        pieces = ByteLevelBPETokenizer()
-        words = (NAME.sub("\n", text).replace("<", "\n").replace(">", "\n") for text in texts)
-        pieces.train_from_iterator(words, _SMALL_VOCABULARY - len(TOKENS), show_progress=False)
-        tokenizer = PreTrainedTokenizerFast(tokenizer_object=pieces._tokenizer)
-        tokenizer.add_tokens(list(TOKENS))
-        end = tokenizer.convert_tokens_to_ids(END)
-        config = GPT2Config(
-            vocab_size=len(tokenizer), bos_token_id=end, eos_token_id=end, **_SMALL_GPT2
-        )
-        network = GPT2LMHeadModel(config)
-        _prepare_to_copy(network.transformer)
         return cls(network.eval(), tokenizer)
 
     def save(self, folder: Path) -> None:
@@ -192,21 +155,3 @@ class LanguageModel:
             fed, mask = chosen[:, None], torch.nn.functional.pad(mask, (0, 1), value=1)
         texts = self.tokenizer.batch_decode(rows, clean_up_tokenization_spaces=False)
         return [Continuation(text, states[row]) for row, text in enumerate(texts)]
-
-
-@torch.no_grad()
-def _prepare_to_copy(transformer: Any) -> None:
-    """Start from weights with which copying a value from the user's words is soon learned.
-
-    From GPT-2's usual start, words that occur alike, such as the days, get one embedding before
-    any head has learned to copy them, and the model then never tells them apart.
-    """
-    length, width = transformer.wpe.weight.shape
-    transformer.wte.weight.normal_(std=_EMBEDDING_SIZE)
-    # With waves for positions, "the token before" is one linear map.
-    angles = torch.arange(length).outer(torch.logspace(0, -3, width // 2))
-    transformer.wpe.weight.copy_(_EMBEDDING_SIZE * torch.cat([angles.sin(), angles.cos()], dim=1))
-    for block in transformer.h:  # Each layer passes on the embeddings that it attends to.
-        rotation = torch.nn.init.orthogonal_(torch.empty(width, width))
-        block.attn.c_attn.weight[:, 2 * width :] = 0.5 * rotation
-        block.attn.c_proj.weight.copy_(0.4 * rotation.T)

@@ -21,6 +21,7 @@ from multiwoz_agents.end_to_end.notation import WrittenDialogue, plain
 from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.end_to_end.settings import SMALL, EndToEndSettings
 from multiwoz_agents.end_to_end.simulated_dialogues import simulated_dialogues
+from multiwoz_agents.end_to_end.small_model import small_model
 from multiwoz_agents.loading import load
 from multiwoz_agents.outputs import ProgressConsole
 from multiwoz_agents.runs import Run, claim_folder, sole_writer
@@ -132,7 +133,7 @@ class _Training:
             texts = [t.context + t.response for each in self._dialogues for t in each.turns]
             columns = [(d, column) for d in DOMAINS for column in ("name", "food", "department")]
             values = [f" {plain(value)}" for each in columns for value in column_values(*each)]
-            return LanguageModel.small(texts + values)
+            return small_model(texts + values)
         if (earlier := EndToEndRun(source)).started:
             self._inherited["cpu_seconds"] = earlier.record()["cpu_seconds"]
             return LanguageModel.load(earlier.trained_model())

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, LlamaConfig, PreTrainedTokenizerFast
 
-from multiwoz_agents.end_to_end import critic, language_model, training
+from multiwoz_agents.end_to_end import critic, language_model, small_model, training
 from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.end_to_end.settings import EndToEndSettings
 from multiwoz_agents.text_agents import load_text_agent
@@ -16,7 +16,8 @@ from multiwoz_gym import InputError
 
 @pytest.fixture
 def tiny(goal_corpus, tmp_path, monkeypatch):
-    monkeypatch.setitem(language_model._SMALL_GPT2, "n_layer", 1)
+    monkeypatch.setitem(small_model._CONFIG, "n_layer", 2)
+    monkeypatch.setitem(small_model._CONFIG, "n_embd", 32)
     monkeypatch.setattr(language_model, "MAX_NEW_TOKENS", 12)
     monkeypatch.setattr(critic, "_UPDATES", 20)
     out, demos = tmp_path / "run", str(goal_corpus)

@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 
-from multiwoz_agents.end_to_end import cloning, language_model, methods
+from multiwoz_agents.end_to_end import cloning, methods, small_model
 from multiwoz_agents.end_to_end.agent import EndToEndAgent
 from multiwoz_agents.end_to_end.cloning import as_batch, clone, weighted_loss
 from multiwoz_agents.end_to_end.critic import Critic
@@ -24,10 +24,10 @@ SERVED, FAILED = WrittenDialogue([GOOD], True), WrittenDialogue([BAD], False)
 @pytest.fixture
 def model(monkeypatch):
     monkeypatch.setattr(cloning, "_CHECKPOINTS", 1)
-    for name, size in {"n_layer": 1, "n_embd": 64, "resid_pdrop": 0, "embd_pdrop": 0}.items():
-        monkeypatch.setitem(language_model._SMALL_GPT2, name, size)
+    for name, size in {"n_layer": 2, "n_embd": 64, "resid_pdrop": 0, "embd_pdrop": 0}.items():
+        monkeypatch.setitem(small_model._CONFIG, name, size)
     torch.manual_seed(0)
-    return LanguageModel.small([" hi hello help gladly hardly"] * 2)
+    return small_model.small_model([" hi hello help gladly hardly"] * 2)
 
 
 def cloned(model, dialogues, folder, steps=120):
@@ -96,3 +96,14 @@ def test_a_batch_is_written_as_each_of_its_prompts_is_alone(model):
         assert first.text == second.text
         assert first.text[:4] == expected[: len(first.text[:4])]
     assert together[3][0].text
+
+
+def test_the_small_model_starts_out_attending_to_what_followed_a_token_before():
+    torch.manual_seed(0)
+    network = small_model.small_model(["hello"]).network
+    network.set_attn_implementation("eager")
+    repeated = torch.randperm(256)[:40].repeat(2)[None]
+    first, second, *_ = (layer[0] for layer in network(repeated, output_attentions=True).attentions)
+    assert first[0].diagonal(-1).mean() > 0.9
+    # Attention that is spread evenly would give each token about a sixtieth.
+    assert second[0].diagonal(-39).mean() > 0.25

@@ -53,9 +53,9 @@ class EndToEnd(Section):
             threads=1,
         )
         own = replace(base, method=method, cloning_epochs=0, seed=FIRST_SEED + 1)
-        stages = [replace(base, cloning_epochs=18)]
+        stages = [replace(base, cloning_epochs=14)]
         if data == "human":
-            stages.append(replace(own, method_epochs=3, learning_rate=3e-4))
+            stages.append(replace(own, method_epochs=1.5, learning_rate=3e-4))
         else:
             stages.append(replace(base, simulated=30_000, cloning_epochs=1, learning_rate=2e-3))
             stages.append(replace(own, simulated=2000, method_epochs=1, learning_rate=2e-4))
