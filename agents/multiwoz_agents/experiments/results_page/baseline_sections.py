@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 from multiwoz_agents.experiments.estimates import difference
@@ -12,6 +13,7 @@ from multiwoz_agents.experiments.results_page.protocol import (
     BASELINES,
     MAX_TRIALS,
     RATE_FACTOR,
+    SCRATCH_TUNING_SEEDS,
     TUNING_SEED,
     Protocol,
     TableRow,
@@ -86,9 +88,11 @@ class Baselines(Section):
         yield metric_table(rows)
         yield (
             f"Each algorithm's learning rate is tuned on the `dev` suite, with training seed "
-            f"{TUNING_SEED}. The search tries the preset's rate and the rates {RATE_FACTOR} times "
+            f"{TUNING_SEED}. PPO from scratch varies most, and takes the mean of "
+            f"{SCRATCH_TUNING_SEEDS} seeds from there. "
+            f"The search tries the preset's rate and the rates {RATE_FACTOR} times "
             "lower and higher. It then goes on past the best rate until that lies inside the grid, "
-            f"for at most {MAX_TRIALS} trials. Every other setting is the preset's."
+            f"for at most {MAX_TRIALS} rates. Every other setting is the preset's."
         )
         yield _tuning_table(self.protocol, rows)
 
@@ -200,7 +204,8 @@ def _tuning_table(protocol: Protocol, rows: list[Measured]) -> str:
         trials, current = tables.stored_results(
             protocol.workspace, trial_names(subject), subject.trials
         )
-        scores = {_rate(t["recipe"]["agent"]): t["scores"][0]["strict_success"] for t in trials}
+        runs = [(_rate(t["recipe"]["agent"]), t["scores"][0]["strict_success"]) for t in trials]
+        scores = {rate: fmean(score for own, score in runs if own == rate) for rate, _ in runs}
         if not scores:
             continue
         rates = sorted(scores)

@@ -1,6 +1,8 @@
 """What the sections of the results page share: sizes, inputs, seeds, and how agents are tuned."""
 
 from dataclasses import dataclass, field, replace
+from itertools import product
+from statistics import fmean
 from typing import Any
 
 from multiwoz_agents.experiments.conditions import Scoring
@@ -19,6 +21,8 @@ BASELINES = {
 RATE_FACTOR = 3
 MAX_TRIALS = 8
 TUNING_SEED = 100
+# PPO from scratch takes off with some seeds and stalls with others, so one can't rank its rates.
+SCRATCH_TUNING_SEEDS = 3
 # Rows count their training seeds up from here. No seed in that range has served for tuning.
 FIRST_SEED = 10
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
@@ -209,16 +213,19 @@ class Protocol:
         base, dev = subject.source, self.scoring(suite="dev")
         assert isinstance(base, TrainSettings)
         powers = [-1, 0, 1]
+        count = SCRATCH_TUNING_SEEDS if base.algo == "ppo" and not self.sizes.quick else 1
         while True:
             candidates = [_with_rate_times(base, RATE_FACTOR**power) for power in powers]
+            runs = product(candidates, range(TUNING_SEED, TUNING_SEED + count))
             trials = tuple(
-                _seeded(Job(name, settings, (dev,), cloning=subject.cloning), name, TUNING_SEED)
-                for name, settings in zip(trial_names(subject), candidates, strict=False)
+                _seeded(Job(name, settings, (dev,), cloning=subject.cloning), name, seed)
+                for name, (settings, seed) in zip(trial_names(subject), runs, strict=False)
             )
             results = [self.workspace.result(trial) for trial in trials]
             scores = [result["scores"][0]["strict_success"] for result in results if result]
             if len(scores) < len(trials):
                 return replace(subject, trials=trials)
+            scores = [fmean(scores[at : at + count]) for at in range(0, len(scores), count)]
             # Of equal scores, the one nearest the preset's rate wins.
             best = max(powers, key=lambda power: (scores[powers.index(power)], -abs(power)))
             if min(powers) < best < max(powers) or len(powers) == MAX_TRIALS:
@@ -247,7 +254,8 @@ def trial_names(subject: Subject) -> list[str]:
 
     :param subject: A baseline.
     """
-    return [f"{subject.tuning}-trial{number}" for number in range(1, MAX_TRIALS + 1)]
+    most = MAX_TRIALS * SCRATCH_TUNING_SEEDS
+    return [f"{subject.tuning}-trial{number}" for number in range(1, most + 1)]
 
 
 def _seeded(job: Job, name: str, seed: int) -> Job:
