@@ -51,8 +51,8 @@ class EndToEndSettings(Section):
     published, and 5 for `small`."""
     seed: Whole = 0
     """Fixes the whole run."""
-    device: str = "auto"
-    """The torch device. `auto` is a GPU if there is one."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` is a GPU if there is one. Training uses all GPUs that CUDA_VISIBLE_DEVICES shows."""
     threads: Annotated[int | None, Range(1, 1024)] = None
     """CPU threads for torch. Default: torch's own choice."""
     out: Path | None = None
@@ -69,6 +69,7 @@ class EndToEndSettings(Section):
 
     def check_effects(self) -> None:
         """Refuse settings under which a run would not do what they say."""
+        self.updated({})  # A dataclass doesn't check its fields' types, and this does.
         if not self.method_epochs and (self.method != "ubar" or not self.cloning_epochs):
             raise InputError(f"With method_epochs 0, the run would not train by {self.method}.")
         needs = {

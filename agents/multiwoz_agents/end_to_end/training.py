@@ -135,8 +135,8 @@ class _Training:
             values = [f" {plain(value)}" for each in columns for value in column_values(*each)]
             return small_model(texts + values)
         if (earlier := EndToEndRun(source)).started:
+            source = str(earlier.trained_model())
             self._inherited["cpu_seconds"] = earlier.record()["cpu_seconds"]
-            return LanguageModel.load(earlier.trained_model())
         return LanguageModel.load(source)
 
     def complete(self, run: EndToEndRun) -> None:

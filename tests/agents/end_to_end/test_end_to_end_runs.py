@@ -92,6 +92,7 @@ def test_a_run_goes_on_from_another_and_counts_its_time(tiny, tmp_path):
     ("changes", "message"),
     [
         ({"method": "crr", "method_epochs": 0}, "would not train by crr"),
+        ({"method": "critic"}, "can't be 'critic'"),
         ({"iterations": 2}, "without the method gpt-critic"),
         ({"teacher": "rules"}, "without simulated dialogues"),
         ({"train_split": "test"}, "kept for scores"),
