@@ -14,7 +14,6 @@ from multiwoz_agents.language import Conversation
 from multiwoz_agents.language.store import SHIPPED_MODEL
 from multiwoz_agents.language.understanding import Understanding
 from multiwoz_agents.text_agents import load_text_agent, names_text_agent
-from multiwoz_agents.text_agents.conversation import TextConversation
 from multiwoz_gym import InputError, describe_acts
 from multiwoz_gym.text.transcript import printable
 
@@ -78,6 +77,9 @@ def _with_act_agent(options: Chat) -> Callable[[], Answering]:
 
 
 def _with_text_agent(options: Chat) -> Callable[[], Answering]:
+    # Imported here because it loads Numba, which the other chat does without.
+    from multiwoz_agents.text_agents.conversation import TextConversation
+
     if options.nlu != Chat.nlu:
         raise InputError(f"{options.agent} reads the words itself: drop --nlu.")
     agent = load_text_agent(options.agent, base_url=options.base_url)
