@@ -97,7 +97,7 @@ def test_a_function_of_ones_own_is_scored_and_its_text_stays_text(tmp_path, monk
     [
         ("evaluate script --error-rate 0.1", "doesn't apply"),
         ("evaluate script --env MultiWOZ-v1", "drop --env"),
-        ("evaluate script --temperature 1", "no language model"),
+        ("evaluate script --temperature 1", "takes no temperature"),
         ("evaluate rules --trials 2", "only applies"),
         ("evaluate rules --env MultiWOZText-v1", "no text agent"),
         ("export chats unwritten.jsonl --demos x", "only applies"),
