@@ -57,10 +57,9 @@ def _forget(notes: Record, facts: Record, domain: int) -> None:
     own = notes.domains[domain]
     own.booked_is_in_focus, own.booked.row, own.offered.told_slots = False, NO_ROW, 0
     own.offered.row = facts.first_rows[TAXI] if domain == TAXI else NO_ROW
-    if domain != GENERAL:
-        first, last = facts.first_rows[domain], facts.first_rows[domain + 1] - 1
-        for word in range(first // ROWS_PER_WORD, last // ROWS_PER_WORD + 1):
-            notes.named_rows[word] = 0
+    first, last = facts.first_rows[domain], facts.first_rows[domain + 1] - 1
+    for word in range(first // ROWS_PER_WORD, last // ROWS_PER_WORD + 1):
+        notes.named_rows[word] = 0
 
 
 def in_focus(notes: Record, domain: int) -> Record:
@@ -185,7 +184,7 @@ def note_system_acts(notes: Record, facts: Record, goal: Record, acts: Record) -
     for at in range(acts.size):
         act = acts.items[at]
         # A slot's later values in one turn are about the other entities of a list.
-        if is_telling(act) and not told[act.domain] >> act.slot & 1:
+        if is_telling(act) and act.domain != GENERAL and not told[act.domain] >> act.slot & 1:
             told[act.domain] |= 1 << act.slot
             notes.blank_domains &= ~(1 << act.domain)
             own = notes.domains[act.domain]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from multiwoz_gym.domain.codes import BOOKING_DETAILS, DOMAIN_NAMES, SLOT_NAMES
+from multiwoz_gym.domain.codes import BOOKING_DETAILS, DOMAIN_NAMES, GENERAL, SLOT_NAMES
 from multiwoz_gym.domain.database import TABLES
 
 Record = Any
@@ -38,7 +38,7 @@ SERVED_NOTES = record(
     slack="i2",
     blank_domains="u1",  # A bit for each domain in which nothing has been said.
     told_this_turn=("i4", len(DOMAIN_NAMES)),
-    domains=(DOMAIN_NOTES, len(DOMAIN_NAMES)),
+    domains=(DOMAIN_NOTES, GENERAL),  # A general act tells nothing.
     named_rows=("u4", -(-_ALL_ROWS // ROWS_PER_WORD)),
 )
 

@@ -64,7 +64,7 @@ def _hear_system(dialogue: Record, tables: Record, user: Record, turn: Record) -
     listening.note_system_acts(notes, tables.facts, dialogue.goal, acts)
     for at in range(acts.size):
         domain = acts.items[at].domain
-        if acts.items[at].intent == BOOK:
+        if acts.items[at].intent == BOOK and domain != GENERAL:
             row = listening.in_focus(notes, domain).row
             row = listening.NO_SUCH_ROW if row == NO_ROW else row
             listening.note_booking(notes, tables.facts, domain, row, turn.beliefs[domain], NONE)
