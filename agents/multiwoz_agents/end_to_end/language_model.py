@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast
 
 from multiwoz_agents.end_to_end.notation import REPLY, TOKENS, USER
 from multiwoz_gym import InputError
@@ -41,7 +41,11 @@ class LanguageModel:
         :param source: A name on the Hugging Face Hub, or a folder.
         """
         try:
-            tokenizer = AutoTokenizer.from_pretrained(source)
+            # Transformers 4 doesn't know the tokenizer's class that 5 stores, but reads this file.
+            if (file := Path(source, "tokenizer.json")).is_file():
+                tokenizer: Any = PreTrainedTokenizerFast(tokenizer_file=str(file))
+            else:
+                tokenizer = AutoTokenizer.from_pretrained(source)
             network: Any = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
         except (OSError, ValueError) as error:
             raise InputError(f"Can't load {source} as a causal language model: {error}") from None

@@ -79,6 +79,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch, 
 
 def test_a_run_goes_on_from_another_and_counts_its_time(tiny, tmp_path):
     first = training.train_end_to_end(tiny)
+    # Each major version of transformers names the tokenizer's class in its own way.
+    (first / "model/tokenizer_config.json").write_text('{"tokenizer_class": "OfAnotherVersion"}')
     EndToEndRun(first).note(cpu_seconds=1000)
     changes = {"model": str(first), "method": "decision-transformer", "cloning_epochs": 0}
     second = training.train_end_to_end(replace(tiny, out=tmp_path / "second", **changes))

@@ -34,7 +34,7 @@ _AGENDA, _CORPUS = range(2)
 
 
 class EndToEnd(Section):
-    """UBAR, CRR, a Decision Transformer and GPT-Critic, on a small GPT-2 from random weights."""
+    """UBAR, CRR, a Decision Transformer and GPT-Critic, on a small GPT-2 that is not pretrained."""
 
     name = "end-to-end"
     title = "The GPT-2 systems of Table 3"
@@ -95,8 +95,8 @@ class EndToEnd(Section):
         """
         yield (
             "These systems read the user's words in `MultiWOZText-v1`, and write their own belief, "
-            "acts and reply. Ours are far smaller than the published ones, start from random "
-            "weights and have a ninth of the human dialogues, so compare with the paper loosely."
+            "acts and reply. Ours are far smaller than the published ones, are not "
+            "pretrained, and have a ninth of the human dialogues, so compare with the paper loosely."
         )
         ran = with_results(rows)
         lines = [
@@ -139,7 +139,7 @@ class EndToEnd(Section):
         """
         yield (
             f"Only `reproduce --only {self.name}` runs these rows. Each is one training seed. "
-            "[The manual](end-to-end.md) describes the systems and the choice of the model."
+            "The manual's page on end-to-end systems describes them, and the choice of the model."
         )
         ran = with_results(rows)
         for data, told in _DATA.items():
