@@ -95,8 +95,8 @@ class EndToEnd(Section):
         """
         yield (
             "These systems read the user's words in `MultiWOZText-v1`, and write their own belief, "
-            "acts and reply. Ours are far smaller than the published ones, are not "
-            "pretrained, and have a ninth of the human dialogues, so compare with the paper loosely."
+            "acts and reply. Ours are far smaller than the published ones, are not pretrained, and "
+            "have a ninth of the human dialogues, so compare with the paper loosely."
         )
         ran = with_results(rows)
         lines = [
