@@ -11,12 +11,14 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
+from multiwoz_gym.engines.compiled.linking import KernelCompiler, RuleCompiler
 from multiwoz_gym.files import sha256
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Nothing allocates, so reference counting can go; no divisor is ever zero.
-OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_KERNEL_OPTIONS = {**_OPTIONS, "pipeline_class": KernelCompiler}
 
 _SOURCES = ("_convlab/**/*", "domain/**/*", "engines/*/**/*", "engines/protocol.py", "seeds.py")
 _SOURCE_SUFFIXES = (".py", ".json", ".pkl", ".npz", ".safetensors")
@@ -27,7 +29,9 @@ def rule(function: Function) -> Function:
 
     :param function: A rule, in the part of Python that Numba compiles.
     """
-    return register_jitable(**OPTIONS, no_cfunc_wrapper=True)(function)
+    return register_jitable(**_OPTIONS, no_cfunc_wrapper=True, pipeline_class=RuleCompiler)(
+        function
+    )
 
 
 class _ForgivingCache(FunctionCache):
@@ -51,11 +55,11 @@ class _ForgivingCache(FunctionCache):
             self.flush()
 
 
-def cached_kernel(function: Function, options: dict[str, Any] = OPTIONS) -> Function:
+def cached_kernel(function: Function, options: dict[str, Any] = _KERNEL_OPTIONS) -> Function:
     """Compile a function on its first call, and keep the result on disk where that is possible.
 
     :param function: What Python is to call. It runs without the GIL.
-    :param options: Numba's options.
+    :param options: Numba's options. By default they suit a kernel that is made of rules.
     """
     dispatcher: Any = numba.njit(nogil=True, **options)(function)
     with suppress(RuntimeError):  # Numba found no folder that it can write to.

@@ -133,7 +133,7 @@ class _Announcer(event.Listener):
         if not self.announced:
             self.announced = True
             logging.getLogger("multiwoz_gym").warning(
-                "multiwoz_gym: compiling the engine. This takes about a minute, once."
+                "multiwoz_gym: compiling the engine. This takes about half a minute, once."
             )
 
     def on_end(self, compilation: Any) -> None:

@@ -12,7 +12,7 @@ def try_to_book(dialogue: Record, tables: Record, domain: int) -> bool:
     given = known.filled_slots & ~known.indifferent_slots
     is_complete = tables.domain_bits[domain].booking_slots & ~given == 0
     dialogue.booked_domains |= 1 << domain
-    known.blank = False
+    dialogue.blank_domains &= ~(1 << domain)
     if not is_complete or _is_full(dialogue, domain):
         known.booking_state |= 1 << NOT_BOOK
         return False

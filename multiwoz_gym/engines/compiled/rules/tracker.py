@@ -4,6 +4,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from multiwoz_gym.domain.codes import (
     ARRIVE_BY,
+    DOMAIN_NAMES,
     DONTCARE,
     EMPTY,
     GENERAL,
@@ -18,6 +19,7 @@ from multiwoz_gym.engines.compiled.layout import MAX_MATCHES, STATE_START, Recor
 from multiwoz_gym.engines.compiled.rules import database
 
 _FIRST_MATCH_BIT = MATCH_BITS.start - STATE_START
+_ALL_DOMAINS = (1 << len(DOMAIN_NAMES)) - 1
 
 
 @rule
@@ -25,13 +27,14 @@ def start_tracker(dialogue: Record, tables: Record) -> None:
     """Empty the belief."""
     dialogue.state_bits[:_FIRST_MATCH_BIT] = False
     dialogue.booked_domains = 0
-    for domain in range(len(dialogue.knowledge)):
+    used, dialogue.blank_domains = dialogue.blank_domains ^ _ALL_DOMAINS, _ALL_DOMAINS
+    while used:  # Most domains are as the last dialogue found them.
+        domain = trailing_zeros(used)
+        used &= used - 1
         known = dialogue.knowledge[domain]
-        if not known.blank:  # Most domains are as the last dialogue found them.
-            known.belief[:] = EMPTY
-            known.filled_slots = known.indifferent_slots = known.booking_state = 0
-            known.blank = True
-            _refresh(dialogue, tables, domain)
+        known.belief[:] = EMPTY
+        known.filled_slots = known.indifferent_slots = known.booking_state = 0
+        _refresh(dialogue, tables, domain)
 
 
 @rule
@@ -59,7 +62,8 @@ def _store(dialogue: Record, tables: Record, act: Record, confidence: int) -> bo
     changes = known.belief[act.slot] != value
     if changes or confidence > known.confidences[act.slot]:
         known.confidences[act.slot] = confidence
-    known.belief[act.slot], known.blank = value, False
+    known.belief[act.slot] = value
+    dialogue.blank_domains &= ~(1 << act.domain)
     known.filled_slots |= bit  # The user never gives an empty value.
     dialogue.state_bits[tables.domain_bits[act.domain].filled[act.slot]] = True
     return changes

@@ -24,7 +24,7 @@ from multiwoz_gym.domain.codes import (
     UNKNOWN,
     ZERO,
 )
-from multiwoz_gym.domain.spaces import ACTION_SIZE, OBSERVATION_SIZE
+from multiwoz_gym.domain.spaces import ACTION_SIZE
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import STATE_START, Record
 from multiwoz_gym.engines.compiled.rules import database
@@ -145,7 +145,7 @@ def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any)
     """Write the observation and the mask."""
     for bit in range(STATE_START):
         observation[bit] = 0
-    for bit in range(STATE_START, OBSERVATION_SIZE):
+    for bit in range(STATE_START, len(observation)):  # A fixed end would go byte by byte.
         observation[bit] = dialogue.state_bits[bit - STATE_START]
     for at in range(dialogue.heard_acts.size):
         act = dialogue.heard_acts.items[at]

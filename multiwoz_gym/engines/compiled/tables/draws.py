@@ -21,7 +21,7 @@ from multiwoz_gym.engines.compiled.layout import GUIDES_PER_OPTION, record
 from multiwoz_gym.engines.compiled.tables.values import Strings
 
 # A list of weighted options, as a stretch of the one table that holds them all.
-OPTIONS = record(start="i4", size="i4")
+OPTIONS = record(start="u2", size="u2")
 DOMAIN_ODDS = record(
     combinations=OPTIONS,  # Each option is the number of a list in `slot_lists`.
     requests=OPTIONS,
