@@ -11,7 +11,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from multiwoz_agents.formats import FORMAT_VERSION, check_format_version
+from multiwoz_agents.formats import FORMAT_VERSION, read_run_record
 from multiwoz_agents.outputs import check_writable
 from multiwoz_agents.settings import TrainSettings, read_settings
 from multiwoz_gym import InputError
@@ -84,13 +84,7 @@ class Run:
         """Return `run.json`, which is empty if the run was stopped before writing it."""
         if not self.record_file.exists():
             return {}
-        try:
-            record = json.loads(self.record_file.read_bytes())
-            version = record["format_version"]
-        except (ValueError, LookupError, TypeError):
-            raise InputError(f"{self.record_file} is damaged. Remove it to go on.") from None
-        check_format_version(version, str(self.folder))
-        return record
+        return read_run_record(self.record_file, "Remove it to go on.")
 
     def check_unused(self) -> None:
         """Refuse a folder that holds anything, or that can't be written."""

@@ -56,7 +56,12 @@ class BatchedVecEnv(VecEnv):
         return hasattr(self, attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Refuse, whatever the parameters: the options are fixed."""
+        """Refuse to change an attribute, since the options are fixed.
+
+        :param attr_name: The attribute's name.
+        :param value: Its new value.
+        :param indices: The environments to change.
+        """
         raise AttributeError("MultiWOZVecEnv's options are fixed; make another with the new ones.")
 
     def env_is_wrapped(

@@ -99,3 +99,11 @@ def run_call(tools: Tools, call: ToolCall) -> str:
         takes = ", ".join(known) or "none"
         raise InputError(f"{name} has no argument {brief(unknown[0])}. It takes {takes}.")
     return getattr(tools, name)(**(dict.fromkeys(known) | arguments))
+
+
+def error_result(error: InputError) -> str:
+    """Return what a system is told in the place of a refused call's result.
+
+    :param error: What `read_call` or `run_call` raised.
+    """
+    return json.dumps({"error": str(error)})

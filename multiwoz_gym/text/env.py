@@ -1,6 +1,5 @@
 """The Gymnasium environment for a system that reads and writes English."""
 
-import json
 import pickle
 import string
 from collections.abc import Sequence
@@ -22,7 +21,7 @@ from multiwoz_gym.engines.options import (
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import checked_seed, drawn_seed
-from multiwoz_gym.text.calls import read_call, run_call, tool_schemas
+from multiwoz_gym.text.calls import error_result, read_call, run_call, tool_schemas
 from multiwoz_gym.text.dialogue import TextDialogue
 from multiwoz_gym.text.tools import Tools
 from multiwoz_gym.text.transcript import TextUtterance
@@ -174,7 +173,7 @@ class MultiWOZTextEnv(gym.Env[str, str]):
                 raise InputError(f"A turn has {MAX_CALLS} calls at most. Reply to the user now.")
             return run_call(Tools(self._current()), call), False
         except InputError as error:
-            return json.dumps({"error": str(error)}), True
+            return error_result(error), True
 
     def _say(
         self, reply: str, exhausts_patience: bool = False

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,13 +13,13 @@ from rich.progress import Progress
 
 import multiwoz_agents
 import multiwoz_gym
+from multiwoz_agents.cli.transcript_files import write_transcripts
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.outputs import check_new
 from multiwoz_agents.text_agents import load_text_agent, names_text_agent
 from multiwoz_gym.engines.options import TEXT_ENV_ID
-from multiwoz_gym.files import write_atomically
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,8 +110,7 @@ def _evaluate(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
 def _evaluate_text(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
     if options.env not in (None, TEXT_ENV_ID):
         raise multiwoz_gym.InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
-    if options.seed is not None and options.suite != Evaluate.suite:
-        raise multiwoz_gym.InputError("Give either --seed or --suite.")
+    options.check_seed()
     sampling: dict[str, Any] = {
         "temperature": options.temperature,
         "max_tokens": options.max_tokens,
@@ -152,17 +150,5 @@ def _keep_transcripts(options: Evaluate, report: Any, success: str) -> None:
             for transcript, row in zip(report.transcripts, report.rows, strict=True)
             if not (options.failures_only and row["served"] and row[success])
         ]
-        _write_transcripts(chosen, options.transcripts)
+        write_transcripts(chosen, options.transcripts)
         print(f"Wrote {len(chosen):,} transcripts to {options.transcripts}.")
-
-
-def _write_transcripts(transcripts: Sequence[multiwoz_gym.Transcript], path: Path) -> None:
-    match path.suffix.lower():
-        case ".jsonl":
-            text = "".join(json.dumps(each.to_dict()) + "\n" for each in transcripts)
-        case ".html":
-            head = '<!doctype html>\n<meta charset="utf-8">\n<title>Transcripts</title>\n'
-            text = head + "\n<hr>\n".join(each._repr_html_() for each in transcripts)
-        case _:
-            text = "".join(f"{each}\n\n" for each in transcripts)
-    write_atomically(path, text.encode())

@@ -1,10 +1,9 @@
 """The folder of a run that trains an end-to-end system."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-from multiwoz_agents.formats import FORMAT_VERSION, check_format_version
+from multiwoz_agents.formats import FORMAT_VERSION, read_run_record
 from multiwoz_agents.runs import write_json
 from multiwoz_gym import InputError
 
@@ -35,13 +34,7 @@ class EndToEndRun:
         """Return the run's `settings`, the hash of its `data`, and what it has measured so far."""
         if not self.started:
             raise InputError(f"{self.folder} is no such run: it has no {self.record_file.name}.")
-        try:
-            record: dict[str, Any] = json.loads(self.record_file.read_bytes())
-            version = record["format_version"]
-        except (ValueError, LookupError, TypeError):
-            raise InputError(f"{self.record_file} is damaged.") from None
-        check_format_version(version, str(self.folder))
-        return record
+        return read_run_record(self.record_file, "Restore it, or start a new run.")
 
     def note(self, **entries: Any) -> None:
         """Add entries to the record, or replace them.

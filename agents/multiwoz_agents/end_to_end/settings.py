@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Literal
 
+from multiwoz_agents.settings import absolute_paths
 from multiwoz_agents.settings.section import Count, Range, Section, Share, Whole
 from multiwoz_gym import InputError
 
@@ -66,6 +67,11 @@ class EndToEndSettings(Section):
             learning_rate=self.learning_rate or rate,
             belief_weight=self.belief_weight or weight,
         )
+
+    def with_absolute_paths(self) -> "EndToEndSettings":
+        """Return a copy whose input files can be found from any working folder."""
+        model = [] if self.model == SMALL else ["model"]
+        return replace(self, **absolute_paths(self, [*model, "demos", "teacher", "user"]))
 
     def check_effects(self) -> None:
         """Refuse settings under which a run would not do what they say."""

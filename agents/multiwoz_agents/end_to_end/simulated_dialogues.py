@@ -45,7 +45,7 @@ def _written(transcript: Transcript) -> WrittenDialogue:
         for intent, domain, slot, value in heard:
             if intent == "inform" and slot in BELIEF_SLOTS.get(domain, ()):
                 changes.setdefault(domain, {})[slot] = value
-        writer.beliefs.update(changes)
+        writer.beliefs.update(changes)  # Ahead of `add`, since the turn's booking reads them.
         judge.user_says(heard)
         judge.system_says(said, bookings_of(said, writer.beliefs.values))
         acts = _worded(said)

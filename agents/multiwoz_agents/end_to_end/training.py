@@ -46,9 +46,8 @@ def train_end_to_end(settings: EndToEndSettings, progress: bool = False) -> Path
         run = EndToEndRun(claim_folder(settings.out, f"{settings.method}-seed{settings.seed}"))
         with sole_writer(run.folder):
             Run(run.folder).check_unused()
-            run.note(
-                settings=_portable(settings.with_defaults()).to_dict(), data=training.data_hash
-            )
+            stored = settings.with_defaults().with_absolute_paths().to_dict() | {"out": None}
+            run.note(settings=stored, data=training.data_hash)
             training.complete(run)
     return run.folder
 
@@ -76,18 +75,6 @@ def resume_end_to_end(
                     )
                 training.complete(run)
     return run.folder
-
-
-def _portable(settings: EndToEndSettings) -> EndToEndSettings:
-    """The settings as they hold from any working folder."""
-    built_in = SMALL, corpus.HUB_NAME, "ppo-bc", "bc", "agenda", "corpus", "both"
-    given = {name: getattr(settings, name) for name in ("model", "demos", "teacher", "user")}
-    paths = {
-        name: str(path.resolve())
-        for name, source in given.items()
-        if source not in built_in and (path := Path(source).expanduser()).exists()
-    }
-    return settings.updated(paths | {"out": None})
 
 
 @contextmanager
@@ -118,7 +105,7 @@ class _Training:
         ]
         if not self._held_out:
             raise InputError("The split has one dialogue, and training needs at least two.")
-        self._inherited = {"cpu_seconds": 0.0}
+        self._earlier_seconds = 0.0
         torch.manual_seed(settings.seed)
         self._model = self._first_model()
         if teacher is not None:
@@ -136,7 +123,7 @@ class _Training:
             return small_model(texts + values)
         if (earlier := EndToEndRun(source)).started:
             source = str(earlier.trained_model())
-            self._inherited["cpu_seconds"] = earlier.record()["cpu_seconds"]
+            self._earlier_seconds = earlier.record()["cpu_seconds"]
         return LanguageModel.load(source)
 
     def complete(self, run: EndToEndRun) -> None:
@@ -186,5 +173,5 @@ class _Training:
     def _note_time(self, run: EndToEndRun) -> None:
         """The time counts that of the run that this one goes on from."""
         before, self._clock = self._clock, time.process_time()
-        so_far = (self._inherited | run.record())["cpu_seconds"]
+        so_far = run.record().get("cpu_seconds", self._earlier_seconds)
         run.note(cpu_seconds=round(so_far + self._clock - before, 1))

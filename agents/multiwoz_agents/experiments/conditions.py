@@ -50,10 +50,14 @@ class Scoring:
     def _error_rate(self) -> float:
         return ERROR_RATES[self.environment.env_id] if self.error_rate is None else self.error_rate
 
-    def arguments(self) -> dict[str, Any]:
-        """Return the keyword arguments of `multiwoz_gym.evaluate`."""
+    def check_seed(self) -> None:
+        """Refuse a seed beside a suite."""
         if self.seed is not None and self.suite != Scoring.suite:
             raise InputError("A seed's dialogues take the place of a suite's: give only one.")
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the keyword arguments of `multiwoz_gym.evaluate`."""
+        self.check_seed()
         on_v0 = not is_v1(self.environment.env_id)
         if on_v0 and self.engine == "compiled" and (self.user or self.nlu) is not None:
             raise InputError("Your own user or an NLU runs on the convlab engine only: use that.")

@@ -1,10 +1,7 @@
 """A job that trains an end-to-end system, stage on stage, and scores it in the text environment."""
 
-import hashlib
-import json
 import time
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import multiwoz_gym
@@ -34,7 +31,7 @@ class EndToEndJob(Job):
         result: Result = {"recipe": self.recipe()}
         source = str(self.agent)
         if self.stages:
-            run = _trained(self.stages, workspace.runs)
+            run = _trained(self.stages, workspace)
             kept = "parameters", "dialogues", "cpu_seconds", "held_out_loss"
             result["training"] = {"run": run.folder.name} | {k: run.record()[k] for k in kept}
             source = str(run.folder)
@@ -46,18 +43,15 @@ def _recipes(stages: tuple[EndToEndSettings, ...]) -> list[dict[str, Any]]:
     return [s.to_dict() | {name: fingerprint(getattr(s, name)) for name in files} for s in stages]
 
 
-def _trained(stages: tuple[EndToEndSettings, ...], runs: Path) -> EndToEndRun:
-    from filelock import FileLock
-
+def _trained(stages: tuple[EndToEndSettings, ...], workspace: Workspace) -> EndToEndRun:
     from multiwoz_agents.end_to_end.training import resume_end_to_end, train_end_to_end
 
     *earlier, settings = stages
     if earlier:
-        settings = replace(settings, model=str(_trained((*earlier,), runs).folder))
-    digest = hashlib.sha256(json.dumps(_recipes(stages), sort_keys=True).encode()).hexdigest()
-    run = EndToEndRun(runs / f"{settings.method}-seed{settings.seed}-{digest[:8]}")
-    runs.mkdir(parents=True, exist_ok=True)
-    with FileLock(runs / f".{run.folder.name}.lock"):
+        settings = replace(settings, model=str(_trained((*earlier,), workspace).folder))
+    label = f"{settings.method}-seed{settings.seed}"
+    run = EndToEndRun(workspace.folder_of(label, _recipes(stages)))
+    with workspace.lock(run.folder):
         if run.started:
             resume_end_to_end(run.folder, demos=settings.demos)
         else:

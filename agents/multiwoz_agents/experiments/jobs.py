@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -123,8 +124,26 @@ class Workspace:
 
         :param settings: What the run trains.
         """
-        digest = hashlib.sha256(json.dumps(_agent_recipe(settings), sort_keys=True).encode())
-        return Run(self.runs / f"{settings.algo}-seed{settings.seed}-{digest.hexdigest()[:8]}")
+        return Run(self.folder_of(f"{settings.algo}-seed{settings.seed}", _agent_recipe(settings)))
+
+    def folder_of(self, label: str, recipe: object) -> Path:
+        """Return where a run belongs.
+
+        :param label: The start of the folder's name, for people to read.
+        :param recipe: All that decides the run, as plain JSON values.
+        """
+        digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode())
+        return self.runs / f"{label}-{digest.hexdigest()[:8]}"
+
+    def lock(self, folder: Path) -> AbstractContextManager[Any]:
+        """Return the lock at which a second job waits for a run. A killed job lets go of it.
+
+        :param folder: The run's folder.
+        """
+        from filelock import FileLock
+
+        self.runs.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.runs / f".{folder.name}.lock")
 
     def execute(self, job: Job) -> None:
         """Carry a job out, and write its result.
@@ -139,14 +158,10 @@ class Workspace:
         :param settings: What the run trains.
         :param cloning: A run of cloning alone to start from, as in `Job`.
         """
-        from filelock import FileLock
-
         from multiwoz_agents.training import resume, train
 
         run = self.run_of(settings)
-        self.runs.mkdir(parents=True, exist_ok=True)
-        # A second job that needs this run waits here. A killed one lets go of the lock.
-        with FileLock(self.runs / f".{run.folder.name}.lock"):
+        with self.lock(run.folder):
             if not run.started:
                 if cloning is not None:
                     settings = replace(settings, init=str(self.trained(cloning).folder))
@@ -198,7 +213,7 @@ def _training_record(run: Run) -> dict[str, Any]:
         columns["successful_turns"] = [r.summary["successful_turns"] or np.nan for r in reports]
     return {
         "run": run.folder.name,
-        "versions": json.loads(run.record_file.read_bytes())["versions"],
+        "versions": run.record()["versions"],
         **{name: totals[name] for name in ("steps", "dialogues", "seconds")},
         "dev_curve": {
             name: [None if np.isnan(value) else round(value, 4) for value in column]

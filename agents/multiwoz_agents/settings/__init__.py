@@ -1,6 +1,6 @@
 """The settings of a training run: a section for each part, their union, and its presets."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -257,14 +257,22 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
 
     def with_absolute_paths(self) -> "TrainSettings":
         """Return a copy whose input files can be found from any working folder."""
-        paths: dict[str, Any] = {
-            name: str(path.resolve())
-            for name in FILE_SETTINGS
-            if (source := getattr(self, name))
-            and source not in (*_BUILT_IN_SOURCES, *V1_USERS)
-            and (path := Path(source).expanduser()).exists()
-        }
-        return replace(self, **paths)
+        return replace(self, **absolute_paths(self, FILE_SETTINGS))
+
+
+def absolute_paths(settings: Section, names: Iterable[str]) -> dict[str, Any]:
+    """Return the full path of each setting that names a file or a folder, and nothing built in.
+
+    :param settings: Any section of settings.
+    :param names: The settings that may name a file.
+    """
+    return {
+        name: str(path.resolve())
+        for name in names
+        if (source := getattr(settings, name))
+        and source not in (*_BUILT_IN_SOURCES, *V1_USERS)
+        and (path := Path(source).expanduser()).exists()
+    }
 
 
 # The other presets were tuned from here, whatever becomes of the defaults.

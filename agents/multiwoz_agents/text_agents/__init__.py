@@ -47,6 +47,7 @@ def load_text_agent(
         raise InputError("A server's address goes with an agent named openai:MODEL.")
     is_ours = source == "script" or EndToEndRun(source).started
     if not is_ours and (source.startswith("hf:") or "/" in source or Path(source).is_dir()):
+        _check_folder(source)
         require("llm")
         from multiwoz_agents.text_agents.hugging_face import MAX_TOKENS, HuggingFaceAgent
 
@@ -70,6 +71,13 @@ def load_text_agent(
         )
     found = resolve_factory(source)
     return found() if callable(found) and _needs_no_arguments(found) else found
+
+
+def _check_folder(source: str) -> None:
+    """A mistyped folder must not be taken for a model's name, and so be sent to the Hub."""
+    path = Path(source).expanduser()
+    if not source.startswith("hf:") and not path.is_dir() and path.parent.is_dir():
+        raise InputError(f"There is no folder {source}. For a model on the Hub, write hf:{source}.")
 
 
 def _needs_no_arguments(function: Any) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from multiwoz_gym import InputError
 from multiwoz_gym.domain import database
 from multiwoz_gym.seeds import checked_seed
-from multiwoz_gym.text.calls import read_call, run_call, tool_schemas
+from multiwoz_gym.text.calls import error_result, read_call, run_call, tool_schemas
 from multiwoz_gym.text.chats import (
     BatchedTextAgent,
     ChatMessage,
@@ -95,4 +95,4 @@ class TextConversation:
             call = read_call(action)
             return call and run_call(Tools(self), call)
         except InputError as error:
-            return json.dumps({"error": str(error)})
+            return error_result(error)

@@ -109,6 +109,21 @@ def test_bad_settings_are_refused_and_leave_no_folder(tiny, changes, message):
     assert not tiny.out.exists()
 
 
+def test_stored_settings_hold_paths_in_full_and_built_in_names_as_they_are(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("small", "rules", "corpus.zip"):
+        (tmp_path / name).touch()
+    given = EndToEndSettings(model="small", teacher="rules", demos="corpus.zip")
+    assert given.with_absolute_paths() == replace(given, demos=str(tmp_path / "corpus.zip"))
+
+
+def test_a_mistyped_run_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "runs").mkdir()
+    with pytest.raises(InputError, match="no folder runs/ubar"):
+        load_text_agent("runs/ubar")
+
+
 def test_the_chat_shows_the_bookings_of_a_text_agent(cli, monkeypatch):
     lines = "I need a restaurant called the nirala.\nBook it for 2 people on monday at 19:30.\n"
     monkeypatch.setattr("sys.stdin", io.StringIO(lines))
