@@ -28,7 +28,7 @@ def scaling_column(policy: str, baseline: Path | None, repeats: int) -> dict[str
 
     :param policy: The agent whose actions are recorded here and replayed in each checkout.
     :param baseline: A built checkout of the commit to compare with, if any.
-    :param repeats: Samples of each rate, of which the median is shown.
+    :param repeats: Samples of each figure, of which the median is shown.
     """
     checkouts = {"This checkout": _HERE} | ({"Baseline": baseline} if baseline else {})
     with tempfile.TemporaryDirectory() as scratch:
@@ -41,7 +41,7 @@ def scaling_column(policy: str, baseline: Path | None, repeats: int) -> dict[str
     if baseline:
         gain = rates["This checkout"][0] / rates["Baseline"][0]
         column["Times the baseline, on one thread"] = f"{gain:.2f}x"
-    serial = serial_part(recording)
+    serial = np.median([serial_part(recording) for _ in range(repeats)])
     column["Serial part of a two-thread step's CPU time"] = f"{serial:.1%}"
     column["The same as a part of its duration"] = f"{serial / (serial + (1 - serial) / 2):.1%}"
     return column
