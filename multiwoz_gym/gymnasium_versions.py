@@ -93,27 +93,28 @@ def with_final_info(info: dict[str, Any], result: StepResult, success: str) -> d
     if not ended.any():
         return info
     if _BEFORE_1:
-        # It keeps only what it needs, so that the memory of the observations can be used again.
-        kept = StepResult.allocate(0, result.observations.dtype)._replace(
-            final_bytes=result.final_bytes
-        )
         return _LazyInfo(
             info,
-            final_observation=_Later(_as_objects, kept.final_observations, ended),
+            final_observation=_Later(_as_objects, result.final_observations, ended),
             _final_observation=ended,
             final_info=_Later(_as_objects, partial(_final_infos, outcomes, success), ended),
             _final_info=ended,
         )
-    # An array of objects would stop `NumpyToTorch`.
-    observations = np.zeros(result.observations.shape, result.observations.dtype)
-    observations[ended] = result.final_observations(ended.nonzero()[0])
-    infos = outcome_info(outcomes, ended, success)
-    return info | {
-        "final_obs": observations,
-        "_final_obs": ended,
-        "final_info": infos,
-        "_final_info": ended,
-    }
+    return _LazyInfo(
+        info,
+        final_obs=_Later(_among_zeros, result.final_observations, ended),
+        _final_obs=ended,
+        final_info=outcome_info(outcomes, ended, success),
+        _final_info=ended,
+    )
+
+
+def _among_zeros(make: Callable[[Any], Any], ended: NDArray[np.bool_]) -> NDArray[Any]:
+    """One array of numbers, since an array of objects would stop `NumpyToTorch`."""
+    made = make(ended.nonzero()[0])
+    rows = np.zeros((len(ended), made.shape[1]), made.dtype)
+    rows[ended] = made
+    return rows
 
 
 def _as_objects(make: Callable[[Any], Any], ended: NDArray[np.bool_]) -> NDArray[np.object_]:
@@ -134,8 +135,8 @@ class _Later(partial[Any]):
 class _LazyInfo(_MAPPING, dict[str, Any]):
     """A dictionary that makes its `_Later` entries when they are first read.
 
-    Gymnasium 0.29 wants Python objects for each dialogue that has ended. Making them is slow, only
-    one thread can do it, and few callers read them. Its wrappers insist on a `dict`.
+    Making the entries about finished dialogues is slow, only one thread can do it, and few callers
+    read them. Gymnasium's wrappers insist on a `dict`.
     """
 
     __setitem__, __delitem__, __len__ = dict.__setitem__, dict.__delitem__, dict.__len__

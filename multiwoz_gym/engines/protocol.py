@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -76,16 +77,21 @@ class StepResult(NamedTuple):
             empty((size, OBSERVATION_SIZE), np.uint8),
         )
 
-    def final_observations(self, indices: NDArray[np.intp]) -> NDArray[Any]:
-        """Return the last observations of dialogues that ended under `STEP_AND_RESTART`.
+    @property
+    def final_observations(self) -> Callable[[NDArray[np.intp]], NDArray[Any]]:
+        """Gives the last observations of dialogues that ended under `STEP_AND_RESTART`, by place.
 
-        :param indices: Their places in the batch.
+        Keeping this function keeps none of the other arrays, so their memory can be used again.
         """
-        rows = self.final_bytes[indices]
-        observations = rows.astype(self.observations.dtype, copy=False)
-        if rows.max(initial=0) > 1:
-            np.divide(observations, CERTAIN, out=observations, where=rows > 1)
-        return observations
+        return partial(_decoded, self.final_bytes, self.observations.dtype)
+
+
+def _decoded(final_bytes: NDArray[np.uint8], dtype: DTypeLike, indices: Any) -> NDArray[Any]:
+    rows = final_bytes[indices]
+    observations = rows.astype(dtype, copy=False)
+    if rows.max(initial=0) > 1:
+        np.divide(observations, CERTAIN, out=observations, where=rows > 1)
+    return observations
 
 
 class Exchange(NamedTuple):
