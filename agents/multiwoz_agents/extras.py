@@ -6,7 +6,7 @@ _SB3 = ("torch", "stable_baselines3", "sb3_contrib")
 
 MODULES_OF_EXTRA: dict[str, tuple[str, ...]] = {
     "corpus": ("huggingface_hub",),
-    "experiments": (*_SB3, "joblib", "filelock", "matplotlib", "scipy"),
+    "experiments": (*_SB3, "joblib", "filelock", "matplotlib", "scipy", "threadpoolctl"),
     "fit": ("scipy",),
     "llm": ("torch", "transformers", "accelerate"),
     "minari": ("minari", "h5py"),

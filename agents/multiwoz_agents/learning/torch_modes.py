@@ -27,3 +27,17 @@ def standard_modes(flush_denormals: bool = True) -> Iterator[None]:
         undo.callback(torch.set_flush_denormal, (torch.tensor(1e-30) * 1e-10).item() == 0)
         torch.set_flush_denormal(flush_denormals)
         yield
+
+
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    """Limit torch's CPU threads, and put the caller's number back afterwards.
+
+    :param threads: How many it may use.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

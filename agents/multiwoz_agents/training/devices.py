@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import torch
 
-from multiwoz_agents.learning.torch_modes import standard_modes
+from multiwoz_agents.learning.torch_modes import standard_modes, torch_threads
 from multiwoz_gym import InputError
 
 
@@ -25,8 +25,7 @@ def training_state(device_name: str, threads: int) -> Iterator[None]:
         cudnn = torch.backends.cudnn
         for flag in ("deterministic", "benchmark"):
             undo.callback(setattr, cudnn, flag, getattr(cudnn, flag))
-        undo.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(threads)
+        undo.enter_context(torch_threads(threads))
         # A processor that has bfloat16 units then uses them for matrix products.
         products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
         undo.callback(setattr, products, "fp32_precision", products.fp32_precision)

@@ -10,13 +10,16 @@ import pytest
 pytest.importorskip("joblib")
 pytest.importorskip("sb3_contrib")
 
+import torch
 from running import same_weights
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from multiwoz_agents.cli.sweep import parse_axes
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.grid import grid_points
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers
+from multiwoz_agents.learning.torch_modes import torch_threads
 from multiwoz_agents.settings import TrainSettings
 
 TINY = ("algo=ppo", "steps=512", "num_envs=16", "checkpoints=2", "dev_dialogues=10")
@@ -67,6 +70,19 @@ def test_a_sweep_refuses_a_setting_of_its_file_that_has_no_effect(cli, tmp_path)
     (tmp_path / "settings.yaml").write_text("preset: paper\nsteps: 100\n")
     with pytest.raises(SystemExit, match="steps would have no effect"):
         cli("sweep", "--config", tmp_path / "settings.yaml", "--out", tmp_path / "sweep")
+
+
+def test_a_lone_worker_uses_one_core_and_gives_the_others_back(tmp_path, monkeypatch):
+    def threads():
+        pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+        return {torch.get_num_threads(), *(pool["num_threads"] for pool in pools)}
+
+    during = []
+    monkeypatch.setattr(Workspace, "execute", lambda *_: during.append(threads()))
+    workspace = Workspace(tmp_path / "runs", tmp_path / "results")
+    with torch_threads(2), threadpool_limits(2):
+        Workers(workers=1).run([Job("script", "rules", SCORING)], workspace)
+        assert (during, threads()) == ([{1}], {2})
 
 
 def test_processes_give_what_one_gives_and_finished_jobs_are_kept(cli, tmp_path, monkeypatch):
