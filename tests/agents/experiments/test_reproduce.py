@@ -60,25 +60,31 @@ def test_a_finding_takes_its_verb_from_the_results():
     assert re.fullmatch(r"shows no clear difference in strict success \(\+0\.00 ± .*\)", alike)
 
 
-def page_after_tuning(monkeypatch, tmp_path, best_rate):
+def page_after_tuning(monkeypatch, tmp_path, best_rate, collapse_above=np.inf):
     """The full page, after trials that did the better the nearer they were to one rate."""
 
     def result(_, job):
         rate = (
             job.agent.cloning.learning_rate if job.agent.algo == "bc" else job.agent.learning_rate
         )
-        return {"scores": [{"strict_success": -abs(np.log(rate / best_rate))}]}
+        peak, height = (2e-3, 0.2) if rate > collapse_above else (best_rate, 1)
+        score = height - abs(np.log(rate / peak)) / 100
+        curve = {"strict_success": [0.9, score]}
+        return {"scores": [{"strict_success": score}], "training": {"dev_curve": curve}}
 
     monkeypatch.setattr(Workspace, "result", result)
     inputs = Inputs("data.zip", "mle.pol.mdl", "nlu")
     return Page(Protocol(inputs, Sizes(), Workspace(tmp_path, tmp_path)), tmp_path / "page.md")
 
 
-@pytest.mark.parametrize("best_rate", [5e-5, 2e-3, 3e-2])
+@pytest.mark.parametrize(
+    ("best_rate", "collapse_above"), [(5e-5, np.inf), (2e-3, np.inf), (3e-2, np.inf), (7e-5, 5e-4)]
+)
 def test_baselines_get_one_budget_and_a_grid_around_their_best_rate(
-    monkeypatch, tmp_path, best_rate
+    monkeypatch, tmp_path, best_rate, collapse_above
 ):
-    _, *rows = page_after_tuning(monkeypatch, tmp_path, best_rate).sections["baselines"].rows()
+    page = page_after_tuning(monkeypatch, tmp_path, best_rate, collapse_above)
+    _, *rows = page.sections["baselines"].rows()
     assert len({job.agent.steps for row in rows for job in (*row.jobs, *row.subject.trials)}) == 1
     for row in rows:
         rates = [trial.agent.learning_rate for trial in row.subject.trials]

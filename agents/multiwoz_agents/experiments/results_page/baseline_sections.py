@@ -13,8 +13,8 @@ from multiwoz_agents.experiments.results_page.protocol import (
     BASELINES,
     MAX_TRIALS,
     RATE_FACTOR,
-    SCRATCH_TUNING_SEEDS,
     TUNING_SEED,
+    UNSTEADY_TUNING_SEEDS,
     Protocol,
     TableRow,
     trial_names,
@@ -88,11 +88,12 @@ class Baselines(Section):
         yield metric_table(rows)
         yield (
             f"Each algorithm's learning rate is tuned on the `dev` suite, with training seed "
-            f"{TUNING_SEED}. PPO from scratch varies most, and takes the mean of "
-            f"{SCRATCH_TUNING_SEEDS} seeds from there. "
+            f"{TUNING_SEED}. PPO from scratch and REINFORCE vary most, and take the mean of "
+            f"{UNSTEADY_TUNING_SEEDS} seeds from there. "
             f"The search tries the preset's rate and the rates {RATE_FACTOR} times "
             "lower and higher. It then goes on past the best rate until that lies inside the grid, "
-            f"for at most {MAX_TRIALS} rates. Every other setting is the preset's."
+            f"for at most {MAX_TRIALS} rates. It goes lower while a run at the best rate loses "
+            "half of the success that it began with. Every other setting is the preset's."
         )
         yield _tuning_table(self.protocol, rows)
 

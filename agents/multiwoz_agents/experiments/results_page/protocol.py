@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from multiwoz_agents.experiments.conditions import Scoring
-from multiwoz_agents.experiments.jobs import Job, Workspace
+from multiwoz_agents.experiments.jobs import Job, Result, Workspace
 from multiwoz_agents.settings import PRESETS, TrainSettings
 
 BASELINES = {
@@ -21,8 +21,9 @@ BASELINES = {
 RATE_FACTOR = 3
 MAX_TRIALS = 8
 TUNING_SEED = 100
-# PPO from scratch takes off with some seeds and stalls with others, so one can't rank its rates.
-SCRATCH_TUNING_SEEDS = 3
+# At one rate, these learn with some seeds and fail with others, so one seed can't rank the rates.
+UNSTEADY_ALGOS = ("ppo", "reinforce")
+UNSTEADY_TUNING_SEEDS = 3
 # Rows count their training seeds up from here. No seed in that range has served for tuning.
 FIRST_SEED = 10
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
@@ -209,11 +210,11 @@ class Protocol:
         )
 
     def _tuned(self, subject: Subject) -> Subject:
-        """Extend the grid of rates beyond its best one, until that lies inside the grid."""
+        """Extend the grid of rates until its best one lies inside it, and wrecks no run."""
         base, dev = subject.source, self.scoring(suite="dev")
         assert isinstance(base, TrainSettings)
         powers = [-1, 0, 1]
-        count = SCRATCH_TUNING_SEEDS if base.algo == "ppo" and not self.sizes.quick else 1
+        count = UNSTEADY_TUNING_SEEDS if base.algo in UNSTEADY_ALGOS and not self.sizes.quick else 1
         while True:
             candidates = [_with_rate_times(base, RATE_FACTOR**power) for power in powers]
             runs = product(candidates, range(TUNING_SEED, TUNING_SEED + count))
@@ -221,16 +222,18 @@ class Protocol:
                 _seeded(Job(name, settings, (dev,), cloning=subject.cloning), name, seed)
                 for name, (settings, seed) in zip(trial_names(subject), runs, strict=False)
             )
-            results = [self.workspace.result(trial) for trial in trials]
-            scores = [result["scores"][0]["strict_success"] for result in results if result]
-            if len(scores) < len(trials):
+            results = list(filter(None, map(self.workspace.result, trials)))
+            if len(results) < len(trials):
                 return replace(subject, trials=trials)
-            scores = [fmean(scores[at : at + count]) for at in range(0, len(scores), count)]
+            by_power = {power: results[at * count :][:count] for at, power in enumerate(powers)}
+            scores = {power: fmean(map(_dev_score, own)) for power, own in by_power.items()}
             # Of equal scores, the one nearest the preset's rate wins.
-            best = max(powers, key=lambda power: (scores[powers.index(power)], -abs(power)))
-            if min(powers) < best < max(powers) or len(powers) == MAX_TRIALS:
+            best = max(powers, key=lambda power: (scores[power], -abs(power)))
+            # Among rates that all wreck the policy, the best is so by chance.
+            are_too_high = any(map(_has_collapsed, by_power[best]))
+            if len(powers) == MAX_TRIALS or (min(powers) < best < max(powers) and not are_too_high):
                 return replace(subject, source=candidates[powers.index(best)], trials=trials)
-            powers.append(best + (1 if best > 0 else -1))
+            powers.append(min(powers) - 1 if are_too_high or best == min(powers) else best + 1)
 
     def why_skipped(self, subject: Subject) -> str | None:
         """Return why a subject can't be run, or None if it can.
@@ -254,8 +257,17 @@ def trial_names(subject: Subject) -> list[str]:
 
     :param subject: A baseline.
     """
-    most = MAX_TRIALS * SCRATCH_TUNING_SEEDS
+    most = MAX_TRIALS * UNSTEADY_TUNING_SEEDS
     return [f"{subject.tuning}-trial{number}" for number in range(1, most + 1)]
+
+
+def _dev_score(trial: Result) -> float:
+    return float(trial["scores"][0]["strict_success"])
+
+
+def _has_collapsed(trial: Result) -> bool:
+    curve = trial["training"]["dev_curve"]["strict_success"]
+    return bool(curve[-1] < curve[0] / 2)
 
 
 def _seeded(job: Job, name: str, seed: int) -> Job:
