@@ -3,27 +3,26 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import tyro
-from rich.console import Console
-from rich.progress import Progress
 
 import multiwoz_agents
 import multiwoz_gym
+from multiwoz_agents.cli.evaluate_text import TextOptions, evaluate_text_agent
 from multiwoz_agents.cli.transcript_files import write_transcripts
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.outputs import check_new
-from multiwoz_agents.text_agents import load_text_agent, names_text_agent
+from multiwoz_agents.text_agents import names_text_agent
 from multiwoz_gym.engines.options import TEXT_ENV_ID
 
 
 @dataclass(frozen=True, kw_only=True)
-class Evaluate(Scoring):
+class Evaluate(TextOptions, Scoring):
     """Score an agent: success with intervals, length, brevity, domains and causes of failure."""
 
     agent: Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
@@ -40,21 +39,9 @@ class Evaluate(Scoring):
     """Write only the transcripts of dialogues that failed, or whose user was not served."""
     json: bool = False
     """Print one JSON object instead of tables."""
-    trials: int = 1
-    """Text agents: play each goal this many times, and report pass^k. They play 200 by default."""
-    concurrency: int | None = None
-    """Text agents: how many dialogues are in play at once. Default: what suits the agent."""
-    journal: Path | None = None
-    """Text agents: keep each dialogue in this file as it ends, and go on from those it holds."""
-    base_url: str | None = None
-    """For openai:MODEL, the server's address. The key is read from OPENAI_API_KEY."""
-    temperature: float | None = None
-    """A language model's temperature. Default: 0 for hf:MODEL, and a server's own."""
-    max_tokens: int | None = None
-    """The most tokens in a language model's reply. Default: 256 for hf:MODEL, and a server's."""
 
 
-_FOR_TEXT_AGENTS = ("trials", "concurrency", "journal", "base_url", "temperature", "max_tokens")
+_FOR_TEXT_AGENTS = tuple(field.name for field in fields(TextOptions))
 _FOR_ACTS = ("engine", "sample", "error_rate", "nlu", "both_sides", "demos")
 
 
@@ -108,39 +95,9 @@ def _evaluate(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
 
 
 def _evaluate_text(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
-    if options.env not in (None, TEXT_ENV_ID):
-        raise multiwoz_gym.InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
-    options.check_seed()
-    sampling: dict[str, Any] = {
-        "temperature": options.temperature,
-        "max_tokens": options.max_tokens,
-    }
-    agent = load_text_agent(options.agent, base_url=options.base_url, **sampling)
-    played: dict[str, Any] = {
-        "suite": options.suite,
-        "seed": options.seed,
-        "user": options.user,
-        "domains": list(options.domains) or None,
-        "goals": options.goals and str(options.goals),
-    }
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("Playing", total=None)
-        report = multiwoz_gym.evaluate_text(
-            agent,
-            options.dialogues,
-            trials=options.trials,
-            concurrency=options.concurrency,
-            journal=options.journal,
-            on_dialogue=lambda done, total: progress.update(bar, completed=done, total=total),
-            **played,
-        )
+    heading, report, result = evaluate_text_agent(options.agent, options, options)
     _keep_transcripts(options, report, "served")
-    played["suite"] = options.suite if options.seed is None else None
-    conditions = {"env": TEXT_ENV_ID, **played, **sampling}
-    shown = {**conditions, "domains": " and ".join(options.domains) or None}
-    heading = ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
-    return heading, report, {"agent": options.agent, "conditions": conditions, **report.summary}
+    return heading, report, result
 
 
 def _keep_transcripts(options: Evaluate, report: Any, success: str) -> None:

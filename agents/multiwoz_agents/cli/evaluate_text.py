@@ -1,0 +1,70 @@
+"""The side of `multiwoz-gym evaluate` that scores a text agent."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+
+import multiwoz_gym
+from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.text_agents import load_text_agent
+from multiwoz_gym.engines.options import TEXT_ENV_ID
+from multiwoz_gym.text.report import TextReport
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextOptions:
+    """The options that only a text agent takes."""
+
+    trials: int = 1
+    """Text agents: play each goal this many times, and report pass^k. They play 200 by default."""
+    concurrency: int | None = None
+    """Text agents: how many dialogues are in play at once. Default: what suits the agent."""
+    journal: Path | None = None
+    """Text agents: keep each dialogue in this file as it ends, and go on from those it holds."""
+    base_url: str | None = None
+    """For openai:MODEL, the server's address. The key is read from OPENAI_API_KEY."""
+    temperature: float | None = None
+    """A language model's temperature. Default: 0 for hf:MODEL, and a server's own."""
+    max_tokens: int | None = None
+    """The most tokens in a language model's reply. Default: 256 for hf:MODEL, and a server's."""
+
+
+def evaluate_text_agent(
+    source: str, options: Scoring, text: TextOptions
+) -> tuple[str, TextReport, dict[str, Any]]:
+    """Return a heading, the report, and the same as plain data."""
+    if options.env not in (None, TEXT_ENV_ID):
+        raise multiwoz_gym.InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
+    options.check_seed()
+    sampling: dict[str, Any] = {
+        "temperature": text.temperature,
+        "max_tokens": text.max_tokens,
+    }
+    agent = load_text_agent(source, base_url=text.base_url, **sampling)
+    played: dict[str, Any] = {
+        "suite": options.suite,
+        "seed": options.seed,
+        "user": options.user,
+        "domains": list(options.domains) or None,
+        "goals": options.goals and str(options.goals),
+    }
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Playing", total=None)
+        report = multiwoz_gym.evaluate_text(
+            agent,
+            options.dialogues,
+            trials=text.trials,
+            concurrency=text.concurrency,
+            journal=text.journal,
+            on_dialogue=lambda done, total: progress.update(bar, completed=done, total=total),
+            **played,
+        )
+    played["suite"] = options.suite if options.seed is None else None
+    conditions = {"env": TEXT_ENV_ID, **played, **sampling}
+    shown = {**conditions, "domains": " and ".join(options.domains) or None}
+    heading = ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
+    return heading, report, {"agent": source, "conditions": conditions, **report.summary}
