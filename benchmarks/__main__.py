@@ -27,7 +27,7 @@ _V0, _V1 = "MultiWOZ-v0", "MultiWOZ-v1"
 
 
 def _steppers(policy: Policy) -> dict[str, Stepper]:
-    vector = partial(MultiWOZVectorEnv, autoreset="same_step", threads=1)
+    vector = partial(MultiWOZVectorEnv, autoreset_mode="same_step", threads=1)
     envs = {
         _STOCK: StockEnv(),
         "`gym.make`, `convlab`": gym.make(_V0),

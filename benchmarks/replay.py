@@ -16,7 +16,7 @@ if __name__ == "__main__":
     recording, (untimed, *thread_counts) = np.load(sys.argv[1]), map(int, sys.argv[2:])
     size = recording.shape[1]
     for threads in thread_counts:
-        envs = MultiWOZVectorEnv(size, autoreset="same_step", threads=threads)
+        envs = MultiWOZVectorEnv(size, autoreset_mode="same_step", threads=threads)
         clock = thread_time if threads == 1 else perf_counter
         envs.reset(seed=1)
         times, checksum = [], 0

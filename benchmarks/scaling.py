@@ -70,7 +70,7 @@ def serial_part(recording: Any) -> float:
 
         run_in_shares(timed if threads > 1 else work, size, threads, arguments)
 
-    envs = MultiWOZVectorEnv(recording.shape[1], autoreset="same_step", threads=2)
+    envs = MultiWOZVectorEnv(recording.shape[1], autoreset_mode="same_step", threads=2)
     envs.reset(seed=1)
     parts = []
     with (
@@ -92,7 +92,7 @@ def _record(name: str) -> Any:
         recording.append(policy(seen, masks))
         return recording[-1]
 
-    stepper = Stepper(MultiWOZVectorEnv(SIZE, autoreset="same_step"), recorded)
+    stepper = Stepper(MultiWOZVectorEnv(SIZE, autoreset_mode="same_step"), recorded)
     for _ in range(_TIMED_STEPS):
         stepper.advance(stepper.choose())
     return np.array(recording)

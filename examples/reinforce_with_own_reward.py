@@ -73,7 +73,7 @@ def train(rollouts: int) -> LinearAgent:
     torch.manual_seed(0)
     agent = LinearAgent()
     optimizer = torch.optim.Adam(agent.parameters(), lr=0.02)
-    envs = multiwoz_gym.MultiWOZVectorEnv(ENVIRONMENTS, autoreset="same_step")
+    envs = multiwoz_gym.MultiWOZVectorEnv(ENVIRONMENTS, autoreset_mode="same_step")
     observations, info = envs.reset(seed=0)
     for _ in range(rollouts):
         played = []

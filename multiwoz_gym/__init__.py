@@ -23,7 +23,7 @@ from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.served import ServedJudge
 from multiwoz_gym.domain.spaces import OBSERVATION_NAMES
-from multiwoz_gym.engines.options import ERROR_RATES, TEXT_ENV_ID
+from multiwoz_gym.engines.options import ERROR_RATES, TEXT_ENV_ID, EnvOptions
 from multiwoz_gym.env import MultiWOZEnv
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.agent import Agent
@@ -56,6 +56,7 @@ __all__ = [
     "Agent",
     "Channel",
     "DialogueState",
+    "EnvOptions",
     "Goal",
     "InputError",
     "Message",

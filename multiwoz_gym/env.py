@@ -1,7 +1,6 @@
 """The Gymnasium environment."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
@@ -14,16 +13,10 @@ from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.engines import make_engine
-from multiwoz_gym.engines.options import (
-    GoalSource,
-    UserChoice,
-    checked_options,
-    checked_reset_options,
-)
+from multiwoz_gym.engines.options import EnvOptions, checked_options, checked_reset_options
 from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
-from multiwoz_gym.parts import Channel, Tracker
 from multiwoz_gym.seeds import SeedSequences, checked_seed
 
 Observation = NDArray[np.float32]
@@ -64,51 +57,18 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
     ## Arguments
     :param render_mode: `"ansi"` returns the transcript from `render`, and `"human"` prints it.
     :param words: Whether to render English beside the acts.
-    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
-    :param engine: `"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes
-        faster. The default is `"convlab"` on v0, and v1 has only `"compiled"`.
-    :param act_penalty: The cost of each act that the system says.
-    :param error_rate: The probability that each of the user's acts is misheard; by default
-        0.15 on the noisy ids, and 0 on the others.
-    :param domains: If given, only goals within these domains are drawn.
-    :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
-    :param user: On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or
-        the JSON file of a fitted user. On v0, a `User` of your own for the `convlab` engine.
-    :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
-    :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
+    :param options: Any of [`EnvOptions`][multiwoz_gym.EnvOptions], such as `env_id` or `domains`.
     """
 
     metadata = {"render_modes": ["ansi", "human"], "render_fps": 1}  # noqa: RUF012
 
     def __init__(
-        self,
-        render_mode: str | None = None,
-        words: bool = False,
-        *,
-        env_id: str = "MultiWOZ-v0",
-        engine: str | None = None,
-        act_penalty: float = 0.0,
-        error_rate: float | None = None,
-        domains: str | Sequence[str] | None = None,
-        goals: GoalSource | None = None,
-        user: UserChoice | None = None,
-        tracker: Tracker | None = None,
-        channel: Channel | None = None,
+        self, render_mode: str | None = None, words: bool = False, **options: Unpack[EnvOptions]
     ) -> None:
         # An unknown mode is refused only by `render`: SB3 asks every environment for "rgb_array".
         self.render_mode = render_mode
         self.words = words
-        self.options = checked_options(
-            env_id=env_id,
-            engine=engine,
-            act_penalty=act_penalty,
-            error_rate=error_rate,
-            domains=domains,
-            goals=goals,
-            user=user,
-            tracker=tracker,
-            channel=channel,
-        )
+        self.options = checked_options(**options)
         self.options.warn_of_left_out()
         self.observation_space = spaces.observation_space()
         self.action_space = spaces.action_space()

@@ -1,9 +1,9 @@
 """The Gymnasium vector environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from enum import Enum
 from itertools import starmap
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.engines.batch import DialogueBatch
-from multiwoz_gym.engines.options import GoalSource, UserChoice
+from multiwoz_gym.engines.options import EnvOptions
 from multiwoz_gym.engines.protocol import StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.gymnasium_versions import (
@@ -22,7 +22,6 @@ from multiwoz_gym.gymnasium_versions import (
     outcome_info,
     with_final_info,
 )
-from multiwoz_gym.parts import Channel, Tracker
 
 Flags = NDArray[np.bool_]
 
@@ -43,7 +42,6 @@ class MultiWOZVectorEnv(VectorEnv):
     and so on hold where `terminated` is set, with NaN for an undefined rate.
 
     :param num_envs: The number of environments.
-    :param autoreset: Another name for `autoreset_mode`.
     :param max_episode_steps: Must be None, since dialogues are never truncated.
     :param render_mode: Must be None. Only a single environment renders.
     :param autoreset_mode: When a finished dialogue is replaced: `"same_step"`, `"next_step"`,
@@ -52,63 +50,33 @@ class MultiWOZVectorEnv(VectorEnv):
         the number of cores. Results do not depend on it.
     :param observation_dtype: `numpy.float32`, or `numpy.uint8` for the same 0s and 1s in a quarter
         of the memory. Bytes are refused on v1 with noise, whose observations hold confidences.
-    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
-    :param engine: `"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes
-        faster. The default is `"compiled"` on v0, and v1 has only `"compiled"`.
-    :param act_penalty: The cost of each act that the system says.
-    :param error_rate: The probability that each of the user's acts is misheard; by default
-        0.15 on the noisy ids, and 0 on the others.
-    :param domains: If given, only goals within these domains are drawn.
-    :param goals: If given, goals are drawn from this list or file, less those that cannot be won.
-    :param user: On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or
-        the JSON file of a fitted user. On v0, a `User` of your own for the `convlab` engine.
-    :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
-    :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
+    :param options: Any of [`EnvOptions`][multiwoz_gym.EnvOptions], such as `env_id` or `domains`.
     """
 
     def __init__(
         self,
         num_envs: int = 1,
-        autoreset: str | None = None,
+        autoreset_mode: str | Enum | None = None,
         max_episode_steps: None = None,
         render_mode: None = None,
         *,
-        autoreset_mode: str | Enum | None = None,
         threads: int | None = None,
         observation_dtype: DTypeLike = np.float32,
-        env_id: str = "MultiWOZ-v0",
-        engine: str | None = None,
-        act_penalty: float = 0.0,
-        error_rate: float | None = None,
-        domains: str | Sequence[str] | None = None,
-        goals: GoalSource | None = None,
-        user: UserChoice | None = None,
-        tracker: Tracker | None = None,
-        channel: Channel | None = None,
+        **options: Unpack[EnvOptions],
     ) -> None:
-        if autoreset and autoreset_mode:
-            raise InputError("Give autoreset_mode= or autoreset=, not both: they are one option.")
-        given = autoreset_mode or autoreset or DEFAULT_AUTORESET
+        given = autoreset_mode or DEFAULT_AUTORESET
         mode = _AUTORESET_MODES.get(str(getattr(given, "value", given)))
         if mode is None:
-            raise InputError(f"autoreset is 'same_step', 'next_step' or 'disabled', not {given!r}.")
+            raise InputError(f"autoreset_mode is same_step, next_step or disabled, not {given!r}.")
         if max_episode_steps is not None or render_mode is not None:
             raise InputError("The vector environment neither truncates nor renders; use gym.make.")
         self._batch = DialogueBatch(
             num_envs,
-            same_step=mode == "same_step",
-            autoreset=mode != "disabled",
+            mode == "same_step",
+            mode != "disabled",
             threads=threads,
             observation_dtype=observation_dtype,
-            env_id=env_id,
-            engine=engine,
-            act_penalty=act_penalty,
-            error_rate=error_rate,
-            domains=domains,
-            goals=goals,
-            user=user,
-            tracker=tracker,
-            channel=channel,
+            **options,
         )
         self.options = self._batch.options
         dtype = self._batch.observation_dtype.type

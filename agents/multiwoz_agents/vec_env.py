@@ -1,8 +1,7 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
 import time
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import gymnasium as gym
 import numpy as np
@@ -14,8 +13,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.engines.batch import DialogueBatch
-from multiwoz_gym.engines.options import GoalSource, UserChoice
-from multiwoz_gym.parts import Channel, Tracker
+from multiwoz_gym.engines.options import EnvOptions
 
 
 class BatchedVecEnv(VecEnv):
@@ -88,16 +86,7 @@ class MultiWOZVecEnv(BatchedVecEnv):
     :param num_envs: The number of environments.
     :param seed: The seed of the first `reset`.
     :param threads: How many threads share a step. Results do not depend on it.
-    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
-    :param engine: `"compiled"`, or `"convlab"`, which plays the same episodes more slowly.
-    :param act_penalty: The cost of each act that the system says.
-    :param error_rate: The probability that each of the user's acts is misheard; by default
-        the id's.
-    :param domains: If given, only goals within these domains are drawn.
-    :param goals: If given, goals are drawn from this list or file.
-    :param user: On v1, which user to play. On v0, a `User` of your own for the `convlab` engine.
-    :param tracker: A `Tracker` of your own, on the `convlab` engine.
-    :param channel: A `Channel` between the two sides, on the `convlab` engine.
+    :param options: Any of [`EnvOptions`][multiwoz_gym.EnvOptions], such as `env_id` or `domains`.
     """
 
     def __init__(
@@ -106,30 +95,9 @@ class MultiWOZVecEnv(BatchedVecEnv):
         seed: int | None = None,
         *,
         threads: int | None = None,
-        env_id: str = "MultiWOZ-v0",
-        engine: str = "compiled",
-        act_penalty: float = 0.0,
-        error_rate: float | None = None,
-        domains: str | Sequence[str] | None = None,
-        goals: GoalSource | None = None,
-        user: UserChoice | None = None,
-        tracker: Tracker | None = None,
-        channel: Channel | None = None,
+        **options: Unpack[EnvOptions],
     ) -> None:
-        self.batch = DialogueBatch(
-            num_envs,
-            same_step=True,
-            threads=threads,
-            env_id=env_id,
-            engine=engine,
-            act_penalty=act_penalty,
-            error_rate=error_rate,
-            domains=domains,
-            goals=goals,
-            user=user,
-            tracker=tracker,
-            channel=channel,
-        )
+        self.batch = DialogueBatch(num_envs, True, threads=threads, **options)
         self.options = self.batch.options
         self.status: NDArray[np.void] | None = None
         self._returns = np.zeros(num_envs)

@@ -42,15 +42,16 @@ class DialogueBatch:
         self,
         size: int,
         same_step: bool,
+        autoreset: bool = True,
+        /,
         engine: str | None = None,
         threads: int | None = None,
-        autoreset: bool = True,
         observation_dtype: DTypeLike = np.float32,
         **options: Any,
     ) -> None:
         self.size = checked_count(size, "num_envs", MAX_ENVIRONMENTS)
         self.same_step, self.autoreset = same_step, autoreset
-        self.options = checked_options(default_engine="compiled", engine=engine, **options)
+        self.options = checked_options(engine=engine or "compiled", **options)
         self.options.warn_of_left_out()
         self.observation_dtype = self._checked_dtype(observation_dtype)
         threads = None if threads is None else checked_count(threads, "threads", 1024)

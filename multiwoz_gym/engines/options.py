@@ -4,10 +4,10 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any
+from typing import Any, TypedDict
 
 from multiwoz_gym.domain.goal_files import load_goals
 from multiwoz_gym.domain.goals import Goal, checked_goal
@@ -36,9 +36,35 @@ UserChoice = User | UserModel | str | PathLike[str]
 """On v0 a `User`. On v1 one of `V1_USERS`, or a fitted user or its JSON file."""
 
 
+class EnvOptions(TypedDict, total=False):
+    """The keyword arguments of every environment and of `evaluate`. None means the default."""
+
+    env_id: str | None
+    """`MultiWOZ-v0`, the default, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`."""
+    engine: str | None
+    """`"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes faster.
+    The default is `"compiled"` in the vector environments and on v1, which has no other."""
+    act_penalty: float | None
+    """The cost of each act that the system says; by default 0."""
+    error_rate: float | None
+    """The probability that each of the user's acts is misheard; by default 0.15 on the noisy ids,
+    and 0 on the others."""
+    domains: str | Sequence[str] | None
+    """If given, only goals within these domains are drawn."""
+    goals: GoalSource | None
+    """If given, goals come from this list or file, less those that no system can win."""
+    user: UserChoice | None
+    """On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or the JSON file
+    of a fitted user. On v0, a `User` of your own for the `convlab` engine."""
+    tracker: Tracker | None
+    """A `Tracker` of your own, on the `convlab` engine. It is copied."""
+    channel: Channel | None
+    """A `Channel` between the two sides, on the `convlab` engine. It is shared."""
+
+
 @dataclass(frozen=True)
 class Options:
-    """The checked arguments of an environment. `MultiWOZEnv` says what each means."""
+    """`EnvOptions` as `checked_options` leaves them, with the defaults filled in."""
 
     env_id: str = "MultiWOZ-v0"
     engine: str = "convlab"
@@ -84,23 +110,19 @@ def is_v1(env_id: str) -> bool:
     return env_id.endswith("-v1")
 
 
-def checked_options(
-    splits: Sequence[str] = ("train", "validation"), default_engine: str = "convlab", **given: Any
-) -> Options:
-    """Check an environment's arguments, read its goals, and leave out those that cannot be won.
+def checked_options(splits: Sequence[str] = ("train", "validation"), /, **given: Any) -> Options:
+    """Check `EnvOptions`, read the goals, and leave out those that cannot be won.
 
     :param splits: The splits to take a corpus's goals from, in order of preference. The default
         keeps the test split out of training.
-    :param default_engine: The engine of v0, unless one is given.
-    :param given: Arguments of `MultiWOZEnv`. None stands for an argument's default.
     """
-    known = [option.name for option in fields(Options) if option.name != "left_out"]
+    known = EnvOptions.__annotations__
     if unknown := given.keys() - known:
         raise InputError(f"Unknown option {min(unknown)!r}; the options are {', '.join(known)}.")
     given = {name: value for name, value in given.items() if value is not None}
     on_v1 = is_v1(given.setdefault("env_id", Options.env_id))
     given.setdefault("error_rate", ERROR_RATES[given["env_id"]])
-    given.setdefault("engine", "compiled" if on_v1 else default_engine)
+    given.setdefault("engine", "compiled" if on_v1 else "convlab")
     if on_v1:
         given["user"] = _checked_v1_user(given)
     if "domains" in given and "goals" in given:

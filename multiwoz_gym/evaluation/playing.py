@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,19 +11,12 @@ from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.outcome import STATUS
 from multiwoz_gym.domain.spaces import ACTION_SIZE, SYSTEM_BITS
 from multiwoz_gym.engines import make_engine
-from multiwoz_gym.engines.options import (
-    GoalSource,
-    Options,
-    UserChoice,
-    checked_count,
-    checked_options,
-)
+from multiwoz_gym.engines.options import EnvOptions, Options, checked_count, checked_options
 from multiwoz_gym.engines.protocol import Engine, Order, StepResult
 from multiwoz_gym.evaluation.agent import Agent, Speaker
 from multiwoz_gym.evaluation.report import Report
 from multiwoz_gym.evaluation.suites import corpus_splits, dialogue_seeds
 from multiwoz_gym.evaluation.transcript import Transcript
-from multiwoz_gym.parts import Channel, Tracker
 
 MAX_DIALOGUES = 10_000_000
 # Dialogues in play at once: enough to spread the cost of a call to the agent or to a channel.
@@ -38,15 +31,7 @@ def evaluate(
     seed: int | None = None,
     deterministic: bool = True,
     transcripts: bool = False,
-    env_id: str = "MultiWOZ-v0",
-    engine: str | None = None,
-    act_penalty: float = 0.0,
-    error_rate: float | None = None,
-    domains: str | Sequence[str] | None = None,
-    goals: GoalSource | None = None,
-    user: UserChoice | None = None,
-    tracker: Tracker | None = None,
-    channel: Channel | None = None,
+    **options: Unpack[EnvOptions],
 ) -> Report:
     """Play an agent on fixed dialogues, and report how they went.
 
@@ -61,33 +46,11 @@ def evaluate(
     :param seed: If given, the dialogues are instead those that follow `env.reset(seed=seed)`.
     :param deterministic: Whether the agent takes its likeliest acts rather than sampling them.
     :param transcripts: Whether to keep every dialogue in `Report.transcripts`.
-    :param env_id: `MultiWOZ-v0`, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`.
-    :param engine: `"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes
-        faster. The default is `"convlab"` on v0, and v1 has only `"compiled"`.
-    :param act_penalty: Accepted as the environment accepts it. No score depends on it.
-    :param error_rate: The probability that each of the user's acts is misheard; by default
-        0.15 on the noisy ids, and 0 on the others.
-    :param domains: If given, only goals within these domains are drawn.
-    :param goals: A list or a file of goals to play in order. Those that no system can win are left
-        out, and the report counts them. A corpus gives its `test` split to the `test` suite, and
-        its `validation` split to `dev`.
-    :param user: On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or
-        the JSON file of a fitted user. On v0, a `User` of your own for the `convlab` engine.
-    :param tracker: A `Tracker` of your own, on the `convlab` engine. It is copied.
-    :param channel: A `Channel` between the two sides, on the `convlab` engine. It is shared.
+    :param options: Any of [`EnvOptions`][multiwoz_gym.EnvOptions]. No score depends on
+        `act_penalty`. Given `goals` are played in order, and the report counts those left out.
+        A corpus gives its `test` split to the `test` suite, and its `validation` split to `dev`.
     """
-    checked = checked_options(
-        corpus_splits(suite),
-        env_id=env_id,
-        engine=engine,
-        act_penalty=act_penalty,
-        error_rate=error_rate,
-        domains=domains,
-        goals=goals,
-        user=user,
-        tracker=tracker,
-        channel=channel,
-    )
+    checked = checked_options(corpus_splits(suite), **options)
     speaker = Speaker(agent, deterministic)
     count = (len(checked.goals) or 2000) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)

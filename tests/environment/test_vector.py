@@ -37,7 +37,7 @@ def assert_same(run, other):
 @pytest.mark.parametrize("autoreset", ["same_step", "next_step"])
 def test_each_environment_plays_as_a_single_one_seeded_after_it(engine, autoreset):
     size, options = 6, {"act_penalty": 0.5, "error_rate": 0.1}
-    envs = MultiWOZVectorEnv(size, engine=engine, autoreset=autoreset, **options)
+    envs = MultiWOZVectorEnv(size, engine=engine, autoreset_mode=autoreset, **options)
     singles = [gym.make("MultiWOZ-v0", **options) for _ in range(size)]
     observations, info = envs.reset(seed=40)
     for index, single in enumerate(singles):
@@ -241,7 +241,7 @@ def test_numpy_to_torch_converts_every_step(mode):
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_byte_observations_hold_the_same_numbers(engine):
-    options = {"engine": engine, "autoreset": "same_step", "error_rate": 0.1}
+    options = {"engine": engine, "autoreset_mode": "same_step", "error_rate": 0.1}
     envs = MultiWOZVectorEnv(5, observation_dtype=np.uint8, **options)
     played = run(envs)
     assert_same(played, run(MultiWOZVectorEnv(5, **options)))
@@ -262,7 +262,10 @@ def test_observations_that_a_type_cannot_hold_are_refused():
 
 def test_final_observations_keep_their_confidences():
     options = {"env_id": "MultiWOZNoisy-v1"}
-    envs, single = MultiWOZVectorEnv(1, autoreset="same_step", **options), MultiWOZEnv(**options)
+    envs, single = (
+        MultiWOZVectorEnv(1, autoreset_mode="same_step", **options),
+        MultiWOZEnv(**options),
+    )
     envs.reset(seed=0)
     single.reset(seed=0)
     ended = False
@@ -329,7 +332,7 @@ def test_a_bad_action_in_another_threads_share_is_refused_before_the_step(dtype,
 
 def test_memory_is_used_again_only_when_nothing_refers_to_it():
     size = 1000
-    envs = MultiWOZVectorEnv(size, autoreset="same_step")
+    envs = MultiWOZVectorEnv(size, autoreset_mode="same_step")
     observations, info = envs.reset(seed=0)
     envs.action_masks()
     observations, *_, info = envs.step(info["legal_acts"])
@@ -361,7 +364,9 @@ def test_memory_is_used_again_only_when_nothing_refers_to_it():
 )
 def test_final_observations_can_be_read_later_and_in_any_way(read):
     size, silence = 400, np.zeros((400, ACTS), bool)
-    envs, later = (MultiWOZVectorEnv(size, autoreset=mode) for mode in ("same_step", "next_step"))
+    envs, later = (
+        MultiWOZVectorEnv(size, autoreset_mode=mode) for mode in ("same_step", "next_step")
+    )
     envs.reset(seed=0)
     later.reset(seed=0)
     for _ in range(20):

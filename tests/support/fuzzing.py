@@ -13,7 +13,11 @@ def fuzz(engine, steps, env_id):
     size, rng, played = 1000 if engine == "compiled" else 50, np.random.default_rng(0), 0
     for seed in range(max(steps // (50 * size), 2)):
         goals = [any_goal(rng) for _ in range(size)] if seed % 2 else None
-        options = {"goals": goals, "error_rate": [0, 0, 0.3][seed % 3], "autoreset": "same_step"}
+        options = {
+            "goals": goals,
+            "error_rate": [0, 0, 0.3][seed % 3],
+            "autoreset_mode": "same_step",
+        }
         options |= {"env_id": env_id, "user": "both" if "v1" in env_id else None}
         envs, policy = MultiWOZVectorEnv(size, engine=engine, **options), MixedPlay(size, seed)
         observations, info = envs.reset(seed=seed * size)
