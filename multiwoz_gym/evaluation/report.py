@@ -1,7 +1,5 @@
 """The results of an evaluation, with 95% intervals, and paired comparisons between them."""
 
-import textwrap
-from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,9 +20,9 @@ from multiwoz_gym.domain.outcome import (
     reward,
 )
 from multiwoz_gym.domain.spaces import ACTION_SIZE
-from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.evaluation.intervals import Estimate, paired_interval, wilson_interval
+from multiwoz_gym.evaluation.intervals import Estimate, Ratio, paired_interval, wilson_interval
+from multiwoz_gym.evaluation.summaries import count_table, score_table, summarise
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.evaluation.unserved import REASONS
 
@@ -95,40 +93,36 @@ class Report:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The scores and their intervals, ready for JSON. An undefined score is None."""
-        count, estimates = len(self._endings), self._estimates()
-        intervals = {
-            name: wilson_interval(estimate.value, count)
-            if name in VERDICTS
-            else estimate.interval(*_RANGES[name])
-            for name, estimate in estimates.items()
-            if estimate
+        count, columns = len(self._endings), self.columns
+        estimates = {
+            name: ratio
+            and (
+                Estimate(ratio.value, *wilson_interval(ratio.value, count))
+                if name in VERDICTS
+                else ratio.estimate(*_RANGES[name])
+            )
+            for name, ratio in self._ratios().items()
         }
-        failed = self.columns["failure"][~self.columns[self.success]]
-        unserved = self.columns["unserved"][~self.columns["served"]]
+        failures = columns["failure"][~columns[self.success]]
+        unserved = columns["unserved"][~columns["served"]]
         return {
             "dialogues": count,
-            **{name: estimate and estimate.value for name, estimate in estimates.items()},
-            "intervals": intervals,
+            **summarise(estimates, self.left_out, failures=failures, unserved=unserved),
             "domains": self._by_domain(),
-            "failures": dict(Counter(failed).most_common()),
-            "unserved": dict(Counter(unserved).most_common()),
-            "left_out": {"goals": sum(self.left_out.values()), "reasons": dict(self.left_out)},
         }
 
-    def _estimates(self) -> dict[str, Estimate | None]:
+    def _ratios(self) -> dict[str, Ratio | None]:
         columns = self.columns
         turns, succeeded = columns["turns"], columns[self.success]
         everyone = np.ones(len(turns))
         return {
-            **{name: Estimate.of(columns[name], everyone) for name in VERDICTS},
-            "turns": Estimate.of(turns, everyone),
-            "successful_turns": Estimate.of(turns * succeeded, succeeded),
-            "return": Estimate.of(
-                TURN_REWARD * (turns - 1) + reward(True, succeeded, 0, 0), everyone
-            ),
-            "acts_per_turn": Estimate.of(columns["acts_said"], turns),
+            **{name: Ratio.of(columns[name], everyone) for name in VERDICTS},
+            "turns": Ratio.of(turns, everyone),
+            "successful_turns": Ratio.of(turns * succeeded, succeeded),
+            "return": Ratio.of(TURN_REWARD * (turns - 1) + reward(True, succeeded, 0, 0), everyone),
+            "acts_per_turn": Ratio.of(columns["acts_said"], turns),
             **{
-                name: Estimate.of(np.nan_to_num(columns[name]), ~np.isnan(columns[name]))
+                name: Ratio.of(np.nan_to_num(columns[name]), ~np.isnan(columns[name]))
                 for name in RATES
             },
         }
@@ -170,26 +164,20 @@ class Report:
 
     def __str__(self) -> str:
         summary = self.summary
-        lines = [f"{summary['dialogues']:,} dialogues".ljust(26) + "   score   95% interval"]
-        for name, (low, high) in summary["intervals"].items():
-            style = ".1%" if name in VERDICTS else ".3f" if name in RATES else ".2f"
-            label = name.replace("_", " ")
-            lines.append(f"{label:<26}{summary[name]:>8{style}}   {low:{style}} to {high:{style}}")
-        if self.left_out:
-            lines += ["", *textwrap.wrap(describe_left_out(self.left_out), 80)]
+        formats = {
+            name: ".1%" if name in VERDICTS else ".3f" if name in RATES else ".2f"
+            for name in summary["intervals"]
+        }
+        lines = score_table(f"{summary['dialogues']:,} dialogues", summary, formats)
         lines += ["", "goals with      dialogues  served  strict success  this domain right  turns"]
         for domain, result in summary["domains"].items():
             lines.append(
                 f"{domain:<16}{result['dialogues']:>9,}{result['served']:>8.1%}"
                 f"{result['strict_success']:>16.1%}{result['domain_success']:>19.1%}{result['turns']:>7.2f}"
             )
-        causes = {"not served": summary["unserved"]}
+        lines += count_table("not served", summary["unserved"])
         if self.success != "served":
-            causes["failures, for ConvLab"] = summary["failures"]
-        for heading, counts in causes.items():
-            if counts:
-                lines += ["", f"{heading:<34}dialogues"]
-                lines += [f"{cause:<34}{count:>9,}" for cause, count in counts.items()]
+            lines += count_table("failures, for ConvLab", summary["failures"])
         return "\n".join(lines)
 
     __repr__ = __str__
@@ -206,14 +194,14 @@ def compare(first: Report, second: Report) -> dict[str, dict[str, float]]:
     if not same_seeds or first.goals_hash != second.goals_hash:
         raise InputError("To compare two reports, evaluate both on the same dialogues and goals.")
     differences = {}
-    theirs = second._estimates()
-    for name, ours in first._estimates().items():
+    theirs = second._ratios()
+    for name, ours in first._ratios().items():
         if ours and (other := theirs[name]):
-            difference = ours.less(other)
+            difference = ours.minus(other)
             if name in VERDICTS:
                 low, high = paired_interval(first.columns[name], second.columns[name])
             else:
                 lowest, highest = _RANGES[name]
-                low, high = difference.interval(lowest - highest, highest - lowest)
+                _, low, high = difference.estimate(lowest - highest, highest - lowest)
             differences[name] = {"difference": difference.value, "low": low, "high": high}
     return differences

@@ -12,7 +12,7 @@ import numpy as np
 
 from multiwoz_gym.domain.outcome import MAX_TURNS
 from multiwoz_gym.engines.options import describe_left_out
-from multiwoz_gym.evaluation.intervals import Estimate, wilson_interval
+from multiwoz_gym.evaluation.intervals import Ratio, wilson_interval
 from multiwoz_gym.evaluation.transcript import Transcript
 
 _RATES = {"served": "Served", "complete": "ConvLab's complete", "success": "ConvLab's success"}
@@ -84,6 +84,6 @@ class TextReport:
 def _interval(name: str, values: Any) -> list[float]:
     if name not in _COUNTS:  # With several trials a goal's mean varies less, so this errs wide.
         return wilson_interval(float(values.mean()), len(values))
-    estimate = Estimate.of(values, np.ones(len(values)))
+    ratio = Ratio.of(values, np.ones(len(values)))
     highest = MAX_TURNS if name == "turns" else inf if len(values) > 1 else 1e6
-    return estimate.interval(0.0, highest) if estimate else [0.0, highest]
+    return list(ratio.estimate(0.0, highest)[1:]) if ratio else [0.0, highest]

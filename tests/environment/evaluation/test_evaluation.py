@@ -7,7 +7,13 @@ from playing import ACTS, ENGINES
 
 from multiwoz_agents import load
 from multiwoz_gym import ACTION_NAMES, InputError, compare, evaluate
-from multiwoz_gym.evaluation.intervals import paired_interval, t_quantile, wilson_interval
+from multiwoz_gym.evaluation.intervals import (
+    Estimate,
+    paired_interval,
+    t_margin,
+    t_quantile,
+    wilson_interval,
+)
 
 
 class Silent:
@@ -218,3 +224,13 @@ def test_both_engines_explain_every_failure_alike():
         bool(t.faults) != (t.outcome["strict_success"] and t.outcome["served"]) for t in first
     )
     assert any("was booked, and does not meet" in line for t in first for line in t.faults)
+
+
+def test_an_estimate_over_seeds_has_students_interval():
+    stats, seeds = pytest.importorskip("scipy.stats"), [0.907, 0.892, 0.899]
+    estimate = Estimate.around(np.mean(seeds), t_margin(seeds))
+    expected = stats.t.interval(0.95, 2, np.mean(seeds), stats.sem(seeds))
+    assert (estimate.low, estimate.high) == pytest.approx(expected, abs=1e-5)
+    assert estimate.excludes_zero
+    assert estimate.within(0, 0.9) == (estimate.value, estimate.low, 0.9)
+    assert not Estimate.around(0.9, t_margin([0.9])).excludes_zero

@@ -1,0 +1,47 @@
+"""What the reports on acts and on text share: the form of a summary, and its tables."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from multiwoz_gym.engines.options import describe_left_out
+from multiwoz_gym.evaluation.intervals import Estimate
+
+WIDTH = 80
+"""The columns that a printed table may fill."""
+
+
+def summarise(
+    estimates: Mapping[str, Estimate | None], left_out: Mapping[str, int], **causes: Iterable[str]
+) -> dict[str, Any]:
+    """Return each score, the `intervals` of those that are defined, and `left_out`, for JSON.
+
+    :param causes: Further entries, in which each distinct text is counted, the commonest first.
+    """
+    return {
+        **{name: estimate and estimate.value for name, estimate in estimates.items()},
+        "intervals": {name: [own.low, own.high] for name, own in estimates.items() if own},
+        **{name: dict(Counter(texts).most_common()) for name, texts in causes.items()},
+        "left_out": {"goals": sum(left_out.values()), "reasons": dict(left_out)},
+    }
+
+
+def score_table(heading: str, summary: Mapping[str, Any], formats: Mapping[str, str]) -> list[str]:
+    """Return a line for each defined score that `formats` names, and a note on goals left out."""
+    rows = {name: name.replace("_", " ") for name in formats if name in summary["intervals"]}
+    width = max(len(heading) + 1, 26)
+    lines = [f"{heading:<{width}}   score   95% interval"]
+    for name, label in rows.items():
+        form, (low, high) = formats[name], summary["intervals"][name]
+        lines.append(f"{label:<{width}}{summary[name]:>8{form}}   {low:{form}} to {high:{form}}")
+    if reasons := summary["left_out"]["reasons"]:
+        lines += ["", *textwrap.wrap(describe_left_out(reasons), WIDTH)]
+    return lines
+
+
+def count_table(heading: str, counts: Mapping[str, int]) -> list[str]:
+    """Return an empty line and a table of dialogues by cause, or nothing if there are none."""
+    width = max(34, *map(len, (heading, *counts)))
+    rows = [f"{cause:<{width}}{count:>9,}" for cause, count in counts.items()]
+    return ["", f"{heading:<{width}}dialogues", *rows] if counts else []
