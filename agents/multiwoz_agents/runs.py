@@ -1,4 +1,4 @@
-"""A run's folder: which files it holds, and writing each of them whole or not at all."""
+"""Runs' folders: what those of `train`, `train-lm` and `train-nlu` share, and that of `train`."""
 
 import csv
 import io
@@ -9,60 +9,152 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol, Self
 
-from multiwoz_agents.formats import FORMAT_VERSION, read_run_record
 from multiwoz_agents.outputs import check_writable
 from multiwoz_agents.settings import TrainSettings, read_settings
 from multiwoz_gym import InputError
 from multiwoz_gym.files import write_atomically
 
+FORMAT_VERSION = 1
+"""The version of runs' folders and of checkpoints."""
 _LIBRARIES = (
     "multiwoz-gym gymnasium numpy numba torch stable-baselines3 sb3-contrib imitation safetensors"
 )
 
 
-def write_json(path: Path, value: object) -> None:
-    """Write indented JSON whole or not at all.
+def check_format_version(found: object, subject: str) -> None:
+    """Refuse what a later release wrote. The error calls it `subject`."""
+    if found != FORMAT_VERSION:
+        raise InputError(
+            f"{subject} has format version {found}, and this release reads version "
+            f"{FORMAT_VERSION}; upgrade multiwoz-gym"
+        )
 
-    :param path: The file to write.
-    :param value: Plain JSON values.
-    """
+
+def write_json(path: Path, value: object) -> None:
+    """Write indented JSON whole or not at all."""
     write_atomically(path, f"{json.dumps(value, indent=2)}\n".encode())
 
 
-def _library_versions() -> dict[str, str]:
-    installed = {
-        name: distribution.version
-        for name in _LIBRARIES.split()
-        for distribution in metadata.distributions(name=name)
-    }
-    return {"python": platform.python_version(), **installed}
+class _NamedSettings(Protocol):
+    @property
+    def out(self) -> Path | None: ...
+    @property
+    def run_name(self) -> str: ...
 
 
-class Run:
+class RunFolder:
+    """A folder that one process at a time trains into, with a JSON record that states its format.
+
+    :param folder: The folder's path. It need not exist yet.
+    """
+
+    _record_name: ClassVar[str]
+    _version_key = "format_version"
+    _if_damaged = "Restore it, or start a new run."
+    _if_in_use = "Choose another folder, or resume the run that is in it."
+
+    def __init__(self, folder: str | Path):
+        self.folder = Path(folder).expanduser()
+        self.record_file = self.folder / self._record_name
+
+    @classmethod
+    def check_out(cls, out: Path | None) -> None:
+        """Refuse a place that `claim` could not use, without making anything.
+
+        :param out: The folder that was asked for, if any.
+        """
+        cls(out or "runs/.new").check_unused()
+
+    @classmethod
+    def claim(cls, settings: _NamedSettings) -> Self:
+        """Make the folder of a new run.
+
+        :param settings: Their `out` is the folder. Without one, it is a new one under `runs/`.
+        """
+        if settings.out is not None:
+            (run := cls(settings.out)).folder.mkdir(parents=True, exist_ok=True)
+            return run
+        Path("runs").mkdir(exist_ok=True)
+        suffixes = (f"-{number}" if number > 1 else "" for number in itertools.count(1))
+        while True:
+            with suppress(FileExistsError):
+                (run := cls(Path("runs", settings.run_name + next(suffixes)))).folder.mkdir()
+                return run
+
+    def check_unused(self) -> None:
+        """Refuse a folder that holds anything, or that can't be written."""
+        if self.folder.is_file() or any(self.folder.glob("[!.]*")):
+            raise InputError(f"{self.folder} is in use. {self._if_in_use}")
+        check_writable(self.folder)
+
+    @contextmanager
+    def sole_writer(self) -> Iterator[None]:
+        """Hold the folder, or refuse if another process holds it."""
+        import filelock
+
+        lock = filelock.FileLock(self.folder / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise InputError(
+                f"Another process is training in {self.folder}. Let it finish."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def starting(self) -> Iterator[Self]:
+        """Hold the folder for a new run, unless another has begun there since it was checked."""
+        with self.sole_writer():
+            self.check_unused()
+            yield self
+
+    @property
+    def started(self) -> bool:
+        """Whether the folder holds a run of this kind at all."""
+        return self.record_file.is_file()
+
+    def record(self) -> dict[str, Any]:
+        """Return the record, which is empty if the run has not written it."""
+        if not self.record_file.exists():
+            return {}
+        try:
+            record: dict[str, Any] = json.loads(self.record_file.read_bytes())
+            version = record[self._version_key]
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{self.record_file} is damaged. {self._if_damaged}") from None
+        check_format_version(version, str(self.folder))
+        return record
+
+    def note(self, **entries: Any) -> None:
+        """Add entries to the record, or replace them.
+
+        :param entries: Plain JSON values.
+        """
+        write_json(self.record_file, {self._version_key: FORMAT_VERSION} | self.record() | entries)
+
+
+class Run(RunFolder):
     """The folder that `train` writes.
 
     :param folder: The folder's path. It need not exist yet.
     """
 
+    _record_name = "run.json"
+    _if_damaged = "Remove it to go on."
+
     def __init__(self, folder: str | Path):
-        self.folder = Path(folder).expanduser()
-        self.record_file = self.folder / "run.json"
+        super().__init__(folder)
         self.settings_file = self.folder / "settings.json"
         self.start_checkpoint = self.folder / "start.safetensors"
         self.last_checkpoint = self.folder / "last.safetensors"
         self.sb3_zip = self.folder / "model.zip"
         self.curve_file = self.folder / "curve.csv"
         self.scores_file = self.folder / "scores.json"
-
-    @classmethod
-    def claim(cls, settings: TrainSettings) -> "Run":
-        """Make the folder of a new run.
-
-        :param settings: Their `out` is the folder. Without one, it is a new one under `runs/`.
-        """
-        return cls(claim_folder(settings.out, f"{settings.algo}-seed{settings.seed}"))
 
     def record_settings(self, settings: TrainSettings) -> None:
         """Store the settings so that they hold from any working folder, and for a new run.
@@ -77,23 +169,12 @@ class Run:
         :param input_hashes: The SHA-256 of each input file, by the setting that names it.
         """
         if not self.record_file.exists():
-            record = {"format_version": FORMAT_VERSION, "versions": _library_versions()}
-            write_json(self.record_file, record | {"inputs": dict(input_hashes)})
-
-    def record(self) -> dict[str, Any]:
-        """Return `run.json`, which is empty if the run was stopped before writing it."""
-        if not self.record_file.exists():
-            return {}
-        return read_run_record(self.record_file, "Remove it to go on.")
-
-    def check_unused(self) -> None:
-        """Refuse a folder that holds anything, or that can't be written."""
-        if self.folder.is_file() or any(self.folder.glob("[!.]*")):
-            raise InputError(
-                f"{self.folder} is in use, and a run never overwrites anything. "
-                "Choose another folder, or resume the run that is in it."
-            )
-        check_writable(self.folder)
+            versions = {"python": platform.python_version()} | {
+                name: distribution.version
+                for name in _LIBRARIES.split()
+                for distribution in metadata.distributions(name=name)
+            }
+            self.note(versions=versions, inputs=dict(input_hashes))
 
     @property
     def started(self) -> bool:
@@ -150,39 +231,3 @@ class Run:
         writer.writeheader()
         writer.writerows(rows)
         write_atomically(self.curve_file, text.getvalue().encode())
-
-
-def claim_folder(out: Path | None, name: str) -> Path:
-    """Make the folder of a new run, and return it.
-
-    :param out: The folder that was asked for, if any.
-    :param name: Otherwise it is a new folder of this name under `runs/`, with a number if need be.
-    """
-    if out is not None:
-        out.expanduser().mkdir(parents=True, exist_ok=True)
-        return out.expanduser()
-    Path("runs").mkdir(exist_ok=True)
-    folders = (Path("runs", f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
-    while True:
-        with suppress(FileExistsError):
-            (folder := next(folders)).mkdir()
-            return folder
-
-
-@contextmanager
-def sole_writer(folder: Path) -> Iterator[None]:
-    """Hold a run's folder, or refuse if another process holds it.
-
-    :param folder: The folder, which must exist.
-    """
-    import filelock
-
-    lock = filelock.FileLock(folder / ".lock")
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"Another process is training in {folder}. Let it finish.") from None
-    try:
-        yield
-    finally:
-        lock.release()

@@ -122,6 +122,6 @@ def _find_convlab_policy(path: Path | None) -> Path:
 
 def _find_nlu(model: str) -> Path:
     folder = store.find(model).resolve()
-    if not store.is_small(folder):
+    if not store.NLUFolder(folder).is_small:
         extras.require("nlu")
     return folder

@@ -19,8 +19,8 @@ from multiwoz_agents.settings import (
     TrainSettings,
     starting_point,
 )
-from multiwoz_agents.settings.checks import check_new_runs
 from multiwoz_agents.settings.files import plain_name
+from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.evaluation.playing import MAX_DIALOGUES

@@ -9,11 +9,11 @@ import tyro
 from rich.console import Console
 from rich.table import Table
 
+from multiwoz_agents.cli.resuming import resume_arguments
 from multiwoz_agents.extras import require
 from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import FILE_SETTINGS, PRESETS, TrainSettings, starting_point
 from multiwoz_agents.training import resume, train
-from multiwoz_gym import InputError
 
 _PROGRAM = "multiwoz-gym train"
 _DESCRIPTION = f"""{TrainSettings.__doc__}
@@ -38,13 +38,14 @@ def main(argv: list[str]) -> None:
 
     :param argv: The options that follow `train`.
     """
-    # These three decide the defaults of all other options, so they are read first.
-    parser = argparse.ArgumentParser(_PROGRAM, add_help=False, allow_abbrev=False)
-    parser.add_argument("--preset")
-    parser.add_argument("--config", type=Path)
-    parser.add_argument("--resume", type=Path)
-    first, others = parser.parse_known_args(argv)
-    if first.resume is None:
+    if resuming := resume_arguments(_PROGRAM, argv, FILE_SETTINGS):
+        folder = resume(progress=True, **resuming)
+    else:
+        # These two decide the defaults of all other options, so they are read first.
+        parser = argparse.ArgumentParser(_PROGRAM, add_help=False, allow_abbrev=False)
+        parser.add_argument("--preset")
+        parser.add_argument("--config", type=Path)
+        first, others = parser.parse_known_args(argv)
         if first.config is not None:
             require("sb3")
         defaults, unchanged = starting_point(first.preset, first.config)
@@ -52,17 +53,6 @@ def main(argv: list[str]) -> None:
             TrainSettings, default=defaults, args=others, prog=_PROGRAM, description=_DESCRIPTION
         )
         folder = train(settings, progress=True, changed_from=unchanged)
-    else:
-        for name in FILE_SETTINGS:
-            parser.add_argument(f"--{name}")
-        moved, others = parser.parse_known_args(argv)
-        if others or first.preset or first.config:
-            raise InputError(
-                "--resume takes the run's own settings, and no other option "
-                "but --demos, --goals, --init or --user for a file that has moved."
-            )
-        places = {name: getattr(moved, name) for name in FILE_SETTINGS}
-        folder = resume(first.resume, progress=True, **places)
     _show(Run(folder))
 
 

@@ -93,6 +93,12 @@ def is_held_out(number: Any, position: int) -> Any:
     return number % 10 == position
 
 
+def hold_out_a_tenth(dialogues: list[Any], position: int) -> tuple[list[Any], list[Any]]:
+    """Return the dialogues to learn from, and those that `is_held_out` keeps for tuning."""
+    kept = [each for number, each in enumerate(dialogues) if not is_held_out(number, position)]
+    return kept, dialogues[position::10]
+
+
 def _download() -> Path:
     extras.require("corpus")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache

@@ -47,7 +47,7 @@ class EndToEndAgent:
         :param device: The torch device. `auto` is a GPU if there is one.
         """
         run = EndToEndRun(folder)
-        model, method = LanguageModel.load(run.trained_model()), run.record()["settings"]["method"]
+        model, method = LanguageModel.load(run.trained_model()), run.settings().method
         model.network.to(checked_device(device))
         opening = SUCCESS if method == "decision-transformer" else ""
         return cls(model, opening, f"{method} {sha256(run.record_file)[:16]}")

@@ -5,7 +5,15 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from multiwoz_agents.settings import absolute_paths
-from multiwoz_agents.settings.section import Count, Range, Section, Share, Whole
+from multiwoz_agents.settings.section import (
+    Count,
+    Range,
+    Section,
+    Share,
+    Unused,
+    Whole,
+    check_effects,
+)
 from multiwoz_gym import InputError
 
 Method = Literal["ubar", "crr", "decision-transformer", "gpt-critic"]
@@ -59,6 +67,11 @@ class EndToEndSettings(Section):
     out: Path | None = None
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
+    @property
+    def run_name(self) -> str:
+        """The name of the run's folder under `runs/`, when `out` is not given."""
+        return f"{self.method}-seed{self.seed}"
+
     def with_defaults(self) -> "EndToEndSettings":
         """Return a copy in which the settings that depend on the model have their values."""
         rate, weight = (3e-3, 5.0) if self.model == SMALL else (1e-4, 1.0)
@@ -78,11 +91,11 @@ class EndToEndSettings(Section):
         self.updated({})  # A dataclass doesn't check its fields' types, and this does.
         if not self.method_epochs and (self.method != "ubar" or not self.cloning_epochs):
             raise InputError(f"With method_epochs 0, the run would not train by {self.method}.")
-        needs = {
-            "teacher": "simulated dialogues" * (not self.simulated),
-            "user": "simulated dialogues" * (not self.simulated),
-            "iterations": "the method gpt-critic" * (self.method != "gpt-critic"),
-        }
-        for name, lacking in needs.items():
-            if lacking and getattr(self, name) != getattr(EndToEndSettings, name):
-                raise InputError(f"The setting {name} has no effect without {lacking}.")
+        check_effects([self], EndToEndSettings(), _unused)
+
+
+def _unused(settings: EndToEndSettings) -> Unused:
+    if not settings.simulated:
+        yield ["teacher", "user"], "the run has no simulated dialogues"
+    if settings.method != "gpt-critic":
+        yield ["iterations"], "the method is not gpt-critic"

@@ -24,7 +24,6 @@ from multiwoz_agents.end_to_end.simulated_dialogues import simulated_dialogues
 from multiwoz_agents.end_to_end.small_model import small_model
 from multiwoz_agents.loading import load
 from multiwoz_agents.outputs import ProgressConsole
-from multiwoz_agents.runs import Run, claim_folder, sole_writer
 from multiwoz_agents.training.devices import checked_device, training_state
 from multiwoz_gym import DOMAINS, InputError
 from multiwoz_gym.domain.database import column_values
@@ -39,16 +38,13 @@ def train_end_to_end(settings: EndToEndSettings, progress: bool = False) -> Path
     :param settings: What to train, and where to put it.
     :param progress: Whether to report on standard error.
     """
-    Run(settings.out or "runs/.new").check_unused()
+    EndToEndRun.check_out(settings.out)
     settings.check_effects()
     # The inputs are read first, so that a bad one leaves no folder behind.
-    with _prepared(settings, progress) as training:
-        run = EndToEndRun(claim_folder(settings.out, f"{settings.method}-seed{settings.seed}"))
-        with sole_writer(run.folder):
-            Run(run.folder).check_unused()
-            stored = settings.with_defaults().with_absolute_paths().to_dict() | {"out": None}
-            run.note(settings=stored, data=training.data_hash)
-            training.complete(run)
+    with _prepared(settings, progress) as training, EndToEndRun.claim(settings).starting() as run:
+        stored = settings.with_defaults().with_absolute_paths().to_dict() | {"out": None}
+        run.note(settings=stored, data=training.data_hash)
+        training.complete(run)
     return run.folder
 
 
@@ -62,13 +58,12 @@ def resume_end_to_end(
     :param demos: Where the run's corpus is now, if it has moved.
     """
     run = EndToEndRun(folder)
-    record = run.record()
-    settings = EndToEndSettings().updated(record["settings"])
+    settings = run.settings()
     settings = replace(settings, demos=str(demos or settings.demos))
-    with sole_writer(run.folder):
+    with run.sole_writer():
         if not run.finished:
             with _prepared(settings, progress) as training:
-                if training.data_hash != record["data"]:
+                if training.data_hash != run.record()["data"]:
                     raise InputError(
                         "These are not the dialogues that the run began with: its corpus, its "
                         "teacher or its user has changed. Restore that, or start a new run."
@@ -99,10 +94,7 @@ class _Training:
         splits = corpus.read_corpus(settings.demos)
         records = choose_split(splits, settings.train_split, settings.demos, "train_split")
         human = list(map(written_dialogue, bars.track(records, description="Reading the corpus")))
-        self._held_out = [d for at, d in enumerate(human) if corpus.is_held_out(at, position=1)]
-        self._dialogues = [
-            d for at, d in enumerate(human) if not corpus.is_held_out(at, position=1)
-        ]
+        self._dialogues, self._held_out = corpus.hold_out_a_tenth(human, position=1)
         if not self._held_out:
             raise InputError("The split has one dialogue, and training needs at least two.")
         self._earlier_seconds = 0.0

@@ -1,11 +1,12 @@
 """Where trained NLUs live, and the record that each carries."""
 
-import json
 import os
 import re
 from pathlib import Path
 from typing import Any
 
+from multiwoz_agents.outputs import check_writable
+from multiwoz_agents.runs import RunFolder
 from multiwoz_gym import InputError
 from multiwoz_gym.files import cache_folder, sha256
 from multiwoz_gym.text.small_network import FEATURES_FILE, SHIPPED_FOLDER, WEIGHTS_FILE
@@ -14,8 +15,35 @@ SHIPPED_MODEL = "shipped"
 """The name of the NLU that comes with the package."""
 DEFAULT_MODEL = "default"
 """The name under which `train-nlu` stores a model, unless it is given another."""
-FORMAT = 1
 RECORD_FILE = "nlu.json"
+
+
+class NLUFolder(RunFolder):
+    """The folder that `train-nlu` writes. The record comes last, and marks the model as whole."""
+
+    _record_name, _version_key = RECORD_FILE, "format"
+    _if_damaged = "The NLU can't be read, so train it again with `multiwoz-gym train-nlu`."
+    _if_in_use = "Give another `out`. `overwrite` replaces a model, and nothing else."
+
+    def __init__(self, folder: str | Path, overwrite: bool = False) -> None:
+        super().__init__(folder)
+        self._overwrite = overwrite
+        self.is_shipped = self.folder.resolve() == SHIPPED_FOLDER.resolve()
+        self.is_small = (self.folder / FEATURES_FILE).exists()
+
+    def check_unused(self) -> None:
+        """Refuse a folder that holds anything but a model that may be replaced."""
+        if self.is_shipped:
+            raise InputError(f"{self.folder} is the NLU of the package. Give another `out`.")
+        if self._overwrite and self.started:
+            check_writable(self.folder)
+        else:
+            super().check_unused()
+
+    def damaged(self, error: Exception) -> InputError:
+        """Return the error for a model that can't be read."""
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        return InputError(f"{self.folder} is damaged ({cause}). {self._if_damaged}")
 
 
 def folder_for(model: str | Path) -> Path:
@@ -29,32 +57,16 @@ def folder_for(model: str | Path) -> Path:
     return Path(model).expanduser()
 
 
-def is_model(folder: Path) -> bool:
-    """Return whether a folder holds a whole model.
-
-    :param folder: Any path.
-    """
-    return (folder / RECORD_FILE).is_file()
-
-
-def is_small(folder: Path) -> bool:
-    """Return whether a model has the small network, which needs no extra.
-
-    :param folder: The model's folder.
-    """
-    return (folder / FEATURES_FILE).exists()
-
-
 def find(model: str | Path) -> Path:
     """Return the folder of a trained model.
 
     :param model: A name, which is looked for in the cache first, or a path.
     """
     for folder in (folder_for(model), Path(model).expanduser()):
-        if is_model(folder):
+        if NLUFolder(folder).started:
             return folder
-    trained = sorted(filter(is_model, folder_for(DEFAULT_MODEL).parent.glob("[!.]*")))
-    others = ", ".join([SHIPPED_MODEL, *(folder.name for folder in trained)])
+    trained = sorted(folder_for(DEFAULT_MODEL).parent.glob(f"[!.]*/{RECORD_FILE}"))
+    others = ", ".join([SHIPPED_MODEL, *(record.parent.name for record in trained)])
     raise InputError(
         f"There is no NLU {os.fspath(model)!r} (no {RECORD_FILE} in "
         f"{folder_for(model)}). Train it with `multiwoz-gym train-nlu`, or choose from {others}."
@@ -66,35 +78,12 @@ def read_record(model: str | Path) -> dict[str, Any]:
 
     :param model: The model's name or folder.
     """
-    folder = find(model)
+    stored = NLUFolder(find(model))
+    name = SHIPPED_MODEL if stored.is_shipped else stored.folder.name
     try:
-        record = json.loads((folder / RECORD_FILE).read_bytes())
-        if record["format"] != FORMAT:
-            raise ValueError(f"its format is {record['format']}, and this version reads {FORMAT}")
-        name = SHIPPED_MODEL if folder.resolve() == SHIPPED_FOLDER.resolve() else folder.name
-        return {**record, "name": name, "weights_sha256": sha256(folder / WEIGHTS_FILE)}
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise damaged(folder, error) from error
-
-
-def write_record(folder: Path, record: dict[str, Any]) -> None:
-    """Write the record that marks a folder as a model.
-
-    :param folder: The model's folder.
-    :param record: How it was trained and how it scored.
-    """
-    text = json.dumps({"format": FORMAT, **record}, indent=2)
-    (folder / RECORD_FILE).write_text(text + "\n", encoding="utf-8")
-
-
-def damaged(folder: Path, error: Exception) -> InputError:
-    """Return the error for a model that can't be read.
-
-    :param folder: The model's folder.
-    :param error: What went wrong.
-    """
-    cause = f"{type(error).__name__}: {error}".splitlines()[0]
-    return InputError(
-        f"The NLU in {folder} can't be read ({cause}). "
-        "Train it again with `multiwoz-gym train-nlu`."
-    )
+        return stored.record() | {
+            "name": name,
+            "weights_sha256": sha256(stored.folder / WEIGHTS_FILE),
+        }
+    except OSError as error:
+        raise stored.damaged(error) from error

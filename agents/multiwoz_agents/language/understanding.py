@@ -25,12 +25,12 @@ def load_network(folder: Path) -> Tagger:
 
     :param folder: Where `train-nlu` stored it.
     """
-    is_small = store.is_small(folder)
-    if not is_small:
+    stored = store.NLUFolder(folder)
+    if not stored.is_small:
         extras.require("nlu")
         from multiwoz_agents.language.large_network import LargeNetwork
     try:
-        return SmallNetwork(folder) if is_small else LargeNetwork.load(folder)
+        return SmallNetwork(folder) if stored.is_small else LargeNetwork.load(folder)
     # The loaders of the tokenizer and the weights raise a bare Exception.
     except Exception as error:
-        raise store.damaged(folder, error) from error
+        raise stored.damaged(error) from error

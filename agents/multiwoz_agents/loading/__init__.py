@@ -2,21 +2,19 @@
 
 import difflib
 import os
-import pkgutil
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from multiwoz_agents.extras import require
+from multiwoz_agents.factories import call_factory
+from multiwoz_agents.loading.checkpoints import Checkpoint, read_checkpoint
+from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.runs import Run
+from multiwoz_agents.scripted import SCRIPTED
 from multiwoz_gym import InputError
-
-if TYPE_CHECKING:
-    from multiwoz_agents.loading.checkpoints import Checkpoint
-    from multiwoz_agents.loading.network_agent import NetworkAgent
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 SHIPPED = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in ("ppo-bc", "bc")}
@@ -33,8 +31,6 @@ def load(source: str | os.PathLike[str]) -> Any:
         a ConvLab `.pol.mdl`, or `module:factory`. The ending `.zip` or `.safetensors` may be left
         out, as it may in Stable-Baselines3's `save`.
     """
-    from multiwoz_agents.scripted import SCRIPTED
-
     name = _built_in_name(source)
     if name in SCRIPTED:
         return SCRIPTED[name]()
@@ -57,12 +53,10 @@ def is_built_in(source: str | os.PathLike[str]) -> bool:
 
     :param source: What would be passed to `load`.
     """
-    from multiwoz_agents.scripted import SCRIPTED
-
     return _built_in_name(source) in {*SCRIPTED, *SHIPPED}
 
 
-def load_network(source: str | os.PathLike[str]) -> "NetworkAgent":
+def load_network(source: str | os.PathLike[str]) -> NetworkAgent:
     """Return the network of a shipped agent, a run or a file.
 
     :param source: A shipped agent's name, a run's folder, or a file that `load` reads.
@@ -82,13 +76,11 @@ def load_network(source: str | os.PathLike[str]) -> "NetworkAgent":
         return read_sb3_zip(path) if suffix == ".zip" else read_convlab_policy(path)
 
 
-def load_checkpoint(path: Path) -> "Checkpoint":
+def load_checkpoint(path: Path) -> Checkpoint:
     """Return all of a checkpoint in our own format: the agent, its notes and its training state.
 
     :param path: A `.safetensors` file that `train` wrote.
     """
-    from multiwoz_agents.loading.checkpoints import read_checkpoint
-
     with _naming_the_file(path):
         return read_checkpoint(path)
 
@@ -117,35 +109,6 @@ def _naming_the_file(path: Path) -> Iterator[None]:
 def _built_in_name(source: str | os.PathLike[str]) -> str:
     """Only text can name a built-in agent: a `Path` is always a path."""
     return source.strip().lower().replace("_", "-") if isinstance(source, str) else ""
-
-
-def call_factory(source: str) -> Any:
-    """Return what a user's own function or class makes.
-
-    :param source: `module:factory`, where the factory takes no arguments. The module is either
-        installed or in the working folder.
-    """
-    factory = resolve_factory(source)
-    if not callable(factory) or (made := factory()) is None:
-        raise InputError(f"{source} must be a function or class that returns an object.")
-    return made
-
-
-def resolve_factory(source: str) -> Any:
-    """Return a user's own function, class or object, without calling it.
-
-    :param source: `module:name`. The module is either installed or in the working folder.
-    """
-    # An installed command, unlike `python`, does not search the working folder by itself.
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    try:
-        return pkgutil.resolve_name(source)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"Can't find {source}: {error}. Write it as module:factory, and keep the module in "
-            "the working folder or on PYTHONPATH."
-        ) from None
 
 
 def _agent_from_factory(source: str) -> Any:

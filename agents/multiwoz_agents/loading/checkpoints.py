@@ -10,8 +10,8 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from multiwoz_agents.formats import FORMAT_VERSION, check_format_version
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
+from multiwoz_agents.runs import FORMAT_VERSION, check_format_version
 from multiwoz_gym import ACTS_HASH
 from multiwoz_gym.files import write_atomically
 

@@ -3,16 +3,14 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
+from multiwoz_agents.factories import call_factory
 from multiwoz_agents.scripted import SCRIPTED
 from multiwoz_agents.settings.files import flattened, plain_name, read_values
 from multiwoz_agents.settings.section import Amount, Count, Positive, Range, Section, Share, Whole
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import V1_USERS, is_v1
-
-if TYPE_CHECKING:
-    from multiwoz_agents.loading.network_agent import NetworkAgent
 
 Algorithm = Literal["ppo-bc", "bc", "ppo", "ppo-after-bc", "reinforce", "gdpl"]
 Optimizer = Literal["adam", "rmsprop"]
@@ -89,8 +87,6 @@ class EnvironmentSettings(Section):
 
         :param engine: The engine to use, where the environment and its user leave a choice.
         """
-        from multiwoz_agents.loading import call_factory
-
         options: dict[str, Any] = {"env_id": self.env_id, "error_rate": self.error_rate}
         if self.domains:
             options["domains"] = " ".join(self.domains).lower().replace(",", " ").split()
@@ -243,17 +239,10 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
         """Whether any part of the run reads the demonstrations."""
         return self.clones or self.has_cloning_loss or self.algo == "gdpl"
 
-    def starting_from(self, network: "NetworkAgent") -> "TrainSettings":
-        """Return the settings as they are once a network is taken over.
-
-        :param network: It keeps its layers, and may gain a skip path or a longer memory.
-        """
-        return replace(
-            self,
-            actor_layers=network.hidden_layers,
-            skip=self.skip or network.has_skip,
-            memory=max(self.memory, network.memory),
-        )
+    @property
+    def run_name(self) -> str:
+        """The name of the run's folder under `runs/`, when `out` is not given."""
+        return f"{self.algo}-seed{self.seed}"
 
     def with_absolute_paths(self) -> "TrainSettings":
         """Return a copy whose input files can be found from any working folder."""

@@ -1,15 +1,17 @@
-"""What all groups of settings share: declared ranges, and changes as people write them."""
+"""What all groups of settings share: allowed values, changes, and the check of their effect."""
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
 
-from multiwoz_agents.settings.files import with_changes
+from multiwoz_agents.settings.files import flattened, with_changes
 from multiwoz_gym import InputError
 
 Part = TypeVar("Part", bound="Section")
+Unused = Iterable[tuple[list[str], str]]
+"""Names of settings that a run would ignore, with the reason."""
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,7 @@ class Range:
     """The finite numbers that a setting may hold."""
 
     low: float
-    """The lowest."""
     high: float = math.inf
-    """The highest."""
     above: bool = False
     """Whether `low` itself is excluded."""
 
@@ -42,11 +42,14 @@ Share = Annotated[float, Range(0, 1)]
 
 @dataclass(frozen=True)
 class Section:
-    """A group of settings, each of which is checked against the `Range` in its annotation."""
+    """A group of settings, each of which is checked against its `Range` or `Literal`."""
 
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
+            if get_origin(field.type) is Literal and value not in get_args(field.type):
+                choices = ", ".join(get_args(field.type))
+                raise InputError(f"The setting {field.name} can't be {value!r}: give {choices}.")
             for allowed in getattr(field.type, "__metadata__", ()):
                 for number in value if isinstance(value, tuple | list) else (value,):
                     if number is not None and number not in allowed:
@@ -77,6 +80,32 @@ class Section:
             return pydantic.TypeAdapter(type(self)).validate_python(values)
         except pydantic.ValidationError as error:
             raise InputError(" ".join(map(_describe, error.errors()))) from None
+
+
+def check_effects(
+    runs: Collection[Part], changed_from: Part, unused: Callable[[Part], Unused]
+) -> None:
+    """Refuse a changed setting that every one of the runs would ignore.
+
+    In a sweep over `algo=bc,ppo` with `steps=100`, only some runs ignore the steps, which is fine.
+    """
+    before = flattened(changed_from.to_dict())
+    ignored: dict[str, str] = {}
+    effective: set[str] = set()
+    for settings in runs:
+        changed = {
+            name for name, now in flattened(settings.to_dict()).items() if now != before[name]
+        }
+        for names, reason in unused(settings):
+            ignored |= {name: reason for name in names if name in changed and name not in ignored}
+            changed -= set(names)
+        effective |= changed
+    if reasons := [
+        f"The setting {name} would have no effect: {reason}."
+        for name, reason in ignored.items()
+        if name not in effective
+    ]:
+        raise InputError(f"{' '.join(reasons)} Leave out what has no effect.")
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

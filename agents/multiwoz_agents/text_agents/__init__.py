@@ -6,7 +6,7 @@ from typing import Any
 
 from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.extras import require
-from multiwoz_agents.loading import resolve_factory
+from multiwoz_agents.factories import resolve_factory
 from multiwoz_gym import InputError
 
 _PREFIXES = ("hf:", "openai:")

@@ -6,10 +6,11 @@ from typing import Any
 
 from multiwoz_agents.demonstrations import is_corpus
 from multiwoz_agents.extras import require
+from multiwoz_agents.loading import load_checkpoint
 from multiwoz_agents.outputs import ProgressConsole
-from multiwoz_agents.runs import Run, sole_writer
+from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import TrainSettings
-from multiwoz_agents.settings.checks import check_against_presets, check_new_runs
+from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_agents.training.inputs import check_unchanged, input_hashes
 from multiwoz_gym import InputError
 
@@ -24,24 +25,19 @@ def train(
     :param settings: What to train, and where to put it.
     :param progress: Whether to report on standard error.
     :param changed_from: The settings that these were made from, such as a stored run's. A change
-        from them that would have no effect is refused. Default: the nearest preset, and then
-        a change that only the chosen `algo` ignores gets a warning instead.
+        from them that would have no effect is refused. Without them, only settings that
+        contradict each other are refused.
     """
     require("sb3")
-    Run(settings.out or "runs/.new").check_unused()
-    if changed_from is None:
-        check_against_presets(settings)
-    else:
-        check_new_runs([settings], changed_from)
+    Run.check_out(settings.out)
+    check_new_runs([settings], changed_from)
     from multiwoz_agents.training.devices import training_state
     from multiwoz_agents.training.trainer import Trainer
 
     with training_state(settings.device, settings.threads):
         # The inputs are read first, so that a bad one leaves no folder behind.
         trainer = Trainer(settings, ProgressConsole(stderr=True, quiet=not progress))
-        run = Run.claim(settings)
-        with sole_writer(run.folder):
-            run.check_unused()
+        with Run.claim(settings).starting() as run:
             run.record_settings(trainer.settings)
             run.record_origin(input_hashes(settings))
             trainer.complete(run)
@@ -67,14 +63,13 @@ def resume(
     :param user: Where the file of its fitted user is now, if it has moved.
     """
     require("sb3")
-    from multiwoz_agents.loading import load_checkpoint
     from multiwoz_agents.training.devices import training_state
     from multiwoz_agents.training.trainer import Trainer
 
     run = Run(folder)
     places = {"demos": demos, "goals": goals, "init": init, "user": user}
     settings = _with_moved_files(run.settings(), places)
-    with sole_writer(run.folder):
+    with run.sole_writer():
         if run.finished:
             return run.folder
         last = load_checkpoint(run.last_checkpoint) if run.last_checkpoint.exists() else None

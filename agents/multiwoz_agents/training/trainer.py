@@ -27,6 +27,7 @@ from multiwoz_agents.settings import (
     RewardShapingSettings,
     TrainSettings,
 )
+from multiwoz_agents.training.checks import starting_from
 from multiwoz_agents.training.mixed_envs import MixedVecEnv
 from multiwoz_agents.training.models import build_model, restore, snapshot
 from multiwoz_agents.training.reward_shaping import RewardShaping
@@ -69,7 +70,7 @@ class Trainer:
         self.played_out: bool = last.notes["played_out"] if last else False
         self._began = time.perf_counter() - (self.curve[-1]["seconds"] if last else 0)
         start = last.agent if last else load_network(settings.init) if settings.init else None
-        self.settings = settings = settings.starting_from(start) if start else settings
+        self.settings = settings = starting_from(start, settings) if start else settings
         self.environment = settings.part(EnvironmentSettings)
         self._num_envs = 1 if settings.dialogues else settings.num_envs
         played = self.environment.played()

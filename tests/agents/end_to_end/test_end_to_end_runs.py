@@ -95,8 +95,8 @@ def test_a_run_goes_on_from_another_and_counts_its_time(tiny, tmp_path):
     [
         ({"method": "crr", "method_epochs": 0}, "would not train by crr"),
         ({"method": "critic"}, "can't be 'critic'"),
-        ({"iterations": 2}, "without the method gpt-critic"),
-        ({"teacher": "rules"}, "without simulated dialogues"),
+        ({"iterations": 2}, "iterations would have no effect"),
+        ({"teacher": "rules"}, "no simulated dialogues"),
         ({"train_split": "test"}, "kept for scores"),
         ({"train_split": "absent"}, "no `absent` split"),
         ({"model": "/absent/model"}, "causal language model"),

@@ -25,7 +25,7 @@ def test_the_large_nlu_reaches_its_act_f1(shared, tmp_path):
     from multiwoz_agents.language.nlu_training.training import train_nlu
 
     corpus, folder = shared / "corpus" / "data.zip", store.folder_for(store.DEFAULT_MODEL)
-    if not store.is_model(folder):
+    if not store.NLUFolder(folder).started:
         settings = NLUSettings(corpus=str(corpus), train_split="validation", out=str(tmp_path))
         folder = train_nlu(settings)
     assert score_user_turns(Understanding.load(folder), read_corpus(corpus)["test"])["f1"] >= 0.85

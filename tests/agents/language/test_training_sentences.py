@@ -86,7 +86,7 @@ def test_the_tuning_tenth_and_the_test_split_are_not_trained_on(toy_corpus):
     assert not set(map(id, splits.train)) & set(map(id, (*splits.tuning, *splits.test)))
 
 
-@pytest.mark.parametrize(("split", "cause"), [(" Test", "scores"), ("dev", "only train, test")])
+@pytest.mark.parametrize(("split", "cause"), [(" Test", "scores"), ("dev", "it has train, test")])
 def test_a_wrong_split_is_refused(toy_corpus, split, cause):
     with pytest.raises(InputError, match=cause):
         split_corpus(NLUSettings(corpus=toy_corpus, train_split=split))

@@ -108,8 +108,14 @@ def test_generated_sentences_need_no_corpus(empty_cache, tiny_encoder, monkeypat
 
 def test_other_files_are_never_overwritten(tmp_path):
     (tmp_path / "thesis.txt").write_text("mine")
-    with pytest.raises(InputError, match="not an empty folder"):
+    with pytest.raises(InputError, match="is in use"):
         train_nlu(NLUSettings(out=str(tmp_path), overwrite=True))
+
+
+def test_a_second_training_into_the_same_folder_is_refused(toy_corpus, tiny_encoder, tmp_path):
+    settings = NLUSettings("corpus", toy_corpus, None, tiny_encoder, str(tmp_path), examples=50)
+    with store.NLUFolder(tmp_path).starting(), pytest.raises(InputError, match="Another process"):
+        train_nlu(settings)
 
 
 def test_a_folder_without_an_encoder_is_refused(empty_cache, tmp_path):
@@ -123,6 +129,7 @@ def test_a_folder_without_an_encoder_is_refused(empty_cache, tmp_path):
         {"examples": 0},
         {"learning_rate": float("nan")},
         {"seed": -1},
+        {"network": "huge"},
         {"out": " "},
         {"passes": 5},
         {"encoder": "bert", "network": "small"},
@@ -131,7 +138,7 @@ def test_a_folder_without_an_encoder_is_refused(empty_cache, tmp_path):
 )
 def test_bad_settings_are_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
-        NLUSettings(**bad)
+        train_nlu(NLUSettings(**bad))
 
 
 def test_a_missing_model_says_how_to_train_one(empty_cache):

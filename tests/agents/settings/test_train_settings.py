@@ -58,6 +58,11 @@ def test_json_with_tabs_and_a_byte_order_mark(tmp_path):
     assert read_settings(path) == EXPECTED
 
 
+def test_an_unknown_choice_is_refused_in_python_too():
+    with pytest.raises(InputError, match="algo can't be 'dqn': give ppo-bc, bc"):
+        TrainSettings(algo="dqn")
+
+
 def test_a_million_steps_may_be_written_1e6():
     assert make_settings({"steps": "1e6"}).steps == 1_000_000
 

@@ -18,8 +18,8 @@ from multiwoz_agents import load
 from multiwoz_agents.cli import main
 from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import PRESETS, Algorithm, starting_point
-from multiwoz_agents.settings.checks import check_against_presets, check_new_runs
 from multiwoz_agents.training import resume, train
+from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_gym import OBSERVATION_NAMES, InputError, evaluate
 
 torch = pytest.importorskip("torch")
@@ -127,7 +127,7 @@ def test_what_would_be_ignored_or_fail_later_is_refused(options, message, tmp_pa
 
 def test_a_preset_or_a_stored_run_may_list_what_it_ignores(small, tmp_path):
     paper, _ = starting_point("paper", None)
-    assert not check_new_runs([replace(paper, init="bc")], paper)
+    check_new_runs([replace(paper, init="bc")], paper)
     stored = replace(small, init="bc")
     config = tmp_path / "settings.json"
     assert starting_point(None, write_config(stored, config)) == (stored, stored)
@@ -147,17 +147,16 @@ def test_a_preset_or_a_stored_run_may_list_what_it_ignores(small, tmp_path):
 )
 def test_python_refuses_what_the_command_line_does(name, change, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        train(replace(PRESETS[name], out=tmp_path / "run", **change))
+        train(replace(PRESETS[name], out=tmp_path / "run", **change), changed_from=PRESETS[name])
     assert not os.listdir(tmp_path)
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", PRESETS)
-def test_python_takes_any_preset_and_warns_of_what_only_the_algorithm_ignores(name):
+def test_without_a_starting_point_only_contradictions_are_refused(name, tmp_path):
     for algo in get_args(Algorithm):
-        check_against_presets(replace(PRESETS[name], algo=algo, seed=3))
-    with pytest.warns(UserWarning, match="gamma has no effect: the algo bc only clones"):
-        check_against_presets(replace(PRESETS[name], algo="bc", gamma=0.5))
+        check_new_runs([replace(PRESETS[name], algo=algo, steps=100, round_dialogues=7)], None)
+    with pytest.raises(InputError, match="starts from scratch"):
+        train(replace(PRESETS[name], algo="ppo", init="bc", out=tmp_path))
 
 
 def test_a_changed_user_is_refused_and_a_moved_one_followed(from_init, tmp_path, monkeypatch):

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from multiwoz_agents.demonstrations.corpus import CorpusDialogue, is_held_out, read_corpus
+from multiwoz_agents.demonstrations import check_train_split, choose_split
+from multiwoz_agents.demonstrations.corpus import CorpusDialogue, hold_out_a_tenth, read_corpus
 from multiwoz_agents.language.nlu_training.corpus_turns import corpus_examples
 from multiwoz_agents.language.nlu_training.generation import Generator
 from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, Utterances
@@ -59,20 +60,10 @@ def split_corpus(settings: NLUSettings) -> CorpusSplits:
     """
     if settings.sentences == "generated":
         return CorpusSplits()
+    check_train_split(settings.train_split)
     corpus = read_corpus(settings.corpus)
-    name = (settings.train_split or "train").strip().lower()
-    if name == "test":
-        raise InputError("The `test` split scores the model. Train on another split.")
-    if name not in corpus:
-        raise InputError(
-            f"The corpus {settings.corpus} has no `{name}` split, only {', '.join(corpus)}. "
-            "Give one of those as the split to train on."
-        )
-    train: list[CorpusDialogue] = []
-    tuning: list[CorpusDialogue] = []
-    for number, dialogue in enumerate(corpus[name]):
-        (tuning if is_held_out(number, position=9) else train).append(dialogue)
-    return CorpusSplits(train, tuning, corpus.get("test", ()))
+    split = choose_split(corpus, settings.train_split or "train", settings.corpus, "train_split")
+    return CorpusSplits(*hold_out_a_tenth(split, position=9), corpus.get("test", ()))
 
 
 def make_examples(

@@ -1,6 +1,5 @@
 """Train an NLU, score it and store it."""
 
-import shutil
 import tempfile
 import time
 from dataclasses import asdict
@@ -19,10 +18,9 @@ from multiwoz_agents.language.nlu_training.settings import NLUSettings
 from multiwoz_agents.language.understanding import Understanding, load_network
 from multiwoz_agents.learning.torch_modes import standard_modes
 from multiwoz_agents.training.devices import checked_device, generators_restored
-from multiwoz_gym import InputError
 from multiwoz_gym.files import sha256
 from multiwoz_gym.text.nlu import NLU
-from multiwoz_gym.text.small_network import FEATURES_FILE, SHIPPED_FOLDER
+from multiwoz_gym.text.small_network import FEATURES_FILE
 
 
 def train_nlu(settings: NLUSettings) -> Path:
@@ -32,13 +30,16 @@ def train_nlu(settings: NLUSettings) -> Path:
 
     :param settings: What to train, on what, and where to store it.
     """
-    folder, device = _claim(settings), checked_device(settings.device)
+    settings.check_effects()
+    run = store.NLUFolder(store.folder_for(settings.out).resolve(), settings.overwrite)
+    run.check_unused()
+    device = checked_device(settings.device)
     with standard_modes(flush_denormals=False), generators_restored(device):
-        _train_into(folder, settings, device)
-    return folder
+        _train_into(run, settings, device)
+    return run.folder
 
 
-def _train_into(folder: Path, settings: NLUSettings, device: torch.device) -> None:
+def _train_into(run: store.NLUFolder, settings: NLUSettings, device: torch.device) -> None:
     started = time.monotonic()
     splits = split_corpus(settings)
     torch.manual_seed(settings.seed)
@@ -46,50 +47,31 @@ def _train_into(folder: Path, settings: NLUSettings, device: torch.device) -> No
     teacher = Understanding.load(settings.teacher).tagger if settings.teacher else None
     with Console(stderr=True).status("Making sentences"):
         examples, counts = make_examples(settings, splits, teacher)
-    network = (
-        fit_large(*pretrained, examples, settings, device)
-        if pretrained
-        else fit_small(examples, settings, device)
-    )
-
-    held_out = {"tuning": splits.tuning, "test": splits.test}
-    # The record goes last, so that half of a model is never taken for a whole one.
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
-        (staged := Path(scratch) / "model").mkdir()
-        network.save(staged)
-        stored = NLU(load_network(staged))
-        record = {
-            "trained_on": _summary(settings, splits, counts),
-            "channel_templates_held_out": True,
-            "scores": {name: score_user_turns(stored, p) for name, p in held_out.items() if p},
-            "counts": counts,
-            "settings": _portable(settings),
-            "corpus_sha256": sha256(locate(settings.corpus)) if splits.train else None,
-            "seconds": round(time.monotonic() - started),
-            "threads": torch.get_num_threads(),
-        }
-        store.write_record(staged, record)
-        folder.mkdir(exist_ok=True)
+    run.folder.mkdir(parents=True, exist_ok=True)
+    with run.starting(), tempfile.TemporaryDirectory(dir=run.folder, prefix=".") as scratch:
+        network = (
+            fit_large(*pretrained, examples, settings, device)
+            if pretrained
+            else fit_small(examples, settings, device)
+        )
+        network.save(staged := Path(scratch))
+        stored, held_out = NLU(load_network(staged)), {"tuning": splits.tuning, "test": splits.test}
+        store.NLUFolder(staged).note(
+            trained_on=_summary(settings, splits, counts),
+            channel_templates_held_out=True,
+            scores={name: score_user_turns(stored, p) for name, p in held_out.items() if p},
+            counts=counts,
+            settings=_portable(settings),
+            corpus_sha256=sha256(locate(settings.corpus)) if splits.train else None,
+            seconds=round(time.monotonic() - started),
+            threads=torch.get_num_threads(),
+        )
         # The features mark a small network, so those of an earlier model must not stay.
         for name in (store.RECORD_FILE, FEATURES_FILE):
-            (folder / name).unlink(missing_ok=True)
+            (run.folder / name).unlink(missing_ok=True)
+        # The record goes last, so that half of a model is never taken for a whole one.
         for file in sorted(staged.iterdir(), key=lambda file: file.name == store.RECORD_FILE):
-            shutil.move(file, folder / file.name)
-
-
-def _claim(settings: NLUSettings) -> Path:
-    """The model's folder, checked before the long wait."""
-    folder = store.folder_for(settings.out).resolve()
-    if folder == SHIPPED_FOLDER.resolve():
-        raise InputError(f"{settings.out!r} is the NLU of the package. Give another `out`.")
-    if store.is_model(folder):
-        if not settings.overwrite:
-            raise InputError(f"{folder} holds a model. Set `overwrite`, or give another `out`.")
-    elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder or a model. Give another `out`.")
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent, prefix="."):
-        return folder
+            file.replace(run.folder / file.name)
 
 
 def _portable(settings: NLUSettings) -> dict[str, Any]:

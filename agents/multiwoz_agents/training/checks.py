@@ -3,19 +3,14 @@
 A stored run was allowed some of what is refused here, so resuming checks nothing.
 """
 
-import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import fields, replace
 
 from multiwoz_agents.demonstrations import check_train_split, is_corpus
 from multiwoz_agents.loading import load_network
-from multiwoz_agents.settings import (
-    PRESETS,
-    AlgorithmSettings,
-    RewardShapingSettings,
-    TrainSettings,
-)
-from multiwoz_agents.settings.files import flattened
+from multiwoz_agents.loading.network_agent import NetworkAgent
+from multiwoz_agents.settings import AlgorithmSettings, RewardShapingSettings, TrainSettings
+from multiwoz_agents.settings.section import Unused, check_effects
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import is_v1
 
@@ -32,55 +27,26 @@ _CLONING_FIRST = ["optimizer", "learning_rate", "anneal", "weight_decay", "updat
 _RECORDING = ["demo_dialogues", "demo_error_rate"]
 
 
-def check_new_runs(runs: Collection[TrainSettings], changed_from: TrainSettings) -> dict[str, str]:
-    """Refuse settings that can't be run, and a change that would have no effect in any run.
+def check_new_runs(runs: Collection[TrainSettings], changed_from: TrainSettings | None) -> None:
+    """Refuse settings that contradict each other, and a change that no run would heed.
 
-    In a sweep over `algo=bc,ppo` with `steps=100`, only some runs ignore the steps, which is fine.
-    Such settings are returned, each with the reason.
-
-    :param runs: The settings of one run, or of each run of a sweep.
-    :param changed_from: The preset or the stored settings that they were made from.
+    :param changed_from: The preset or the stored settings that the runs were made from. Without
+        them, nothing counts as a change.
     """
-    ignored: dict[str, str] = {}
-    effective: set[str] = set()
     for settings in runs:
-        _check_runnable(settings, changed_from)
-        changes = _changes(settings, changed_from)
-        own = {name: reason for name, reason in _reasons(settings).items() if name in changes}
-        ignored = own | ignored
-        effective |= changes - own.keys()
-    if reasons := [
-        f"The setting {name} would have no effect: {reason}."
-        for name, reason in ignored.items()
-        if name not in effective
-    ]:
-        raise InputError(f"{' '.join(reasons)} Leave out what has no effect.")
-    return ignored
+        _check_runnable(settings, changed_from or TrainSettings())
+    if changed_from is not None:
+        check_effects(runs, changed_from, _unused)
 
 
-def check_against_presets(settings: TrainSettings) -> None:
-    """Check a new run's settings as changes from the preset that they are likeliest to come from.
-
-    Programs share settings among algorithms, as a sweep does. So a change that only this run's
-    algorithm ignores gets a warning, and is not refused.
-
-    :param settings: Settings that don't say where they came from.
-    """
-    full_method = replace(settings, algo="ppo-bc")
-    ignored = check_new_runs([settings, full_method], _likeliest_preset(full_method))
-    for name in sorted(ignored.keys() & _reasons(settings).keys()):
-        warnings.warn(f"The setting {name} has no effect: {ignored[name]}.", stacklevel=3)
-
-
-def _likeliest_preset(settings: TrainSettings) -> TrainSettings:
-    """Return the nearest preset, preferring one from which every change has an effect."""
-    unused = _reasons(settings).keys()
-
-    def distance(preset: TrainSettings) -> tuple[bool, int]:
-        changes = _changes(settings, preset)
-        return bool(changes & unused), len(changes)
-
-    return min(PRESETS.values(), key=distance)
+def starting_from(network: NetworkAgent, settings: TrainSettings) -> TrainSettings:
+    """Return the settings once a network is taken over. It may gain a skip path or more memory."""
+    return replace(
+        settings,
+        actor_layers=network.hidden_layers,
+        skip=settings.skip or network.has_skip,
+        memory=max(settings.memory, network.memory),
+    )
 
 
 def _check_runnable(settings: TrainSettings, changed_from: TrainSettings) -> None:
@@ -99,21 +65,7 @@ def _check_runnable(settings: TrainSettings, changed_from: TrainSettings) -> Non
         )
 
 
-def _changes(settings: TrainSettings, changed_from: TrainSettings) -> set[str]:
-    now, before = flattened(settings.to_dict()), flattened(changed_from.to_dict())
-    return {name for name in now if now[name] != before[name]}
-
-
-def _reasons(settings: TrainSettings) -> dict[str, str]:
-    """Return the first reason why each unused setting is unused."""
-    reasons: dict[str, str] = {}
-    for names, reason in _unused(settings):
-        for name in names:
-            reasons.setdefault(name, reason)
-    return reasons
-
-
-def _unused(settings: TrainSettings) -> Iterator[tuple[list[str], str]]:
+def _unused(settings: TrainSettings) -> Unused:
     if settings.algo == "bc":
         yield _PLAY, "the algo bc only clones, and never plays"
     if settings.algo == "reinforce":
@@ -145,11 +97,7 @@ def _unused(settings: TrainSettings) -> Iterator[tuple[list[str], str]]:
     elif is_corpus(settings.demos):
         yield _RECORDING, "the demonstrations come from a corpus"
     if settings.init is not None:
-        yield from _decided_by_init(settings, settings.init)
-
-
-def _decided_by_init(settings: TrainSettings, init: str) -> Iterator[tuple[list[str], str]]:
-    actual = settings.starting_from(load_network(init))
-    shape = "actor_layers", "skip", "memory"
-    names = [name for name in shape if getattr(actual, name) != getattr(settings, name)]
-    yield [*names, "initial_bias"], f"the network of {init} has its own"
+        actual = starting_from(load_network(settings.init), settings)
+        shape = "actor_layers", "skip", "memory"
+        names = [name for name in shape if getattr(actual, name) != getattr(settings, name)]
+        yield [*names, "initial_bias"], f"the network of {settings.init} has its own"
