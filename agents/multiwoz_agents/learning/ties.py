@@ -1,7 +1,8 @@
 """Which pairs of an observation bit and an act share one weight in the actor's skip path.
 
 A pair is described with its domain and slot left out. So "the user asked for a slot, and this
-act tells it" is one weight, learned on hotels and restaurants and already right for the police.
+act tells it" is one weight, which every domain helps to learn. That is not enough to play a domain
+that training never saw: with the police left out, none of its dialogues succeeds.
 The descriptions say which weights are equal, never what their value is.
 """
 
