@@ -24,18 +24,12 @@ class MissingExtraError(ModuleNotFoundError):
 
 
 def missing_modules(extra: str) -> list[str]:
-    """Return the modules of an extra that are not installed, without importing any.
-
-    :param extra: The extra's name in `pyproject.toml`, such as `sb3`.
-    """
+    """Return the modules of an extra that are not installed, without importing any."""
     return [module for module in MODULES_OF_EXTRA[extra] if find_spec(module) is None]
 
 
 def require(extra: str) -> None:
-    """Raise an error that gives the install command, unless an extra is installed.
-
-    :param extra: The extra's name in `pyproject.toml`, such as `sb3`.
-    """
+    """Raise an error that gives the install command, unless an extra is installed."""
     if missing := missing_modules(extra):
         raise MissingExtraError(
             f"This needs the [{extra}] extra, and {', '.join(missing)} can't be found. "

@@ -35,12 +35,7 @@ def act_scores(agent: Agent, demonstrations: Demonstrations) -> dict[str, float]
 
 
 def overlap_scores(agreed: int, chosen: int, demonstrated: int) -> dict[str, float]:
-    """Return precision, recall and F1 from counts of acts.
-
-    :param agreed: The acts that were both chosen and demonstrated.
-    :param chosen: All acts that were chosen.
-    :param demonstrated: All acts that were demonstrated.
-    """
+    """Return precision, recall and F1 from counts of acts."""
     return {
         "precision": agreed / max(chosen, 1),
         "recall": agreed / max(demonstrated, 1),

@@ -34,10 +34,7 @@ _ROWS = (
 
 
 def main(argv: list[str]) -> None:
-    """Train or resume a run, and show its scores.
-
-    :param argv: The options that follow `train`.
-    """
+    """Train or resume a run, and show its scores."""
     if resuming := resume_arguments(_PROGRAM, argv, FILE_SETTINGS):
         folder = resume(progress=True, **resuming)
     else:

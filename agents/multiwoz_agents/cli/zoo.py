@@ -6,10 +6,7 @@ from multiwoz_agents.extras import require
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     parser = argparse.ArgumentParser(
         prog="multiwoz-gym zoo",
         description="Run RL Zoo with the algorithm ppo_bc registered. All after the script's name "

@@ -96,10 +96,7 @@ class Splits(NamedTuple):
 
 
 def is_corpus(source: str | Path) -> bool:
-    """Tell whether a source of demonstrations is a corpus rather than an agent.
-
-    :param source: A name or a path, as `load_demonstrations` takes it.
-    """
+    """Tell whether a source of demonstrations is a corpus rather than an agent."""
     name, path = str(source).strip().lower(), Path(source).expanduser()
     if name in (corpus.HUB_NAME, SCRIPTED_SOURCE) or is_built_in(source):
         return name == corpus.HUB_NAME
@@ -179,10 +176,7 @@ def _corpus_splits(
 
 
 def check_train_split(train_split: str | None) -> None:
-    """Refuse to learn from the split on which agents are scored.
-
-    :param train_split: The name of the split to learn from.
-    """
+    """Refuse to learn from the split on which agents are scored."""
     if (train_split or "").strip().lower() == "test":
         raise InputError("The `test` split is kept for scores. Learn from `train` or `validation`.")
 
@@ -190,9 +184,6 @@ def check_train_split(train_split: str | None) -> None:
 def choose_split(splits: Mapping[str, Split], name: str, source: str | Path, option: str) -> Split:
     """Return one split, or raise an error that lists those there are.
 
-    :param splits: What `corpus_vectors` or `read_corpus` returned.
-    :param name: The split that is wanted.
-    :param source: How the error names the corpus.
     :param option: How the error names the option that chooses a split.
     """
     name = name.strip().lower()
@@ -222,10 +213,7 @@ def record(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -> Demon
 
 
 def lacking_domains(demonstrations: Demonstrations) -> list[str]:
-    """Return the domains that users all but never raise.
-
-    :param demonstrations: The dialogues to look through.
-    """
+    """Return the domains that users all but never raise."""
     user_bits = demonstrations.observations[:, USER_BITS]
     lacking = []
     for domain in DOMAINS:
@@ -237,10 +225,7 @@ def lacking_domains(demonstrations: Demonstrations) -> list[str]:
 
 
 def vectorise(dialogues: list[corpus.CorpusDialogue]) -> Demonstrations:
-    """Return a corpus's dialogues as demonstrations.
-
-    :param dialogues: One split of what `read_corpus` returns.
-    """
+    """Return a corpus's dialogues as demonstrations."""
     numbers = _dialogue_numbers(len(dialogue["turns"]) // 2 for dialogue in dialogues)
     return Demonstrations(*corpus_rows(dialogues), numbers)
 

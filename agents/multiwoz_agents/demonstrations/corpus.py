@@ -73,10 +73,7 @@ def read_corpus(source: str | Path) -> dict[str, list[CorpusDialogue]]:
 
 
 def turn_acts(turn: Mapping[str, Any]) -> list[list[str]]:
-    """Return a turn's acts, each as `[intent, domain, slot, value]`.
-
-    :param turn: A turn of a dialogue from `read_corpus`.
-    """
+    """Return a turn's acts, each as `[intent, domain, slot, value]`."""
     return [
         [act["intent"], act["domain"], act["slot"], act.get("value", "")]
         for acts in turn["dialogue_acts"].values()
@@ -87,7 +84,6 @@ def turn_acts(turn: Mapping[str, Any]) -> list[list[str]]:
 def is_held_out(number: Any, position: int) -> Any:
     """Return whether a dialogue belongs to the tenth that is held out for tuning.
 
-    :param number: The dialogue's number within its split, or an array of such numbers.
     :param position: Which dialogue of each ten is held out.
     """
     return number % 10 == position

@@ -31,8 +31,6 @@ def corpus_rows(dialogues: list[CorpusDialogue]) -> tuple[_Bits, NDArray[np.bool
 
     Whole turns seldom repeat, but their parts do, and each part sets bits of its own. So the
     vectoriser sees each distinct part once, which is several times faster than once a turn.
-
-    :param dialogues: One split from `read_corpus`.
     """
     users, systems, first, final = [], [], [], []
     for dialogue in dialogues:

@@ -18,10 +18,7 @@ class Beliefs:
         """The value of each slot that has one, by domain."""
 
     def update(self, changes: Changes) -> None:
-        """Store a turn's changes. One that no tool could take is dropped.
-
-        :param changes: The values as they were written.
-        """
+        """Store a turn's changes. One that no tool could take is dropped."""
         for domain, own in changes.items():
             for slot, value in own.items():
                 if value == WITHDRAWN:
@@ -30,17 +27,11 @@ class Beliefs:
                     self.values[domain][slot] = known
 
     def constraints(self, domain: str) -> dict[str, str]:
-        """Return what to search for, or what to book a taxi with.
-
-        :param domain: The domain.
-        """
+        """Return what to search for, or what to book a taxi with."""
         return _given(self.values[domain], for_booking=False)
 
     def details(self, domain: str) -> dict[str, str]:
-        """Return the details of a booking, such as `book people`.
-
-        :param domain: The domain.
-        """
+        """Return the details of a booking, such as `book people`."""
         return _given(self.values[domain], for_booking=True)
 
 
@@ -54,12 +45,7 @@ def _given(values: Mapping[str, str], for_booking: bool) -> dict[str, str]:
 
 @lru_cache(maxsize=2**14)
 def spelled(domain: str, slot: str, value: str) -> str | None:
-    """Return a value as the tools spell it, or None if they would refuse it.
-
-    :param domain: The slot's domain.
-    :param slot: One of the domain's tracked slots.
-    :param value: The value as it was written. A name may be slightly misspelled.
-    """
+    """Return a value as the tools spell it, or None if they would refuse it."""
     known = read_value(domain, goal_name(domain, slot), ground(["inform", domain, slot, value])[3])
     is_open = slot in ("name", "food", "department") or (
         domain == "taxi" and slot in ("departure", "destination")

@@ -38,9 +38,7 @@ def with_swapped_values(
 ) -> WrittenDialogue:
     """Return a dialogue in which some of the user's values are others, in words and belief alike.
 
-    :param dialogue: The dialogue. Its replies have placeholders, and so stay as they are.
     :param chance: The chance for each value that stands in the user's words as it is spelled.
-    :param rng: Draws the values.
     """
     swaps: dict[str, str] = {}
     for turn in dialogue.turns:
@@ -69,8 +67,8 @@ def as_batch(
 ) -> Batch:
     """Return the `input_ids` of dialogues, and the `weights` of those tokens in the loss.
 
-    :param model: The model. What outgrows its context is cut off.
-    :param dialogues: The dialogues. Shorter ones are padded on the right, with a weight of 0.
+    What outgrows the model's context is cut off. Padding is on the right, with a weight of 0.
+
     :param belief_weight: How many times as much as other tokens those of a belief count.
     """
     tokens, weights = [], []
@@ -89,11 +87,7 @@ def as_batch(
 
 
 def weighted_loss(network: Any, batch: Batch) -> torch.Tensor:
-    """Return the sum of each token's cross-entropy times its weight.
-
-    :param network: The causal model.
-    :param batch: What `as_batch` returned.
-    """
+    """Return the sum of each token's cross-entropy times its weight."""
     tokens = batch["input_ids"]
     # Padding comes last, so no token attends to it, and a mask of ones is the quickest.
     read = tokens[:, :-1]
@@ -104,11 +98,7 @@ def weighted_loss(network: Any, batch: Batch) -> torch.Tensor:
 
 @torch.no_grad()
 def loss_a_turn(model: LanguageModel, dialogues: Sequence[WrittenDialogue]) -> float:
-    """Return the cross-entropy in nats a turn, which models with different tokens can share.
-
-    :param model: The model.
-    :param dialogues: Dialogues that it was not fitted to.
-    """
+    """Return the cross-entropy in nats a turn, which models with different tokens can share."""
     total = 0.0
     for dialogue in dialogues:
         batch = {k: v.to(model.network.device) for k, v in as_batch(model, [dialogue]).items()}
@@ -163,10 +153,6 @@ def clone(
 ) -> None:
     """Train a model on every token of some dialogues, on the device that it is on.
 
-    :param model: The model, which is changed.
-    :param dialogues: What to clone. A turn's tokens count by its weight.
-    :param epochs: How many passes to make.
-    :param settings: The batches, the learning rate and the seed.
     :param folder: Holds the checkpoints. If it has one already, training goes on from that.
     :param on_step: Is told how much is done, from 0 to 1, and whether a checkpoint follows.
     """

@@ -16,11 +16,7 @@ _WIDTH, _BATCH, _UPDATES = 128, 256, 1500
 
 
 class Critic:
-    """Fits Q to `r + 0.99 Q'(the dialogue's next turn)`, where Q' is a head that follows Q.
-
-    :param model: The language model, which is not changed.
-    :param dialogues: The dialogues, with their rewards.
-    """
+    """Fits Q to `r + 0.99 Q'(the dialogue's next turn)`, where Q' is a head that follows Q."""
 
     def __init__(self, model: LanguageModel, dialogues: Sequence[WrittenDialogue]) -> None:
         states = torch.cat([_states(model, dialogue) for dialogue in dialogues])
@@ -35,10 +31,7 @@ class Critic:
 
     @torch.no_grad()
     def __call__(self, states: torch.Tensor) -> torch.Tensor:
-        """Return Q for each state.
-
-        :param states: A row for each reply: the model's last layer at its `<end>`.
-        """
+        """Return Q for each row, which is the model's last layer at a reply's `<end>`."""
         return self._head((states.cpu() - self._mean) / self._spread)[:, 0]
 
     def _fit(self, states: torch.Tensor, dialogues: Sequence[WrittenDialogue]) -> None:

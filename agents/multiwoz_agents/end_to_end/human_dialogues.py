@@ -23,10 +23,7 @@ _SPLIT_ADDRESS = re.compile(r"\[address\](?:,?(?: in)? \[address\])+")
 
 
 def written_dialogue(record: CorpusDialogue) -> WrittenDialogue:
-    """Return a dialogue between people, with the rewards that the served judge gives its labels.
-
-    :param record: A dialogue from `read_corpus`.
-    """
+    """Return a dialogue between people, with the rewards that the served judge gives its labels."""
     labels = human_dialogue(record)
     answers = [*(each.system_acts for each in labels.exchanges[1:]), labels.last_system_acts]
     writer, turns = DialogueWriter(labels.goal), record["turns"]
@@ -60,7 +57,6 @@ def _changes(state: BeliefState, beliefs: Beliefs, words: str) -> Changes:
 def delexicalised(utterance: str, acts: Sequence[Act]) -> str:
     """Return a system's words in lower case, with a slot's name in brackets for each value.
 
-    :param utterance: The words.
     :param acts: Their labels. A name or a code that these miss is found by its spelling.
     """
     text = plain(utterance)

@@ -33,11 +33,7 @@ class DialogueWriter:
     ) -> None:
         """Append an exchange.
 
-        :param words: What the user said.
-        :param changes: What that changes in the belief.
         :param user_acts: The user's acts, which tell what domains the turn is about.
-        :param acts: The system's acts.
-        :param reply: The system's words, with placeholders.
         :param judge: The judge, after it has followed the dialogue up to here.
         """
         raised = (act[1] for act in (*user_acts, *acts) if act[1] in DOMAINS)

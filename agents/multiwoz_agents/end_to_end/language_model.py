@@ -30,16 +30,11 @@ class LanguageModel:
     """A causal model of `transformers`, whose tokenizer knows the notation."""
 
     network: Any
-    """The model."""
     tokenizer: Any
-    """Its tokenizer."""
 
     @classmethod
     def load(cls, source: str | Path) -> "LanguageModel":
-        """Return a stored model, with the notation's tokens added if it lacks them.
-
-        :param source: A name on the Hugging Face Hub, or a folder.
-        """
+        """Return a model from the Hub or a folder, with the notation's tokens added if need be."""
         try:
             # Transformers 4 doesn't know the tokenizer's class that 5 stores, but reads this file.
             if (file := Path(source, "tokenizer.json")).is_file():
@@ -62,10 +57,7 @@ class LanguageModel:
         return cls(network.eval(), tokenizer)
 
     def save(self, folder: Path) -> None:
-        """Write the model and its tokenizer, as `transformers` reads them.
-
-        :param folder: Where to.
-        """
+        """Write the model and its tokenizer, as `transformers` reads them."""
         self.network.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
 
@@ -75,10 +67,7 @@ class LanguageModel:
         return int(getattr(self.network.config, "max_position_embeddings", 4096))
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Return the tokens of each text.
-
-        :param texts: Texts in the notation.
-        """
+        """Return the tokens of each text."""
         return list(self.tokenizer(list(texts), add_special_tokens=False, verbose=False).input_ids)
 
     @torch.no_grad()

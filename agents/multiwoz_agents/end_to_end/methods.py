@@ -14,20 +14,12 @@ CANDIDATES, CANDIDATE_TEMPERATURE = 5, 0.7
 
 
 def ubar(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
-    """Return the dialogues as they are.
-
-    :param model: The model so far, which plain cloning has no use for.
-    :param dialogues: The corpus.
-    """
+    """Return the dialogues as they are."""
     return dialogues
 
 
 def crr(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
-    """Return the dialogues with each turn weighted by exp(Q). The mean weight is 1.
-
-    :param model: The model so far, for the critic.
-    :param dialogues: The corpus.
-    """
+    """Return the dialogues with each turn weighted by exp(Q). The mean weight is 1."""
     weights = [np.exp(values) for values in Critic(model, dialogues).values]
     mean = np.concatenate(weights).mean()
     return [
@@ -41,11 +33,7 @@ def crr(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
 
 
 def decision_transformer(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
-    """Return the dialogues with a token for their outcome before each turn.
-
-    :param model: The model so far, which this method has no use for.
-    :param dialogues: The corpus.
-    """
+    """Return the dialogues with a token for their outcome before each turn."""
     return [
         dialogue._replace(
             turns=[
@@ -62,9 +50,6 @@ def gpt_critic(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
 
     A turn is late if it follows the one where the dialogue's score first peaks. Its candidates
     follow the dialogue as it really went.
-
-    :param model: The model so far, which writes the candidates.
-    :param dialogues: The corpus.
     """
     late = [
         (number, at)
@@ -99,4 +84,3 @@ METHODS: dict[str, Callable[[LanguageModel, Dialogues], Dialogues]] = {
     "decision-transformer": decision_transformer,
     "gpt-critic": gpt_critic,
 }
-"""Each method, by its name in the settings."""

@@ -54,39 +54,27 @@ class WrittenTurn(NamedTuple):
     reward: float = 0.0
     """How much the turn raised the score of the dialogue so far."""
     weight: float = 1.0
-    """The weight of its tokens in the loss."""
 
 
 class WrittenDialogue(NamedTuple):
     """A training dialogue."""
 
     turns: list[WrittenTurn]
-    """Its exchanges."""
     served: bool
-    """Whether its user was served in the end."""
 
 
 def plain(words: str) -> str:
-    """Return a speaker's words in lower case, with nothing that could pass for a token.
-
-    :param words: Typed or tokenised English.
-    """
+    """Return a speaker's words in lower case, with nothing that could pass for a token."""
     return re.sub(r" (?=[.,?!:;])", "", tidy(re.sub(r"[<>\[\]]", " ", words))).lower()
 
 
 def write_user(words: str) -> str:
-    """Return the start of a turn, after which the belief is due.
-
-    :param words: What the user said.
-    """
+    """Return the start of a turn, after which the belief is due."""
     return f"{USER} {plain(words)}{BELIEF}"
 
 
 def write_changes(changes: Changes) -> str:
-    """Return a turn's belief.
-
-    :param changes: What is new in it.
-    """
+    """Return a turn's belief."""
     return "".join(
         f"[{domain}]" + "".join(f"[{slot}] {plain(value)}" for slot, value in own.items())
         for domain, own in changes.items()
@@ -94,10 +82,7 @@ def write_changes(changes: Changes) -> str:
 
 
 def read_changes(text: str) -> Changes:
-    """Return what a belief says. A slot that its domain doesn't track is passed over.
-
-    :param text: The belief as a model wrote it.
-    """
+    """Return what a belief says. A slot that its domain doesn't track is passed over."""
     changes: Changes = {}
     domain = ""
     for name, value in _NAME_AND_VALUE.findall(text):
@@ -109,19 +94,13 @@ def read_changes(text: str) -> Changes:
 
 
 def write_matches(counts: Mapping[str, int]) -> str:
-    """Return what follows a belief, after which the acts are due.
-
-    :param counts: The number of matches in each of the turn's domains that has a table.
-    """
+    """Return what follows a belief, after which the acts are due."""
     levels = (bisect_right(MATCH_LEVELS[domain], count) - 1 for domain, count in counts.items())
     return MATCHES + "".join(f"[{_LEVELS[level]}]" for level in levels) + ACTS
 
 
 def write_acts(acts: Iterable[BareAct]) -> str:
-    """Return acts, naming each domain and intent once for the slots that follow it.
-
-    :param acts: The acts of a turn.
-    """
+    """Return acts, naming each domain and intent once for the slots that follow it."""
     names = []
     for domain, own in groupby(acts, lambda act: act[1]):
         names.append(domain)
@@ -131,10 +110,7 @@ def write_acts(acts: Iterable[BareAct]) -> str:
 
 
 def read_acts(text: str) -> Iterator[BareAct]:
-    """Yield each intent with an empty slot, and then again with each of its slots.
-
-    :param text: Acts as a model wrote them.
-    """
+    """Yield each intent with an empty slot, and then again with each of its slots."""
     domain = intent = ""
     for name in NAME.findall(text):
         if name in (*DOMAINS, "general"):
@@ -146,17 +122,11 @@ def read_acts(text: str) -> Iterator[BareAct]:
 
 
 def write_result(booked: Sequence[bool]) -> str:
-    """Return what follows the acts, after which the reply is due.
-
-    :param booked: Whether each booking that the acts asked for was made.
-    """
+    """Return what follows the acts, after which the reply is due."""
     outcomes = "".join(BOOKED if stands else REFUSED for stands in booked)
     return (RESULT + outcomes if booked else "") + REPLY
 
 
 def write_reply(words: str) -> str:
-    """Return the end of a turn.
-
-    :param words: The reply in lower case, with a slot's name in square brackets for each value.
-    """
+    """Return the end of a turn, from a reply that has a slot in square brackets for each value."""
     return re.sub(r" +(?=\[)", "", f" {words}") + END

@@ -18,13 +18,7 @@ _AT_ONCE = 4096
 def simulated_dialogues(
     teacher: Agent, count: int, user: str, seed: int
 ) -> Iterator[WrittenDialogue]:
-    """Yield dialogues from outside the `dev` and `test` suites.
-
-    :param teacher: The agent that plays the system.
-    :param count: How many dialogues it plays.
-    :param user: The user, as `MultiWOZ-v1` takes it.
-    :param seed: Picks the dialogues.
-    """
+    """Yield dialogues from outside the `dev` and `test` suites."""
     for first in range(0, count, _AT_ONCE):
         size, own_seed = min(_AT_ONCE, count - first), mix(mix(seed) + first) >> 2
         report = evaluate(

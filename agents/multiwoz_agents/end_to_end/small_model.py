@@ -25,10 +25,7 @@ _EMBEDDING_SIZE = 0.15
 
 
 def small_model(texts: Iterable[str]) -> LanguageModel:
-    """Return an untrained GPT-2.
-
-    :param texts: What its byte-level tokenizer is fitted to.
-    """
+    """Return an untrained GPT-2, whose byte-level tokenizer is fitted to the texts."""
     pieces = ByteLevelBPETokenizer()
     words = (NAME.sub("\n", text).replace("<", "\n").replace(">", "\n") for text in texts)
     pieces.train_from_iterator(words, _VOCABULARY - len(TOKENS), show_progress=False)

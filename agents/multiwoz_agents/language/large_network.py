@@ -29,12 +29,7 @@ class Encoded(NamedTuple):
 
 
 class LargeNetwork(nn.Module):
-    """Scores every token of an utterance with every head.
-
-    :param encoder: A BERT-family model from `transformers`.
-    :param tokenizer: Its fast tokenizer.
-    :param labels: The classes of the heads.
-    """
+    """Scores every token of an utterance with every head."""
 
     def __init__(self, encoder: Any, tokenizer: Any, labels: Labels) -> None:
         super().__init__()
@@ -44,10 +39,7 @@ class LargeNetwork(nn.Module):
 
     @classmethod
     def load(cls, folder: Path) -> "LargeNetwork":
-        """Return a stored network. Nothing is downloaded.
-
-        :param folder: Where `save` wrote it.
-        """
+        """Return a stored network. Nothing is downloaded."""
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         network = cls(
             AutoModel.from_config(config, trust_remote_code=False),
@@ -58,20 +50,14 @@ class LargeNetwork(nn.Module):
         return network
 
     def save(self, folder: Path) -> None:
-        """Write the weights, the tokenizer and the labels.
-
-        :param folder: An empty folder.
-        """
+        """Write the weights, the tokenizer and the labels."""
         save_model(self, str(folder / WEIGHTS_FILE))
         self.encoder.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
         (folder / LABELS_FILE).write_text(json.dumps(asdict(self.labels)), "utf-8")
 
     def encode(self, inputs: Sequence[tuple[str, str]]) -> list[Encoded]:
-        """Return the tokens of each utterance.
-
-        :param inputs: Pairs of a context and a tidy passage.
-        """
+        """Return the tokens of each pair of a context and a tidy passage."""
         contexts, texts = map(list, zip(*inputs, strict=True))
         lowered = [text.lower() if len(text.lower()) == len(text) else text for text in texts]
         batch = self.tokenizer(contexts, lowered, truncation="only_second", max_length=MAX_TOKENS)
@@ -83,10 +69,7 @@ class LargeNetwork(nn.Module):
         return encoded
 
     def forward(self, batch: Sequence[Encoded]) -> Tensor:
-        """Return logits of the shape (utterances, tokens, classes). Padding shows no cue.
-
-        :param batch: Encoded utterances.
-        """
+        """Return logits of the shape (utterances, tokens, classes). Padding shows no cue."""
         # Padding is masked, so any token will do for it.
         inputs = {
             name: nn.utils.rnn.pad_sequence(
@@ -99,10 +82,7 @@ class LargeNetwork(nn.Module):
 
     @torch.inference_mode()
     def tag(self, inputs: Sequence[tuple[str, str]]) -> list[list[Mention]]:
-        """Return the acts of each passage.
-
-        :param inputs: Pairs of a context and a tidy passage.
-        """
+        """Return the acts of each pair of a context and a tidy passage."""
         encoded, found = self.encode(inputs), {}
         by_length = sorted(range(len(inputs)), key=lambda row: len(encoded[row].words))
         for first in range(0, len(by_length), _BATCH_SIZE):

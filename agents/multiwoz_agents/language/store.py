@@ -74,10 +74,7 @@ def find(model: str | Path) -> Path:
 
 
 def read_record(model: str | Path) -> dict[str, Any]:
-    """Return how a model was trained and how it scored, with the present hash of its weights.
-
-    :param model: The model's name or folder.
-    """
+    """Return how a model was trained and how it scored, with the present hash of its weights."""
     stored = NLUFolder(find(model))
     name = SHIPPED_MODEL if stored.is_shipped else stored.folder.name
     try:

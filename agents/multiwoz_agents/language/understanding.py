@@ -13,18 +13,12 @@ class Understanding(NLU):
 
     @classmethod
     def load(cls, model: str | Path = store.SHIPPED_MODEL) -> "Understanding":
-        """Return a trained NLU. Nothing is downloaded.
-
-        :param model: `shipped` for the package's own, a name in the user's cache, or a folder.
-        """
+        """Return a trained NLU. Nothing is downloaded."""
         return cls(load_network(store.find(model)))
 
 
 def load_network(folder: Path) -> Tagger:
-    """Return the network in a folder. A large one needs the `[nlu]` extra.
-
-    :param folder: Where `train-nlu` stored it.
-    """
+    """Return the network in a folder. A large one needs the `[nlu]` extra."""
     stored = store.NLUFolder(folder)
     if not stored.is_small:
         extras.require("nlu")

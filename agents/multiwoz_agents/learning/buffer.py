@@ -25,9 +25,7 @@ class CompactRolloutBuffer(MaskableRolloutBuffer):
     def add(self, *turn: Any, action_masks: np.ndarray | None = None, **named: Any) -> None:
         """Store one turn of every environment.
 
-        :param turn: The arguments of `RolloutBuffer.add`.
         :param action_masks: The turn's masks. None allows everything.
-        :param named: Any of those arguments that are given by name.
         """
         if action_masks is None:
             self.action_masks[self.pos] = True
@@ -36,10 +34,7 @@ class CompactRolloutBuffer(MaskableRolloutBuffer):
     def get(  # type: ignore[override]
         self, batch_size: int | None = None
     ) -> Generator[MaskableRolloutBufferSamples, None, None]:
-        """Yield every turn once, in a random order.
-
-        :param batch_size: The turns in a minibatch. None puts all in one.
-        """
+        """Yield every turn once, in a random order."""
         size = self.buffer_size * self.n_envs
         # The parent numbers the turns environment by environment, and here they lie step by step.
         envs, steps = np.divmod(np.random.permutation(size), self.buffer_size)

@@ -57,13 +57,6 @@ def clone(
 
     `imitation`'s BC runs our loss on our batches. Where it is not installed, as with
     Gymnasium 1, a plain loop does so, to the same weights.
-
-    :param policy: The policy to fit.
-    :param demonstrations: The turns to clone.
-    :param view: How the policy's environment shows it observations.
-    :param settings: The batches, the loss and the optimiser.
-    :param rng: Shuffles the turns.
-    :param on_epoch_end: Is called after each epoch.
     """
     if settings.epochs == 0:
         return

@@ -16,8 +16,6 @@ class MaskedBernoulli(MaskableDistribution):
     """Stands in for sb3-contrib's `Categorical` for each bit, which is many times slower.
 
     A bit that the mask decides, either way, has no probability, entropy or gradient.
-
-    :param action_dim: The number of acts.
     """
 
     def __init__(self, action_dim: int):
@@ -25,20 +23,13 @@ class MaskedBernoulli(MaskableDistribution):
         self.action_dim = action_dim
 
     def proba_distribution_net(self, latent_dim: int) -> nn.Module:
-        """Return a layer that gives a logit for each act.
-
-        :param latent_dim: The width of the layer before it.
-        """
+        """Return a layer that gives a logit for each act."""
         return nn.Linear(latent_dim, self.action_dim)
 
     def proba_distribution(
         self, action_logits: Tensor, masks: Tensor | np.ndarray | None = None
     ) -> Self:
-        """Set the distribution's logits.
-
-        :param action_logits: A row for each turn.
-        :param masks: As for `apply_masking`.
-        """
+        """Set the distribution's logits."""
         self.logits, self._chances = action_logits, action_logits.detach().sigmoid()
         self.apply_masking(masks)
         return self
@@ -55,10 +46,7 @@ class MaskedBernoulli(MaskableDistribution):
             self._masks = pairs.view(torch.int16).view_as(self.logits)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        """Return the log-probability of each turn's acts.
-
-        :param actions: A row of zeros and ones for each turn.
-        """
+        """Return the log-probability of each turn's acts."""
         acts = actions.expand_as(self.logits)
         return fast_ops.log_likelihood(self.logits, self._chances, acts, self._masks)
 
@@ -78,17 +66,10 @@ class MaskedBernoulli(MaskableDistribution):
         return fast_ops.within_mask(self.logits > 0, self._masks)
 
     def actions_from_params(self, action_logits: Tensor, deterministic: bool = False) -> Tensor:
-        """Set the logits, and choose acts with no mask.
-
-        :param action_logits: A row for each turn.
-        :param deterministic: Whether to take the most likely acts instead of sampling.
-        """
+        """Set the logits, and choose acts with no mask."""
         return self.proba_distribution(action_logits).get_actions(deterministic)
 
     def log_prob_from_params(self, action_logits: Tensor) -> tuple[Tensor, Tensor]:
-        """Set the logits, and return sampled acts with their log-probability.
-
-        :param action_logits: A row for each turn.
-        """
+        """Set the logits, and return sampled acts with their log-probability."""
         actions = self.actions_from_params(action_logits)
         return actions, self.log_prob(actions)

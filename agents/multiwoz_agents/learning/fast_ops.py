@@ -35,8 +35,6 @@ class Inputs:
     """A batch of a network's inputs, whose zeros are skipped if it has many.
 
     Any values are allowed, so normalised observations and learned features work too.
-
-    :param dense: A row for each turn.
     """
 
     def __init__(self, dense: Tensor):
@@ -51,7 +49,6 @@ class Inputs:
     def times(self, matrix: Tensor, plus: Tensor) -> Tensor:
         """Return `inputs @ matrix + plus`.
 
-        :param matrix: A row for each input, and a column for each output.
         :param plus: A bias, or a row for each turn.
         """
         if self._entries is None or not _suits_kernels(plus):
@@ -79,11 +76,7 @@ class _SparseProduct(torch.autograd.Function):
 
 
 def spread(weights: Tensor, ties: Tensor) -> Tensor:
-    """Return `weights[ties]`.
-
-    :param weights: The shared weights.
-    :param ties: For each entry of the result, the number of its weight, in 16 bits.
-    """
+    """Return `weights[ties]`, where the ties have 16 bits."""
     if _suits_kernels(weights):
         return _apply(_Spread, weights, ties)
     return weights.index_select(0, ties.flatten().long()).view_as(ties)
@@ -105,9 +98,7 @@ class _Spread(torch.autograd.Function):
 def log_likelihood(logits: Tensor, chances: Tensor, acts: Tensor, masks: Tensor) -> Tensor:
     """Return each turn's log-probability, summed over the acts that the mask leaves free.
 
-    :param logits: A row of logits for each turn.
     :param chances: Their sigmoids, without a gradient.
-    :param acts: Which acts were said.
     :param masks: Each act's pair of mask entries as one 16-bit number, as `kernels.FREE` is.
     """
     if _suits_kernels(logits) and logits.shape[1] <= _MAX_ACTS:
@@ -131,11 +122,7 @@ class _LogLikelihood(torch.autograd.Function):
 
 
 def sample(chances: Tensor, masks: Tensor) -> Tensor:
-    """Draw each act that the mask leaves free from torch's generator, and set the forced ones.
-
-    :param chances: The probability of each act of each turn.
-    :param masks: Each act's pair of mask entries, as for `log_likelihood`.
-    """
+    """Draw each act that the mask leaves free from torch's generator, and set the forced ones."""
     if not _suits_kernels(chances):
         return within_mask(torch.rand_like(chances) < chances, masks)
     seeds = torch.randint(2**32, (len(chances),), device="cpu").numpy()
@@ -143,9 +130,5 @@ def sample(chances: Tensor, masks: Tensor) -> Tensor:
 
 
 def within_mask(chosen: Tensor, masks: Tensor) -> Tensor:
-    """Return the chosen acts that the mask leaves free, and those that it forces.
-
-    :param chosen: Whether each act of each turn was chosen.
-    :param masks: Each act's pair of mask entries, as for `log_likelihood`.
-    """
+    """Return the chosen acts that the mask leaves free, and those that it forces."""
     return ((chosen & (masks == kernels.FREE)) | (masks == kernels.FORCED_ON)).view(torch.int8)

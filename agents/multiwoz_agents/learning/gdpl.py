@@ -23,23 +23,15 @@ class Transitions(NamedTuple):
     """A batch of turns, each with what followed it."""
 
     observations: Tensor
-    """What the system saw before each turn."""
     actions: Tensor
-    """The acts that it said."""
     next_observations: Tensor
-    """What it saw next."""
     ends: Tensor
     """1 where the dialogue ended, so that the next observation belongs to another."""
     action_masks: Tensor
-    """The masks of `observations`."""
 
 
 class RewardEstimator(nn.Module):
-    """f(s, a, s') = g(s, a) + gamma * h(s') - h(s), with h = 0 after a dialogue's end.
-
-    :param features: The size of an observation.
-    :param gamma: The discount.
-    """
+    """f(s, a, s') = g(s, a) + gamma * h(s') - h(s), with h = 0 after a dialogue's end."""
 
     def __init__(self, features: int, gamma: float):
         super().__init__()
@@ -48,10 +40,7 @@ class RewardEstimator(nn.Module):
         self.shaping = nn.Sequential(*create_mlp(features, 1, [_HIDDEN_UNITS]))
 
     def forward(self, turns: Transitions) -> Tensor:
-        """Return f for each turn.
-
-        :param turns: The turns to score.
-        """
+        """Return f for each turn."""
         reward = self.reward(torch.cat([turns.observations, turns.actions], dim=1)).flatten()
         later = self.shaping(turns.next_observations).flatten() * (1 - turns.ends)
         return reward + self.gamma * later - self.shaping(turns.observations).flatten()

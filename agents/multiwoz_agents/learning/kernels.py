@@ -23,14 +23,7 @@ _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 def add_product(
     out: np.ndarray, rows: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: np.ndarray
 ) -> None:
-    """Add the product of a sparse and a dense matrix to `out`.
-
-    :param out: The matrix that is added to.
-    :param rows: The row of each entry of the sparse matrix.
-    :param columns: The column of each entry.
-    :param values: The value of each entry.
-    :param dense: The matrix on the right.
-    """
+    """Add to `out` the product of a sparse matrix, given by its entries, and a dense one."""
     for entry in range(len(values)):
         row, column, value = rows[entry], columns[entry], values[entry]
         for unit in range(out.shape[1]):
@@ -41,7 +34,6 @@ def add_product(
 def sparse_entries(matrix: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
     """Return the rows, the columns and the values of some entries of a matrix.
 
-    :param matrix: The dense matrix.
     :param places: The entries' positions in the flattened matrix, in rising order.
     """
     rows, columns = np.empty(len(places), np.uint32), np.empty(len(places), np.uint32)
@@ -57,11 +49,7 @@ def sparse_entries(matrix: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, 
 
 @kernel
 def spread(weights: np.ndarray, ties: np.ndarray) -> np.ndarray:
-    """Return `weights[ties]`.
-
-    :param weights: The shared weights.
-    :param ties: For each entry of the result, the number of its weight.
-    """
+    """Return `weights[ties]`."""
     entries, last = np.empty(len(ties), np.float32), np.uint16(len(weights) - 1)
     for entry in range(len(ties)):
         entries[entry] = weights[min(ties[entry], last)]
@@ -70,12 +58,7 @@ def spread(weights: np.ndarray, ties: np.ndarray) -> np.ndarray:
 
 @kernel
 def sum_by_tie(entries: np.ndarray, ties: np.ndarray, count: int) -> np.ndarray:
-    """Return, for each shared weight, the sum of its entries: the gradient of `spread`.
-
-    :param entries: The gradient of each entry.
-    :param ties: For each entry, the number of its weight.
-    :param count: How many weights there are.
-    """
+    """Return, for each shared weight, the sum of its entries: the gradient of `spread`."""
     # Neighbours mostly share a weight. With several sums, an addition needn't await the last.
     sums, last = np.zeros((count, 8), np.float32), np.uint16(count - 1)
     for entry in range(len(ties)):
@@ -91,17 +74,11 @@ def sum_by_tie(entries: np.ndarray, ties: np.ndarray, count: int) -> np.ndarray:
 def log_likelihood(
     logits: np.ndarray, chances: np.ndarray, acts: np.ndarray, masks: np.ndarray
 ) -> np.ndarray:
-    """Return each turn's log-probability, summed over the acts that the mask leaves free.
-
-    :param logits: A row of logits for each turn, of at most 1,000 acts.
-    :param chances: Their sigmoids.
-    :param acts: Which acts were said.
-    :param masks: Each act's pair of mask entries.
-    """
+    """Return each turn's log-probability, summed over the acts that the mask leaves free."""
     totals = np.empty(len(logits), np.float32)
     for turn in range(len(logits)):
         # A choice costs log sigmoid(|logit|), and |logit| more if it goes against the logit's sign.
-        # That sigmoid is at least a half, so the product over all acts can't underflow, and one
+        # That sigmoid is at least a half, so a product over 1,000 acts can't underflow, and one
         # logarithm does for the whole turn. Products take the place of branches, to vectorise.
         shortfall, product = _ZERO, 1.0
         for act in range(logits.shape[1]):
@@ -117,13 +94,7 @@ def log_likelihood(
 def log_likelihood_gradient(
     scales: np.ndarray, chances: np.ndarray, acts: np.ndarray, masks: np.ndarray
 ) -> np.ndarray:
-    """Return the gradient of `log_likelihood` with respect to the logits.
-
-    :param scales: The gradient of the loss with respect to each turn's log-probability.
-    :param chances: The sigmoids of the logits.
-    :param acts: Which acts were said.
-    :param masks: Each act's pair of mask entries.
-    """
+    """Return the gradient of `log_likelihood` with respect to the logits."""
     gradient = np.empty(chances.shape, np.float32)
     for turn in range(len(chances)):
         scale = scales[turn]
@@ -137,8 +108,6 @@ def log_likelihood_gradient(
 def sample(chances: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Draw each act that the mask leaves free, and set those that it forces.
 
-    :param chances: The probability of each act of each turn.
-    :param masks: Each act's pair of mask entries.
     :param seeds: A random 32-bit number for each turn, which is hashed with each act's number.
     """
     acts = np.empty(chances.shape, np.int8)

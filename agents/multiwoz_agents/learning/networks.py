@@ -27,11 +27,7 @@ class SkipPath(nn.Module):
         self.weights = nn.Parameter(torch.zeros(turns * count))
 
     def forward(self, inputs: Inputs, logits: Tensor) -> Tensor:
-        """Return the logits with the path's own added.
-
-        :param inputs: A batch of observations.
-        :param logits: The MLP's logits for them.
-        """
+        """Return the logits with the path's own added."""
         if len(logits) > 1 or inputs.dense.requires_grad:
             return inputs.times(spread(self.weights, self.ties), plus=logits)
         # A single turn needs only a few rows of the matrix.
@@ -43,9 +39,6 @@ class SkipPath(nn.Module):
 class Actor(nn.Module):
     """From features to a logit for each act: an MLP, plus an optional skip path.
 
-    :param features: The number of inputs of the MLP.
-    :param hidden_layers: The width of each hidden layer.
-    :param activation: The class of their activation.
     :param skip: The skip path, which reads the observations themselves.
     :param initial_bias: The bias of every logit. None leaves torch's own initialisation.
     """
@@ -71,12 +64,7 @@ class Actor(nn.Module):
     def forward(
         self, features: Tensor, observations: Tensor | None = None, dropout: float = 0.0
     ) -> Tensor:
-        """Return the logits.
-
-        :param features: What the features extractor made of the observations.
-        :param observations: The observations, if the features differ from them.
-        :param dropout: The share of hidden units to drop.
-        """
+        """Return the logits. The skip path reads `observations`, if the features differ from them."""
         inputs = Inputs(features)
         first, *others = self.layers
         units = _first_layer(first, inputs)
@@ -90,21 +78,13 @@ class Actor(nn.Module):
 
 
 class Critic(nn.Sequential):
-    """From features to one value: an MLP.
-
-    :param features: The number of inputs.
-    :param hidden_layers: The width of each hidden layer.
-    :param activation: The class of their activation.
-    """
+    """From features to one value: an MLP."""
 
     def __init__(self, features: int, hidden_layers: list[int], activation: type[nn.Module]):
         super().__init__(*create_mlp(features, 1, hidden_layers, activation))
 
     def forward(self, features: Tensor) -> Tensor:
-        """Return a column of values.
-
-        :param features: What the features extractor made of the observations.
-        """
+        """Return a column of values."""
         first, *others = self
         units = _first_layer(first, Inputs(features))
         for layer in others:

@@ -242,10 +242,6 @@ class DialoguePolicy(MaskableActorCriticPolicy):
 
 
 def set_learning_rate(optimizer: torch.optim.Optimizer, learning_rate: float) -> None:
-    """Give each group of parameters its own multiple of the rate.
-
-    :param optimizer: An optimiser whose groups may have a `rate`.
-    :param learning_rate: The actor's learning rate.
-    """
+    """Give each group of parameters its own multiple of the rate."""
     for group in optimizer.param_groups:
         group["lr"] = learning_rate * group.get("rate", 1.0)

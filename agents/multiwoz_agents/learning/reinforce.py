@@ -37,8 +37,6 @@ def discounted_returns(rewards: np.ndarray, ends: np.ndarray, gamma: float) -> n
     """Return each step's return to its dialogue's end, or NaN where that end was not played.
 
     :param rewards: A row for each step, and a column for each environment.
-    :param ends: Whether a dialogue ended there.
-    :param gamma: The discount.
     """
     returns = np.empty_like(rewards)
     later = np.full_like(rewards[0], np.nan)

@@ -31,10 +31,7 @@ def standard_modes(flush_denormals: bool = True) -> Iterator[None]:
 
 @contextmanager
 def torch_threads(threads: int) -> Iterator[None]:
-    """Limit torch's CPU threads, and put the caller's number back afterwards.
-
-    :param threads: How many it may use.
-    """
+    """Limit torch's CPU threads, and put the caller's number back afterwards."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:

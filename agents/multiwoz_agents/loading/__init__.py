@@ -49,18 +49,12 @@ def load(source: str | os.PathLike[str]) -> Any:
 
 
 def is_built_in(source: str | os.PathLike[str]) -> bool:
-    """Return whether `load` takes this as a built-in agent's name, whatever files there are.
-
-    :param source: What would be passed to `load`.
-    """
+    """Return whether `load` takes this as a built-in agent's name, whatever files there are."""
     return _built_in_name(source) in {*SCRIPTED, *SHIPPED}
 
 
 def load_network(source: str | os.PathLike[str]) -> NetworkAgent:
-    """Return the network of a shipped agent, a run or a file.
-
-    :param source: A shipped agent's name, a run's folder, or a file that `load` reads.
-    """
+    """Return the network of a shipped agent, a run or a file."""
     path = SHIPPED.get(_built_in_name(source)) or _with_ending(source)
     if path.is_dir():
         path = Run(path).newest_checkpoint()
@@ -77,10 +71,7 @@ def load_network(source: str | os.PathLike[str]) -> NetworkAgent:
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    """Return all of a checkpoint in our own format: the agent, its notes and its training state.
-
-    :param path: A `.safetensors` file that `train` wrote.
-    """
+    """Return all of a checkpoint in our own format: the agent, its notes and its training state."""
     with _naming_the_file(path):
         return read_checkpoint(path)
 

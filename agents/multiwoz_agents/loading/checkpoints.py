@@ -20,11 +20,7 @@ _HEADER_KEY = "multiwoz_gym"
 
 
 def under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the entries whose names start with `prefix`, named without it.
-
-    :param prefix: The start of the names that are wanted.
-    :param tensors: The entries to choose from.
-    """
+    """Return the entries whose names start with `prefix`, named without it."""
     return {
         name.removeprefix(prefix): tensor
         for name, tensor in tensors.items()
@@ -37,7 +33,6 @@ class Checkpoint:
     """An agent, notes on where it came from, and the tensors that training needs to go on."""
 
     agent: NetworkAgent
-    """The actor."""
     notes: dict[str, Any]
     """Plain JSON values: the run's progress, or the command that made a shipped agent."""
     training_state: Tensors
@@ -55,11 +50,7 @@ def _architecture(agent: NetworkAgent) -> dict[str, Any]:
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    """Write a checkpoint whole or not at all.
-
-    :param path: The file to write.
-    :param checkpoint: What it is to hold.
-    """
+    """Write a checkpoint whole or not at all."""
     header = {
         "format_version": FORMAT_VERSION,
         "environment": ENVIRONMENT_ID,
@@ -77,10 +68,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """Read a checkpoint. A ValueError says why a file is not a usable one.
-
-    :param path: The file to read.
-    """
+    """Read a checkpoint. A ValueError says why a file is not a usable one."""
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}

@@ -31,10 +31,7 @@ _MEND = (
 
 
 def read_convlab_policy(path: Path) -> NetworkAgent:
-    """Read the state of ConvLab's `MultiDiscretePolicy`, as its MLE, PG, PPO and GDPL save it.
-
-    :param path: A `.pol.mdl` file.
-    """
+    """Read the state of ConvLab's `MultiDiscretePolicy`, as its MLE, PG, PPO and GDPL save it."""
     if zipfile.is_zipfile(path):
         _check_unpacked_size(path)
     with path.open("rb") as file:
@@ -45,8 +42,6 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
     """Read the policy of a saved PPOBC, or the `MlpPolicy` of PPO, A2C or MaskablePPO.
 
     A ValueError says why a model can't be rebuilt from its tensors alone.
-
-    :param path: The file that the model's `save` wrote.
     """
     try:
         _check_unpacked_size(path)

@@ -250,11 +250,7 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
 
 
 def absolute_paths(settings: Section, names: Iterable[str]) -> dict[str, Any]:
-    """Return the full path of each setting that names a file or a folder, and nothing built in.
-
-    :param settings: Any section of settings.
-    :param names: The settings that may name a file.
-    """
+    """Return the full path of each setting that names a file or a folder, and nothing built in."""
     return {
         name: str(path.resolve())
         for name in names
@@ -400,10 +396,7 @@ ADDED_SETTINGS: dict[str, Any] = {
 
 
 def is_stored(values: Mapping[str, Any]) -> bool:
-    """Tell whether a file lists every setting of its release, as a run's `settings.json` does.
-
-    :param values: The file's entries, as `read_values` returns them.
-    """
+    """Tell whether a file lists every setting of its release, as a run's `settings.json` does."""
     return flattened(TrainSettings().to_dict()).keys() <= values.keys() | ADDED_SETTINGS.keys()
 
 
@@ -450,7 +443,6 @@ def starting_point(
     """Return the settings that options go on to change, and those that count as unchanged.
 
     :param preset_name: The preset. Default: the one that the file names, or `default`.
-    :param config: A file of settings, if there is one.
     """
     if config is None:
         return (preset(preset_name or "default"),) * 2

@@ -80,10 +80,7 @@ def _without_repeats(pairs: Iterable[tuple[object, Any]]) -> dict[str, Any]:
 
 
 def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Return settings under plain, dotted names, and refuse a name that is given twice.
-
-    :param values: Names and values, in which a group such as `cloning` may be nested.
-    """
+    """Return settings under plain, dotted names, and refuse a name that is given twice."""
     pairs: list[tuple[str, Any]] = []
     for name, value in values.items():
         if isinstance(value, Mapping):
@@ -94,19 +91,12 @@ def flattened(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def plain_name(name: object) -> str:
-    """Return a name in lower case with underscores.
-
-    :param name: The name as it was written, such as `--Learning-Rate`.
-    """
+    """Return a name in lower case with underscores."""
     return str(name).strip().lower().lstrip("-").replace("-", "_").replace(" ", "_")
 
 
 def with_changes(values: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a copy of the settings with changes made, and refuse an unknown name.
-
-    :param values: Every setting, as `to_dict` returns them.
-    :param changes: Names and values as people write them.
-    """
+    """Return a copy of the settings with changes made, and refuse an unknown name."""
     merged = dict(values)
     for written, value in flattened(changes).items():
         name, _, inner = written.partition(".")

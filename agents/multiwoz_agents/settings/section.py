@@ -58,10 +58,7 @@ class Section:
                         )
 
     def part(self, kind: type[Part]) -> Part:
-        """Return one section of these settings on its own.
-
-        :param kind: A section that this class inherits from.
-        """
+        """Return one section of these settings on its own."""
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
     def to_dict(self) -> dict[str, Any]:

@@ -13,11 +13,7 @@ from multiwoz_gym import InputError
 
 @contextmanager
 def training_state(device_name: str, threads: int) -> Iterator[None]:
-    """Make a run depend on its settings alone, and leave the process as it was.
-
-    :param device_name: The torch device to train on.
-    :param threads: How many CPU threads torch may use.
-    """
+    """Make a run depend on its settings alone, and leave the process as it was."""
     with standard_modes(), ExitStack() as undo:
         device = checked_device(device_name)
         # Stable-Baselines3 seeds the global generators, and on a GPU it sets cuDNN's flags.
@@ -39,10 +35,7 @@ def training_state(device_name: str, threads: int) -> Iterator[None]:
 
 @contextmanager
 def generators_restored(device: torch.device) -> Iterator[None]:
-    """Put the global random generators of Python, numpy and torch back afterwards.
-
-    :param device: The device whose generators are drawn from.
-    """
+    """Put the global random generators of Python, numpy and torch back afterwards."""
     uses_gpus = device.type == "cuda" or torch.cuda.is_initialized()
     with torch.random.fork_rng(range(torch.cuda.device_count() * uses_gpus)), ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())

@@ -11,10 +11,7 @@ from multiwoz_gym.files import sha256
 
 
 def input_hashes(settings: TrainSettings) -> dict[str, str]:
-    """Return the SHA-256 of each file that the run reads, by the setting that names it.
-
-    :param settings: The run's settings. A built-in agent or a missing file has no hash.
-    """
+    """Return the SHA-256 of each file that the run reads, by the setting that names it."""
     settings = settings.with_absolute_paths()
     sources = {name: getattr(settings, name) for name in FILE_SETTINGS if name != "demos"}
     if settings.uses_demonstrations:
@@ -30,7 +27,6 @@ def input_hashes(settings: TrainSettings) -> dict[str, str]:
 def check_unchanged(settings: TrainSettings, began_with: Mapping[str, str]) -> None:
     """Refuse to go on with other inputs than those with which a run began.
 
-    :param settings: The run's settings, with the places where its files are now.
     :param began_with: The hashes that the run stored. The first release stored none.
     """
     hashes = input_hashes(settings)

@@ -12,10 +12,7 @@ from multiwoz_agents.vec_env import BatchedVecEnv
 
 
 class MixedVecEnv(BatchedVecEnv):
-    """The rows of several `VecEnv`s with the same spaces, one after another.
-
-    :param parts: The environments. Each has `action_masks`.
-    """
+    """The rows of several `VecEnv`s with the same spaces, one after another."""
 
     def __init__(self, parts: Sequence[VecEnv]) -> None:
         self._parts = parts
@@ -23,10 +20,7 @@ class MixedVecEnv(BatchedVecEnv):
         super().__init__(self._starts[-1], parts[0].observation_space, parts[0].action_space)
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        """Seed row `i` with `seed + i` at the next `reset`.
-
-        :param seed: The first row's seed.
-        """
+        """Seed row `i` with `seed + i` at the next `reset`."""
         starts = zip(self._parts, self._starts, strict=False)
         return [s for part, at in starts for s in part.seed(None if seed is None else seed + at)]
 
@@ -35,10 +29,7 @@ class MixedVecEnv(BatchedVecEnv):
         return np.concatenate([np.asarray(part.reset()) for part in self._parts])
 
     def step_async(self, actions: NDArray[Any]) -> None:
-        """Take the system's next turns.
-
-        :param actions: A row of acts for each environment.
-        """
+        """Take the system's next turns."""
         for part, own in zip(self._parts, np.split(actions, self._starts[1:-1]), strict=True):
             part.step_async(own)
 

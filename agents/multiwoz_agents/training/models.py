@@ -32,11 +32,6 @@ def build_model(
 ) -> PPOBC:
     """Return the model that the settings describe.
 
-    :param settings: The algorithm and its hyperparameters.
-    :param networks: The shape of the actor and the critic.
-    :param env: The environment to train in.
-    :param demonstrations: The turns to clone, if any.
-    :param seed: Seeds the weights and the environment.
     :param start: A network whose weights and activation the actor takes over.
     """
     rate = settings.learning_rate
@@ -95,11 +90,7 @@ def _trained_parts(model: PPOBC) -> dict[str, Any]:
 
 
 def snapshot(model: PPOBC, notes: dict[str, Any]) -> Checkpoint:
-    """Return the agent, with all that `restore` needs.
-
-    :param model: The model in training.
-    :param notes: Plain JSON values to keep with it.
-    """
+    """Return the agent, with all that `restore` needs."""
     tensors = {f"count/{name}": np.array(getattr(model, name)) for name in _COUNTS}
     for part_name, part in _trained_parts(model).items():
         state = part.state_dict()
@@ -114,11 +105,7 @@ def snapshot(model: PPOBC, notes: dict[str, Any]) -> Checkpoint:
 
 
 def restore(model: PPOBC, checkpoint: Checkpoint) -> None:
-    """Put the critic, the optimisers and the counts back into a model built from the agent.
-
-    :param model: The model to change.
-    :param checkpoint: What `snapshot` returned.
-    """
+    """Put the critic, the optimisers and the counts back into a model built from the agent."""
     for name in _COUNTS:
         setattr(model, name, int(checkpoint.training_state[f"count/{name}"]))
     for part_name, part in _trained_parts(model).items():

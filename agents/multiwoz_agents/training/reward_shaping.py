@@ -20,9 +20,6 @@ class RewardShaping(VecEnvWrapper):
 
     Under one fixed price for an act, seeds end far apart on the trade between turns and acts. A
     price that steps up at the budget brings them all to it.
-
-    :param venv: The dialogues whose rewards are shaped.
-    :param settings: The prices and the budget.
     """
 
     venv: MultiWOZVecEnv

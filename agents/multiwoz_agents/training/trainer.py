@@ -48,21 +48,12 @@ CURVE_SCORES = (
 
 
 def stretch_seed(seed: int, stretch: int) -> int:
-    """Return the seed of the play between two checkpoints, hashed so that runs share no dialogues.
-
-    :param seed: The run's seed.
-    :param stretch: How many checkpoints have been saved.
-    """
+    """Return the seed of play after so many checkpoints, hashed so that runs share no dialogues."""
     return mix(mix(seed) + stretch) >> 2
 
 
 class Trainer:
-    """Reads a run's inputs and builds its model, afresh or as a checkpoint left it.
-
-    :param settings: The run's settings.
-    :param console: Where progress is reported.
-    :param last: The checkpoint to go on from, if there is one.
-    """
+    """Reads a run's inputs and builds its model, afresh or as a checkpoint left it."""
 
     def __init__(self, settings: TrainSettings, console: Console, last: Checkpoint | None = None):
         self.console = console
@@ -86,10 +77,7 @@ class Trainer:
             restore(self.model, last)
 
     def complete(self, run: Run) -> None:
-        """Do whatever the run still lacks.
-
-        :param run: The folder to write into.
-        """
+        """Do whatever the run still lacks."""
         columns = *Progress.get_default_columns(), TimeElapsedColumn()
         bars = Progress(*columns, console=self.console, disable=self.console.quiet)
         with bars:

@@ -43,9 +43,7 @@ class BatchedExperimentManager(ExperimentManager):
     def create_envs(self, n_envs: int, eval_env: bool = False, no_log: bool = False) -> VecEnv:
         """Make the environments, as one batch unless an `env_wrapper` needs single ones.
 
-        :param n_envs: How many dialogues are played side by side.
         :param eval_env: Whether these are for evaluation, which has no act penalty.
-        :param no_log: Whether to leave out the file of episodes that the Zoo's plots read.
         """
         spec = gym.spec(self.env_name.gym_id)
         shaping = {} if is_v1(spec.id) else {"act_penalty": _ACT_PENALTY}
@@ -81,11 +79,7 @@ class BatchedExperimentManager(ExperimentManager):
 
 
 def run(script: str, arguments: list[str]) -> None:
-    """Run the Zoo's `train` or `enjoy`.
-
-    :param script: `train` or `enjoy`.
-    :param arguments: The Zoo's own command-line arguments, which override our defaults.
-    """
+    """Run the Zoo's `train` or `enjoy`. The arguments are its own, and override our defaults."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--algo", default=_OURS)
     parser.add_argument("--env", default=ENV_IDS[0])

@@ -29,10 +29,7 @@ hyperparams = {
 
 
 def sample(trial: Any, *_: Any) -> dict[str, Any]:
-    """Draw the model's arguments for one trial of the Zoo's search.
-
-    :param trial: Optuna's trial.
-    """
+    """Draw the model's arguments for one trial of the Zoo's search."""
     return convert(
         {
             "learning_rate": trial.suggest_float("learning_rate", 3e-4, 1e-2, log=True),
@@ -45,10 +42,7 @@ def sample(trial: Any, *_: Any) -> dict[str, Any]:
 
 
 def convert(sampled: dict[str, Any]) -> dict[str, Any]:
-    """Turn what a trial drew into the model's arguments.
-
-    :param sampled: The drawn values, under the names that Optuna stores.
-    """
+    """Turn what a trial drew into the model's arguments."""
     arguments = dict(sampled)
     arguments["ppo_weight"] = 1 - arguments.pop("cloning_weight")
     arguments["policy_kwargs"] = {"temperature": arguments.pop("temperature")}

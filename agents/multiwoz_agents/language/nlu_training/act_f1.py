@@ -14,9 +14,6 @@ def score_user_turns(model: NLU, dialogues: Sequence[CorpusDialogue]) -> dict[st
     """Return ConvLab's precision, recall and F1 over the acts of all user turns.
 
     An act is right if its intent, domain, slot and value all match, but for case and spaces.
-
-    :param model: The NLU to score.
-    :param dialogues: Dialogues from `read_corpus`.
     """
     turns = list(read_user_turns(model, dialogues))
     right = sum(len(heard & labelled) for _, heard, labelled in turns)
@@ -36,9 +33,6 @@ def read_user_turns(
 
     The model listens as a system would: it knows the system's own earlier acts, and of the
     user's only what it made of them.
-
-    :param model: The NLU that listens.
-    :param dialogues: Dialogues from `read_corpus`.
     """
     memories: list[list[list[list[str]]]] = [[] for _ in dialogues]
     for number in range(0, max((len(dialogue["turns"]) for dialogue in dialogues), default=0), 2):

@@ -46,18 +46,12 @@ class CorpusSplits:
     """The corpus's dialogues, by what they are used for."""
 
     train: Sequence[CorpusDialogue] = ()
-    """Nine tenths of the split to train on."""
     tuning: Sequence[CorpusDialogue] = ()
-    """The other tenth."""
     test: Sequence[CorpusDialogue] = ()
-    """The `test` split."""
 
 
 def split_corpus(settings: NLUSettings) -> CorpusSplits:
-    """Return the corpus's dialogues, or none if only generated sentences are wanted.
-
-    :param settings: Names the corpus and the split to train on.
-    """
+    """Return the corpus's dialogues, or none if only generated sentences are wanted."""
     if settings.sentences == "generated":
         return CorpusSplits()
     check_train_split(settings.train_split)
@@ -71,7 +65,6 @@ def make_examples(
 ) -> tuple[list[Example], dict[str, int]]:
     """Return the training utterances, and counts of where they came from and what was left out.
 
-    :param settings: Gives the sources, the number of utterances and the seed.
     :param splits: The corpus. No wording of its tuning and test dialogues is used.
     :param teacher: Labels the mined templates whose own labels are incomplete.
     """

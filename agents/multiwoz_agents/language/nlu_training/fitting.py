@@ -25,10 +25,7 @@ _BATCHES_SORTED_TOGETHER = 12
 
 
 def load_encoder(name: str) -> tuple[Any, Any]:
-    """Return a pretrained encoder and its tokenizer.
-
-    :param name: Its name on the Hugging Face Hub, or its folder.
-    """
+    """Return a pretrained encoder and its tokenizer."""
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         # On a CPU, the backward pass of fused attention nearly doubles the time of a step.
@@ -55,14 +52,7 @@ def fit_large(
     settings: NLUSettings,
     device: torch.device,
 ) -> LargeNetwork:
-    """Return the large network after one pass over the examples.
-
-    :param encoder: The pretrained encoder, which is changed in place.
-    :param tokenizer: Its tokenizer.
-    :param examples: The training utterances.
-    :param settings: Gives the batch size, the learning rate and the seed.
-    :param device: Where to train.
-    """
+    """Return the large network after one pass over the examples."""
     # It stays without dropout, which takes a quarter of a CPU's time: most sentences come once.
     network = LargeNetwork(encoder, tokenizer, labels_of(examples)).to(device)
     encoded = network.encode([(example.context, example.text) for example in examples])
@@ -84,12 +74,7 @@ def fit_large(
 def fit_small(
     examples: Sequence[Example], settings: NLUSettings, device: torch.device
 ) -> SmallLearner:
-    """Return the small network, trained from random weights.
-
-    :param examples: The training utterances.
-    :param settings: Gives the passes, the batch size, the learning rate and the seed.
-    :param device: Where to train.
-    """
+    """Return the small network, trained from random weights."""
     network, rng = SmallLearner(examples).to(device), random.Random(settings.seed)
     encoded = list(network.as_typed(examples, rng))
     by_length = defaultdict(list)

@@ -27,13 +27,7 @@ _PHRASE_RATE = 0.12
 
 
 class Generator:
-    """Sentences for simulated turns, for mined wordings, and for corpus turns with new values.
-
-    :param patterns: The mined wordings.
-    :param turns: Simulated turns, which give acts, contexts and values.
-    :param corpus: The corpus's turns, which give more contexts and values.
-    :param rng: Draws every choice.
-    """
+    """Sentences for simulated turns, for mined wordings, and for corpus turns with new values."""
 
     def __init__(
         self,
@@ -65,10 +59,7 @@ class Generator:
         self._by_speaker = {speaker: self._weighted(speaker) for speaker in words.SPEAKERS}
 
     def from_turn(self, speaker: str) -> Example:
-        """Return a simulated turn in words.
-
-        :param speaker: Either `user` or `system`.
-        """
+        """Return a simulated turn in words."""
         context, mentions = self._rng.choice(self._turns[speaker])
         by_domain: dict[str, list[Mention]] = defaultdict(list)
         for mention in self._rng.sample(mentions, len(mentions)):
@@ -77,10 +68,7 @@ class Generator:
         return self._fill(context, parts)
 
     def from_pattern(self, speaker: str) -> Example:
-        """Return a mined wording, filled with values.
-
-        :param speaker: Either `user` or `system`.
-        """
+        """Return a mined wording, filled with values."""
         patterns, cumulative = self._by_speaker[speaker]
         return self._from(*self._rng.choices(patterns, cum_weights=cumulative))
 
@@ -113,10 +101,7 @@ class Generator:
         return self._fill(context, [(pattern.text, mentions)])
 
     def with_new_values(self, example: Example) -> Example:
-        """Return a turn with some of its copied values exchanged, so that none is memorised.
-
-        :param example: A labelled turn.
-        """
+        """Return a turn with some of its copied values exchanged, so that none is memorised."""
         text, mentions, done = "", [], 0
         for mention in sorted(example.mentions, key=lambda mention: mention.span or (0, 0)):
             if mention.span is None or closed_values(*mention[1:3]):

@@ -28,10 +28,7 @@ class ChannelWordings:
                 self._by_first_sentence[outline[0]].add(outline)
 
     def absent_from(self, text: str) -> bool:
-        """Return whether no run of a text's sentences is one of the wordings.
-
-        :param text: A text with placeholders for its values.
-        """
+        """Return whether no run of a text's sentences is one of the wordings."""
         outline = _outline(text)
         return not any(
             outline[start : start + len(wording)] == wording
@@ -40,10 +37,7 @@ class ChannelWordings:
         )
 
     def absent_from_example(self, example: Example) -> bool:
-        """Return whether an utterance holds none of the wordings, with any values.
-
-        :param example: A labelled utterance.
-        """
+        """Return whether an utterance holds none of the wordings, with any values."""
         text = example.text
         spans = {mention.span for mention in example.mentions if mention.span}
         for start, end in sorted(spans, reverse=True):
@@ -55,10 +49,7 @@ class ChannelWordings:
 
 
 class Utterances:
-    """Corpus turns, to recognise the templates that were mined from them.
-
-    :param utterances: The words of each turn.
-    """
+    """Corpus turns, to recognise the templates that were mined from them."""
 
     def __init__(self, utterances: Iterable[str]) -> None:
         self._with_word: dict[str, set[str]] = defaultdict(set)
@@ -69,10 +60,7 @@ class Utterances:
             self._with_word[""].add(letters)
 
     def could_yield(self, template: str) -> bool:
-        """Return whether a template, with any values, spells a turn, case and punctuation apart.
-
-        :param template: A wording with placeholders.
-        """
+        """Return whether a template, with any values, spells a turn, case and punctuation apart."""
         literals = PLACEHOLDER.split(template)[::2]
         keys = _long_words(" ".join(literals)) or [""]
         candidates = min((self._with_word.get(word, set()) for word in keys), key=len)

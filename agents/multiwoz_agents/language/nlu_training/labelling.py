@@ -22,9 +22,7 @@ class Example(NamedTuple):
     context: str
     """The earlier turns, as `context_of` sums them up."""
     text: str
-    """Its words."""
     mentions: tuple[Mention, ...]
-    """Its acts, each with the place of its value."""
 
     @property
     def speaker(self) -> str:
@@ -33,10 +31,7 @@ class Example(NamedTuple):
 
 
 def labels_of(examples: Iterable[Example]) -> Labels:
-    """Return the classes that are needed to tell some examples' acts apart.
-
-    :param examples: The training utterances.
-    """
+    """Return the classes that are needed to tell some examples' acts apart."""
     said = [(example.speaker, mention) for example in examples for mention in example.mentions]
     counts = Counter(cue(mention) for _, mention in said if not is_copied(mention))
     acts = {(speaker, act.slot, act.intent, act.domain) for speaker, act in said}
@@ -50,29 +45,19 @@ def labels_of(examples: Iterable[Example]) -> Labels:
 
 
 def is_copied(mention: Mention) -> bool:
-    """Return whether a network copies an act's value from the text, and does not classify it.
-
-    :param mention: A labelled act.
-    """
+    """Return whether a network copies an act's value from the text, and does not classify it."""
     closed = closed_values(mention.domain, mention.slot) or mention.value == SAME
     return mention.span is not None and not closed
 
 
 def cue(mention: Mention) -> str:
-    """Return the class of an act whose value is not copied.
-
-    :param mention: A labelled act.
-    """
+    """Return the class of an act whose value is not copied."""
     return mention.slot + (f"={mention.value}" if mention.value else f"?{mention.intent}")
 
 
 @cache
 def closed_values(domain: str, slot: str) -> tuple[str, ...]:
-    """Return the few values of a slot that is classified, as in the corpus. Others have none.
-
-    :param domain: The slot's domain.
-    :param slot: The slot, without `book`.
-    """
+    """Return the few values of a slot that is classified, as in the corpus. Others have none."""
     return {
         "type": tuple(column_values(domain, slot)) if domain == "attraction" else (),
         "area": tuple(column_values("hotel", "area")),
@@ -84,12 +69,7 @@ def closed_values(domain: str, slot: str) -> tuple[str, ...]:
 
 
 def closed_value(domain: str, slot: str, written: str) -> str | None:
-    """Return the value that words such as "the north side" or "four" stand for, if just one.
-
-    :param domain: The slot's domain.
-    :param slot: A slot that is classified.
-    :param written: The value as the corpus has it.
-    """
+    """Return the value that words such as "the north side" or "four" stand for, if just one."""
     found = [
         value
         for value in closed_values(domain, slot)
@@ -101,10 +81,7 @@ def closed_value(domain: str, slot: str, written: str) -> str | None:
 
 
 def squash(value: str) -> str:
-    """Return a value as ConvLab compares it when it scores an NLU: without case or spaces.
-
-    :param value: The value of an act.
-    """
+    """Return a value as ConvLab compares it when it scores an NLU: without case or spaces."""
     return "".join(value.split()).lower()
 
 

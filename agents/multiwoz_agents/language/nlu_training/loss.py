@@ -21,9 +21,6 @@ def tagging_loss(
     A cue is present if some token shows it, and its intent and domain are read at those tokens.
 
     :param scores: A network's logits, of the shape (utterances, tokens, classes).
-    :param labels: The classes of the heads.
-    :param words: Each utterance's words and their tokens.
-    :param examples: The utterances with their true acts.
     """
     cues, *heads = scores.split(labels.sizes, dim=-1)
     present = np.zeros((len(examples), len(labels.cues)), np.float32)

@@ -57,11 +57,9 @@ class Pattern:
     """A wording with placeholders for its values."""
 
     speaker: str
-    """Either `user` or `system`."""
     domain: str
     """The domain, or `ANY_DOMAIN` for a booking of a room or a table."""
     key: Key
-    """What it says."""
     text: str
     """The words, with placeholders such as `#area#`."""
 
@@ -72,7 +70,6 @@ class Patterns:
     `all` has those that are well labelled. `doubtful` has the templates that seem to say more than
     their labels, each with only its placeholders for a key.
 
-    :param templates: ConvLab's mined templates.
     :param allowed: Says whether a wording may be trained on.
     """
 
@@ -91,12 +88,7 @@ class Patterns:
                 self._texts[pattern.speaker, ANY_DOMAIN, pattern.key].append(pattern.text)
 
     def find(self, speaker: str, domain: str, key: Key) -> list[list[str]]:
-        """Return the domain's own wordings and those that name no domain, as far as there are any.
-
-        :param speaker: Either `user` or `system`.
-        :param domain: What the wording is about.
-        :param key: What it must say.
-        """
+        """Return the domain's own wordings and those that name no domain, as far as there are any."""
         pools = (self._texts.get((speaker, owner, key)) for owner in (domain, ANY_DOMAIN))
         return [pool for pool in pools if pool]
 

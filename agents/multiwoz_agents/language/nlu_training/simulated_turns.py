@@ -20,17 +20,11 @@ class SimulatedTurn(NamedTuple):
     """A turn's acts, with the context in which they were said."""
 
     context: str
-    """The earlier turns, as `context_of` sums them up."""
     acts: list[list[str]]
-    """What was said."""
 
 
 def simulate(dialogues: int, seed: int) -> Iterator[SimulatedTurn]:
-    """Yield the turns of `rules`, with stray acts added so that every act is said somewhere.
-
-    :param dialogues: How many dialogues to play.
-    :param seed: Fixes the dialogues and the stray acts.
-    """
+    """Yield the turns of `rules`, with stray acts added so that every act is said somewhere."""
     env, agent, rng = MultiWOZEnv(), RulesAgent(), np.random.default_rng(seed)
     for number in range(dialogues):
         observation, info = env.reset(seed=None if number else seed)

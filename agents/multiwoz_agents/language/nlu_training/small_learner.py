@@ -37,14 +37,10 @@ class Featured(NamedTuple):
     tokens: NDArray[np.int32]
     """The numbers of each token's features."""
     words: Words
-    """Each word with its token."""
 
 
 class SmallLearner(nn.Module):
-    """Embeds each token as the sum of its features, and reads the tokens in both directions.
-
-    :param examples: The training utterances, which settle the features and the labels.
-    """
+    """Embeds each token as the sum of its features, and reads the tokens in both directions."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
         super().__init__()
@@ -68,11 +64,7 @@ class SmallLearner(nn.Module):
         self.heads = nn.Linear(2 * _WIDTH, sum(self.labels.sizes))
 
     def as_typed(self, examples: Sequence[Example], rng: random.Random) -> Iterator[Featured]:
-        """Yield each example's tokens, now and then with a typo or without punctuation.
-
-        :param examples: The training utterances.
-        :param rng: Draws the mistakes.
-        """
+        """Yield each example's tokens, now and then with a typo or without punctuation."""
         numbers = {feature: number for number, feature in enumerate(self.features)}
         for context, text, _ in examples:
             spans = word_spans(text)
@@ -85,7 +77,7 @@ class SmallLearner(nn.Module):
     def forward(self, batch: Sequence[Featured]) -> Tensor:
         """Return logits of the shape (utterances, tokens, classes).
 
-        :param batch: Utterances of one length, since padding would reach the backward direction.
+        The utterances must have one length, since padding would reach the backward direction.
         """
         tokens = torch.from_numpy(np.stack([item.tokens for item in batch]))
         if self.training:
@@ -97,10 +89,7 @@ class SmallLearner(nn.Module):
         return self.heads(self.dropout(self.lstm(self.dropout(states))[0]))
 
     def save(self, folder: Path) -> None:
-        """Write the weights in half precision, the features and the labels.
-
-        :param folder: An empty folder.
-        """
+        """Write the weights in half precision, the features and the labels."""
         weights = {name: weight.cpu().half() for name, weight in self.state_dict().items()}
         save_file(weights, folder / small_network.WEIGHTS_FILE)
         (folder / small_network.FEATURES_FILE).write_text(json.dumps(self.features), "utf-8")
