@@ -56,10 +56,7 @@ _BIT_OF_NAME = {
 
 
 def thawed(acts: FrozenActs) -> list[Act]:
-    """Return acts as new lists, which the caller may change.
-
-    :param acts: The acts, each as `[intent, domain, slot, value]`.
-    """
+    """Return acts as new lists, which the caller may change."""
     return [*map(list, acts)]
 
 
@@ -107,9 +104,6 @@ def acts_to_action(
 def numbered(domain: str, intent: str, slot: str, mention: int) -> ActName:
     """Return the name of an act that is said in a turn.
 
-    :param domain: The name of a domain.
-    :param intent: The act's intent, such as `inform`.
-    :param slot: The name of one of its slots.
     :param mention: How many times the turn has had this kind of act, this one included.
     """
     number = "?" if intent == "request" else "none" if slot == "none" else str(mention)
@@ -127,11 +121,7 @@ def action_to_acts(action: ArrayLike) -> list[ActName]:
 def checked_action(
     action: ArrayLike, shape: tuple[int, ...] = (len(SYSTEM_ACTS),)
 ) -> NDArray[np.bool_]:
-    """Return an action as contiguous booleans, or refuse it.
-
-    :param action: A 0 or a 1 for each of `ACTION_NAMES`.
-    :param shape: The shape that it must have, which is larger for a batch.
-    """
+    """Return an action as contiguous booleans, or refuse it."""
     array = np.asarray(action)
     if array.shape != shape:
         raise InputError(

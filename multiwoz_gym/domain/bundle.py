@@ -14,8 +14,5 @@ if not BUNDLE.is_dir():
 
 
 def bundled_json(name: str) -> Any:
-    """Return the content of one of ConvLab's JSON files.
-
-    :param name: The file's path within the `convlab` package.
-    """
+    """Return the content of one of ConvLab's JSON files."""
     return json.loads((BUNDLE / "convlab" / name).read_bytes())

@@ -40,12 +40,7 @@ TAXIS = bundled_json("human_eval/db/taxi_db.json")
 
 
 def query(domain: str, constraints: Mapping[str, str], limit: int | None = None) -> list[Entity]:
-    """Return copies of the entities that meet some constraints.
-
-    :param domain: The name of a domain.
-    :param constraints: The wanted value of each slot, named as in a belief state.
-    :param limit: The most entities to return; by default all.
-    """
+    """Return copies of the entities that meet some constraints."""
     if domain not in TABLES:
         raise InputError(f"The database has no {domain!r}; it has {', '.join(TABLES)}.")
     return [dict(row) for row in find(domain, as_columns(domain, constraints.items()), limit)]
@@ -55,10 +50,6 @@ def search(domain: str, constraints: Mapping[str, str], limit: int | None = None
     """Return copies of the rows that meet some constraints, as `MultiWOZ-v1` lists them.
 
     Trains come nearest the wanted time first, and one that arrives after midnight is late.
-
-    :param domain: A domain that has a table.
-    :param constraints: Values for slots, which are named as in a belief state or in a goal.
-    :param limit: The most rows to return.
     """
     given = {c: v for c, v in as_columns(domain, constraints.items()) if v not in INDIFFERENT}
     rows = find(domain, given.items())
@@ -71,23 +62,14 @@ def search(domain: str, constraints: Mapping[str, str], limit: int | None = None
 
 
 def as_columns(domain: str, constraints: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Return the constraints that have a value, under the names of the database's columns.
-
-    :param domain: The name of a domain.
-    :param constraints: Pairs of a belief state's slot and its value.
-    """
+    """Return the constraints that have a value, under the names of the database's columns."""
     return [(goal_name(domain, slot), value) for slot, value in constraints if value]
 
 
 def find(
     domain: str, constraints: Iterable[tuple[str, str]], limit: int | None = None
 ) -> list[Entity]:
-    """Return the entities that meet some constraints, in order. Do not change them.
-
-    :param domain: The name of a domain.
-    :param constraints: Pairs of a column and its wanted value.
-    :param limit: The most entities to return; by default all.
-    """
+    """Return the entities that meet some constraints, in order. Do not change them."""
     table = TABLES[domain]
     rows = all_rows(domain)
     for column, value in constraints:
@@ -101,10 +83,7 @@ def find(
 
 
 def all_rows(domain: str) -> int:
-    """Return the set of all of a domain's rows.
-
-    :param domain: The name of a domain.
-    """
+    """Return the set of all of a domain's rows."""
     return (1 << len(TABLES[domain])) - 1
 
 
@@ -112,8 +91,6 @@ def all_rows(domain: str) -> int:
 def rows_matching(domain: str, column: str, value: str) -> int:
     """Return the set of rows that one constraint lets pass.
 
-    :param domain: The name of a domain.
-    :param column: The name of a column, which is a slot's goal name.
     :param value: The wanted value. For a train's time it is a bound.
     """
     if domain == "police" or (domain == "hospital" and (column != "department" or not value)):
@@ -134,10 +111,7 @@ def rows_matching(domain: str, column: str, value: str) -> int:
 
 
 def clock(time: str) -> int | None:
-    """Return `09:15` as 915, or None for anything that ConvLab cannot read as a time.
-
-    :param time: The text to read.
-    """
+    """Return `09:15` as 915, or None for anything that ConvLab cannot read as a time."""
     try:
         hours, minutes, *_ = time.split(":")
         return int(hours) * 100 + int(minutes)
@@ -161,28 +135,18 @@ def _timetable(column: str) -> list[tuple[int, int]]:
 
 
 def column_values(domain: str, column: str) -> list[str]:
-    """Return a column's distinct strings, in the order in which they first appear.
-
-    :param domain: The name of a domain.
-    :param column: The name of a column, which is a slot's goal name.
-    """
+    """Return a column's distinct strings, in the order in which they first appear."""
     cells = (row.get(column) for row in TABLES.get(domain, ()))
     return list(dict.fromkeys(cell for cell in cells if isinstance(cell, str)))
 
 
 def taxi_of(dialogue_seed: int) -> dict[str, str]:
-    """Return the `type` and the `phone` of a dialogue's taxi, as acts name them.
-
-    :param dialogue_seed: The dialogue's seed.
-    """
+    """Return the `type` and the `phone` of a dialogue's taxi, as acts name them."""
     return dict(zip(("type", "phone"), taxi(dialogue_seed).values(), strict=True))
 
 
 def taxi(dialogue_seed: int) -> Entity:
-    """Return the one taxi of a dialogue. ConvLab would draw another at every query.
-
-    :param dialogue_seed: The seed of the dialogue.
-    """
+    """Return the one taxi of a dialogue. ConvLab would draw another at every query."""
     stream = side_stream(dialogue_seed, SALTS.taxi)
     return {
         "taxi_types": stream.choice(TAXIS["taxi_types"]),

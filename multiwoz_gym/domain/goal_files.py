@@ -122,10 +122,7 @@ def _goal(record: Any) -> Goal:
 
 
 def corpus_goal(record: Any) -> Goal:
-    """Return a goal of the corpus in the form that the environment takes.
-
-    :param record: The goal, in MultiWOZ's original format or in ConvLab's unified one.
-    """
+    """Return a goal of the corpus in the form that the environment takes."""
     try:
         wishes = _from_unified(record) if "inform" in record else _from_original(record)
     except (AttributeError, KeyError, TypeError) as error:

@@ -21,20 +21,13 @@ SLOT_COMBINATIONS: dict[str, dict[tuple[str, ...], int]] = {
 
 
 def ordering_odds(domains: Collection[str] = DOMAINS) -> dict[tuple[str, ...], float]:
-    """Return how likely a goal is to have each sequence of domains.
-
-    :param domains: The domains to keep to.
-    """
+    """Return how likely a goal is to have each sequence of domains."""
     return {
         ordering: odds for ordering, odds in _ORDERING_ODDS.items() if set(ordering) <= set(domains)
     }
 
 
 def goal_values(domain: str, slot: str) -> list[str]:
-    """Return the values that a drawn goal can give a slot.
-
-    :param domain: The name of a domain.
-    :param slot: The slot's name in goals.
-    """
+    """Return the values that a drawn goal can give a slot."""
     parts = (VALUE_ODDS[domain].get(part, {}) for part in ("info", "book"))
     return [value for part in parts for value in part.get(slot, ())]

@@ -27,29 +27,19 @@ _SYNONYMS = {
 
 
 def tidied(text: str) -> str:
-    """Return a text in lower case, with single plain spaces.
-
-    :param text: A key or a value as it was written.
-    """
+    """Return a text in lower case, with single plain spaces."""
     return " ".join(unicodedata.normalize("NFKC", text).lower().split())
 
 
 def squashed(text: str) -> str:
-    """Return what is left of a name without its case, accents, punctuation, spaces and "the".
-
-    :param text: A key or a value as it was written.
-    """
+    """Return what is left of a name without its case, accents, punctuation, spaces and "the"."""
     letters = unicodedata.normalize("NFKD", tidied(text).removeprefix("the "))
     return "".join(filter(str.isalnum, letters))
 
 
 @cache
 def known_values(domain: str, slot: str) -> dict[str, str]:
-    """Return the values that a slot has in the database, each under its squashed spelling.
-
-    :param domain: The domain of the slot.
-    :param slot: The slot's name in goals. A day or a taxi's end has the values of drawn goals.
-    """
+    """Return the values that a slot has in the database, each under its squashed spelling."""
     values = column_values(domain, slot) or (DAYS if slot == "day" else goal_values(domain, slot))
     if domain == "taxi":
         places = ("attraction", "hotel", "restaurant")
@@ -58,12 +48,7 @@ def known_values(domain: str, slot: str) -> dict[str, str]:
 
 
 def read_value(domain: str, slot: str, text: str) -> str | None:
-    """Return the value that a text stands for, or None if it stands for no single one.
-
-    :param domain: The domain of the slot.
-    :param slot: The slot's name in goals.
-    :param text: The value as it was written, such as `Guest House`, `four` or `9:15 pm`.
-    """
+    """Return the value that a text stands for, or None if it stands for no single one."""
     text = tidied(text)
     if text in (*INDIFFERENT, "any"):
         return "dontcare"

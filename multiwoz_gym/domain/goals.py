@@ -34,11 +34,7 @@ class CorpusGoal(dict[str, Any]):
 
 @cache
 def allowed_slots(domain: str, part: str) -> tuple[str, ...]:
-    """Return the slots that one part of a domain's goal may name.
-
-    :param domain: One of `DOMAINS`.
-    :param part: A key of the domain's goal, such as `info` or `reqt`.
-    """
+    """Return the slots that one part of a domain's goal may name."""
     if part == "reqt":
         named = "name" in BELIEF_SLOTS.get(domain, ())
         return (*SLOT_ODDS[domain]["reqt"], *(["name"] if named else []))
@@ -54,7 +50,6 @@ def checked_goal(goal: Any) -> Goal:
 
     The order of the keys is kept, and a drawn goal comes back unchanged.
 
-    :param goal: A dict like `info["goal"]`. Whatever is unambiguous is read, such as `Mon`.
     :raises InputError: If a key or a value is unknown, or if no system could ever meet the goal.
     """
     if not isinstance(goal, Mapping):
@@ -77,10 +72,7 @@ def checked_goal(goal: Any) -> Goal:
 
 
 def asks_for_nothing(goal: Goal) -> bool:
-    """Return whether a goal has neither a request nor a booking, and so nothing to judge.
-
-    :param goal: A checked goal.
-    """
+    """Return whether a goal has neither a request nor a booking, and so nothing to judge."""
     return not any(goal[domain].keys() & {"reqt", "book"} for domain in goal["domain_ordering"])
 
 
@@ -171,10 +163,7 @@ def _check_something_matches(domain: str, wanted: dict[str, str]) -> None:
 
 
 def describe_goal(goal: Goal) -> list[str]:
-    """Return a line for each domain, in the order in which the user takes them up.
-
-    :param goal: A checked goal.
-    """
+    """Return a line for each domain, in the order in which the user takes them up."""
     verbs = {
         "fail_info": "first tries",
         "info": "wants",

@@ -13,11 +13,7 @@ from multiwoz_gym.seeds import Stream
 
 @cache
 def confusions(intent: str, domain: str) -> dict[str, list[str]]:
-    """Return the slots that an act can be taken for, each with its values. A request has none.
-
-    :param intent: The act's intent, such as `inform`.
-    :param domain: The name of a domain.
-    """
+    """Return the slots that an act can be taken for, each with its values. A request has none."""
     slots = (act.slot for act in USER_ACTS if (act.intent, act.domain) == (intent, domain))
     if intent == "request":
         return {slot: [] for slot in slots}
@@ -26,11 +22,7 @@ def confusions(intent: str, domain: str) -> dict[str, list[str]]:
 
 
 def mishear(act: Act, rng: Stream) -> Act | None:
-    """Drop an act, or change its value or its slot, with equal odds among those that apply.
-
-    :param act: What the user said.
-    :param rng: The stream to draw random numbers from.
-    """
+    """Drop an act, or change its value or its slot, with equal odds among those that apply."""
     intent, domain, slot, value = act
     candidates = confusions(intent, domain)
     other_values = [other for other in candidates.get(slot, ()) if other != value]
@@ -53,17 +45,11 @@ class NoisyChannel:
     """The probability that an act is misheard."""
 
     def to_user(self, messages: Sequence[Message]) -> list[list[Act]]:
-        """Return the system's acts unchanged.
-
-        :param messages: A message for each dialogue in play.
-        """
+        """Return the system's acts unchanged."""
         return [message.acts for message in messages]
 
     def to_system(self, messages: Sequence[Message]) -> list[list[Act]]:
-        """Return the user's acts, with some of them misheard.
-
-        :param messages: A message for each dialogue in play.
-        """
+        """Return the user's acts, with some of them misheard."""
         return [self._heard(message.acts, message.rng) for message in messages]
 
     def _heard(self, acts: list[Act], rng: Stream) -> list[Act]:

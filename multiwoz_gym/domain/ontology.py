@@ -43,11 +43,7 @@ _GOAL_NAMES = {
 
 
 def goal_name(domain: str, slot: str) -> str:
-    """Return what goals and the database call a slot.
-
-    :param domain: The name of a domain.
-    :param slot: The slot's name in acts and belief states.
-    """
+    """Return what goals and the database call a slot."""
     if (domain, slot) == ("taxi", "type"):
         return "car type"
     return _GOAL_NAMES.get(slot, slot.removeprefix("book "))

@@ -57,21 +57,12 @@ STATUS = np.dtype(
 
 
 def reward(terminated: Any, succeeded: Any, acts_said: Any, act_penalty: float) -> Any:
-    """Return the reward of one step, or of each step if given arrays.
-
-    :param terminated: Whether the step ended the dialogue.
-    :param succeeded: Whether the dialogue succeeded.
-    :param acts_said: How many acts the system said.
-    :param act_penalty: The cost of each act.
-    """
+    """Return the reward of one step, or of each step if given arrays."""
     ending = FAILURE_REWARD + succeeded * (SUCCESS_REWARD - FAILURE_REWARD)
     return TURN_REWARD + terminated * (ending - TURN_REWARD) - act_penalty * acts_said
 
 
 def outcome_dict(values: tuple[Any, ...]) -> dict[str, Any]:
-    """Return an outcome's values by name, with None for NaN.
-
-    :param values: The fields of an `OUTCOME` record.
-    """
+    """Return an outcome's values by name, with None for NaN."""
     named = zip(VERDICTS + RATES, values, strict=True)
     return {name: value if value == value else None for name, value in named}

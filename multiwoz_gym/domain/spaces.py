@@ -80,10 +80,7 @@ def action_space() -> spaces.MultiBinary:
 
 
 def to_action_masks(legal_acts: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Return sb3-contrib's mask: for each act, whether it may be off (always), then whether on.
-
-    :param legal_acts: Whether each act is allowed, in one dialogue or in a batch.
-    """
+    """Return sb3-contrib's mask: for each act, whether it may be off (always), then whether on."""
     if legal_acts.ndim == 1:
         masks = _ALL_ALLOWED.copy()
         masks[1::2] = legal_acts

@@ -5,12 +5,7 @@ from multiwoz_gym.engines.protocol import Engine
 
 
 def make_engine(options: Options, size: int, threads: int | None = None) -> Engine:
-    """Return the engine that the options name.
-
-    :param options: The checked arguments of the environment.
-    :param size: The number of dialogues.
-    :param threads: How many threads share a step of the compiled engine. By default it chooses.
-    """
+    """Return the engine that the options name."""
     # Imported here so that each engine's start-up cost is paid only by those who use it.
     if options.engine == "compiled":
         from multiwoz_gym.engines.compiled.engine import CompiledEngine

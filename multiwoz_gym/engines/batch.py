@@ -29,13 +29,8 @@ _BYTES_PER_THREAD = 2**20  # A thread takes longer to wake than to check fewer b
 class DialogueBatch:
     """A dialogue for each environment, which the next of its sequence replaces when it ends.
 
-    :param size: The number of environments.
     :param same_step: Whether the step that ends a dialogue replaces it, or else the next step.
-    :param engine: The name of the engine; by default `compiled`.
-    :param threads: How many threads share a step. By default the engine chooses.
     :param autoreset: If false, only `reset` replaces a dialogue, and `same_step` must be false.
-    :param observation_dtype: `float32`, or `uint8` where observations hold only 0s and 1s.
-    :param options: The other arguments of `MultiWOZEnv`.
     """
 
     def __init__(
@@ -117,7 +112,6 @@ class DialogueBatch:
     def step(self, actions: ArrayLike, out: Mapping[str, NDArray[Any]] | None = None) -> StepResult:
         """Play one turn of every dialogue.
 
-        :param actions: A row of 0s and 1s for each environment.
         :param out: The caller's own arrays, by the names of the result's fields that they replace.
         """
         self._require_reset()

@@ -60,13 +60,7 @@ class StepResult(NamedTuple):
         with_action_masks: bool = False,
         empty: Callable[[tuple[int, ...], Any], NDArray[Any]] = np.empty,
     ) -> "StepResult":
-        """Return arrays for an engine to fill.
-
-        :param size: The number of dialogues.
-        :param observation_dtype: `float32` or `uint8`.
-        :param with_action_masks: Whether `action_masks` is to be filled too.
-        :param empty: Makes an array from a shape and a type.
-        """
+        """Return arrays for an engine to fill."""
         return cls(
             empty((size, OBSERVATION_SIZE), observation_dtype),
             empty((size, ACTION_SIZE), np.bool_),
@@ -122,32 +116,20 @@ class Engine(Protocol):
     ) -> StepResult:
         """Carry out each dialogue's order, and return the observations, masks and statuses.
 
-        :param orders: An `Order` for each dialogue.
-        :param actions: A row of chosen acts for each dialogue.
         :param dialogue_seeds: The seed that each dialogue takes if it starts.
         :param goals: Goals for dialogues that start, by their place. The others draw theirs.
         :param sequences: If given, a dialogue that starts takes the next seed of its sequence
             instead, and writes it into `dialogue_seeds`.
-        :param out: The arrays to fill and return; by default new ones.
         """
 
     def legal_acts(self) -> NDArray[np.bool_]:
         """Return whether each act is allowed in each dialogue, as a new array."""
 
     def goal(self, index: int) -> Goal:
-        """Return a copy of a dialogue's goal.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a copy of a dialogue's goal."""
 
     def exchange(self, index: int) -> Exchange:
-        """Return a dialogue's last system turn and the user's reply.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a dialogue's last system turn and the user's reply."""
 
     def belief(self, index: int) -> BeliefState:
-        """Return a copy of a dialogue's belief state.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a copy of a dialogue's belief state."""

@@ -19,13 +19,7 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
 
 
 def run_in_shares(work: Callable[..., None], size: int, threads: int, arguments: Any) -> None:
-    """Call `work(first, end, *arguments)` over equal shares of a batch, all at once.
-
-    :param work: What to do for the dialogues from `first` up to `end`.
-    :param size: The number of dialogues.
-    :param threads: The number of shares. The calling thread takes one.
-    :param arguments: The further arguments of `work`.
-    """
+    """Call `work(first, end, *arguments)` over equal shares of a batch, all at once."""
     if threads == 1:
         work(0, size, *arguments)
         return

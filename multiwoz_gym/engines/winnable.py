@@ -8,10 +8,7 @@ from multiwoz_gym.domain.goals import Goal, allowed_slots, asks_for_nothing
 
 
 def why_unwinnable(goal: Goal) -> str | None:
-    """Return why no system can win a goal on v0, or None if one may.
-
-    :param goal: A checked goal.
-    """
+    """Return why no system can win a goal on v0, or None if one may."""
     if asks_for_nothing(goal):
         return "it asks for nothing"
     searched = (domain for domain in goal["domain_ordering"] if domain in database.TABLES)
@@ -19,10 +16,7 @@ def why_unwinnable(goal: Goal) -> str | None:
 
 
 def why_unservable(goal: Goal) -> str | None:
-    """Return why no system can serve a goal's user on v1, or None if one can.
-
-    :param goal: A checked goal.
-    """
+    """Return why no system can serve a goal's user on v1, or None if one can."""
     for domain in goal["domain_ordering"]:
         wishes = goal[domain]
         if domain in database.TABLES and not database.search(domain, wishes["info"], limit=1):

@@ -47,10 +47,7 @@ def _columns(speaker: str, domain: str, intent: str | None, slots: tuple[str, ..
 
 
 class ScriptTurn:
-    """A batch of observations read by name, and the reply that a script builds up.
-
-    :param observations: A row for each dialogue.
-    """
+    """A batch of observations read by name, and the reply that a script builds up."""
 
     def __init__(self, observations: NDArray[Any]) -> None:
         self._observations = observations
@@ -60,12 +57,7 @@ class ScriptTurn:
         self.reply = np.zeros((len(SYSTEM_ACTS), len(observations)), dtype=bool)
 
     def user_said(self, domain: str, intent: str | None = None, *slots: str) -> Rows:
-        """Return where the user's last turn had a matching act.
-
-        :param domain: The act's domain.
-        :param intent: Its intent; by default any.
-        :param slots: Its slot is one of these; by default any.
-        """
+        """Return where the user's last turn had a matching act."""
         return np.asarray(self._user[_columns("user", domain, intent, slots)].any(axis=0))
 
     def user_is_silent(self) -> Rows:
@@ -73,60 +65,32 @@ class ScriptTurn:
         return np.asarray(~self._user.any(axis=0))
 
     def system_said(self, domain: str, intent: str | None = None, *slots: str) -> Rows:
-        """Return where the system's last turn had a matching act.
-
-        :param domain: The act's domain.
-        :param intent: Its intent; by default any.
-        :param slots: Its slot is one of these; by default any.
-        """
+        """Return where the system's last turn had a matching act."""
         return np.asarray(self._system[_columns("system", domain, intent, slots)].any(axis=0))
 
     def filled(self, domain: str, slot: str) -> Rows:
-        """Return where the tracker has a value for a slot.
-
-        :param domain: The slot's domain.
-        :param slot: The slot.
-        """
+        """Return where the tracker has a value for a slot."""
         return self._bits[_BIT_OF[Feature("filled", domain, slot)]]
 
     def confidence(self, domain: str, slot: str) -> NDArray[Any]:
-        """Return the confidence of a slot's value, which is 0 where it has none.
-
-        :param domain: The slot's domain.
-        :param slot: The slot.
-        """
+        """Return the confidence of a slot's value, which is 0 where it has none."""
         return self._observations[:, _BIT_OF[Feature("filled", domain, slot)]]
 
     def nothing_matches(self, domain: str) -> Rows:
-        """Return where no entity meets the belief.
-
-        :param domain: A domain that has a table.
-        """
+        """Return where no entity meets the belief."""
         return self._bits[_BIT_OF[Feature("matches", domain, level=0)]]
 
     def say(self, when: Rows, domain: str, intent: str, *slots: str) -> None:
-        """Add acts about the first match to some of the replies.
-
-        :param when: Where to say them.
-        :param domain: The acts' domain.
-        :param intent: Their intent.
-        :param slots: Their slots; by default all.
-        """
+        """Add acts about the first match to some of the replies."""
         self.reply[_columns("system", domain, intent, slots)] |= when
 
     def hush(self, when: Rows) -> None:
-        """Take back all that some of the replies hold so far.
-
-        :param when: Which replies.
-        """
+        """Take back all that some of the replies hold so far."""
         self.reply &= ~when
 
 
 def any_of(conditions: Iterable[Rows]) -> Rows:
-    """Return where at least one condition holds.
-
-    :param conditions: The conditions.
-    """
+    """Return where at least one condition holds."""
     return np.asarray(np.any(list(conditions), axis=0))
 
 

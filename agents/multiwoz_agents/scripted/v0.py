@@ -44,10 +44,7 @@ class NamelessAgent(ScriptedAgent):
     """
 
     def script(self, turn: ScriptTurn) -> None:
-        """Build up the reply.
-
-        :param turn: The observations, and the reply so far.
-        """
+        """Build up the reply."""
         self._answer(turn)
         self._book(turn)
         self._complete_train_search(turn)

@@ -38,10 +38,7 @@ class ServingAgent(ScriptedAgent):
     """Offers an entity by name at once, with the details that users most often ask for."""
 
     def script(self, turn: ScriptTurn) -> None:
-        """Build up the reply.
-
-        :param turn: The observations, and the reply so far.
-        """
+        """Build up the reply."""
         for domain in DOMAINS:
             # When nothing was heard, the user presumably keeps to the same domain.
             raised = turn.user_said(domain) | turn.user_is_silent() & turn.system_said(domain)

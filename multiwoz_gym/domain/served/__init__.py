@@ -42,7 +42,6 @@ def bookings_of(acts: Iterable[Sequence[str]], belief: BeliefState) -> list[Book
 
     :param acts: The system's turn. A `book` act that booked has the entity's reference as its
         value, and that is its place in its table.
-    :param belief: The belief state, from which the details come.
     """
     return [
         Booking(domain, 0 if domain == "taxi" else int(value), belief[domain], value)
@@ -155,12 +154,7 @@ class ServedJudge:
 
 @lru_cache(maxsize=4096)
 def act_codes(intent: str, domain: str, slot: str) -> tuple[int, int, int] | None:
-    """Return the numbers of an act's intent, domain and slot, or None if MultiWOZ lacks one.
-
-    :param intent: The act's intent.
-    :param domain: Its domain.
-    :param slot: Its slot, as acts name it.
-    """
+    """Return the numbers of an act's intent, domain and slot, or None if MultiWOZ lacks one."""
     slot = goal_name(domain, slot or "none")
     if intent not in codes.INTENT_NAMES or slot not in codes.UNIFIED_SLOTS.get(domain, ()):
         return None

@@ -21,10 +21,7 @@ _MAX_REMEMBERED = 16_384
 
 
 class Lookup(dict[str, Any]):
-    """Gives a function the square brackets of the array that stands for it in compiled code.
-
-    :param function: From a value to its entry, which is remembered.
-    """
+    """Gives a function the square brackets of the array that stands for it in compiled code."""
 
     def __init__(self, function: Callable[[str], Any]) -> None:
         self._function = function
@@ -66,20 +63,14 @@ class Facts:
 
 
 def rows_of(domain: str) -> list[database.Entity]:
-    """Return a domain's rows, each with its booking reference as `ref`.
-
-    :param domain: One of `DOMAINS`. The taxi has one row, which stands in for any taxi.
-    """
+    """Return a domain's rows, each with its booking reference as `ref`."""
     if domain == "taxi":
         return [codes.TAXI_ROW]
     return [{**row, "ref": row["Ref"]} for row in database.TABLES[domain]]
 
 
 def normal_spelling(value: str) -> str:
-    """Return a value in lower case and single spaces, with its hour padded if it is a time.
-
-    :param value: A value as anyone said it.
-    """
+    """Return a value in lower case and single spaces, with its hour padded if it is a time."""
     text = " ".join(value.lower().split())
     if text in _UNKNOWN_SPELLINGS:
         return "unknown"

@@ -28,9 +28,6 @@ NO_SUCH_ROW = -2
 def start_notes(notes: Record, facts: Record, goal: Record, nearest_trains: int) -> bool:
     """Forget the last dialogue, and return whether a train exists, if one is wanted.
 
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param goal: The user's goal.
     :param nearest_trains: How many trains meet the goal, the nearest in time first; 0 for all.
     """
     for domain in range(len(notes.domains)):
@@ -44,11 +41,7 @@ def start_notes(notes: Record, facts: Record, goal: Record, nearest_trains: int)
 
 
 def is_blank(notes: Record, domain: int) -> bool:
-    """Return whether nothing has been said in a domain, so that its notes need not be read.
-
-    :param notes: The judge's notes.
-    :param domain: The domain.
-    """
+    """Return whether nothing has been said in a domain, so that its notes need not be read."""
     return notes.blank_domains >> domain & 1 == 1
 
 
@@ -63,40 +56,23 @@ def _forget(notes: Record, facts: Record, domain: int) -> None:
 
 
 def in_focus(notes: Record, domain: int) -> Record:
-    """Return the entity that the two sides are talking about in a domain.
-
-    :param notes: The judge's notes.
-    :param domain: The domain.
-    """
+    """Return the entity that the two sides are talking about in a domain."""
     own = notes.domains[domain]
     return own.booked if own.booked_is_in_focus else own.offered
 
 
 def is_named(notes: Record, row: int) -> bool:
-    """Return whether either side has said a row's name.
-
-    :param notes: The judge's notes.
-    :param row: A row of the database.
-    """
+    """Return whether either side has said a row's name."""
     return (notes.named_rows[row // ROWS_PER_WORD] >> row % ROWS_PER_WORD) & 1 == 1
 
 
 def naming_slot(domain: int) -> int:
-    """Return the slot that tells one of a domain's entities from the others.
-
-    :param domain: The domain.
-    """
+    """Return the slot that tells one of a domain's entities from the others."""
     return TRAIN_ID if domain == TRAIN else DEPARTMENT if domain == HOSPITAL else NAME
 
 
 def false_slots(facts: Record, domain: int, entity: Record, row: int) -> int:
-    """Return a bit for each slot whose last told value is not that of a row.
-
-    :param facts: What is true in the database.
-    :param domain: The row's domain.
-    :param entity: What was told.
-    :param row: The row to hold it against.
-    """
+    """Return a bit for each slot whose last told value is not that of a row."""
     told, slots, slot = entity.told_slots & facts.columns[domain], 0, 0
     while told >> slot:
         if told >> slot & 1 and entity.values[slot] != facts.cells[row][slot]:
@@ -150,23 +126,14 @@ def _note_value(notes: Record, facts: Record, domain: int, slot: int, value: int
 
 
 def is_telling(act: Record) -> bool:
-    """Return whether a system act states something. A choice between areas, say, only asks.
-
-    :param act: The act.
-    """
+    """Return whether a system act states something. A choice between areas, say, only asks."""
     if act.intent == SELECT:
         return act.slot == NAME or (act.domain == TRAIN and act.slot in (TRAIN_ID, LEAVE_AT))
     return act.intent == INFORM or act.intent == RECOMMEND or act.intent == OFFERBOOK
 
 
 def note_system_acts(notes: Record, facts: Record, goal: Record, acts: Record) -> None:
-    """Follow a system turn. Note its bookings first.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param goal: The user's goal.
-    :param acts: The turn's acts, as the user heard them.
-    """
+    """Follow a system turn. Note its bookings first."""
     singled_out = 0
     for at in range(acts.size):
         act = acts.items[at]
@@ -196,13 +163,7 @@ def note_system_acts(notes: Record, facts: Record, goal: Record, acts: Record) -
 
 
 def note_user_act(notes: Record, facts: Record, goal: Record, act: Record) -> None:
-    """Follow one of the user's acts: it may name an entity, or say where and when a taxi goes.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param goal: The user's goal.
-    :param act: The act, as it was really said.
-    """
+    """Follow one of the user's acts: it may name an entity, or say where and when a taxi goes."""
     if act.intent != INFORM or facts.normal[act.value] == facts.dontcare:
         return
     names = act.domain != TAXI and act.slot == naming_slot(act.domain)
@@ -216,15 +177,7 @@ def note_user_act(notes: Record, facts: Record, goal: Record, act: Record) -> No
 def note_booking(
     notes: Record, facts: Record, domain: int, row: int, details: Record, reference: int | str
 ) -> None:
-    """Note a booking that was made. It replaces any earlier one in its domain.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param domain: The booking's domain.
-    :param row: The row that was booked.
-    :param details: For each slot, the value that it was booked with.
-    :param reference: Its true reference.
-    """
+    """Note a booking that was made. It replaces any earlier one in its domain."""
     notes.blank_domains &= ~(1 << domain)
     own = notes.domains[domain]
     if domain == TAXI:

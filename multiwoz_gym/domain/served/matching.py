@@ -8,13 +8,7 @@ ANY_SLACK = 10_000
 
 
 def limit_slack(notes: Record, facts: Record, info: Record, nearest_trains: int) -> bool:
-    """Note how far from the wanted time a train may be, and return whether any train will do.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param info: The goal's constraints on the train.
-    :param nearest_trains: How many trains meet the goal, the nearest in time first.
-    """
+    """Note how far from the wanted time a train may be, and return whether any train will do."""
     wanted = facts.dontcare
     for at in range(info.size):
         slot, value = info.slots[at], facts.normal[info.values[at]]
@@ -52,12 +46,7 @@ def _route_slots(facts: Record, info: Record) -> int:
 
 
 def is_on_route(facts: Record, info: Record, row: int) -> bool:
-    """Return whether a train has the wanted stations and day.
-
-    :param facts: What is true in the database.
-    :param info: The goal's constraints on the train.
-    :param row: The train's row.
-    """
+    """Return whether a train has the wanted stations and day."""
     for at in range(info.size):
         slot, wanted = info.slots[at], facts.normal[info.values[at]]
         is_free = wanted == facts.dontcare or is_train_time(TRAIN, slot)
@@ -67,20 +56,13 @@ def is_on_route(facts: Record, info: Record, row: int) -> bool:
 
 
 def is_train_time(domain: int, slot: int) -> bool:
-    """Return whether a goal's value for a slot is a bound rather than the value itself.
-
-    :param domain: The slot's domain.
-    :param slot: The slot.
-    """
+    """Return whether a goal's value for a slot is a bound rather than the value itself."""
     return domain == TRAIN and slot in (LEAVE_AT, ARRIVE_BY)
 
 
 def spare_minutes(facts: Record, slot: int, wanted: int, offered: int) -> int:
     """Return how long after the wanted time a train leaves, or how long before it it arrives.
 
-    :param facts: What is true in the database.
-    :param slot: `LEAVE_AT` or `ARRIVE_BY`.
-    :param wanted: The goal's time, as a normal value.
     :param offered: The train's time. The result is negative if it is no time, or a wrong one.
     """
     bound, time = facts.minutes[wanted], facts.minutes[offered]
@@ -90,15 +72,7 @@ def spare_minutes(facts: Record, slot: int, wanted: int, offered: int) -> int:
 
 
 def suits(notes: Record, facts: Record, domain: int, slot: int, wanted: int, value: int) -> bool:
-    """Return whether a value meets one constraint.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param domain: The constraint's domain.
-    :param slot: Its slot.
-    :param wanted: The goal's value, in any spelling.
-    :param value: The normal value to check.
-    """
+    """Return whether a value meets one constraint."""
     bound = facts.normal[wanted]
     if bound == facts.dontcare:
         return True
@@ -109,14 +83,7 @@ def suits(notes: Record, facts: Record, domain: int, slot: int, wanted: int, val
 
 
 def meets(notes: Record, facts: Record, domain: int, info: Record, row: int) -> bool:
-    """Return whether a row meets all of a goal's constraints.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param domain: The row's domain.
-    :param info: The constraints.
-    :param row: The row.
-    """
+    """Return whether a row meets all of a goal's constraints."""
     for at in range(info.size):
         slot, wanted = info.slots[at], info.values[at]
         if not suits(notes, facts, domain, slot, wanted, facts.cells[row][slot]):
@@ -127,14 +94,7 @@ def meets(notes: Record, facts: Record, domain: int, info: Record, row: int) -> 
 
 
 def suits_better(notes: Record, facts: Record, info: Record, row: int, other: int) -> bool:
-    """Return whether a train meets the goal, and is nearer the wanted time if another does too.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param info: The goal's constraints on the train.
-    :param row: The train.
-    :param other: The train to compare it with.
-    """
+    """Return whether a train meets the goal, and is nearer the wanted time if another does too."""
     if not meets(notes, facts, TRAIN, info, row):
         return False
     slot = notes.ranking_slot

@@ -16,10 +16,7 @@ _ALL_ROWS = sum(map(len, TABLES.values())) + 1  # The taxi has one.
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
-    """Return the type of a record.
-
-    :param fields: The type of each field, or a pair of a type and a length.
-    """
+    """Return the type of a record."""
     return np.dtype(list(fields.items()), align=True)
 
 
@@ -44,10 +41,7 @@ SERVED_NOTES = record(
 
 
 def plain_record(dtype: np.dtype[Any]) -> Any:
-    """Return a record of zeros made of Python objects, on which the rules run uncompiled.
-
-    :param dtype: The record's type.
-    """
+    """Return a record of zeros made of Python objects, on which the rules run uncompiled."""
     if dtype.names:
         return SimpleNamespace(**{name: plain_record(dtype[name]) for name in dtype.names})
     if not dtype.shape:

@@ -15,21 +15,12 @@ _NO_REFERENCE, _UNWANTED_BOOKING = Unserved.NO_REFERENCE.value, Unserved.UNWANTE
 
 
 def needs_name(domain: int) -> bool:
-    """Return whether the user must learn which of a domain's entities is meant.
-
-    :param domain: The domain.
-    """
+    """Return whether the user must learn which of a domain's entities is meant."""
     return domain != HOSPITAL and domain != POLICE and domain != TAXI
 
 
 def unserved(notes: Record, facts: Record, goal: Record, domain: int) -> int:
-    """Return the `Unserved` flags of one domain. The user was served if every domain has none.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param goal: The user's goal.
-    :param domain: Any domain, whether the goal has it or not.
-    """
+    """Return the `Unserved` flags of one domain. The user was served if every domain has none."""
     own, wishes = notes.domains[domain], goal.wishes[domain]
     is_booked = not is_blank(notes, domain) and own.booked.row != NO_ROW
     in_goal = False
@@ -53,13 +44,7 @@ def unserved(notes: Record, facts: Record, goal: Record, domain: int) -> int:
 
 
 def wrong_details(notes: Record, facts: Record, domain: int, book: Record) -> int:
-    """Return a bit for each detail in which the standing booking differs from a wish.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param domain: A domain in which a booking stands.
-    :param book: The wanted details.
-    """
+    """Return a bit for each detail in which the standing booking differs from a wish."""
     slots, booked = 0, notes.domains[domain].booked_details
     for at in range(book.size):
         slot, wanted, place = book.slots[at], book.values[at], 0
@@ -101,12 +86,7 @@ def _answer_faults(facts: Record, domain: int, wishes: Record, entity: Record, r
 
 
 def open_requests(domain: int, wishes: Record, entity: Record) -> int:
-    """Return a bit for each request that has no answer. A place's name needs no asking.
-
-    :param domain: The domain.
-    :param wishes: The goal's part for it.
-    :param entity: What was told about the entity.
-    """
+    """Return a bit for each request that has no answer. A place's name needs no asking."""
     slots = 0
     for at in range(wishes.reqt.size):
         slots |= 1 << wishes.reqt.slots[at]
@@ -130,14 +110,7 @@ def _unsaid_of_ride(notes: Record, facts: Record, info: Record) -> int:
 
 
 def slots_at_fault(notes: Record, facts: Record, wishes: Record, domain: int, reason: int) -> int:
-    """Return a bit for each slot that one of a domain's `Unserved` flags is about.
-
-    :param notes: The judge's notes.
-    :param facts: What is true in the database.
-    :param wishes: The goal's part for the domain.
-    :param domain: The domain.
-    :param reason: The flag.
-    """
+    """Return a bit for each slot that one of a domain's `Unserved` flags is about."""
     own = notes.domains[domain]
     entity = own.booked if own.booked.row != NO_ROW and domain != TAXI else own.offered
     if reason == _UNANSWERED:

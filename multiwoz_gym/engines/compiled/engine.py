@@ -46,8 +46,6 @@ _NO_SEQUENCES = np.empty(0, np.uint64)
 class CompiledEngine:
     """An `Engine` whose dialogues are records of integers.
 
-    :param options: The environment's options.
-    :param size: The number of dialogues.
     :param threads: How many threads share a step; by default one for each 512 dialogues.
     """
 
@@ -83,13 +81,10 @@ class CompiledEngine:
     ) -> StepResult:
         """Carry out each dialogue's order, and return the observations, masks and statuses.
 
-        :param orders: An `Order` for each dialogue.
-        :param actions: A row of chosen acts for each dialogue.
         :param dialogue_seeds: The seed that each dialogue takes if it starts.
         :param goals: Goals for dialogues that start, by their place. The others draw theirs.
         :param sequences: If given, a dialogue that starts takes the next seed of its sequence
             instead, and writes it into `dialogue_seeds`.
-        :param out: The arrays to fill and return; by default new ones.
         """
         if goals:
             # All are coded first, so that a refusal leaves every dialogue as it was.
@@ -124,17 +119,11 @@ class CompiledEngine:
         return self._dialogues["legal_acts"].astype(np.bool_)
 
     def goal(self, index: int) -> Goal:
-        """Return a copy of a dialogue's goal.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a copy of a dialogue's goal."""
         return spelling.spell_goal(self._words, index * _DIALOGUE_WORDS + _GOAL_AT)
 
     def exchange(self, index: int) -> Exchange:
-        """Return a dialogue's last system turn and the user's reply.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a dialogue's last system turn and the user's reply."""
         words, start = self._words, index * _DIALOGUE_WORDS
         said = spelling.spell_system_acts(words, start + _SYSTEM_ACTS_AT, self._seeds.item(index))
         heard = reply = spelling.spell_user_acts(words, start + _USER_ACTS_AT)
@@ -143,10 +132,7 @@ class CompiledEngine:
         return Exchange(said, reply, heard)
 
     def belief(self, index: int) -> BeliefState:
-        """Return a copy of a dialogue's belief state.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a copy of a dialogue's belief state."""
         return spelling.spell_belief(self._dialogues["knowledge"][index])
 
 

@@ -25,10 +25,7 @@ _SOURCE_SUFFIXES = (".py", ".json", ".pkl", ".npz", ".safetensors")
 
 
 def rule(function: Function) -> Function:
-    """Mark a function that the kernel calls, and so compiles into itself.
-
-    :param function: A rule, in the part of Python that Numba compiles.
-    """
+    """Mark a function that the kernel calls, and so compiles into itself."""
     return register_jitable(**_OPTIONS, no_cfunc_wrapper=True, pipeline_class=RuleCompiler)(
         function
     )
@@ -56,11 +53,7 @@ class _ForgivingCache(FunctionCache):
 
 
 def cached_kernel(function: Function, options: dict[str, Any] = _KERNEL_OPTIONS) -> Function:
-    """Compile a function on its first call, and keep the result on disk where that is possible.
-
-    :param function: What Python is to call. It runs without the GIL.
-    :param options: Numba's options. By default they suit a kernel that is made of rules.
-    """
+    """Compile a function on its first call, and keep the result on disk where that is possible."""
     dispatcher: Any = numba.njit(nogil=True, **options)(function)
     with suppress(RuntimeError):  # Numba found no folder that it can write to.
         dispatcher._cache = _ForgivingCache(function)
@@ -68,10 +61,7 @@ def cached_kernel(function: Function, options: dict[str, Any] = _KERNEL_OPTIONS)
 
 
 def source_files(package: Path = Path(__file__).parents[2]) -> list[Path]:
-    """Return the files that the tables and the kernel are made from.
-
-    :param package: The folder of `multiwoz_gym`.
-    """
+    """Return the files that the tables and the kernel are made from."""
     files = (file for pattern in _SOURCES for file in package.glob(pattern))
     return sorted(file for file in files if file.is_file() and file.suffix in _SOURCE_SUFFIXES)
 

@@ -26,10 +26,7 @@ NO_STATE_BIT = OBSERVATION_SIZE - STATE_START  # A spare, for what no observatio
 
 
 def acts(capacity: int) -> np.dtype[np.void]:
-    """Return the type of a list of acts.
-
-    :param capacity: How many acts it can hold.
-    """
+    """Return the type of a list of acts."""
     return record(size="i2", items=(ACT, capacity))
 
 
@@ -161,18 +158,12 @@ SETTINGS = record(
 
 
 def offset_of(field: str) -> int:
-    """Return where a field begins in a dialogue's record, in bytes.
-
-    :param field: The name of one of the fields of `DIALOGUE`.
-    """
+    """Return where a field begins in a dialogue's record, in bytes."""
     fields: Any = DIALOGUE.fields
     return fields[field][1]
 
 
 def blank_dialogues(size: int) -> NDArray[np.void]:
-    """Return records of zeros, each of which begins on a cache line.
-
-    :param size: The number of dialogues.
-    """
+    """Return records of zeros, each of which begins on a cache line."""
     memory = np.zeros(size * DIALOGUE.itemsize + CACHE_LINE, np.uint8)
     return np.frombuffer(memory, DIALOGUE, size, offset=-memory.ctypes.data % CACHE_LINE)

@@ -66,10 +66,7 @@ def replay(
 ) -> Replay:
     """Take both users through a dialogue between people.
 
-    :param goal: The person's goal.
-    :param exchanges: The dialogue.
     :param model: The corpus user. Its weights bear only on what it would have said.
-    :param seed: Fixes the users' draws.
     """
     dialogues, user = np.zeros(3, DIALOGUE), spelling.code_user(model)
     dialogues["goal"], dialogues["stream"]["state"] = spelling.code_goal(goal), seed

@@ -52,12 +52,7 @@ def _coded_acts(words: Words, start: int) -> Iterator[tuple[int, ...]]:
 
 
 def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> FrozenActs:
-    """Return a list of the system's acts as strings.
-
-    :param words: The memory that holds the record.
-    :param start: The word at which the list begins.
-    :param dialogue_seed: The dialogue's seed, which decides its taxi.
-    """
+    """Return a list of the system's acts as strings."""
     acts = tuple(map(_system_act, _coded_acts(words, start)))
     for act in acts:
         if act[-1] in _TAXI_COLUMNS:
@@ -66,11 +61,7 @@ def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> FrozenAct
 
 
 def spell_user_acts(words: Words, start: int) -> FrozenActs:
-    """Return a list of the user's acts as strings.
-
-    :param words: The memory that holds the record.
-    :param start: The word at which the list begins.
-    """
+    """Return a list of the user's acts as strings."""
     return tuple(map(_user_act, _coded_acts(words, start)))
 
 
@@ -97,10 +88,7 @@ def _with_taxi(acts: FrozenActs, row: Entity) -> FrozenActs:
 
 
 def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:
-    """Return a dialogue's belief state as strings.
-
-    :param knowledge: Its `KNOWLEDGE` record for each domain.
-    """
+    """Return a dialogue's belief state as strings."""
     strings, beliefs = load_tables().strings, knowledge["belief"].tolist()
     return {
         domain: {
@@ -114,11 +102,7 @@ def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:
 
 
 def spell_goal(words: Words, start: int) -> Goal:
-    """Return a goal as `info["goal"]` has it.
-
-    :param words: The memory that holds the record.
-    :param start: The word at which the goal begins.
-    """
+    """Return a goal as `info["goal"]` has it."""
     strings = load_tables().strings
     size, *domains = _ORDERING_FORMAT.unpack_from(words, 2 * (start + len(DOMAINS) * _DOMAIN_WORDS))
     goal: Goal = {}
@@ -137,10 +121,7 @@ def spell_goal(words: Words, start: int) -> Goal:
 
 
 def code_user(model: UserModel) -> NDArray[np.void]:
-    """Return a fitted user as an array of one record.
-
-    :param model: The fitted user.
-    """
+    """Return a fitted user as an array of one record."""
     coded = np.zeros(1, USER_MODEL)
     coded["weights"], coded["patience"] = model.weights, model.patience
     coded["costs"] = tuple(model.costs)
@@ -148,10 +129,7 @@ def code_user(model: UserModel) -> NDArray[np.void]:
 
 
 def code_ordering(domains: tuple[str, ...] | list[str]) -> NDArray[np.void]:
-    """Return the order of a goal's domains as a record.
-
-    :param domains: Their names.
-    """
+    """Return the order of a goal's domains as a record."""
     coded = np.zeros((), ORDERING)
     coded["size"] = len(domains)
     coded["domains"][: len(domains)] = [DOMAIN_NAMES.index(domain) for domain in domains]
@@ -159,10 +137,7 @@ def code_ordering(domains: tuple[str, ...] | list[str]) -> NDArray[np.void]:
 
 
 def code_goal(goal: Goal) -> NDArray[np.void]:
-    """Return a goal as a record, or refuse it if a value is outside the vocabulary.
-
-    :param goal: A checked goal.
-    """
+    """Return a goal as a record, or refuse it if a value is outside the vocabulary."""
     coded = np.zeros((), GOAL)
     coded["ordering"] = code_ordering(goal["domain_ordering"])
     for domain in goal["domain_ordering"]:

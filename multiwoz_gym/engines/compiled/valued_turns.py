@@ -50,20 +50,13 @@ class ValuedEngine(CompiledEngine):
         return type(self), *super().__reduce__()[1:]
 
     def start(self, dialogue_seed: int, goal: Goal | None) -> None:
-        """Begin a dialogue.
-
-        :param dialogue_seed: The dialogue's seed.
-        :param goal: A checked goal, or None to draw one.
-        """
+        """Begin a dialogue."""
         orders, silence = np.array([Order.START], np.uint8), np.zeros((1, ACTION_SIZE), np.bool_)
         goals = None if goal is None else {0: goal}
         self.play(orders, silence, np.array([dialogue_seed], np.uint64), goals)
 
     def can_book(self, booking: Booking) -> bool:
-        """Return whether a booking succeeds. It stands once `say` is given it.
-
-        :param booking: A booking of a hotel, a restaurant or a train.
-        """
+        """Return whether a booking succeeds. It stands once `say` is given it."""
         turn = np.zeros(1, _TURN)
         _write_booking(turn, booking)
         return self._run(turn, DOMAINS.index(booking.domain), np.zeros(1, STATUS))
@@ -79,8 +72,6 @@ class ValuedEngine(CompiledEngine):
 
         :param said: The acts, with values spelled as in the database. Any other value is false.
             A `book` act says that its domain's standing booking was made in this turn.
-        :param standing: The booking that stands in each domain that has one.
-        :param taxi: The true `type` and `phone` of the dialogue's taxi.
         :param exhausts_patience: Whether the user leaves, whatever is said.
         """
         turn, status, items = np.zeros(1, _TURN), np.zeros(1, STATUS), []

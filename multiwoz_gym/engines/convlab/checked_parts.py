@@ -15,35 +15,22 @@ from multiwoz_gym.seeds import Stream
 
 @dataclass
 class CheckedUser:
-    """A caller's `User`, whose replies are checked.
-
-    :param user: The user to wrap.
-    """
+    """A caller's `User`, whose replies are checked."""
 
     user: User
 
     def start(self, goal: Goal, rng: Stream) -> None:
-        """Begin a dialogue.
-
-        :param goal: The user's goal.
-        :param rng: The stream to draw random numbers from.
-        """
+        """Begin a dialogue."""
         self.user.start(copy.deepcopy(goal), rng)  # The judge goes by the original.
 
     def respond(self, system_acts: list[Act]) -> list[Act]:
-        """Return the user's reply.
-
-        :param system_acts: What the system said last.
-        """
+        """Return the user's reply."""
         return _checked_acts(self.user.respond(system_acts), "The user")
 
 
 @dataclass
 class CheckedTracker:
-    """A caller's `Tracker`, whose belief states are checked and completed.
-
-    :param tracker: The tracker to wrap.
-    """
+    """A caller's `Tracker`, whose belief states are checked and completed."""
 
     tracker: Tracker
 
@@ -52,11 +39,7 @@ class CheckedTracker:
         self.tracker.start()
 
     def update(self, user_acts: list[Act], system_acts: list[Act]) -> BeliefState:
-        """Return the belief state after the user's reply.
-
-        :param user_acts: The user's reply, as the system heard it.
-        :param system_acts: What the system said last.
-        """
+        """Return the belief state after the user's reply."""
         tracked = self.tracker.update(user_acts, system_acts)
         if not (
             isinstance(tracked, Mapping) and all(isinstance(v, Mapping) for v in tracked.values())
@@ -74,12 +57,7 @@ class CheckedTracker:
 
 
 def carry(channel: Channel, direction: str, messages: list[Message]) -> list[list[Act]]:
-    """Return each message's acts as they come out of a channel, checked.
-
-    :param channel: The channel between the two sides.
-    :param direction: Either `to_user` or `to_system`.
-    :param messages: A message for each dialogue in play.
-    """
+    """Return each message's acts as they come out of a channel, checked."""
     heard = getattr(channel, direction)(messages)
     if not isinstance(heard, list) or len(heard) != len(messages):
         raise InputError(f"The channel's {direction} must give a list of acts for each message.")

@@ -52,12 +52,7 @@ user_match = _cached_but_for_phones(_match_unless_standard)
 
 @lru_cache(_CACHE_SIZE)
 def tracker_match(domain: str, slot: str, value: str) -> str:
-    """Return what the tracker stores for a value.
-
-    :param domain: The name of a domain.
-    :param slot: The name of one of its slots.
-    :param value: What the user said.
-    """
+    """Return what the tracker stores for a value."""
     return _normalize_value(_VALUE_DICT, domain, slot, value)
 
 

@@ -14,10 +14,7 @@ from multiwoz_gym.domain.ontology import DATABASE_DOMAINS, SLOTS, empty_belief
 
 
 def ontology(dataset_name: str) -> dict[str, Any]:
-    """Return the part of the unified ontology that ConvLab reads.
-
-    :param dataset_name: Ignored, since there is only one.
-    """
+    """Return the part of the unified ontology that ConvLab reads."""
     return {"domains": {**SLOTS, "general": ()}, "state": empty_belief()}
 
 
@@ -65,11 +62,7 @@ class GoalDatabase:
     dbs = _TABLES
 
     def query(self, domain: str, constraints: Iterable[tuple[str, str]]) -> list[Entity]:
-        """Return the entities that meet some constraints.
-
-        :param domain: The name of a domain.
-        :param constraints: Pairs of a column and its wanted value.
-        """
+        """Return the entities that meet some constraints."""
         return [{}] if domain == "taxi" else database.find(domain, constraints)
 
 
@@ -80,12 +73,7 @@ class VectorizerDatabase:
     dialogue_seed = 0
 
     def query(self, domain: str, state: Any, topk: int) -> list[Entity]:
-        """Return the first entities that match.
-
-        :param domain: The name of a domain.
-        :param state: A belief state, or pairs of a slot and its value.
-        :param topk: The most entities to return.
-        """
+        """Return the first entities that match."""
         if domain == "taxi":
             return [database.taxi(self.dialogue_seed)]
         pairs = state[domain].items() if isinstance(state, dict) else map(tuple, state)

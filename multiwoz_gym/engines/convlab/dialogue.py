@@ -98,11 +98,7 @@ class ConvLabDialogue:
         return self.system_side.state["belief_state"]
 
     def start(self, seed: int, goal: Goal) -> None:
-        """Begin a dialogue, in which the user speaks first.
-
-        :param seed: The seed of the dialogue.
-        :param goal: The user's goal.
-        """
+        """Begin a dialogue, in which the user speaks first."""
         self.seed, self.terminated = seed, False
         self.user_side.rng = Stream(seed)
         self.tracker.start()
@@ -113,19 +109,13 @@ class ConvLabDialogue:
         self.system_acts, self.booked = [], set()
 
     def system_says(self, acts: list[Act]) -> None:
-        """Record the system's turn.
-
-        :param acts: The acts, each as `[intent, domain, slot, value]`.
-        """
+        """Record the system's turn."""
         self.system_acts = acts
         self.history.append(acts)
         self.booked.update([act[1] for act in acts if act[0] == "book"])
 
     def user_hears(self, acts: list[Act]) -> None:
-        """Give the system's turn to the judge and the user, and record the reply.
-
-        :param acts: The acts, each as `[intent, domain, slot, value]`.
-        """
+        """Give the system's turn to the judge and the user, and record the reply."""
         self.delivered.append(acts)
         self.served_judge.system_says(acts, bookings_of(self.system_acts, self.belief))
         _, _, self.terminated = self.environment.step(acts)
@@ -133,29 +123,20 @@ class ConvLabDialogue:
         self.history.append(self.user_side.said)
 
     def system_hears(self, acts: list[Act]) -> None:
-        """Give the user's turn to the tracker.
-
-        :param acts: The acts, each as `[intent, domain, slot, value]`.
-        """
+        """Give the user's turn to the tracker."""
         self.heard_acts = acts
         self.delivered.append(acts)
         self.system_side.state["belief_state"] = self.tracker.update(acts, self.system_acts)
 
     def fill_in(self, status: np.void) -> None:
-        """Write both judges' verdicts into the status of a finished dialogue.
-
-        :param status: The dialogue's `STATUS` record.
-        """
+        """Write both judges' verdicts into the status of a finished dialogue."""
         self.judge.fill_in(status)
         if faults := self.served_judge.faults:
             status["unserved"] = [faults.get(domain, 0) for domain in DOMAINS]
         status["outcome"]["served"] = not faults
 
     def last_message(self, salt: int) -> Message:
-        """Return the last turn as a message for a channel.
-
-        :param salt: One of `SALTS`, which says what the stream is for.
-        """
+        """Return the last turn as a message for a channel."""
         (*earlier, last), heard = self.history, self.delivered.copy()
         listener = (len(earlier) + 1) % 2
         heard[listener::2] = earlier[listener::2]

@@ -27,11 +27,7 @@ from multiwoz_gym.seeds import SALTS, SeedSequences, side_stream
 
 
 class ConvLabEngine:
-    """The `Engine` that runs ConvLab's own code, and so defines the benchmark.
-
-    :param options: The checked arguments of the environment.
-    :param size: The number of dialogues.
-    """
+    """The `Engine` that runs ConvLab's own code, and so defines the benchmark."""
 
     threads = 1
 
@@ -70,13 +66,10 @@ class ConvLabEngine:
     ) -> StepResult:
         """Carry out each dialogue's order, and return the observations, masks and statuses.
 
-        :param orders: An `Order` for each dialogue.
-        :param actions: A row of chosen acts for each dialogue.
         :param dialogue_seeds: The seed that each dialogue takes if it starts.
         :param goals: Goals for dialogues that start, by their place. The others draw theirs.
         :param sequences: If given, a dialogue that starts takes the next seed of its sequence
             instead, and writes it into `dialogue_seeds`.
-        :param out: The arrays to fill and return; by default new ones.
         """
         result = out or StepResult.allocate(len(orders))
         for array in (result.status.view(np.uint8), result.rewards, result.terminated):
@@ -107,17 +100,11 @@ class ConvLabEngine:
         return np.array([dialogue.legal_acts for dialogue in self._dialogues])
 
     def goal(self, index: int) -> Goal:
-        """Return a copy of a dialogue's goal.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a copy of a dialogue's goal."""
         return plain_deepcopy(self._dialogues[index].user_side.goal)
 
     def exchange(self, index: int) -> Exchange:
-        """Return a dialogue's last system turn and the user's reply.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a dialogue's last system turn and the user's reply."""
         dialogue = self._dialogues[index]
         return Exchange(
             tuple(map(tuple, dialogue.system_acts)),
@@ -126,10 +113,7 @@ class ConvLabEngine:
         )
 
     def belief(self, index: int) -> BeliefState:
-        """Return a copy of a dialogue's belief state.
-
-        :param index: The dialogue's place in the batch.
-        """
+        """Return a copy of a dialogue's belief state."""
         return plain_deepcopy(self._dialogues[index].belief)
 
     def _draw_goal(self, dialogue_seed: int) -> Goal:

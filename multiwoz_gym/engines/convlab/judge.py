@@ -13,18 +13,12 @@ class Judge(classes.MultiWozEvaluator):
     """Keeps the scores that the evaluator works out for the last reward and then drops."""
 
     def inform_F1(self, *arguments: Any) -> Any:
-        """Return and keep the inform precision, recall and F1.
-
-        :param arguments: Passed on to ConvLab.
-        """
+        """Return and keep the inform precision, recall and F1."""
         self._inform_rates = super().inform_F1(*arguments)
         return self._inform_rates
 
     def book_rate(self, *arguments: Any) -> Any:
-        """Return and keep the book rate.
-
-        :param arguments: Passed on to ConvLab.
-        """
+        """Return and keep the book rate."""
         self._book_rate = super().book_rate(*arguments)
         return self._book_rate
 
@@ -33,10 +27,7 @@ class Judge(classes.MultiWozEvaluator):
         return counts
 
     def fill_in(self, status: np.void) -> None:
-        """Write the outcome, once the last reward has been given.
-
-        :param status: The dialogue's `STATUS` record.
-        """
+        """Write the outcome, once the last reward has been given."""
         rates = (
             np.nan if rate is None else rate for rate in (*self._inform_rates, self._book_rate)
         )

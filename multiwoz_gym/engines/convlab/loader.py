@@ -29,10 +29,7 @@ _stream: ContextVar[Stream] = ContextVar("stream")
 
 
 class drawing_from:
-    """A context within which ConvLab's random numbers come from one stream.
-
-    :param stream: The stream to draw random numbers from.
-    """
+    """A context within which ConvLab's random numbers come from one stream."""
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
@@ -98,10 +95,7 @@ def _open(path: str, mode: str = "r") -> IO[Any]:
 
 
 def plain_deepcopy(value: Any) -> Any:
-    """Return what `copy.deepcopy` would, in a fifth of the time.
-
-    :param value: Data made of built-in types alone.
-    """
+    """Return what `copy.deepcopy` would, in a fifth of the time."""
     return marshal.loads(marshal.dumps(value))
 
 
@@ -144,20 +138,14 @@ class Release:
         self._lock = threading.RLock()
 
     def module(self, name: str) -> Any:
-        """Return a module, which is run when it is first asked for.
-
-        :param name: The module's dotted name.
-        """
+        """Return a module, which is run when it is first asked for."""
         with self._lock:
             if name not in self._modules:
                 self._modules[name] = self.run(name)
             return self._modules[name]
 
     def run(self, name: str) -> ModuleType:
-        """Run a bundled file afresh, even if something is supplied under its name.
-
-        :param name: The module's dotted name.
-        """
+        """Run a bundled file afresh, even if something is supplied under its name."""
         path = BUNDLE.joinpath(*name.split("."))
         if path.is_dir():  # A package such as `convlab.dst` stands for its base class's module.
             return self.module(f"{name}.{path.name}")

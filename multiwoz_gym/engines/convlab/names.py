@@ -31,11 +31,7 @@ _TWO_WORD_INTENTS = {"nobook": "NoBook", "nooffer": "NoOffer", "offerbook": "Off
 
 
 def original_slot(domain: str, slot: str) -> str:
-    """Return a slot's short name in the original acts, such as `Addr`.
-
-    :param domain: The name of a domain.
-    :param slot: The name of one of its slots.
-    """
+    """Return a slot's short name in the original acts, such as `Addr`."""
     if domain == "taxi" and slot in reverse_da_slot_name_map["taxi"]:
         return reverse_da_slot_name_map["taxi"][slot]
     return reverse_da_slot_name_map.get(slot, slot.capitalize() or "none")
@@ -60,10 +56,7 @@ def _original_act(domain: str, intent: str, slot: str) -> tuple[str, str, str]:
 
 
 def reverse_da(dialogue_acts: dict[str, list[dict[str, str]]]) -> dict[str, list[list[str]]]:
-    """Return unified acts in the original `Domain-Intent` form.
-
-    :param dialogue_acts: Lists of acts by their kind, as the unified format has them.
-    """
+    """Return unified acts in the original `Domain-Intent` form."""
     original: dict[str, list[list[str]]] = {}
     for acts in dialogue_acts.values():
         for act in acts:
@@ -76,10 +69,6 @@ def normalize_domain_slot_value(domain: str, slot: str, value: str) -> tuple[str
     """Return the parts of an original act under their unified names.
 
     A slot that the domain lacks raises KeyError, and ConvLab then keeps the act as it was.
-
-    :param domain: The name of a domain.
-    :param slot: The name of one of its slots.
-    :param value: The slot's value.
     """
     domain, slot = domain.lower(), slot.lower()
     slot = "" if slot == "none" else _UNIFIED_SLOTS[domain, slot]

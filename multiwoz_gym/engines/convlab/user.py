@@ -18,21 +18,14 @@ def _generator(domains: tuple[str, ...]) -> Any:
 
 
 def draw_goal(stream: Stream, domains: tuple[str, ...]) -> Goal:
-    """Return a goal from ConvLab's goal generator.
-
-    :param stream: The stream to draw random numbers from.
-    :param domains: The domains to keep to.
-    """
+    """Return a goal from ConvLab's goal generator."""
     with drawing_from(stream):
         goal = _generator(domains).get_user_goal()
     return {**goal, "domain_ordering": list(goal["domain_ordering"])}
 
 
 def convlab_goal(goal: Goal) -> Any:
-    """Return a copy of a goal as ConvLab's `Goal`, whose constructor would draw another.
-
-    :param goal: The user's goal.
-    """
+    """Return a copy of a goal as ConvLab's `Goal`, whose constructor would draw another."""
     wrapped = classes.Goal.__new__(classes.Goal)
     wrapped.set_user_goal({key: copy.copy(part) for key, part in goal.items()})
     return wrapped

@@ -60,10 +60,7 @@ class _OptionTable:
 
 
 def draw_tables(strings: Strings) -> dict[str, NDArray[Any]]:
-    """Return the tables of odds, by name.
-
-    :param strings: The numbers of the values. New ones are added.
-    """
+    """Return the tables of odds, by name."""
     options = _OptionTable()
     slot_lists: list[tuple[int, int]] = []
     odds = np.zeros(len(DOMAINS), DOMAIN_ODDS)

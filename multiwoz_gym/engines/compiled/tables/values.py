@@ -47,10 +47,7 @@ class Strings(dict[str, int]):
 
 
 def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
-    """Return the tables of values, rows and facts, by name.
-
-    :param strings: The numbers of the values. New ones are added.
-    """
+    """Return the tables of values, rows and facts, by name."""
     row_sets: dict[int, int] = {-1: 0}
     shape = (len(DOMAIN_NAMES), len(SLOT_NAMES))
     fields, unanswerable = np.zeros(shape, FIELD), np.zeros(shape, np.uint16)

@@ -23,11 +23,7 @@ _TIMES = [f"{h:0{digits}}:{m:02}" for digits in (2, 1) for h in range(25) for m 
 
 @cache
 def representable_values(domain: str, slot: str) -> dict[str, None]:
-    """Return the values that a slot can be given, in a fixed order.
-
-    :param domain: The domain of the slot.
-    :param slot: The slot's name in goals.
-    """
+    """Return the values that a slot can be given, in a fixed order."""
     values = ["dontcare", *goal_values(domain, slot), *column_values(domain, slot)]
     if slot in TIME_SLOTS:
         values += _TIMES
