@@ -10,7 +10,7 @@ from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import DOMAINS, goal_name
 from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.domain.served import NEAREST_TRAINS, Booking, ServedJudge
-from multiwoz_gym.engines.compiled.valued_turns import Reaction, ValuedEngine
+from multiwoz_gym.engines.compiled.valued_turns import Reaction, TextEngine
 from multiwoz_gym.evaluation.unserved import explain_unserved
 from multiwoz_gym.seeds import SALTS, side_stream
 from multiwoz_gym.text.hearing import hear
@@ -40,7 +40,7 @@ class TextDialogue:
     :param goal: A checked goal, or None to draw one.
     """
 
-    def __init__(self, engine: ValuedEngine, dialogue_seed: int, goal: Goal | None = None) -> None:
+    def __init__(self, engine: TextEngine, dialogue_seed: int, goal: Goal | None = None) -> None:
         self._engine = engine
         self._engine.start(dialogue_seed, goal)
         self.dialogue_seed, self.goal = dialogue_seed, self._engine.goal(0)

@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import reward
-from multiwoz_gym.engines.compiled.valued_turns import ValuedEngine
+from multiwoz_gym.engines.compiled.valued_turns import TextEngine
 from multiwoz_gym.engines.options import (
     TEXT_ENV_ID,
     GoalSource,
@@ -106,7 +106,7 @@ class MultiWOZTextEnv(gym.Env[str, str]):
         )
         self.options.warn_of_left_out()
         self.observation_space, self.action_space = AnyText(MAX_CHARACTERS), AnyText(MAX_CHARACTERS)
-        self._engine = ValuedEngine(self.options, 1)
+        self._engine = TextEngine(self.options, 1)
         self._sequence: int | None = None
         self._position = 0
         self._dialogue: TextDialogue | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from multiwoz_gym.engines.compiled.valued_turns import ValuedEngine
+from multiwoz_gym.engines.compiled.valued_turns import TextEngine
 from multiwoz_gym.engines.options import GoalSource, UserChoice, checked_options
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.seeds import checked_seed, drawn_seed
@@ -42,7 +42,7 @@ class ToolRollout(Tools):
     ) -> None:
         options = checked_options(env_id="MultiWOZ-v1", user=user, domains=domains, goals=goals)
         options.warn_of_left_out()
-        self._engine, self._unseeded_resets = ValuedEngine(options, 1), 0
+        self._engine, self._unseeded_resets = TextEngine(options, 1), 0
         super().__init__(TextDialogue(self._engine, drawn_seed(0, 0)))
 
     def reset(self, seed: int | None = None, **row: Any) -> str:

@@ -141,7 +141,7 @@ def _settings(options: Options) -> NDArray[np.void]:
     settings = np.zeros(1, SETTINGS)
     if options.is_v1:
         model = options.user if isinstance(options.user, UserModel) else shipped_user_model()
-        settings["repaired"] = True
+        settings["is_v1"] = True
         settings["user_kind"] = _USER_KINDS.get(options.user, CORPUS_USER)
         settings["user"] = spelling.code_user(model)
     settings["act_penalty"] = options.act_penalty

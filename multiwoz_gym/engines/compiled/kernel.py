@@ -37,7 +37,7 @@ def _observe(
     dialogue: Record, tables: Record, settings: Record, observation: Any, legal_acts: Any
 ) -> None:
     observe(dialogue, tables, observation, legal_acts)
-    if settings.repaired and settings.error_rate > 0:
+    if settings.is_v1 and settings.error_rate > 0:
         grade(dialogue, tables, observation, 1 if observation.itemsize == 1 else CERTAIN)
 
 
@@ -50,7 +50,7 @@ def _write_action_mask(dialogue: Record, pairs: Any) -> None:
 
 @rule
 def _earned(settings: Record, status: Record) -> float:
-    succeeded = status.outcome.served if settings.repaired else status.outcome.strict_success
+    succeeded = status.outcome.served if settings.is_v1 else status.outcome.strict_success
     return _reward(status.terminated, succeeded, status.acts_said, settings.act_penalty)
 
 

@@ -52,7 +52,7 @@ PROGRESS = record(in_goal="?", failing="?", failing_booking="?", booked="?", ans
 USER = record(
     domain="i2",
     pushes="i2",
-    repaired="?",
+    is_v1="?",
     progress=(PROGRESS, len(DOMAIN_NAMES)),
     shuffled=CONSTRAINTS,
     # For each domain, the slots that the agenda tells and those that it asks for.
@@ -104,7 +104,7 @@ DIALOGUE = _padded_record(
     turn="i2",
     annoyance="i2",
     goal_is_given="?",
-    repaired="?",  # The world of v1, rather than ConvLab's.
+    is_v1="?",  # The world of v1, rather than ConvLab's.
     seed="u8",
     stream=STREAM,
     side_stream=STREAM,
@@ -145,7 +145,7 @@ USER_MODEL = record(
 )
 
 SETTINGS = record(
-    repaired="?",
+    is_v1="?",
     user_kind="u1",
     user=USER_MODEL,
     error_rate="f8",

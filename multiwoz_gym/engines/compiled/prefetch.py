@@ -76,7 +76,7 @@ def prefetch_domains(dialogue: Record) -> None:
         _prefetch_bytes(dialogue.goal.wishes[domain], 0, _WISHES_BYTES)
         _prefetch_bytes(dialogue.knowledge[domain], 0, _KNOWLEDGE_BYTES)
         _prefetch_bytes(dialogue.served.domains[domain], 0, _DOMAIN_NOTES_BYTES)
-    if dialogue.repaired:
+    if dialogue.is_v1:
         _prefetch_bytes(dialogue.memory, 0, _MEMORY_BYTES)
 
 

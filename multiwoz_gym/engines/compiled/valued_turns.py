@@ -43,7 +43,7 @@ class Reaction(NamedTuple):
     """The domain and the goal name of each slot whose value was false of the entity in focus."""
 
 
-class ValuedEngine(CompiledEngine):
+class TextEngine(CompiledEngine):
     """An engine of one dialogue, which takes acts with values in place of actions."""
 
     def __reduce__(self) -> tuple[Any, ...]:

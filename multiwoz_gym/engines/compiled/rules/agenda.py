@@ -35,7 +35,7 @@ _DETAILS = sum(1 << slot for slot in BOOKING_DETAILS)
 @rule
 def _booking_slots(user: Record, domain: int) -> int:
     """In v0 a train's day counts too: ConvLab's user knows slots by name alone."""
-    return _DETAILS & ~(1 << DAY) if user.repaired and domain == TRAIN else _DETAILS
+    return _DETAILS & ~(1 << DAY) if user.is_v1 and domain == TRAIN else _DETAILS
 
 
 @rule
@@ -83,7 +83,7 @@ def push(dialogue: Record, intent: int, domain: int, slot: int, value: int) -> N
     """Put an act on top. In v0, an equal value further down may become "the same as" this one."""
     agenda = dialogue.user.agenda
     remove(dialogue.user, intent, domain, slot)
-    if not dialogue.repaired and (_queued_anywhere(dialogue.user) & _SHARED) >> slot & 1:
+    if not dialogue.is_v1 and (_queued_anywhere(dialogue.user) & _SHARED) >> slot & 1:
         for at in range(agenda.size):
             act = agenda.items[at]
             if act.slot == slot and act.value == value and uniform(dialogue.stream) < _ODDS_OF_SAME:

@@ -44,7 +44,7 @@ def start_user(dialogue: Record) -> None:
     """Fill the agenda with the constraints of each domain, the first domain on top."""
     user, goal = dialogue.user, dialogue.goal
     user.domain = NO_DOMAIN
-    user.repaired = dialogue.repaired
+    user.is_v1 = dialogue.is_v1
     agenda.close(user)
     for at in range(goal.ordering.size - 1, -1, -1):
         domain = goal.ordering.domains[at]
@@ -88,7 +88,7 @@ def _concerns(dialogue: Record, tables: Record, act: Record) -> bool:
     if not dialogue.user.progress[act.domain].in_goal:  # A general act has no wishes to look up.
         return False
     hears = tables.fields[act.domain, act.slot].user_hears
-    if dialogue.repaired and not hears:
+    if dialogue.is_v1 and not hears:
         hears = has(dialogue.goal.wishes[act.domain].book, act.slot)
     return hears
 
@@ -103,7 +103,7 @@ def _listen(dialogue: Record, tables: Record) -> bool:
             user.domain = act.domain
             if act.intent == NOOFFER and not _hear_nooffer(dialogue, act.domain):
                 return False
-    if dialogue.repaired:
+    if dialogue.is_v1:
         _hear_failures(dialogue, tables)
     for at in range(acts.size):
         act = acts.items[at]
@@ -113,7 +113,7 @@ def _listen(dialogue: Record, tables: Record) -> bool:
             _hear_inform(dialogue, tables, act)
         elif act.intent == REQUEST:
             _hear_request(dialogue, tables, act)
-        elif act.intent == BOOK and not dialogue.repaired:
+        elif act.intent == BOOK and not dialogue.is_v1:
             user.progress[act.domain].booked = True
         elif act.intent == SELECT and _opens_group(acts, at):
             _hear_select(dialogue, tables, at)
@@ -122,7 +122,7 @@ def _listen(dialogue: Record, tables: Record) -> bool:
         if act.intent in (INFORM, RECOMMEND) and act.slot == NAME:
             agenda.remove(user, INFORM, act.domain, CHOICE)
         # In v0, any talk of booking is declined for the current domain, whichever it was about.
-        if act.intent in (BOOK, OFFERBOOK) and not dialogue.repaired and _opens_group(acts, at):
+        if act.intent in (BOOK, OFFERBOOK) and not dialogue.is_v1 and _opens_group(acts, at):
             _decline_booking(dialogue)
     return True
 
@@ -162,7 +162,7 @@ def _hear_nooffer(dialogue: Record, domain: int) -> bool:
         slot, value = own.info.slots[at], own.info.values[at]
         if get(own.fail_info, slot) != value:
             agenda.push(dialogue, INFORM, domain, slot, value)
-    for at in range(own.fail_info.size if dialogue.repaired else 0):
+    for at in range(own.fail_info.size if dialogue.is_v1 else 0):
         if not has(own.info, own.fail_info.slots[at]):
             agenda.push(dialogue, INFORM, domain, own.fail_info.slots[at], DONTCARE)
     progress.failing = False
@@ -198,7 +198,7 @@ def _hear_inform(dialogue: Record, tables: Record, act: Record) -> None:
         else:
             suits = offered == wanted
         if not suits:
-            dialogue.user.progress[domain].booked &= not dialogue.repaired
+            dialogue.user.progress[domain].booked &= not dialogue.is_v1
             agenda.push(dialogue, INFORM, domain, slot, wanted)
 
 

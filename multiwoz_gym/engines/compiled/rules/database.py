@@ -116,7 +116,7 @@ def select_by_belief(dialogue: Record, tables: Record, domain: int, skipped_slot
     _select_all(dialogue.query, tables, domain)
     known = dialogue.knowledge[domain]
     slots = known.filled_slots & ~skipped_slots & ~known.indifferent_slots
-    if dialogue.repaired and domain == TRAIN and slots >> ARRIVE_BY & 1:
+    if dialogue.is_v1 and domain == TRAIN and slots >> ARRIVE_BY & 1:
         intersect(dialogue.query, tables, tables.same_day_trains)
     while slots:
         slot = trailing_zeros(slots)
@@ -138,12 +138,12 @@ def find_matches(dialogue: Record, tables: Record, domain: int) -> None:
             count += 1
         word += 1
     known.match_count = count
-    if dialogue.repaired and count == MAX_MATCHES:
+    if dialogue.is_v1 and count == MAX_MATCHES:
         known.match_count = 0
         for word in range(query.first_word, query.end_word):
             known.match_count += count_bits(_selected(query, tables, word))
     times = known.filled_slots & ~known.indifferent_slots & (1 << ARRIVE_BY | 1 << LEAVE_AT)
-    if dialogue.repaired and domain == TRAIN and times:
+    if dialogue.is_v1 and domain == TRAIN and times:
         _rank_trains(query, tables, known, ARRIVE_BY if times >> ARRIVE_BY & 1 else LEAVE_AT)
 
 

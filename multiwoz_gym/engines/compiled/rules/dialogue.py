@@ -31,7 +31,7 @@ def start(dialogue: Record, tables: Record, settings: Record, goals: Any, seed: 
     """Take a goal, and let the user open."""
     dialogue.seed = dialogue.stream.state = seed
     dialogue.turn = dialogue.system_acts.size = 0
-    dialogue.repaired, dialogue.user_kind = settings.repaired, settings.user_kind
+    dialogue.is_v1, dialogue.user_kind = settings.is_v1, settings.user_kind
     if settings.user_kind == EITHER_USER:
         dialogue.user_kind = below(side_stream(dialogue, _USER_SALT), EITHER_USER)
     stream = side_stream(dialogue, _GOAL_SALT)
@@ -54,7 +54,7 @@ def start(dialogue: Record, tables: Record, settings: Record, goals: Any, seed: 
 @rule
 def start_user(dialogue: Record) -> None:
     """Give the user the dialogue's goal."""
-    if dialogue.repaired:
+    if dialogue.is_v1:
         complete_failing_bookings(dialogue.goal)
         start_memory(dialogue)
     start_wishes(dialogue)
@@ -76,7 +76,7 @@ def step(dialogue: Record, tables: Record, settings: Record, action: Any, status
 def react(dialogue: Record, tables: Record, settings: Record, status: Record) -> None:
     """Let the user reply to a turn that the judges have noted."""
     is_patient = True
-    if dialogue.repaired:
+    if dialogue.is_v1:
         remember_system_turn(dialogue)
         dialogue.annoyance += annoyance(dialogue, tables, settings.user.costs)
         is_patient = dialogue.annoyance <= settings.user.patience

@@ -66,7 +66,7 @@ def draw_goal(dialogue: Record, tables: Record, settings: Record) -> None:
     _link_taxi(goal)
     _link_restaurant_to_attraction(dialogue, tables)
     _link_to_hotel_booking(goal, dialogue.side_stream)
-    if dialogue.repaired:
+    if dialogue.is_v1:
         _draw_failing_booking(dialogue, tables)
 
 
@@ -226,7 +226,7 @@ def _drop_unanswerable_requests(dialogue: Record, tables: Record, domain: int) -
         lacking = tables.unanswerable_rows[domain, slot]
         if database.any_selected_among(dialogue.query, tables, lacking):
             discard(requests, slot)
-            at -= dialogue.repaired
+            at -= dialogue.is_v1
         at += 1  # ConvLab removes from the list that it is walking, and so skips the next.
 
 

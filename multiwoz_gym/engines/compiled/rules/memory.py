@@ -72,7 +72,7 @@ def remember_system_turn(dialogue: Record) -> None:
 def remember_own_act(dialogue: Record, tables: Record, act: Record) -> None:
     """Note an act of the user's, for itself and for the judge."""
     note_user_act(dialogue.served, tables.facts, dialogue.goal, act)
-    if dialogue.repaired and act.domain != GENERAL:
+    if dialogue.is_v1 and act.domain != GENERAL:
         memory = dialogue.memory[act.domain]
         memory.opened = True
         if act.intent == INFORM and act.slot != NO_SLOT:

@@ -28,7 +28,7 @@ def carry_to_system(dialogue: Record, tables: Record, error_rate: float) -> None
             append_act(heard, act.intent, act.domain, act.slot, act.value)
         elif act.domain != GENERAL:  # Thanks can only be dropped.
             _mishear(heard, act, stream, tables)
-        if error_rate > 0 and dialogue.repaired and heard.size > place:
+        if error_rate > 0 and dialogue.is_v1 and heard.size > place:
             dialogue.confidences[place] = _confidence(stream, is_misheard)
 
 

@@ -30,7 +30,7 @@ _OURS, _CONVLAB, _SCRATCH = range(3)
 def replay_dialogue(dialogues: Any, tables: Record, user: Record, turns: Any) -> None:
     """Fill in each turn's predictions, examples and annoyance. Users speak on a scratch copy."""
     ours, convlab, scratch = dialogues[_OURS], dialogues[_CONVLAB], dialogues[_SCRATCH]
-    ours.repaired, ours.user_kind, convlab.user_kind = True, CORPUS_USER, AGENDA_USER
+    ours.is_v1, ours.user_kind, convlab.user_kind = True, CORPUS_USER, AGENDA_USER
     # People's systems chose among all trains within the bound.
     listening.start_notes(ours.served, tables.facts, ours.goal, 0)
     start_user(ours)

@@ -16,7 +16,7 @@ for _module in (listening, matching, verdict):
 @rule
 def start_served(dialogue: Record, tables: Record) -> bool:
     """Forget the last dialogue. False if the goal wants a train that doesn't exist."""
-    nearest_trains = NEAREST_TRAINS if dialogue.repaired else 0
+    nearest_trains = NEAREST_TRAINS if dialogue.is_v1 else 0
     return listening.start_notes(dialogue.served, tables.facts, dialogue.goal, nearest_trains)
 
 

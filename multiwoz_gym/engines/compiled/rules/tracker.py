@@ -55,7 +55,7 @@ def track(dialogue: Record, tables: Record) -> None:
 def _store(dialogue: Record, tables: Record, act: Record, confidence: int) -> bool:
     """Return whether the belief changed. ConvLab's tracker respells a value; v1's does not."""
     known, value, bit = dialogue.knowledge[act.domain], act.value, 1 << act.slot
-    if dialogue.repaired:
+    if dialogue.is_v1:
         known.indifferent_slots = known.indifferent_slots & ~bit | (bit if value == DONTCARE else 0)
     else:
         value = database.reading(tables, act.domain, act.slot, value).by_tracker
@@ -77,7 +77,7 @@ def _refresh(dialogue: Record, tables: Record, domain: int) -> None:
         dialogue.state_bits[bits.matches[min(known.match_count, most)]] = False
         database.find_matches(dialogue, tables, domain)
         dialogue.state_bits[bits.matches[min(known.match_count, most)]] = True
-    masking = tables.maskings[int(dialogue.repaired)]
+    masking = tables.maskings[int(dialogue.is_v1)]
     allowed = masking.legal_by_matches[min(known.match_count, MAX_MATCHES)]
     present = known.filled_slots | known.booking_state
     if domain == TAXI and present & (1 << LEAVE_AT | 1 << ARRIVE_BY):

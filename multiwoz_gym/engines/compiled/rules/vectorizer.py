@@ -59,7 +59,7 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
             if booking != NO_DOMAIN and (act.domain != booking or act.intent != INFORM):
                 _say_booked(dialogue, tables, booking)
                 booking = NO_DOMAIN
-            if act.intent == BOOK and dialogue.repaired and act.domain == TAXI:
+            if act.intent == BOOK and dialogue.is_v1 and act.domain == TAXI:
                 append_act(said, BOOK, TAXI, NO_SLOT, NONE)
             elif act.intent == BOOK and not _books(dialogue, tables, act.domain):
                 append_act(said, NOBOOK, act.domain, NO_SLOT, NONE)
@@ -77,7 +77,7 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
 
 @rule
 def _books(dialogue: Record, tables: Record, domain: int) -> bool:
-    return not dialogue.repaired or try_to_book(dialogue, tables, domain)
+    return not dialogue.is_v1 or try_to_book(dialogue, tables, domain)
 
 
 @rule
@@ -106,13 +106,13 @@ def _value(dialogue: Record, tables: Record, domain: int, slot: int, number: int
         return NONE
     if slot == CHOICE:
         return ZERO + known.match_count
-    if slot == REF and dialogue.repaired:
+    if slot == REF and dialogue.is_v1:
         return database.cell(tables, domain, known.booked_row, REF)
     believed = known.belief[slot]
     if number > known.match_count:
         return believed if believed != EMPTY else NONE
     stored = database.cell(tables, domain, known.matches[number - 1], slot)
-    if dialogue.repaired and tables.facts.columns[domain] >> slot & 1:
+    if dialogue.is_v1 and tables.facts.columns[domain] >> slot & 1:
         return NOT_KNOWN if stored in (EMPTY, UNKNOWN) else stored
     return stored if stored != EMPTY else believed if believed != EMPTY else NOT_AVAILABLE
 

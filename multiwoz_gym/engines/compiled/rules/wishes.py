@@ -89,7 +89,7 @@ def _taxi_end(dialogue: Record, tables: Record, slot: int) -> int:
     if place == NO_DOMAIN:
         return DONTCARE
     name = get(dialogue.goal.wishes[place].info, NAME)
-    if dialogue.repaired and is_place(place):
+    if dialogue.is_v1 and is_place(place):
         name = known_name(dialogue, tables, place)
     return THE_PLACE + place if name == EMPTY or is_unsure(name) else name
 
