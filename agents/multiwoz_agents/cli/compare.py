@@ -111,8 +111,8 @@ def _over_seeds(
     differences = {}
     for metric in a[0]["intervals"]:
         if change := difference(a, b, metric):
-            low, high = _bounds(metric, change.mean, change.margin, lowest=-1)
-            differences[metric] = {"difference": change.mean, "low": low, "high": high}
+            low, high = _bounds(metric, change.value, change.margin, lowest=-1)
+            differences[metric] = {"difference": change.value, "low": low, "high": high}
 
     def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
         found = {metric: each for metric in differences if (each := over_seeds(seeds, metric))}
@@ -120,8 +120,8 @@ def _over_seeds(
             "seeds": len(seeds),
             "dialogues": seeds[0]["dialogues"],
             "left_out": seeds[0]["left_out"],
-            **{metric: each.mean for metric, each in found.items()},
-            "intervals": {m: _bounds(m, each.mean, each.margin) for m, each in found.items()},
+            **{metric: each.value for metric, each in found.items()},
+            "intervals": {m: _bounds(m, each.value, each.margin) for m, each in found.items()},
         }
 
     return summary(a), summary(b), differences

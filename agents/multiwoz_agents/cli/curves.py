@@ -30,10 +30,7 @@ class Curves:
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     options = tyro.cli(Curves, args=argv, prog="multiwoz-gym curves")
     extras.require("experiments")
     from multiwoz_agents.experiments import curves, plots

@@ -1,4 +1,4 @@
-"""`multiwoz-gym reproduce`: run the experiments, and write the results page."""
+"""`multiwoz-gym reproduce`: run the published experiments, and make their tables and figures."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import tyro
 from multiwoz_agents import extras
 from multiwoz_agents.demonstrations import corpus, corpus_vectors
 from multiwoz_agents.experiments.jobs import Workspace
-from multiwoz_agents.experiments.results_page.protocol import (
+from multiwoz_agents.experiments.reproduction.protocol import (
     QUICK,
     TRAIN_SPLIT,
     Inputs,
@@ -18,13 +18,12 @@ from multiwoz_agents.experiments.results_page.protocol import (
 )
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
 from multiwoz_agents.language import store
-from multiwoz_agents.outputs import check_writable
 from multiwoz_gym import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reproduce(Workers):
-    """Train and score every agent of the results page, and write it. Run it again to go on."""
+    """Train and score every agent of the published results. Run it again to go on."""
 
     demos: str = "multiwoz21"
     """The corpus: multiwoz21 (a download), or a file with `validation` and `test` splits."""
@@ -34,53 +33,36 @@ class Reproduce(Workers):
     """`shipped`, or a model from `train-nlu`, for the rows in words."""
     only: tuple[str, ...] = ()
     """Run only these sections, such as default, paper or noise. `end-to-end` takes hours, and
-    runs only when it is named. `page` runs none, and writes the page from the results so far."""
+    runs only when it is named. `page` runs none, and makes the tables from the stored results."""
     quick: bool = False
     """Cut everything short, to check the set-up in a few minutes."""
     out: Path | None = None
-    """The folder for runs, results and page. Default: runs/reproduce, or runs/reproduce-quick."""
+    """The folder for runs and results. Default: runs/reproduce, or runs/reproduce-quick."""
     results: Path | None = None
-    """Keep the per-seed JSON and the pictures here instead of in OUT/results."""
-    page: Path | None = None
-    """Write the findings here instead of to OUT/results.md. The full tables go beside them, into
-    a file whose name adds `-tables`."""
+    """Keep the results, tables and figures here instead of in OUT/results."""
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     options = tyro.cli(Reproduce, args=argv, prog="multiwoz-gym reproduce")
     extras.require("experiments")
-    from multiwoz_agents.experiments.results_page.page import SECTIONS, Page
+    from multiwoz_agents.experiments.reproduction.running import run_sections, write_tables
+    from multiwoz_agents.experiments.reproduction.sections import SECTIONS
 
     out = options.out or Path("runs", "reproduce-quick" if options.quick else "reproduce")
-    runs, results, path = (
-        given.expanduser().resolve()
-        for given in (
-            out / "runs",
-            options.results or out / "results",
-            options.page or out / "results.md",
-        )
-    )
-    workspace = Workspace(runs, results)
+    folders = out / "runs", options.results or out / "results"
+    workspace = Workspace(*(folder.expanduser().resolve() for folder in folders))
     options.check(workspace)
-    check_writable(path.parent)
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give --page a file, such as results.md.")
-    known = [section.name for section in SECTIONS]
-    chosen = ["baselines" if name == "rivals" else name for name in options.only]
-    chosen = chosen or [section.name for section in SECTIONS if not section.optional]
-    if unknown := set(chosen) - {*known, "page"}:
-        raise InputError(f"There is no section {min(unknown)!r}. Choose from {', '.join(known)}.")
+    chosen = options.only or [name for name, section in SECTIONS.items() if not section.optional]
+    if unknown := set(chosen) - {*SECTIONS, "page"}:
+        known = ", ".join(SECTIONS)
+        raise InputError(f"There is no section {min(unknown)!r}. Choose from {known}.")
     inputs = _find_inputs(options.demos, options.init, options.nlu)
-    page = Page(Protocol(inputs, QUICK if options.quick else Sizes(), workspace), path)
+    protocol = Protocol(inputs, QUICK if options.quick else Sizes(), workspace)
     try:
-        failures = page.run([name for name in known if name in chosen], options)
+        failures = run_sections(protocol, [name for name in SECTIONS if name in chosen], options)
     finally:
-        page.write()
-    print(f"The findings are in {path}, and the full tables in {page.tables_path}")
+        print(f"The tables are in {write_tables(protocol)}")
     raise_for_failures(failures)
 
 

@@ -79,10 +79,7 @@ class Sweep(Workers):
         return points
 
     def scoring(self, settings: TrainSettings) -> Scoring:
-        """Return the environment that a run trained in, but for what the score options change.
-
-        :param settings: The run's settings.
-        """
+        """Return the environment that a run trained in, but for what the score options change."""
         domains, goals = self.score_domains, self.score_goals
         if not domains and not goals:
             domains, goals = settings.domains, Path(settings.goals) if settings.goals else None
@@ -101,10 +98,7 @@ class Sweep(Workers):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     sweep = tyro.cli(Sweep, args=argv, prog="multiwoz-gym sweep")
     out = sweep.out.expanduser().resolve()
     workspace = Workspace(out / "runs", out / "results")
@@ -144,10 +138,7 @@ def main(argv: list[str]) -> None:
 
 
 def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
-    """Read `name=value,value`. The values are a YAML list's, so `[0.5,1],[0.9,1]` gives pairs.
-
-    :param texts: The arguments, one for each setting.
-    """
+    """Read `name=value,value`. The values are a YAML list's, so `[0.5,1],[0.9,1]` gives pairs."""
     import yaml
 
     axes = {}
@@ -178,7 +169,7 @@ def _table(jobs: dict[str, list[Job]], workspace: Workspace) -> Table:
     for label, row in jobs.items():
         seeds = [result["scores"][0] for job in row if (result := workspace.result(job))]
         estimates = (over_seeds(seeds, metric) for metric in _COLUMNS)
-        cells = (f"{each.mean:.3f} ±{each.margin:.3f}" if each else "" for each in estimates)
+        cells = (f"{each.value:.3f} ±{each.margin:.3f}" if each else "" for each in estimates)
         table.add_row(
             Text(label), str(len(seeds)), f"{seeds[0]['dialogues']:,}" if seeds else "", *cells
         )

@@ -1,1 +1,1 @@
-"""Many runs at once: sweeps, and the protocol behind the results page."""
+"""Many runs at once: sweeps, and the protocol behind the published experiments."""

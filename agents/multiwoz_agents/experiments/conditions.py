@@ -1,5 +1,6 @@
 """The conditions that an agent is scored under: which dialogues, and what is heard."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -75,10 +76,7 @@ class Scoring:
         return arguments
 
     def conditions(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Return what a result must record to be played again.
-
-        :param arguments: What `arguments` returned.
-        """
+        """Return what a result must record to be played again."""
         return {
             "suite": self.suite if self.seed is None else None,
             "seed": self.seed,
@@ -95,22 +93,27 @@ class Scoring:
     def heading(self) -> str:
         """Describe these conditions in one line."""
         source = f"the {self.suite} suite" if self.seed is None else f"seed {self.seed}"
-        parts = [
-            source if self.goals is None else f"the goals of {self.goals}",
-            f"{self.environment.env_id} on the {self._engine()} engine",
-        ]
-        if self.domains:
-            parts.append(f"only {' and '.join(self.domains)}")
-        if self.user is not None:
-            parts.append(f"the user {self.user}")
-        if self._error_rate():
-            parts.append(f"error rate {self._error_rate():.0%}")
-        if self.nlu is not None:
-            sides = "both sides" if self.both_sides else "the user's side"
-            parts.append(f"{sides} in words, read by {self.nlu}")
-        return ", ".join(parts)
+        goals = source if self.goals is None else f"the goals of {self.goals}"
+        env = f"{self.environment.env_id} on the {self._engine()} engine"
+        played = vars(self) | {"env": env, "error_rate": self._error_rate()}
+        return f"{goals}, {describe_environment(played)}"
 
     def _text_channel(self, model: str) -> Any:
         from multiwoz_agents.language import TextChannel
 
         return TextChannel(model, both_sides=self.both_sides)
+
+
+def describe_environment(fields: Mapping[str, Any]) -> str:
+    """Name the `env` and whichever other fields of a `Scoring` change how it plays."""
+    parts = [fields["env"]]
+    if domains := fields.get("domains"):
+        parts.append(f"only {' and '.join(domains)}")
+    if user := fields.get("user"):
+        parts.append(f"the user {user}")
+    if error_rate := fields.get("error_rate"):
+        parts.append(f"error rate {error_rate:.0%}")
+    if nlu := fields.get("nlu"):
+        sides = "both sides" if fields.get("both_sides") else "the user's side"
+        parts.append(f"{sides} in words, read by {nlu}")
+    return ", ".join(parts)

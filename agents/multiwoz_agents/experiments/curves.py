@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import StrMethodFormatter
 from numpy.typing import NDArray
 
-from multiwoz_agents.experiments.estimates import t_margin
 from multiwoz_agents.experiments.groups import RunGroup
 from multiwoz_agents.experiments.markup import as_markdown, csv_table, markdown_table
-from multiwoz_agents.experiments.plots import draw_line, save_figure
+from multiwoz_agents.experiments.plots import draw_seeds, save_figure
 from multiwoz_gym import InputError
+from multiwoz_gym.evaluation.intervals import t_margin
 
 AXES = "steps", "dialogues", "seconds"
 
@@ -23,17 +22,12 @@ class Curve:
     """The scores of a group of runs on the dev suite, checkpoint by checkpoint."""
 
     label: str
-    """The group's label."""
     columns: dict[str, NDArray[np.float64]]
     """For each axis and each metric, an array with a row for each seed."""
 
     @classmethod
     def of(cls, group: RunGroup, metrics: Sequence[str]) -> "Curve":
-        """Read the curves of a group, as far as all of its runs have come.
-
-        :param group: The runs.
-        :param metrics: The columns of their `curve.csv` to read.
-        """
+        """Read the curves of a group, as far as all of its runs have come."""
         curves = []
         for run in group.runs:
             if not run.curve_file.exists() or not (curve := run.curve()):
@@ -55,26 +49,16 @@ class Curve:
         return len(self.columns["steps"])
 
     def mean(self, name: str) -> NDArray[np.float64]:
-        """Return the mean over seeds at each checkpoint.
-
-        :param name: An axis or a metric.
-        """
+        """Return the mean over seeds at each checkpoint."""
         return self.columns[name].mean(axis=0)
 
     def margin(self, name: str) -> NDArray[np.float64]:
-        """Return half the 95% interval over seeds at each checkpoint, or NaN for one seed.
-
-        :param name: A metric.
-        """
+        """Return half the 95% interval over seeds at each checkpoint, or NaN for one seed."""
         return np.array([t_margin(at) if self.seeds > 1 else np.nan for at in self.columns[name].T])
 
 
 def curves_as_csv(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
-    """Return a line for each checkpoint of each curve, with a mean and a margin for each metric.
-
-    :param curves: The curves.
-    :param metrics: The metrics to list.
-    """
+    """Return a line for each checkpoint of each curve, with a mean and a margin for each metric."""
     headers = ["runs", "seeds", *AXES, *(name + end for name in metrics for end in ("", "_margin"))]
     lines = []
     for curve in curves:
@@ -87,11 +71,7 @@ def curves_as_csv(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
 
 
 def curves_as_markdown(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
-    """Return the table of `curves_as_csv` for reading, with each margin beside its mean.
-
-    :param curves: The curves.
-    :param metrics: The metrics to list.
-    """
+    """Return the table of `curves_as_csv` for reading, with each margin beside its mean."""
     lines = []
     for curve in curves:
         columns = [[f"{mean:,.0f}" for mean in curve.mean(axis)] for axis in AXES]
@@ -103,23 +83,14 @@ def curves_as_markdown(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
 
 
 def plot_curves(curves: Sequence[Curve], metrics: Sequence[str], axis: str, path: Path) -> None:
-    """Draw a panel for each metric, with each mean in a band from the worst seed to the best.
-
-    :param curves: The curves.
-    :param metrics: The metrics to draw.
-    :param axis: What runs along the horizontal axis: steps, dialogues or seconds.
-    :param path: The picture's file.
-    """
+    """Draw a panel for each metric, with each mean in a band from the worst seed to the best."""
     size = 2 + 4 * len(metrics), 3.6 + 0.25 * len(curves)
     figure = Figure(figsize=size, layout="constrained")
     panels = figure.subplots(1, len(metrics), squeeze=False).flat
     for axes, name in zip(panels, metrics, strict=True):
         for number, curve in enumerate(curves):
-            band = curve.columns[name].min(axis=0), curve.columns[name].max(axis=0)
-            draw_line(axes, number, curve.label, curve.mean(axis), curve.mean(name), *band)
-        axes.set(title=name.replace("_", " ").capitalize(), xlabel=f"Training {axis}")
-        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-        axes.locator_params(axis="x", nbins=4)
+            draw_seeds(axes, number, curve.label, axis, curve.columns[axis], curve.columns[name])
+        axes.set(title=name.replace("_", " ").capitalize())
     save_figure(figure, path, legend_columns=1)
 
 

@@ -24,10 +24,7 @@ class EndToEndJob(Job):
         return super().recipe() | {"stages": _recipes(self.stages)}
 
     def carry_out(self, workspace: Workspace) -> Result:
-        """Train what is not yet trained, score the agent, and return the result.
-
-        :param workspace: Where the runs are kept.
-        """
+        """Train what is not yet trained, score the agent, and return the result."""
         result: Result = {"recipe": self.recipe()}
         source = str(self.agent)
         if self.stages:

@@ -1,37 +1,19 @@
 """Means over training seeds, with intervals that cover both the seeds and the goals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from multiwoz_agents.experiments.jobs import PAIRED, Scores, verdicts
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A mean with its 95% interval."""
-
-    mean: float
-    """The mean."""
-    margin: float
-    """Half the width of the interval."""
-
-    @property
-    def excludes_zero(self) -> bool:
-        """Whether 0 lies outside the interval. A single seed's margin of 0 shows nothing."""
-        return abs(self.mean) > self.margin > 0
+from multiwoz_gym.evaluation.intervals import Estimate, t_margin
 
 
 def over_seeds(seeds: Sequence[Scores], metric: str) -> Estimate | None:
     """Return the mean of a metric, or None where no seed defines it.
 
     Every seed plays the same goals, so more seeds don't shrink the goals' share of the interval.
-
-    :param seeds: The scores of each training seed.
-    :param metric: A key of the scores. A name such as `human_acts.f1` reaches into a group.
+    A metric such as `human_acts.f1` reaches into a group of scores.
     """
     defined = [scores for scores in seeds if _value(scores, metric) is not None]
     if not defined:
@@ -40,39 +22,25 @@ def over_seeds(seeds: Sequence[Scores], metric: str) -> Estimate | None:
     bounds = [scores["intervals"].get(metric) for scores in defined]
     halves = [(pair[1] - pair[0]) / 2 for pair in bounds if pair and None not in pair]
     goals = float(np.mean(halves)) if halves else 0.0
-    return Estimate(float(np.mean(values)), float(np.hypot(t_margin(values), goals)))
+    return Estimate.around(float(np.mean(values)), np.hypot(t_margin(values), goals))
 
 
 def difference(a: Sequence[Scores], b: Sequence[Scores], metric: str) -> Estimate | None:
     """Return A - B, or None where one of them does not define the metric.
 
     A verdict that the results keep is paired, goal by goal, on the dialogues that both played.
-
-    :param a: The scores of each training seed of A.
-    :param b: The same for B.
-    :param metric: A key of the scores.
     """
     first, second = over_seeds(a, metric), over_seeds(b, metric)
     if first is None or second is None:
         return None
     if not all(PAIRED.get(metric) in scores for scores in (*a, *b)):
-        return Estimate(first.mean - second.mean, float(np.hypot(first.margin, second.margin)))
+        return Estimate.around(first.value - second.value, np.hypot(first.margin, second.margin))
     shared = min(scores["dialogues"] for scores in (*a, *b))
     wins_a, wins_b = (np.array([verdicts(s, metric)[:shared] for s in seeds]) for seeds in (a, b))
     by_goal = wins_a.mean(axis=0) - wins_b.mean(axis=0)
     # One made-up win for each side keeps equal outcomes from giving an interval of no width.
     samples = np.append(by_goal, [1, -1]), wins_a.mean(axis=1), wins_b.mean(axis=1)
-    return Estimate(float(by_goal.mean()), float(np.linalg.norm([*map(t_margin, samples)])))
-
-
-def t_margin(sample: Any) -> float:
-    """Return half the 95% interval of a mean by Student's t, or 0 for a single value.
-
-    :param sample: The values.
-    """
-    if len(sample) < 2:
-        return 0.0
-    return float(stats.t.ppf(0.975, len(sample) - 1) * np.std(sample, ddof=1) / len(sample) ** 0.5)
+    return Estimate.around(by_goal.mean(), float(np.linalg.norm([*map(t_margin, samples)])))
 
 
 def _value(scores: Scores, metric: str) -> Any:

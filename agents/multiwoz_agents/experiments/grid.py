@@ -16,11 +16,7 @@ MAX_COMBINATIONS = 10_000
 
 
 def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, TrainSettings]:
-    """Return the settings of each combination, all checked, under a label of the values that vary.
-
-    :param base: The settings that the axes change.
-    :param axes: The values of each setting.
-    """
+    """Return the checked settings of each combination, under a label of the values that vary."""
     if (size := math.prod(map(len, axes.values()))) > MAX_COMBINATIONS:
         raise InputError(
             f"The grid has {size:,} combinations, and the limit is {MAX_COMBINATIONS:,}."
@@ -35,11 +31,7 @@ def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, Tr
 
 
 def check_inputs(points: Collection[TrainSettings], scorings: Iterable[Scoring]) -> None:
-    """Try each input once, so that a wrong one stops the sweep before any training.
-
-    :param points: The settings of each combination.
-    :param scorings: The conditions that they are to be scored under.
-    """
+    """Try each input once, so that a wrong one stops the sweep before any training."""
     for demos, split in {(s.demos, s.train_split) for s in points if s.uses_demonstrations}:
         load_demonstrations(demos, split, dialogues=2)
     for environment in {settings.part(EnvironmentSettings) for settings in points}:

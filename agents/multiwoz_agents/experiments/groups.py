@@ -26,8 +26,7 @@ class RunGroup:
 def find_runs(source: str) -> list[Run]:
     """Return the runs that a path names, which may be none.
 
-    :param source: A run's folder, a folder of runs, a sweep's folder, one of the folders in a
-        sweep's `results`, or a pattern such as `runs/ppo-seed*`.
+    It names a run, a folder of runs, a sweep, a folder of a sweep's `results`, or is a pattern.
     """
     path = Path(source).expanduser()
     matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path))))
@@ -36,10 +35,7 @@ def find_runs(source: str) -> list[Run]:
 
 
 def find_groups(source: str) -> list[RunGroup]:
-    """Return a group for each combination of settings among the runs that a path names.
-
-    :param source: Anything that `find_runs` takes.
-    """
+    """Return a group for each combination of settings among the runs that a path names."""
     by_settings: dict[frozenset[tuple[str, str]], dict[int, Run]] = {}
     for run in find_runs(source):
         settings = run.settings()

@@ -61,10 +61,7 @@ class Job:
         return dict(json.loads(json.dumps(recipe)))
 
     def carry_out(self, workspace: "Workspace") -> Result:
-        """Train the agent unless that is done, score it, and return the result.
-
-        :param workspace: Where the runs are kept.
-        """
+        """Train the agent unless that is done, score it, and return the result."""
         result: Result = {"recipe": self.recipe(), "scores": []}
         start = None
         if isinstance(self.agent, TrainSettings):
@@ -96,15 +93,10 @@ class Workspace:
     """Where jobs keep their runs and results. On a cluster, every node must see both."""
 
     runs: Path
-    """The folder that holds a run's folder for each training."""
     results: Path
-    """The folder that holds a JSON file for each job."""
 
     def stored(self, name: str) -> Result | None:
-        """Return the result of that name, whatever its recipe, or None if there is none.
-
-        :param name: A job's name.
-        """
+        """Return the result of that name, whatever its recipe, or None if there is none."""
         try:
             result = json.loads((self.results / f"{name}.json").read_bytes())
         except (FileNotFoundError, ValueError):
@@ -112,52 +104,32 @@ class Workspace:
         return result if isinstance(result, dict) and "recipe" in result else None
 
     def result(self, job: Job) -> Result | None:
-        """Return a job's result, or None if it is absent or came from another recipe.
-
-        :param job: The job.
-        """
+        """Return a job's result, or None if it is absent or came from another recipe."""
         result = self.stored(job.name)
         return result if result and result["recipe"] == job.recipe() else None
 
     def run_of(self, settings: TrainSettings) -> Run:
-        """Return the run of some settings. Jobs with equal settings share it.
-
-        :param settings: What the run trains.
-        """
+        """Return the run of some settings. Jobs with equal settings share it."""
         return Run(self.folder_of(f"{settings.algo}-seed{settings.seed}", _agent_recipe(settings)))
 
     def folder_of(self, label: str, recipe: object) -> Path:
-        """Return where a run belongs.
-
-        :param label: The start of the folder's name, for people to read.
-        :param recipe: All that decides the run, as plain JSON values.
-        """
+        """Return where the run of a recipe belongs. The label is for people to read."""
         digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode())
         return self.runs / f"{label}-{digest.hexdigest()[:8]}"
 
     def lock(self, folder: Path) -> AbstractContextManager[Any]:
-        """Return the lock at which a second job waits for a run. A killed job lets go of it.
-
-        :param folder: The run's folder.
-        """
+        """Return the lock at which a second job waits for a run. A killed job lets go of it."""
         from filelock import FileLock
 
         self.runs.mkdir(parents=True, exist_ok=True)
         return FileLock(self.runs / f".{folder.name}.lock")
 
     def execute(self, job: Job) -> None:
-        """Carry a job out, and write its result.
-
-        :param job: The job.
-        """
+        """Carry a job out, and write its result."""
         write_json(self.results / f"{job.name}.json", job.carry_out(self))
 
     def trained(self, settings: TrainSettings, cloning: TrainSettings | None = None) -> Run:
-        """Return the run of some settings, after training or finishing it if need be.
-
-        :param settings: What the run trains.
-        :param cloning: A run of cloning alone to start from, as in `Job`.
-        """
+        """Return the run of some settings, after training or finishing it if need be."""
         from multiwoz_agents.training import resume, train
 
         run = self.run_of(settings)
@@ -174,29 +146,19 @@ class Workspace:
 
 
 def scores_of(report: multiwoz_gym.Report) -> Scores:
-    """Return a report's summary, with each dialogue's verdicts for paired comparisons.
-
-    :param report: What `multiwoz_gym.evaluate` returned.
-    """
+    """Return a report's summary, with each dialogue's verdicts for paired comparisons."""
     # Results by domain would be most of a result's file, and `evaluate` gives them.
     summary = {name: value for name, value in report.summary.items() if name != "domains"}
     return summary | packed({name: report.columns[name] for name in ("strict_success", "served")})
 
 
 def packed(verdicts: Mapping[str, Any]) -> dict[str, str]:
-    """Return verdicts as a result keeps them.
-
-    :param verdicts: For some of `PAIRED`, a boolean for each dialogue.
-    """
+    """Return verdicts as a result keeps them."""
     return {PAIRED[name]: np.packbits(own).tobytes().hex() for name, own in verdicts.items()}
 
 
 def verdicts(scores: Scores, metric: str) -> NDArray[np.uint8]:
-    """Return 1 or 0 for each dialogue.
-
-    :param scores: What `scores_of` returned.
-    :param metric: One of `PAIRED`.
-    """
+    """Return 1 or 0 for each dialogue."""
     packed = np.frombuffer(bytes.fromhex(scores[PAIRED[metric]]), np.uint8)
     return np.unpackbits(packed, count=scores["dialogues"])
 
@@ -244,10 +206,7 @@ def _changed_fields(scoring: Scoring) -> dict[str, Any]:
 
 
 def fingerprint(source: str | Path | None) -> str | None:
-    """Return how a recipe names an input: a file by its hash, and anything else as it is.
-
-    :param source: A path, a run's folder, or a built-in name.
-    """
+    """Return how a recipe names an input: a file by its hash, and anything else as it is."""
     if source is None:
         return None
     path = SHIPPED.get(str(source), Path(source).expanduser())

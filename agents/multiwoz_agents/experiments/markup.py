@@ -7,12 +7,7 @@ from collections.abc import Iterable, Sequence
 
 
 def markdown_table(headers: Sequence[str], lines: Iterable[Sequence[str]], labels: int = 1) -> str:
-    """Return a table, or an empty string if it has no lines.
-
-    :param headers: The columns' titles.
-    :param lines: The cells, as Markdown. Pass text that is not through `as_markdown`.
-    :param labels: How many columns at the left hold labels. The others are aligned right.
-    """
+    """Return a table, or nothing if it has no lines. Its first `labels` columns align left."""
     if not (body := list(lines)):
         return ""
     rule = ["---"] * labels + ["---:"] * (len(headers) - labels)
@@ -20,21 +15,14 @@ def markdown_table(headers: Sequence[str], lines: Iterable[Sequence[str]], label
 
 
 def as_markdown(text: str) -> str:
-    """Return Markdown that shows some text as it is, on one line.
-
-    :param text: Any text, such as a folder's name.
-    """
+    """Return Markdown that shows some text as it is, on one line."""
     # Every dialect reads a numeric entity, while not all of them read a backslash before < or $.
     marked = re.sub(r"[<>&$~]", lambda match: f"&#{ord(match[0])};", " ".join(text.splitlines()))
     return re.sub(r"[\\`*_\[\]|]", r"\\\g<0>", marked)
 
 
 def csv_table(headers: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
-    """Return a table in which no text can become a spreadsheet's formula.
-
-    :param headers: The columns' titles.
-    :param lines: The cells: text, numbers, or None for an empty one.
-    """
+    """Return a table in which no text can become a spreadsheet's formula."""
     table = io.StringIO()
     csv.writer(table).writerows(
         [re.sub(r"^(?=\s*[-=+@])", "'", cell) if isinstance(cell, str) else cell for cell in line]

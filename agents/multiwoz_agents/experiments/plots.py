@@ -6,6 +6,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import StrMethodFormatter
 
 from multiwoz_gym.files import write_atomically
 
@@ -16,16 +17,7 @@ _MARKERS = "osD^vx"
 
 
 def draw_line(axes: Axes, number: int, label: str, x: Any, mean: Any, low: Any, high: Any) -> None:
-    """Draw a line in its band.
-
-    :param axes: Where to draw.
-    :param number: The line's place in the picture, which picks its colour and marker.
-    :param label: Its entry in the legend.
-    :param x: The points' positions.
-    :param mean: The line's height at each.
-    :param low: The band's lower edge.
-    :param high: The band's upper edge.
-    """
+    """Draw a line in its band. Its number picks its colour and marker."""
     colour, marker = _COLOURS[number % len(_COLOURS)], _MARKERS[number % len(_MARKERS)]
     axes.plot(x, mean, color=colour, marker=marker, markersize=4, label=label)
     axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
@@ -33,13 +25,16 @@ def draw_line(axes: Axes, number: int, label: str, x: Any, mean: Any, low: Any, 
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def save_figure(figure: Figure, path: Path, legend_columns: int = 2) -> None:
-    """Add a legend of the first panel's lines, and write the picture.
+def draw_seeds(axes: Axes, number: int, label: str, axis: str, x: Any, y: Any) -> None:
+    """Draw a learning curve from a row for each seed, in a band from the worst to the best."""
+    draw_line(axes, number, label, x.mean(axis=0), y.mean(axis=0), y.min(axis=0), y.max(axis=0))
+    axes.set(xlabel=f"Training {axis}")
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axes.locator_params(axis="x", nbins=4)
 
-    :param figure: A figure with a constrained layout.
-    :param path: The file, whose ending picks the format.
-    :param legend_columns: How many entries stand side by side.
-    """
+
+def save_figure(figure: Figure, path: Path, legend_columns: int = 2) -> Path:
+    """Add a legend of the first panel's lines, and write the picture."""
     lines = figure.axes[0].get_lines()
     legend = figure.legend(
         lines, [""] * len(lines), loc="outside lower center", ncols=legend_columns, frameon=False
@@ -50,3 +45,4 @@ def save_figure(figure: Figure, path: Path, legend_columns: int = 2) -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format=path.suffix[1:].lower(), dpi=110, bbox_inches="tight")
     write_atomically(path, picture.getvalue())
+    return path

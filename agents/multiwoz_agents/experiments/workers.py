@@ -30,10 +30,7 @@ class Workers:
     """The address of a Ray cluster to run on. Its nodes must share the files and folders."""
 
     def check(self, workspace: Workspace) -> None:
-        """Raise an error now for whatever would stop the jobs from running or from being kept.
-
-        :param workspace: Where the jobs will write.
-        """
+        """Raise an error now for whatever would stop the jobs from running or from being kept."""
         extras.require("experiments")
         if self.ray is not None:
             extras.require("ray")
@@ -43,11 +40,7 @@ class Workers:
         check_writable(workspace.results)
 
     def run(self, jobs: Sequence[Job], workspace: Workspace) -> dict[str, str]:
-        """Run the jobs that have no result yet, and return why each failed one failed.
-
-        :param jobs: The jobs, which start in this order.
-        :param workspace: Where they keep their runs and results.
-        """
+        """Run the jobs that have no result yet, and return why each failed one failed."""
         self.check(workspace)
         pending = [job for job in jobs if workspace.result(job) is None]
         tell(f"{len(pending)} jobs to run, {len(jobs) - len(pending)} done.")
@@ -66,19 +59,13 @@ class Workers:
 
 
 def tell(progress: str) -> None:
-    """Write a line to standard error. If nobody reads it any more, the work goes on.
-
-    :param progress: The line.
-    """
+    """Write a line to standard error. If nobody reads it any more, the work goes on."""
     with suppress(BrokenPipeError):
         print(progress, file=sys.stderr)
 
 
 def raise_for_failures(failures: dict[str, str]) -> None:
-    """Raise an error that names the first failed job, if there is one.
-
-    :param failures: What `Workers.run` returned.
-    """
+    """Raise an error that names the first failed job, if there is one."""
     if failures:
         name, reason = next(iter(failures.items()))
         raise InputError(

@@ -136,8 +136,8 @@ def test_the_chat_shows_the_bookings_of_a_text_agent(cli, monkeypatch):
 def test_reproduce_runs_the_four_systems_when_it_is_asked_to(cli, tiny, tmp_path):
     arguments = "--quick", "--demos", tiny.demos, "--out", tmp_path, "--workers", 1
     cli("reproduce", "--only", "end-to-end", *arguments)
-    section = (tmp_path / "results-tables.md").read_text("utf-8").partition("## The GPT-2")[2]
+    section = (tmp_path / "results/tables.md").read_text("utf-8").partition("## The GPT-2")[2]
     assert "Not run yet" not in section
-    assert "| GPT-Critic, simulated dialogues added | 2 | " in section
+    assert "| GPT-Critic, simulated dialogues added | n/a | 1 | 2 | " in section
     # Two clones, which the eight rows go on from.
     assert len(list((tmp_path / "runs").glob("[!.]*"))) == 10

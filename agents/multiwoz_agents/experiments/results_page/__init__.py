@@ -1,1 +1,0 @@
-"""The experiments behind the results page, and the code that writes the page."""
