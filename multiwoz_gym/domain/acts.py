@@ -32,7 +32,9 @@ class ActName(NamedTuple):
     @property
     def short_name(self) -> str:
         """The name as one types it: `hotel-inform-price_range`, or `hotel-inform-name-2`."""
-        return "-".join(part for part in self if part not in ("none", "?", "1")).replace(" ", "_")
+        slot = [] if self.number == "none" else [self.slot]
+        number = [] if self.number in ("none", "?", "1") else [self.number]
+        return "-".join([self.domain, self.intent, *slot, *number]).replace(" ", "_")
 
 
 _DESCRIBED = bundled_json(
@@ -101,12 +103,12 @@ def acts_to_action(
     return action
 
 
-def numbered(domain: str, intent: str, slot: str, mention: int) -> ActName:
+def numbered(domain: str, intent: str, slot: str, mention: int, no_slot: str = "none") -> ActName:
     """Return the name of an act that is said in a turn.
 
     :param mention: How many times the turn has had this kind of act, this one included.
     """
-    number = "?" if intent == "request" else "none" if slot == "none" else str(mention)
+    number = "?" if intent == "request" else "none" if slot == no_slot else str(mention)
     return ActName(domain, intent, slot, number)
 
 
