@@ -12,6 +12,7 @@ from prompt_toolkit import prompt
 from prompt_toolkit.completion import FuzzyWordCompleter
 
 import multiwoz_agents
+from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_gym import Agent, InputError, MultiWOZEnv, describe_acts
 from multiwoz_gym.domain.acts import SHORT_NAMES
 from multiwoz_gym.evaluation.agent import Speaker
@@ -21,8 +22,8 @@ An empty line asks "anything else?". `?` lists the allowed acts, `? hotel` some 
 `quit` or Ctrl-D leaves."""
 
 
-@dataclass(frozen=True)
-class Play:
+@dataclass(frozen=True, kw_only=True)
+class Play(EnvironmentSettings):
     """Act as the system against the simulated user, or watch an agent do it."""
 
     agent: Annotated[str | None, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")] = None
@@ -31,12 +32,6 @@ class Play:
     """How many dialogues to play."""
     seed: int | None = None
     """Makes the goals repeatable."""
-    env: str = "MultiWOZ-v0"
-    """The environment, such as MultiWOZ-v1."""
-    user: str | None = None
-    """On MultiWOZ-v1, the user: corpus, agenda, both, or a fitted user's file."""
-    domains: tuple[str, ...] = ()
-    """Limit the goals to these domains."""
     words: bool = False
     """Show each turn in English too."""
 
@@ -50,8 +45,7 @@ def main(argv: list[str]) -> None:
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
     agent = None if options.agent is None else multiwoz_agents.load(options.agent)
-    domains = [domain.lower() for domain in options.domains] or None
-    env = MultiWOZEnv(env_id=options.env, user=options.user, domains=domains)
+    env = MultiWOZEnv(**options.options("convlab"))
     if agent is None:
         print(HELP)
     try:

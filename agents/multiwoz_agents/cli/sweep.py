@@ -91,7 +91,7 @@ class Sweep(Workers):
             env=settings.env,
             engine=self.engine,
             domains=domains,
-            goals=goals and goals.expanduser().resolve(),
+            goals=None if goals is None else str(goals.expanduser().resolve()),
             user=user,
             error_rate=settings.error_rate,
         )

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 from multiwoz_agents.settings import EnvironmentSettings
@@ -11,7 +10,7 @@ from multiwoz_gym.engines.options import ERROR_RATES, is_v1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scoring:
+class Scoring(EnvironmentSettings):
     """Which dialogues an agent plays when it is scored, and in which environment."""
 
     dialogues: int | None = None
@@ -20,36 +19,20 @@ class Scoring:
     """Tune on dev, and report on test."""
     seed: int | None = None
     """Play this seed's dialogues instead of a suite's."""
-    env: str | None = None
-    """MultiWOZ-v0 (the default), MultiWOZNoisy-v0, MultiWOZ-v1 or MultiWOZNoisy-v1."""
     engine: Literal["convlab", "compiled"] | None = None
     """convlab defines v0, and is its default; compiled is faster, and the only one for v1."""
     sample: bool = False
     """Sample the acts instead of taking the likeliest."""
-    domains: tuple[str, ...] = ()
-    """Limit the goals to these domains."""
-    goals: Path | None = None
-    """A file of goals to play."""
-    user: str | None = None
-    """On v1: corpus, agenda, both, or a fitted user's file. On v0: your own, as module:factory."""
-    error_rate: float | None = None
-    """The share of the user's acts that are misheard. Default: 0.15 on the noisy ids, else 0."""
     nlu: str | None = None
     """The user speaks English, and this NLU reads it: `shipped`, or a model from `train-nlu`."""
     both_sides: bool = False
     """With an NLU, the system's acts reach the user through words too."""
 
-    @property
-    def environment(self) -> EnvironmentSettings:
-        """The environment that the dialogues are played in."""
-        goals = None if self.goals is None else str(self.goals)
-        return EnvironmentSettings(self.env, self.error_rate, self.domains, goals, self.user)
-
     def _engine(self) -> str:
-        return self.engine or ("compiled" if is_v1(self.environment.env_id) else "convlab")
+        return self.engine or ("compiled" if is_v1(self.env_id) else "convlab")
 
     def _error_rate(self) -> float:
-        return ERROR_RATES[self.environment.env_id] if self.error_rate is None else self.error_rate
+        return ERROR_RATES[self.env_id] if self.error_rate is None else self.error_rate
 
     def check_seed(self) -> None:
         """Refuse a seed beside a suite."""
@@ -59,10 +42,10 @@ class Scoring:
     def arguments(self) -> dict[str, Any]:
         """Return the keyword arguments of `multiwoz_gym.evaluate`."""
         self.check_seed()
-        on_v0 = not is_v1(self.environment.env_id)
+        on_v0 = not is_v1(self.env_id)
         if on_v0 and self.engine == "compiled" and (self.user or self.nlu) is not None:
             raise InputError("Your own user or an NLU runs on the convlab engine only: use that.")
-        arguments = self.environment.options() | {
+        arguments = self.options() | {
             "engine": self._engine(),
             "dialogues": self.dialogues,
             "suite": self.suite,
@@ -80,11 +63,11 @@ class Scoring:
         return {
             "suite": self.suite if self.seed is None else None,
             "seed": self.seed,
-            "env": self.environment.env_id,
+            "env": self.env_id,
             "engine": self._engine(),
             "sample": self.sample,
             "domains": list(self.domains) or None,
-            "goals": self.goals and str(self.goals),
+            "goals": self.goals,
             "user": self.user,
             "error_rate": self._error_rate(),
             "nlu": arguments["channel"].description if "channel" in arguments else None,
@@ -94,7 +77,7 @@ class Scoring:
         """Describe these conditions in one line."""
         source = f"the {self.suite} suite" if self.seed is None else f"seed {self.seed}"
         goals = source if self.goals is None else f"the goals of {self.goals}"
-        env = f"{self.environment.env_id} on the {self._engine()} engine"
+        env = f"{self.env_id} on the {self._engine()} engine"
         played = vars(self) | {"env": env, "error_rate": self._error_rate()}
         return f"{goals}, {describe_environment(played)}"
 

@@ -49,16 +49,16 @@ class CloningSettings(Section):
 
 @dataclass(frozen=True)
 class EnvironmentSettings(Section):
-    """The environment's options. They hold in training and in the run's own scores."""
+    """The environment's options, for training and for every command that plays dialogues."""
 
     env: str | None = None
-    """The one environment to play, such as MultiWOZ-v1. By default, training plays v1 with both
-    of its users beside v0. With an error rate or a user, it plays the one that those belong to,
-    and with fewer than three dialogues at a time, v0."""
+    """The one environment to play, such as MultiWOZ-v1. By default a run is played where it
+    trained, and other agents on v0. Training plays v1 with both of its users beside v0; with an
+    error rate or a user, the one that those belong to; with under three dialogues at once, v0."""
     error_rate: Annotated[float | None, Range(0, 1)] = None
     """The chance that a user's act is misheard. Default: 0.15 on the noisy ids, and else 0."""
     domains: tuple[str, ...] = ()
-    """Draw goals from these domains alone, and keep the demonstrations to them. Default: all."""
+    """Keep the goals, and any demonstrations, to these domains. Default: all."""
     goals: str | None = None
     """Play the goals of this file instead of drawing them."""
     user: str | None = None

@@ -50,7 +50,8 @@ class Section:
             if get_origin(field.type) is Literal and value not in get_args(field.type):
                 choices = ", ".join(get_args(field.type))
                 raise InputError(f"The setting {field.name} can't be {value!r}: give {choices}.")
-            for allowed in getattr(field.type, "__metadata__", ()):
+            marks = getattr(field.type, "__metadata__", ())
+            for allowed in (mark for mark in marks if isinstance(mark, Range)):
                 for number in value if isinstance(value, tuple | list) else (value,):
                     if number is not None and number not in allowed:
                         raise InputError(

@@ -121,7 +121,7 @@ def test_compare_pairs_the_goals(cli):
     [
         ("evaluate rulez", "Did you mean rules"),
         ("evaluate rules --dialogues 0", "whole number from 1"),
-        ("evaluate rules --error-rate 15", "from 0 to 1"),
+        ("evaluate rules --env MultiWOZ-v2", "no environment"),
         ("evaluate rules --both-sides", "set `nlu`"),
         ("evaluate rules --failures-only", "add --transcripts"),
         ("evaluate rules --nlu default --engine compiled", "convlab engine only"),
@@ -142,6 +142,13 @@ def test_bad_input_ends_in_one_clear_line(cli, arguments, message):
         SystemExit, match=f"multiwoz-gym {arguments.split()[0]}: error: .*{message}"
     ):
         cli(*arguments.split())
+
+
+@pytest.mark.parametrize("command", ["evaluate rules", "compare rules rules", "play rules"])
+def test_every_command_checks_the_environments_options_as_train_does(cli, capsys, command):
+    with pytest.raises(SystemExit):
+        cli(*command.split(), "--error-rate", 15)
+    assert "from 0 to 1" in capsys.readouterr().err
 
 
 def test_a_bug_keeps_its_traceback(cli, monkeypatch):
