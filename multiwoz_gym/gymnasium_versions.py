@@ -1,7 +1,5 @@
 """Where the vector environments of Gymnasium 0.29 and 1.x differ."""
 
-from collections.abc import Callable, Iterator, MutableMapping
-from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -14,7 +12,6 @@ from multiwoz_gym.engines.protocol import StepResult
 
 _BEFORE_1 = gym.__version__.startswith("0.")
 _VECTOR: Any = gym.vector
-_MAPPING: Any = MutableMapping  # Its methods, unlike those of `dict`, read through `__getitem__`.
 
 DEFAULT_AUTORESET = "same_step" if _BEFORE_1 else "next_step"
 
@@ -82,78 +79,22 @@ def outcome_info(
     return {"is_success": successes, "_is_success": ended, "outcome": outcome, "_outcome": ended}
 
 
-def with_final_info(info: dict[str, Any], result: StepResult, success: str) -> dict[str, Any]:
-    """Return `info` with the entries about dialogues that a step has both ended and replaced.
-
-    :param info: The step's other entries.
-    :param result: What the engine returned for the step.
-    :param success: The verdict that `is_success` goes by.
-    """
-    ended, outcomes = info["_outcome"], result.status["outcome"]
-    if not ended.any():
-        return info
+def final_info(result: StepResult, ended: NDArray[np.bool_], success: str) -> dict[str, Any]:
+    """Return the `info` entries about the dialogues that a step has both ended and replaced."""
+    indices, outcomes = ended.nonzero()[0], result.status["outcome"]
+    if not len(indices):
+        return {}
+    last_observations = result.final_observations(indices)
     if _BEFORE_1:
-        return _LazyInfo(
-            info,
-            final_observation=_Later(_as_objects, result.final_observations, ended),
-            _final_observation=ended,
-            final_info=_Later(_as_objects, partial(_final_infos, outcomes, success), ended),
-            _final_info=ended,
-        )
-    return _LazyInfo(
-        info,
-        final_obs=_Later(_among_zeros, result.final_observations, ended),
-        _final_obs=ended,
-        final_info=outcome_info(outcomes, ended, success),
-        _final_info=ended,
-    )
-
-
-def _among_zeros(make: Callable[[Any], Any], ended: NDArray[np.bool_]) -> NDArray[Any]:
-    """One array of numbers, since an array of objects would stop `NumpyToTorch`."""
-    made = make(ended.nonzero()[0])
-    rows = np.zeros((len(ended), made.shape[1]), made.dtype)
-    rows[ended] = made
-    return rows
-
-
-def _as_objects(make: Callable[[Any], Any], ended: NDArray[np.bool_]) -> NDArray[np.object_]:
-    objects, indices = np.empty(len(ended), object), ended.nonzero()[0]
-    objects[indices] = np.fromiter(make(indices), object, len(indices))
-    return objects
-
-
-def _final_infos(outcomes: NDArray[np.void], success: str, indices: Any) -> list[dict[str, Any]]:
-    pairs = zip(outcomes[success][indices].tolist(), outcomes[indices], strict=True)
-    return [{"is_success": is_success, "outcome": outcome} for is_success, outcome in pairs]
-
-
-class _Later(partial[Any]):
-    """An entry of a `_LazyInfo` that nobody has read yet."""
-
-
-class _LazyInfo(_MAPPING, dict[str, Any]):
-    """A dictionary that makes its `_Later` entries when they are first read.
-
-    Making the entries about finished dialogues is slow, only one thread can do it, and few callers
-    read them. Gymnasium's wrappers insist on a `dict`.
-    """
-
-    __setitem__, __delitem__, __len__ = dict.__setitem__, dict.__delitem__, dict.__len__
-    __contains__ = dict.__contains__
-
-    def __getitem__(self, key: str) -> Any:
-        value = dict.__getitem__(self, key)
-        if isinstance(value, _Later):
-            self[key] = value = value()
-        return value
-
-    def __iter__(self) -> Iterator[str]:
-        # Overriding this also makes `dict(info)`, `copy` and `|` read through `__getitem__`.
-        return dict.__iter__(self)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)
+        pairs = zip(outcomes[success][indices].tolist(), outcomes[indices], strict=True)
+        infos = ({"is_success": is_success, "outcome": outcome} for is_success, outcome in pairs)
+        objects = np.empty((2, len(ended)), object)
+        objects[0, indices] = np.fromiter(last_observations, object, len(indices))
+        objects[1, indices] = np.fromiter(infos, object, len(indices))
+        entries: dict[str, Any] = {"final_observation": objects[0], "final_info": objects[1]}
+    else:
+        # One array of numbers, since an array of objects would stop `NumpyToTorch`.
+        rows = np.zeros(result.observations.shape, result.observations.dtype)
+        rows[indices] = last_observations
+        entries = {"final_obs": rows, "final_info": outcome_info(outcomes, ended, success)}
+    return entries | {f"_{key}": ended for key in entries}

@@ -19,8 +19,8 @@ from multiwoz_gym.errors import InputError
 from multiwoz_gym.gymnasium_versions import (
     DEFAULT_AUTORESET,
     VectorEnv,
+    final_info,
     outcome_info,
-    with_final_info,
 )
 
 Flags = NDArray[np.bool_]
@@ -114,7 +114,7 @@ class MultiWOZVectorEnv(VectorEnv):
         result = self._batch.step(actions, out)
         info = self._record(result)
         if self._batch.same_step:
-            info = with_final_info(info, result, self.options.success)
+            info |= final_info(result, info["_outcome"], self.options.success)
         truncated = np.zeros(self.num_envs, np.bool_)
         return result.observations, result.rewards, result.terminated, truncated, info
 

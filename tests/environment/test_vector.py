@@ -347,22 +347,7 @@ def test_memory_is_used_again_only_when_nothing_refers_to_it():
     assert len(addresses) == 2
 
 
-@pytest.mark.parametrize(
-    "read",
-    [
-        lambda info: info,
-        dict,
-        copy.deepcopy,
-        lambda info: info.copy(),
-        lambda info: {**info},
-        lambda info: info | {},
-        lambda info: dict(info.items()),
-        lambda info: dict(zip(info, info.values(), strict=True)),
-        lambda info: {key: info.get(key) for key in info},
-        lambda info: {key: info.pop(key) for key in list(info)},
-    ],
-)
-def test_final_observations_can_be_read_later_and_in_any_way(read):
+def test_info_is_a_plain_dict_whose_final_observations_outlast_later_steps():
     size, silence = 400, np.zeros((400, ACTS), bool)
     envs, later = (
         MultiWOZVectorEnv(size, autoreset_mode=mode) for mode in ("same_step", "next_step")
@@ -373,10 +358,22 @@ def test_final_observations_can_be_read_later_and_in_any_way(read):
         info, expected = envs.step(silence)[4], later.step(silence)[0]
     for _ in range(21):
         envs.step(~silence)
-    assert isinstance(info, dict)
-    entries = read(info)
-    np.testing.assert_array_equal(np.stack(entries[FINAL_OBSERVATION]), expected, strict=True)
-    assert isinstance(entries["final_info"], np.ndarray if BEFORE_1 else dict)
+    assert type(info) is dict
+    np.testing.assert_array_equal(np.stack(info[FINAL_OBSERVATION]), expected, strict=True)
+    assert type(info["final_info"]) is (np.ndarray if BEFORE_1 else dict)
+
+
+@pytest.mark.parametrize("mode", ["same_step", "next_step"])
+def test_jax_maps_over_info(mode):
+    jax = pytest.importorskip("jax")
+    envs = MultiWOZVectorEnv(3, autoreset_mode=mode)
+    envs.reset(seed=0)
+    for _ in range(20):
+        info = envs.step(np.zeros((3, ACTS), bool))[4]
+    assert info["_outcome"].all()
+    lengths = jax.tree.map(len, info)
+    assert lengths.keys() == info.keys()
+    assert set(jax.tree.leaves(lengths)) == {3}
 
 
 @pytest.mark.parametrize("engine", ENGINES)
