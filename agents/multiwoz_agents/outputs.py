@@ -1,12 +1,20 @@
 """Keeping long work from being lost to a path that can't be written, or to a closed pipe."""
 
 import os
+import textwrap
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from rich.console import Console
 
 from multiwoz_gym import InputError
+from multiwoz_gym.evaluation.summaries import WIDTH
+
+
+def print_wrapped(*paragraphs: str) -> None:
+    """Print the sentences around a table at its width. Paths and ids stay whole."""
+    for paragraph in paragraphs:
+        print(textwrap.fill(paragraph, WIDTH, break_long_words=False, break_on_hyphens=False))
 
 
 def check_writable(folder: Path) -> None:

@@ -5,12 +5,15 @@ The log-odds of a yes are a sum of weights: one for each factor of the situation
 """
 
 import json
+import reprlib
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +25,7 @@ from multiwoz_gym.files import write_atomically
 FORMAT_VERSION = 1
 SHIPPED_USER = Path(__file__).with_name("corpus_user.json")
 MAX_FILE_BYTES = 2**20
+MAX_WEIGHT = 1000
 
 DECISIONS = (
     *("give a constraint", "give a constraint that the offer meets", "repeat a constraint"),
@@ -135,22 +139,62 @@ def load_user_model(path: str | PathLike[str]) -> UserModel:
         raise InputError(f"There is no file {file}. Give the JSON file of a fitted user.")
     if file.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{file} is no fitted user: it is over {MAX_FILE_BYTES >> 20} MiB.")
-    weights = np.zeros((len(DECISIONS), len(FEATURES)))
     try:
-        content = json.loads(file.read_bytes())
-        if content["format_version"] != FORMAT_VERSION:
-            raise ValueError(f"this release reads format version {FORMAT_VERSION}")
-        for decision, named in content["weights"].items():
-            for feature, weight in named.items():
-                weights[DECISIONS.index(decision), FEATURES.index(feature)] = weight
-        patience, costs = content["patience"], Costs(**content["costs"])
-        if not (np.isfinite(weights).all() and all(n in range(100) for n in costs)):
-            raise ValueError("its weights must be finite, and its costs from 0 to 99")
-        if patience not in range(10_000):
-            raise ValueError("its patience must be from 0 to 9,999")
-        return UserModel(weights, int(patience), str(content.get("fitted_to", "")), costs)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{file} is no fitted user ({error!r}). Fit one again.") from None
+        return _checked_model(json.loads(file.read_bytes(), object_pairs_hook=_without_repeats))
+    except InputError as error:
+        cause = str(error)
+    except (ValueError, RecursionError) as error:
+        cause = f"it is cut off, or not JSON in Unicode ({error})"
+    raise InputError(f"{file} is no fitted user: {cause}. Restore it, or fit one again.")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"it gives {name!r} twice")
+    return dict(pairs)
+
+
+def _checked_model(content: Any) -> UserModel:
+    if isinstance(content, dict) and content.get("format_version", 1) != FORMAT_VERSION:
+        found = reprlib.repr(content["format_version"])
+        raise InputError(f"its format version is {found}, and this release reads {FORMAT_VERSION}")
+    _entries(content, "the file", ("format_version", "patience", "costs", "weights"), ["fitted_to"])
+    weights = np.zeros((len(DECISIONS), len(FEATURES)))
+    for decision, named in _entries(content["weights"], "'weights'", DECISIONS).items():
+        for feature, weight in _entries(named, repr(decision), (), FEATURES).items():
+            if type(weight) not in (int, float) or not abs(weight) <= MAX_WEIGHT:
+                raise InputError(
+                    f"the weight of {feature!r} in {decision!r} must be a number from "
+                    f"-{MAX_WEIGHT:,} to {MAX_WEIGHT:,}, not {reprlib.repr(weight)}"
+                )
+            weights[DECISIONS.index(decision), FEATURES.index(feature)] = weight
+    costs = _entries(content["costs"], "'costs'", Costs._fields)
+    return UserModel(
+        weights,
+        _whole_number(content, "patience", 9_999),
+        str(content.get("fitted_to", "")),
+        Costs(*(_whole_number(costs, name, 99) for name in Costs._fields)),
+    )
+
+
+def _entries(
+    found: Any, where: str, needed: Collection[str], optional: Collection[str] = ()
+) -> dict[str, Any]:
+    if not isinstance(found, dict):
+        raise InputError(f"{where} must hold a JSON object, not {reprlib.repr(found)}")
+    if lacking := [name for name in needed if name not in found]:
+        raise InputError(f"{where} lacks {lacking[0]!r}")
+    if unknown := found.keys() - {*needed, *optional}:
+        raise InputError(f"{where} has the unknown entry {min(unknown)[:80]!r}")
+    return found
+
+
+def _whole_number(entries: dict[str, Any], name: str, highest: int) -> int:
+    if isinstance(value := entries[name], bool) or value not in range(highest + 1):
+        found = reprlib.repr(value)
+        raise InputError(f"{name!r} must be a whole number from 0 to {highest:,}, not {found}")
+    return int(value)
 
 
 @cache

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
 from multiwoz_agents.user_fitting.labels import HumanDialogue
+from multiwoz_gym import InputError
 from multiwoz_gym.domain.user_model import DECISIONS, FEATURES, UserModel
 from multiwoz_gym.engines.compiled.replay import replay
 
@@ -19,9 +20,11 @@ _PRIOR = 1.0
 def fit_user(dialogues: Sequence[HumanDialogue], fitted_to: str = "") -> UserModel:
     """Fit the user of `MultiWOZ-v1` to dialogues between people.
 
-    :param dialogues: The dialogues, from `read_dialogues`.
+    :param dialogues: The dialogues, from `read_dialogues`. None may be of the `test` split.
     :param fitted_to: A note on where they come from, which is stored with the model.
     """
+    for dialogue in dialogues:
+        check_not_test(dialogue.split)
     blank = UserModel(np.zeros((len(DECISIONS), len(FEATURES))), patience=0)
     replays = [replay(each.goal, each.exchanges, blank, seed=0) for each in dialogues]
     examples = np.concatenate([each.examples for each in replays])
@@ -29,6 +32,12 @@ def fit_user(dialogues: Sequence[HumanDialogue], fitted_to: str = "") -> UserMod
     return UserModel(
         _logistic_regression(examples).reshape(blank.weights.shape), int(patience), fitted_to
     )
+
+
+def check_not_test(split: str) -> None:
+    """Refuse to learn from the split that scores are reported on."""
+    if split.strip().lower() == "test":
+        raise InputError("The `test` split is kept for scores. Learn from `train` or `validation`.")
 
 
 def _logistic_regression(examples: NDArray[np.void]) -> NDArray[np.float64]:

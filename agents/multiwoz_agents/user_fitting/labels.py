@@ -30,6 +30,8 @@ class HumanDialogue(NamedTuple):
     """The system's closing turn."""
     utterances: list[str]
     """What was said, in words."""
+    split: str
+    """The corpus's split that holds it."""
 
 
 def read_dialogues(source: str | Path, splits: tuple[str, ...]) -> list[list[HumanDialogue]]:
@@ -65,9 +67,8 @@ def human_dialogue(record: dict) -> HumanDialogue:
     ]
     closing = acts[-1] if len(turns) % 2 == 0 else []
     utterances = [turn["utterance"] for turn in turns]
-    return HumanDialogue(
-        name, {**goal, "domain_ordering": ordering}, exchanges, closing, utterances
-    )
+    goal = {**goal, "domain_ordering": ordering}
+    return HumanDialogue(name, goal, exchanges, closing, utterances, record["data_split"])
 
 
 def _less_total(acts: list[Act]) -> list[Act]:

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from multiwoz_agents import load
-from multiwoz_gym import evaluate
+from multiwoz_gym import InputError, evaluate
 from multiwoz_gym.domain.user_model import load_user_model, shipped_user_model
 
 pytest.importorskip("scipy")
 from multiwoz_agents.user_fitting import likeness
+from multiwoz_agents.user_fitting.fitting import fit_user
 from multiwoz_agents.user_fitting.labels import read_dialogues
 
 HUMAN_SHARES = {
@@ -60,10 +61,25 @@ def test_the_command_refuses_before_it_works(cli, corpus_file, tmp_path):
         ((corpus_file,), "already exists"),
         ((tmp_path / "user.txt",), "ends in .json"),
         ((corpus_file / "user.json",), "Can't write in"),
-        ((tmp_path / "user.json", "--train-split", "test"), "must differ"),
+        ((tmp_path / "user.json", "--test-split", "train"), "must differ"),
         ((tmp_path / "user.json", "--corpus", corpus_file, "--train-split", "dev"), "no split"),
         ((tmp_path / "user.json", "--corpus", corpus_file), "goal of the dialogue"),
     ):
         with pytest.raises(SystemExit, match=message):
             cli("fit-user", *arguments)
     assert not (tmp_path / "user.json").exists()
+
+
+def test_nothing_is_learned_from_the_test_split(cli, dialogues, write_corpus, tmp_path):
+    wanted = {"destination": "ely", "day": "monday"}
+    for dialogue in dialogues:
+        dialogue["goal"] = {"inform": {"train": wanted}, "request": {"train": {"price": ""}}}
+    corpus = write_corpus(dialogues)
+    splits = "--train-split", "test", "--test-split", "train"
+    with pytest.raises(SystemExit, match="kept for scores"):
+        cli("fit-user", tmp_path / "user.json", "--corpus", corpus, *splits)
+    assert not (tmp_path / "user.json").exists()
+    train, test = read_dialogues(corpus, ("train", "test"))
+    assert fit_user(train).weights.any()
+    with pytest.raises(InputError, match="kept for scores"):
+        fit_user(train + test[:1])
