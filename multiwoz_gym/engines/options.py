@@ -40,7 +40,7 @@ class EnvOptions(TypedDict, total=False):
     """The keyword arguments of every environment and of `evaluate`. None means the default."""
 
     env_id: str | None
-    """`MultiWOZ-v0`, the default, `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`."""
+    """`MultiWOZ-v0` (the default), `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`."""
     engine: str | None
     """`"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes faster.
     The default is `"compiled"` in the vector environments and on v1, which has no other."""
@@ -89,6 +89,19 @@ class Options:
         """The verdict that `is_success` and the last reward go by."""
         return "served" if self.is_v1 else "strict_success"
 
+    def describe(self) -> str:
+        """Return the id, followed by whatever sets this environment apart from the id's own."""
+        own_parts = [name for name in _PARTS if getattr(self, name) and not self.is_v1]
+        user = "fitted" if isinstance(self.user, UserModel) else self.user
+        differences = {
+            "both users" if user == "both" else f"the {user} user": self.is_v1 and user != "corpus",
+            f"another {' and '.join(own_parts)}": own_parts,
+            f"error rate {self.error_rate:g}": self.error_rate != ERROR_RATES[self.env_id],
+            f"only {' and '.join(self.domains)}": self.domains != DOMAINS,
+            "given goals": self.goals,
+        }
+        return ", ".join([self.env_id, *(text for text, holds in differences.items() if holds)])
+
     def warn_of_left_out(self) -> None:
         """Warn if goals were left out, where there is no report to say so."""
         if self.left_out:
@@ -108,6 +121,13 @@ def is_v1(env_id: str) -> bool:
     if not isinstance(env_id, str) or env_id not in ERROR_RATES:
         raise InputError(f"There is no environment {env_id!r}; use {', '.join(ERROR_RATES)}.")
     return env_id.endswith("-v1")
+
+
+def is_v1_user(user: object) -> bool:
+    """Return whether something names a user of v1: one of `V1_USERS`, or a fitted user."""
+    if isinstance(user, str | PathLike):
+        return user in V1_USERS or str(user).lower().endswith(".json")
+    return isinstance(user, UserModel)
 
 
 def checked_options(splits: Sequence[str] = ("train", "validation"), /, **given: Any) -> Options:
@@ -150,10 +170,8 @@ def _checked_v1_user(given: Mapping[str, Any]) -> UserModel | str:
             raise InputError(f"{env_id} cannot run {name}=; parts of your own need MultiWOZ-v0.")
     if given["engine"] == "convlab":
         raise InputError(f"{env_id} cannot run on engine='convlab'; it has only 'compiled'.")
-    if isinstance(user, UserModel) or (isinstance(user, str) and user in V1_USERS):
-        return user
-    if isinstance(user, str | PathLike) and str(user).lower().endswith(".json"):
-        return load_user_model(user)
+    if is_v1_user(user):
+        return user if isinstance(user, UserModel) or user in V1_USERS else load_user_model(user)
     raise InputError(
         f"user= of {env_id} is 'corpus', 'agenda', 'both' or the JSON file of a fitted user, not "
         f"{user!r}. A `User` of your own needs MultiWOZ-v0."

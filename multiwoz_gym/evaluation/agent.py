@@ -1,6 +1,7 @@
 """What an agent is, and the one way in which this package asks it for actions."""
 
 import inspect
+from collections.abc import Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.domain.acts import checked_action
 from multiwoz_gym.domain.spaces import to_action_masks
+from multiwoz_gym.engines.options import is_v1, is_v1_user
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.observations import ObservationView
 
@@ -17,6 +19,9 @@ class Agent(Protocol):
 
     An agent whose likeliest acts depend on the observation and the mask alone may set the attribute
     `is_memoryless`. It is then not asked about dialogues that have ended, which is much quicker.
+
+    An agent that was loaded from a run has the attribute `trained_in`, a dict of the `EnvOptions`
+    that `evaluate` plays it under unless it is told otherwise.
     """
 
     def predict(
@@ -35,6 +40,29 @@ class Agent(Protocol):
         :param deterministic: Whether to say the most likely acts instead of sampling.
         :param action_masks: The environment's `action_masks()`.
         """
+
+
+def inherited_options(agent: object, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options of an agent's training that fill in for those that were not given.
+
+    There are none if the given ones name an environment, or something that the agent's lacks.
+    """
+    trained = dict(getattr(agent, "trained_in", {}))
+    named = {name for name, value in given.items() if value is not None}
+    if not trained or named & {"env_id", "channel"}:
+        return {}
+    on_v1 = is_v1(trained["env_id"])
+    needs_v0 = "tracker" in named or given.get("engine") == "convlab"
+    if (on_v1 and needs_v0) or ("user" in named and is_v1_user(given["user"]) != on_v1):
+        return {}
+    replaced = named | {"domains"} if "goals" in named else named
+    inherited = {name: value for name, value in trained.items() if name not in replaced}
+    if "user" in inherited and not on_v1:
+        raise InputError(
+            f"The run trained with the user {trained['user']}, and no code that a run names is "
+            "run unasked. Give that user yourself, or name an environment."
+        )
+    return inherited
 
 
 class AsTrained:

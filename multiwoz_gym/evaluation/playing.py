@@ -13,7 +13,7 @@ from multiwoz_gym.domain.spaces import ACTION_SIZE, SYSTEM_BITS
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import EnvOptions, Options, checked_count, checked_options
 from multiwoz_gym.engines.protocol import Engine, Order, StepResult
-from multiwoz_gym.evaluation.agent import Agent, Speaker
+from multiwoz_gym.evaluation.agent import Agent, Speaker, inherited_options
 from multiwoz_gym.evaluation.report import Report
 from multiwoz_gym.evaluation.suites import corpus_splits, dialogue_seeds
 from multiwoz_gym.evaluation.transcript import Transcript
@@ -40,6 +40,8 @@ def evaluate(
     memory of its own for each row, and clear it when `episode_start` is set. One that sets
     `is_memoryless` is asked only about the dialogues in play.
 
+    A run from `multiwoz_agents.load` plays where it trained, unless `env_id` is given.
+
     :param agent: Anything with Stable-Baselines3's `predict`.
     :param dialogues: How many dialogues to play; by default 2,000, or one for each given goal.
     :param suite: `"test"` for reporting, or `"dev"` for tuning.
@@ -50,7 +52,8 @@ def evaluate(
         `act_penalty`. Given `goals` are played in order, and the report counts those left out.
         A corpus gives its `test` split to the `test` suite, and its `validation` split to `dev`.
     """
-    checked = checked_options(corpus_splits(suite), **options)
+    inherited = inherited_options(agent, options)
+    checked = checked_options(corpus_splits(suite), **{**options, **inherited})
     speaker = Speaker(agent, deterministic)
     count = (len(checked.goals) or 2000) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)
@@ -73,6 +76,8 @@ def evaluate(
         dict(checked.left_out),
         _goals_hash(checked, count),
         checked.success,
+        checked.describe(),
+        bool(inherited),
     )
 
 

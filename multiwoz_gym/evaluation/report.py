@@ -1,5 +1,6 @@
 """The results of an evaluation, with 95% intervals, and paired comparisons between them."""
 
+import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -22,7 +23,7 @@ from multiwoz_gym.domain.outcome import (
 from multiwoz_gym.domain.spaces import ACTION_SIZE
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.intervals import Estimate, Ratio, paired_interval, wilson_interval
-from multiwoz_gym.evaluation.summaries import count_table, score_table, summarise
+from multiwoz_gym.evaluation.summaries import WIDTH, count_table, score_table, summarise
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.evaluation.unserved import REASONS
 
@@ -35,6 +36,12 @@ _CAUSES = {
     Fault.WRONG_BOOKING: "wrong booking details",
 }
 _NO_FAULT = "nothing to judge"
+FORMATS = {
+    **dict.fromkeys(VERDICTS, ".1%"),
+    **dict.fromkeys(("turns", "successful_turns", "return", "acts_per_turn"), ".2f"),
+    **dict.fromkeys(RATES, ".3f"),
+}
+"""How tables show each score."""
 _RANGES = {
     **dict.fromkeys(RATES, (0.0, 1.0)),
     **dict.fromkeys(("turns", "successful_turns"), (1.0, float(MAX_TURNS))),
@@ -60,6 +67,9 @@ class Report:
     """Equal between two reports if the same seeds gave both the same goals."""
     success: str = "strict_success"
     """The verdict that counts as success in the environment: `served` on v1."""
+    environment: str = "MultiWOZ-v0"
+    """The id that was played, followed by any options that changed it."""
+    _inherited_options: bool = False
 
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -106,6 +116,7 @@ class Report:
         failures = columns["failure"][~columns[self.success]]
         unserved = columns["unserved"][~columns["served"]]
         return {
+            "environment": self.environment,
             "dialogues": count,
             **summarise(estimates, self.left_out, failures=failures, unserved=unserved),
             "domains": self._by_domain(),
@@ -162,13 +173,10 @@ class Report:
                 }
         return results
 
-    def __str__(self) -> str:
+    def tables(self) -> str:
+        """Return the scores, the results by domain and the causes of failure, as text."""
         summary = self.summary
-        formats = {
-            name: ".1%" if name in VERDICTS else ".3f" if name in RATES else ".2f"
-            for name in summary["intervals"]
-        }
-        lines = score_table(f"{summary['dialogues']:,} dialogues", summary, formats)
+        lines = score_table(f"{summary['dialogues']:,} dialogues", summary, FORMATS)
         lines += ["", "goals with      dialogues  served  strict success  this domain right  turns"]
         for domain, result in summary["domains"].items():
             lines.append(
@@ -180,6 +188,9 @@ class Report:
             lines += count_table("failures, for ConvLab", summary["failures"])
         return "\n".join(lines)
 
+    def __str__(self) -> str:
+        return f"{textwrap.fill(self.environment, WIDTH)}\n{self.tables()}"
+
     __repr__ = __str__
 
 
@@ -188,8 +199,15 @@ def compare(first: Report, second: Report) -> dict[str, dict[str, float]]:
 
     :param first: A report from `evaluate`.
     :param second: A report on the same dialogues and goals, whose scores are subtracted.
-    :raises InputError: If the reports differ in their dialogues or their goals.
+    :raises InputError: If the reports differ in their dialogues or their goals, or if a run
+        played where it trained and the other agent elsewhere.
     """
+    by_default = first._inherited_options or second._inherited_options
+    if by_default and first.environment != second.environment:
+        raise InputError(
+            f"One report is of {first.environment}, and the other of {second.environment}, since "
+            "a run plays where it trained. Give both the same env_id."
+        )
     same_seeds = np.array_equal(first.dialogue_seeds, second.dialogue_seeds)
     if not same_seeds or first.goals_hash != second.goals_hash:
         raise InputError("To compare two reports, evaluate both on the same dialogues and goals.")

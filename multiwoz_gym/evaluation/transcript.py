@@ -114,7 +114,8 @@ class Transcript:
             verdict = "served" if self.outcome["served"] else "not served"
             if self.env_id.endswith("-v0"):
                 verdict += ", " + ("success" if self.outcome["strict_success"] else "failure")
-            rows.append(("result", [f"{verdict} after {len(self.turns) // 2} turns", *self.faults]))
+            verdict += f" after {len(self.turns) // 2} turns in {self.env_id}"
+            rows.append(("result", [verdict, *self.faults]))
         return rows
 
     def __str__(self) -> str:

@@ -6,19 +6,20 @@ from contextlib import redirect_stdout
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-import rich.box
 import tyro
-from rich.table import Table
 
 import multiwoz_gym
 from multiwoz_agents import extras
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.groups import find_groups, find_runs
 from multiwoz_agents.loading import is_built_in, load
+from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.runs import Run
+from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import InputError, Report
 from multiwoz_gym.domain.outcome import RATES, VERDICTS
 from multiwoz_gym.engines.options import describe_left_out
+from multiwoz_gym.evaluation.report import FORMATS
 
 _SOURCE = Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
 
@@ -44,6 +45,7 @@ def main(argv: list[str]) -> None:
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
         sides = [_agents(source) for source in (options.a, options.b)]
+        options = where_trained(options, sides[0] + sides[1])
         arguments = options.arguments()
         reports = [[multiwoz_gym.evaluate(agent, **arguments) for agent in side] for side in sides]
     (first, *more_a), (second, *more_b) = reports
@@ -63,24 +65,19 @@ def main(argv: list[str]) -> None:
 
     for letter, source, side in zip("AB", (options.a, options.b), sides, strict=True):
         print(f"{letter}: {source}" + (f" ({len(side)} seeds)" if len(side) > 1 else ""))
-    print(f"{a['dialogues']:,} dialogues of {options.heading()}")
+    print_wrapped(f"{a['dialogues']:,} dialogues of {options.heading()}")
     if first.left_out:
-        print(describe_left_out(first.left_out))
-    covered = "the goals and each group's seeds" if more_a or more_b else "the goals, not the seeds"
-    caption = f"The intervals cover {covered}.\n* The interval leaves out 0."
-    table = Table("", box=rich.box.SIMPLE_HEAD, caption=caption)
-    for header in ("A", "B", "A - B", "95% interval"):
-        table.add_column(header, justify="right")
+        print_wrapped(describe_left_out(first.left_out))
+    print(f"\n{options.env_id:<18}{'A':>9}{'B':>9}{'A - B':>10}   95% interval")
     for metric, change in differences.items():
-        low, high = change["low"], change["high"]
-        table.add_row(
-            metric.replace("_", " "),
-            f"{a[metric]:.4f}",
-            f"{b[metric]:.4f}",
-            f"{change['difference']:+.4f}",
-            f"{low:+.4f} to {high:+.4f} {'*' if low > 0 or high < 0 else ' '}",
+        form, low, high = FORMATS[metric], change["low"], change["high"]
+        print(
+            f"{metric.replace('_', ' '):<18}{a[metric]:>9{form}}{b[metric]:>9{form}}"
+            f"{change['difference']:>+10{form}}   {low:+{form}} to {high:+{form}}"
+            + (" *" if low > 0 or high < 0 else "")
         )
-    rich.print(table)
+    covered = "the goals and each group's seeds" if more_a or more_b else "the goals, not the seeds"
+    print(f"\nThe intervals cover {covered}.\n* The interval leaves out 0.")
 
 
 def _agents(source: str) -> list[multiwoz_gym.Agent]:

@@ -16,8 +16,9 @@ from multiwoz_agents.cli.transcript_files import write_transcripts
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
-from multiwoz_agents.outputs import check_new
+from multiwoz_agents.outputs import check_new, print_wrapped
 from multiwoz_agents.text_agents import names_text_agent
+from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym.engines.options import TEXT_ENV_ID
 
 
@@ -68,18 +69,20 @@ def main(argv: list[str]) -> None:
     if options.json:
         print(json.dumps(result))
         return
-    print(f"{options.agent}: {heading}\n{report}")
+    print_wrapped(f"{options.agent}: {heading}")
+    print(report if in_words else report.tables())
     if human := result.get("human_acts"):
-        print(
-            f"Against the human acts of the {options.split} split ({human['turns']:,} turns): "
+        print_wrapped(
+            f"Against the human acts of the {options.split} split ({human['turns']:,} turns):",
             f"precision {human['precision']:.3f}, recall {human['recall']:.3f}, "
-            f"F1 {human['f1']:.3f}\n"
-            f"Distance from the humans' mix of acts (0 to 1): {human['act_mix_distance']:.3f}"
+            f"F1 {human['f1']:.3f}",
+            f"Distance from the humans' mix of acts (0 to 1): {human['act_mix_distance']:.3f}",
         )
 
 
 def _evaluate(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
     agent = multiwoz_agents.load(options.agent)
+    options = where_trained(options, [agent])
     arguments = options.arguments()
     humans = None
     if options.demos is not None:

@@ -13,6 +13,7 @@ from prompt_toolkit.completion import FuzzyWordCompleter
 
 import multiwoz_agents
 from multiwoz_agents.settings import EnvironmentSettings
+from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import Agent, InputError, MultiWOZEnv, describe_acts
 from multiwoz_gym.domain.acts import SHORT_NAMES
 from multiwoz_gym.evaluation.agent import Speaker
@@ -45,7 +46,7 @@ def main(argv: list[str]) -> None:
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
     agent = None if options.agent is None else multiwoz_agents.load(options.agent)
-    env = MultiWOZEnv(**options.options("convlab"))
+    env = MultiWOZEnv(**where_trained(options, [agent]).options("convlab"))
     if agent is None:
         print(HELP)
     try:

@@ -14,6 +14,7 @@ from multiwoz_agents.loading.checkpoints import Checkpoint, read_checkpoint
 from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.runs import Run
 from multiwoz_agents.scripted import SCRIPTED
+from multiwoz_agents.trained_in import training_options
 from multiwoz_gym import InputError
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
@@ -35,7 +36,9 @@ def load(source: str | os.PathLike[str]) -> Any:
     if name in SCRIPTED:
         return SCRIPTED[name]()
     if name in SHIPPED or (source and _with_ending(source).exists()):
-        return load_network(source)
+        agent = load_network(source)
+        agent.trained_in = {} if name in SHIPPED else training_options(_with_ending(source))
+        return agent
     if isinstance(source, str) and _FACTORY.fullmatch(source):
         return _agent_from_factory(source)
     names = [*SCRIPTED, *SHIPPED]

@@ -38,6 +38,7 @@ class NetworkAgent:
         self.tensors = dict(tensors)
         self.activation = activation
         self.temperature = temperature
+        self.trained_in: dict[str, Any] = {}
         self.rng = np.random.default_rng(0)
         self._layers = [
             (

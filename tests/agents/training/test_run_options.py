@@ -58,7 +58,7 @@ def test_play_demonstrations_and_scores_keep_to_the_environments_domains(small, 
     assert said and all("police" in name or "general" in name for name in said)
     run = Run(train(settings))
     options = {"domains": ["police"]} if limit == "domains" else {"goals": goals}
-    report = evaluate(load(run.folder), 40, suite="dev", engine="compiled", **options)
+    report = evaluate(load(run.folder), 40, suite="dev", env_id="MultiWOZ-v0", **options)
     assert run.curve()[-1]["turns"] == report.summary["turns"]
 
 

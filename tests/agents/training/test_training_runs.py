@@ -29,8 +29,11 @@ def test_a_run_holds_its_settings_versions_curve_scores_and_agents(small, small_
     assert [row["steps"] for row in run.curve()] == [0, 512, 1024, 1536, 2048]
     assert same_weights(small_run, run.sb3_zip)
     assert not same_weights(small_run, run.start_checkpoint)
-    assert run.scores()["test"] == evaluate(load(small_run), 20).summary
-    start = evaluate(load(run.start_checkpoint), 40, suite="dev", engine="compiled").summary
+    assert run.scores()["test_v1"] == evaluate(load(small_run), 20).summary
+    assert run.scores()["test"] == evaluate(load(small_run), 20, env_id="MultiWOZ-v0").summary
+    start = evaluate(
+        load(run.start_checkpoint), 40, suite="dev", env_id="MultiWOZ-v0", engine="compiled"
+    ).summary
     assert run.curve()[0]["turns"] == start["turns"]
 
 
