@@ -18,6 +18,16 @@ from multiwoz_gym.files import write_atomically
 
 FORMAT_VERSION = 1
 """The version of runs' folders and of checkpoints."""
+CURVE_SCORES = {
+    "served": ("served", ".1%"),
+    "strict_success": ("strict success", ".1%"),
+    "success": ("success", ".1%"),
+    "complete": ("complete", ".1%"),
+    "turns": ("turns", ".2f"),
+    "acts_per_turn": ("acts a turn", ".2f"),
+    "inform_f1": ("inform F1", ".3f"),
+}
+"""The scores at each point of a run's curve, with the label and the format that show them."""
 _LIBRARIES = (
     "multiwoz-gym gymnasium numpy numba torch stable-baselines3 sb3-contrib imitation safetensors"
 )

@@ -11,7 +11,7 @@ from rich.table import Table
 
 from multiwoz_agents.cli.resuming import resume_arguments
 from multiwoz_agents.extras import require
-from multiwoz_agents.runs import Run
+from multiwoz_agents.runs import CURVE_SCORES, Run
 from multiwoz_agents.settings import FILE_SETTINGS, PRESETS, TrainSettings, starting_point
 from multiwoz_agents.training import resume, train
 
@@ -22,15 +22,6 @@ _DESCRIPTION = f"""{TrainSettings.__doc__}
 --config FILE    change them by a YAML or JSON file; the options below change them again
 --resume DIR     finish a run that was stopped, with the settings that it began with;
                  --demos, --goals, --init and --user then say where a file has moved to"""
-_ROWS = (
-    ("served", "served", ".1%"),
-    ("strict success", "strict_success", ".1%"),
-    ("success", "success", ".1%"),
-    ("complete", "complete", ".1%"),
-    ("turns", "turns", ".2f"),
-    ("acts a turn", "acts_per_turn", ".2f"),
-    ("inform F1", "inform_f1", ".3f"),
-)
 
 
 def main(argv: list[str]) -> None:
@@ -61,7 +52,7 @@ def _show(run: Run) -> None:
     if "test_v1" in scores:
         columns["the same on MultiWOZ-v1"] = scores["test_v1"]
     table = Table("", *columns)
-    for label, name, style in _ROWS:
+    for name, (label, style) in CURVE_SCORES.items():
         table.add_row(label, *(_cell(column, name, style) for column in columns.values()))
     if scores["human"]:
         table.add_row("F1 against human acts", "", "", f"{scores['human']['f1']:.3f}")

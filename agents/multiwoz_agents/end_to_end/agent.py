@@ -8,7 +8,7 @@ from typing import Any
 
 from multiwoz_agents.end_to_end.language_model import LanguageModel
 from multiwoz_agents.end_to_end.notation import END, MATCHES, RESULT, SUCCESS
-from multiwoz_agents.end_to_end.playing import Clerk
+from multiwoz_agents.end_to_end.playing import ToolRunner
 from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.training.devices import checked_device
 from multiwoz_gym.files import sha256
@@ -60,12 +60,14 @@ class EndToEndAgent:
         """
         while len(self._written) > _REMEMBERED_PROMPTS:
             self._written.popitem(last=False)
-        steps = [self._replay(messages, Clerk(self.opening)) for messages in chats]
+        steps = [self._replay(messages, ToolRunner(self.opening)) for messages in chats]
         while prompts := sorted({step for step in steps if isinstance(step, _Prompt)}):
             written = self.model.write(prompts, (MATCHES, RESULT, END))
             self._written |= {p: own[0].text for p, own in zip(prompts, written, strict=True)}
             steps = [
-                self._replay(messages, Clerk(self.opening)) if isinstance(step, _Prompt) else step
+                self._replay(messages, ToolRunner(self.opening))
+                if isinstance(step, _Prompt)
+                else step
                 for messages, step in zip(chats, steps, strict=True)
             ]
         return steps
@@ -76,15 +78,15 @@ class EndToEndAgent:
         :param messages: A dialogue in which this agent was the assistant.
         """
         self.reply_to_all([messages], [])
-        self._replay(messages, clerk := Clerk(self.opening))
-        return clerk.sequence
+        self._replay(messages, runner := ToolRunner(self.opening))
+        return runner.sequence
 
-    def _replay(self, messages: list[ChatMessage], clerk: Clerk) -> Reply:
+    def _replay(self, messages: list[ChatMessage], runner: ToolRunner) -> Reply:
         """Messages don't hold beliefs, so the dialogue is gone through again from memory."""
         results = [json.loads(each["content"]) for each in messages if each["role"] == "tool"]
         reply = ""
         for words in (each["content"] for each in messages if each["role"] == "user"):
-            steps = clerk.turn(words)
+            steps = runner.turn(words)
             answer: Any = None
             try:
                 while True:

@@ -22,7 +22,7 @@ from multiwoz_agents.end_to_end.notation import (
     read_changes,
 )
 from multiwoz_agents.end_to_end.settings import EndToEndSettings
-from multiwoz_gym import InputError
+from multiwoz_agents.training.checks import check_not_diverged
 from multiwoz_gym.domain.goal_values import TIME_SLOTS, known_values
 from multiwoz_gym.domain.ontology import goal_name
 
@@ -97,7 +97,7 @@ def weighted_loss(network: Any, batch: Batch) -> torch.Tensor:
 
 
 @torch.no_grad()
-def loss_a_turn(model: LanguageModel, dialogues: Sequence[WrittenDialogue]) -> float:
+def loss_per_turn(model: LanguageModel, dialogues: Sequence[WrittenDialogue]) -> float:
     """Return the cross-entropy in nats a turn, which models with different tokens can share."""
     total = 0.0
     for dialogue in dialogues:
@@ -143,7 +143,7 @@ class _AfterEachStep(TrainerCallback):
         self._action(state.global_step / state.max_steps, control.should_save)
 
 
-def clone(
+def fine_tune(
     model: LanguageModel,
     dialogues: Sequence[WrittenDialogue],
     epochs: float,
@@ -191,8 +191,7 @@ def clone(
     trainer.remove_callback(PrinterCallback)
     trainer.train(resume_from_checkpoint=_last_whole_checkpoint(folder))
     model.network.eval()
-    if not all(weights.isfinite().all() for weights in model.network.parameters()):
-        raise InputError("Training diverged. Start a new run with a lower learning rate.")
+    check_not_diverged(model.network.parameters())
 
 
 def _last_whole_checkpoint(folder: Path) -> str | None:

@@ -20,7 +20,7 @@ _SENTENCE_END = re.compile(r"(?<=[.?!]) ")
 _FACILITIES = {"parking": "parking", "internet": "wifi"}
 
 
-class Clerk:
+class ToolRunner:
     """Runs the tools for a model. It decides nothing: the model writes, and this looks up.
 
     :param opening: A token to put before each turn, or nothing.

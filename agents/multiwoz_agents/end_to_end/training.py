@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from rich.progress import Progress, TimeElapsedColumn
+from rich.progress import Progress
 
 from multiwoz_agents.demonstrations import check_train_split, choose_split, corpus
-from multiwoz_agents.end_to_end.cloning import clone, loss_a_turn
+from multiwoz_agents.end_to_end.cloning import fine_tune, loss_per_turn
 from multiwoz_agents.end_to_end.human_dialogues import written_dialogue
 from multiwoz_agents.end_to_end.language_model import LanguageModel
 from multiwoz_agents.end_to_end.methods import METHODS, decision_transformer
@@ -24,7 +24,8 @@ from multiwoz_agents.end_to_end.simulated_dialogues import simulated_dialogues
 from multiwoz_agents.end_to_end.small_model import small_model
 from multiwoz_agents.loading import load
 from multiwoz_agents.outputs import ProgressConsole
-from multiwoz_agents.training.devices import checked_device, training_state
+from multiwoz_agents.training.devices import checked_device, isolated_torch
+from multiwoz_agents.training.progress import progress_bars
 from multiwoz_gym import DOMAINS, InputError
 from multiwoz_gym.domain.database import column_values
 from multiwoz_gym.seeds import mix
@@ -74,11 +75,9 @@ def resume_end_to_end(
 
 @contextmanager
 def _prepared(settings: EndToEndSettings, progress: bool) -> Iterator["_Training"]:
-    columns = *Progress.get_default_columns(), TimeElapsedColumn()
-    console = ProgressConsole(stderr=True, quiet=not progress)
     with (
-        training_state(settings.device, settings.threads or torch.get_num_threads()),
-        Progress(*columns, console=console, disable=not progress) as bars,
+        isolated_torch(settings.device, settings.threads or torch.get_num_threads()),
+        progress_bars(ProgressConsole(stderr=True, quiet=not progress)) as bars,
     ):
         yield _Training(settings, bars)
 
@@ -137,7 +136,7 @@ class _Training:
         run.note(
             parameters=self._model.network.num_parameters(),
             dialogues=len(self._dialogues),
-            held_out_loss=loss_a_turn(self._model, held_out),
+            held_out_loss=loss_per_turn(self._model, held_out),
         )
         self._note_time(run)
         (folders[-1] / "model").rename(run.model_folder)
@@ -158,7 +157,7 @@ class _Training:
                 if not self._bars.console.is_terminal:  # A log file shows no bar until the end.
                     self._bars.console.print(f"Stage {number + 1}, {method}: {done:.0%}")
 
-        clone(self._model, dialogues, epochs, settings, folder, on_step)
+        fine_tune(self._model, dialogues, epochs, settings, folder, on_step)
         self._model.save(folder / "partial")
         (folder / "partial").rename(folder / "model")
 

@@ -22,8 +22,8 @@ _BATCH_SIZE = 32
 class Encoded(NamedTuple):
     """An utterance as a network takes it."""
 
-    tokens: dict[str, list[int]]
-    """The encoder's inputs, for the context and then the utterance."""
+    tokens: Any
+    """The encoder's inputs by name or, for the small network, an array of each token's features."""
     words: Words
     """Each word with its first token."""
 

@@ -14,10 +14,10 @@ class Understanding(NLU):
     @classmethod
     def load(cls, model: str | Path = store.SHIPPED_MODEL) -> "Understanding":
         """Return a trained NLU. Nothing is downloaded."""
-        return cls(load_network(store.find(model)))
+        return cls(load_tagger(store.find(model)))
 
 
-def load_network(folder: Path) -> Tagger:
+def load_tagger(folder: Path) -> Tagger:
     """Return the network in a folder. A large one needs the `[nlu]` extra."""
     stored = store.NLUFolder(folder)
     if not stored.is_small:

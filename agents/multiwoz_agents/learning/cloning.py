@@ -15,32 +15,30 @@ from multiwoz_agents.learning.policy import OPTIMIZERS, DialoguePolicy, set_lear
 from multiwoz_agents.settings import CloningSettings
 from multiwoz_gym.evaluation.observations import ObservationView
 
-Loss = Callable[[Tensor, Tensor], Tensor]
-
 
 class _Epochs:
     """Shuffled full batches. BC passes no masks, so each row's mask is stacked onto its acts."""
 
     def __init__(
-        self, shown: Demonstrations, view: ObservationView, settings: CloningSettings, seed: int
+        self, demos: Demonstrations, view: ObservationView, settings: CloningSettings, seed: int
     ):
-        self._shown, self._view, self._seed = shown, view, seed
-        self.size = min(settings.batch_size, len(shown))
-        self.length = settings.updates_per_epoch or len(shown) // self.size
+        self._demos, self._view, self._seed = demos, view, seed
+        self.size = min(settings.batch_size, len(demos))
+        self.length = settings.updates_per_epoch or len(demos) // self.size
         self._epoch = 0
 
     def __iter__(self) -> Iterator[dict[str, np.ndarray]]:
-        shown = self._shown
+        demos = self._demos
         for rows in itertools.islice(self._shuffled_rows(), self.length):
             yield {
-                "obs": self._view.of_rows(shown.observations, shown.dialogue, rows),
-                "acts": np.stack([shown.actions[rows], shown.legal[rows]], axis=1),
+                "obs": self._view.of_rows(demos.observations, demos.dialogue, rows),
+                "acts": np.stack([demos.actions[rows], demos.legal[rows]], axis=1),
             }
         # Only a whole epoch counts, so BC's look at the first batch changes nothing.
         self._epoch += 1
 
     def _shuffled_rows(self) -> Iterator[np.ndarray]:
-        rng, turns = np.random.default_rng([self._seed, self._epoch]), len(self._shown)
+        rng, turns = np.random.default_rng([self._seed, self._epoch]), len(self._demos)
         while True:
             yield from rng.permutation(turns)[: turns - turns % self.size].reshape(-1, self.size)
 
@@ -78,28 +76,24 @@ def clone(
         return summed / acts.shape[1]
 
     policy.set_training_mode(True)
-    fit = _fit_with_imitation if find_spec("imitation") else _fit_in_a_loop
-    fit(policy, epochs, settings.epochs, loss, optimizer, anneal, on_epoch_end or (lambda: None))
-
-
-def _fit_in_a_loop(
-    policy: DialoguePolicy,
-    epochs: _Epochs,
-    count: int,
-    loss: Loss,
-    optimizer: torch.optim.Optimizer,
-    on_batch_end: Callable[[], None],
-    on_epoch_end: Callable[[], None],
-) -> None:
-    for _ in range(count):
+    if find_spec("imitation"):
+        with TemporaryDirectory() as log_folder:
+            trainer = _imitation_bc(policy, epochs, log_folder)
+            trainer.optimizer = optimizer
+            trainer.loss_calculator = lambda _, *batch: _Metrics(loss(*batch))
+            callbacks = {"on_epoch_end": on_epoch_end, "on_batch_end": anneal}
+            trainer.train(n_epochs=settings.epochs, progress_bar=False, **callbacks)
+        return
+    for _ in range(settings.epochs):
         for batch in epochs:
             optimizer.zero_grad()
             tensors = (torch.as_tensor(array, device=policy.device) for array in batch.values())
             # BC scales by the minibatch's share of the batch. That is 1, but it can round.
             (loss(*tensors) * epochs.size / epochs.size).backward()
             optimizer.step()
-            on_batch_end()
-        on_epoch_end()
+            anneal()
+        if on_epoch_end:
+            on_epoch_end()
 
 
 class _Metrics:
@@ -111,32 +105,18 @@ class _Metrics:
         self.loss = loss
 
 
-def _fit_with_imitation(
-    policy: DialoguePolicy,
-    epochs: _Epochs,
-    count: int,
-    loss: Loss,
-    optimizer: torch.optim.Optimizer,
-    on_batch_end: Callable[[], None],
-    on_epoch_end: Callable[[], None],
-) -> None:
+def _imitation_bc(policy: DialoguePolicy, epochs: _Epochs, log_folder: str) -> Any:
     from imitation.algorithms.bc import BC
     from imitation.util import logger
 
-    with TemporaryDirectory() as log_folder:
-        # BC's annotations name SB3's unmasked policy and its own loss; it needs neither.
-        trainer = cast(Any, BC)(
-            observation_space=policy.observation_space,
-            action_space=policy.action_space,
-            policy=policy,
-            demonstrations=epochs,
-            batch_size=epochs.size,
-            rng=np.random.default_rng(0),  # It draws nothing, since the batches are ours.
-            device=policy.device,
-            custom_logger=logger.configure(log_folder, format_strs=[]),
-        )
-        trainer.optimizer = optimizer
-        trainer.loss_calculator = lambda _, *batch: _Metrics(loss(*batch))
-        trainer.train(
-            n_epochs=count, on_epoch_end=on_epoch_end, on_batch_end=on_batch_end, progress_bar=False
-        )
+    # BC's annotations name SB3's unmasked policy and its own loss; it needs neither.
+    return cast(Any, BC)(
+        observation_space=policy.observation_space,
+        action_space=policy.action_space,
+        policy=policy,
+        demonstrations=epochs,
+        batch_size=epochs.size,
+        rng=np.random.default_rng(0),  # It draws nothing, since the batches are ours.
+        device=policy.device,
+        custom_logger=logger.configure(log_folder, format_strs=[]),
+    )

@@ -30,7 +30,7 @@ class MaskedBernoulli(MaskableDistribution):
         self, action_logits: Tensor, masks: Tensor | np.ndarray | None = None
     ) -> Self:
         """Set the distribution's logits."""
-        self.logits, self._chances = action_logits, action_logits.detach().sigmoid()
+        self.logits, self._probs = action_logits, action_logits.detach().sigmoid()
         self.apply_masking(masks)
         return self
 
@@ -48,7 +48,7 @@ class MaskedBernoulli(MaskableDistribution):
     def log_prob(self, actions: Tensor) -> Tensor:
         """Return the log-probability of each turn's acts."""
         acts = actions.expand_as(self.logits)
-        return fast_ops.log_likelihood(self.logits, self._chances, acts, self._masks)
+        return fast_ops.log_likelihood(self.logits, self._probs, acts, self._masks)
 
     def entropy(self) -> Tensor:
         """Return the entropy of each turn's choice."""
@@ -59,7 +59,7 @@ class MaskedBernoulli(MaskableDistribution):
 
     def sample(self) -> Tensor:
         """Draw the acts of each turn."""
-        return fast_ops.sample(self._chances, self._masks)
+        return fast_ops.sample(self._probs, self._masks)
 
     def mode(self) -> Tensor:
         """Return the most likely acts of each turn."""

@@ -31,7 +31,7 @@ def _apply(function: Any, *arguments: Any) -> Tensor:
     return function.forward(SimpleNamespace(), *arguments)
 
 
-class Inputs:
+class SparseInputs:
     """A batch of a network's inputs, whose zeros are skipped if it has many.
 
     Any values are allowed, so normalised observations and learned features work too.
@@ -95,14 +95,14 @@ class _Spread(torch.autograd.Function):
         return torch.from_numpy(sums), None
 
 
-def log_likelihood(logits: Tensor, chances: Tensor, acts: Tensor, masks: Tensor) -> Tensor:
+def log_likelihood(logits: Tensor, probs: Tensor, acts: Tensor, masks: Tensor) -> Tensor:
     """Return each turn's log-probability, summed over the acts that the mask leaves free.
 
-    :param chances: Their sigmoids, without a gradient.
+    :param probs: Their sigmoids, without a gradient.
     :param masks: Each act's pair of mask entries as one 16-bit number, as `kernels.FREE` is.
     """
     if _suits_kernels(logits) and logits.shape[1] <= _MAX_ACTS:
-        choices = _array(chances), _array(acts.to(torch.int8)), _array(masks)
+        choices = _array(probs), _array(acts.to(torch.int8)), _array(masks)
         return _apply(_LogLikelihood, logits, choices)
     signs = 2 * acts.to(logits.dtype) - 1
     return (functional.logsigmoid(signs * logits) * (masks == kernels.FREE)).sum(-1)
@@ -121,12 +121,12 @@ class _LogLikelihood(torch.autograd.Function):
         return torch.from_numpy(out), None
 
 
-def sample(chances: Tensor, masks: Tensor) -> Tensor:
+def sample(probs: Tensor, masks: Tensor) -> Tensor:
     """Draw each act that the mask leaves free from torch's generator, and set the forced ones."""
-    if not _suits_kernels(chances):
-        return within_mask(torch.rand_like(chances) < chances, masks)
-    seeds = torch.randint(2**32, (len(chances),), device="cpu").numpy()
-    return torch.from_numpy(kernels.sample(_array(chances), _array(masks), seeds))
+    if not _suits_kernels(probs):
+        return within_mask(torch.rand_like(probs) < probs, masks)
+    seeds = torch.randint(2**32, (len(probs),), device="cpu").numpy()
+    return torch.from_numpy(kernels.sample(_array(probs), _array(masks), seeds))
 
 
 def within_mask(chosen: Tensor, masks: Tensor) -> Tensor:

@@ -79,11 +79,9 @@ class GDPL(PPOBC):
         """One pass of logistic regression on the odds exp(f) / pi that a turn was demonstrated."""
         losses = []
         for rows in torch.randperm(len(played.ends)).split(self.batch_size or len(played.ends)):
-            shown_odds = self._log_odds(self._demonstrated_turns(len(rows)))
+            demo_odds = self._log_odds(self._demonstrated_turns(len(rows)))
             played_odds = self._log_odds(Transitions(*(column[rows] for column in played)))
-            loss = (
-                nn.functional.softplus(-shown_odds) + nn.functional.softplus(played_odds)
-            ).mean()
+            loss = (nn.functional.softplus(-demo_odds) + nn.functional.softplus(played_odds)).mean()
             self.estimator_optimizer.zero_grad()
             loss.backward()
             self.estimator_optimizer.step()
@@ -108,17 +106,17 @@ class GDPL(PPOBC):
         return self._transitions(column.reshape(-1, *column.shape[2:]) for column in columns)
 
     def _demonstrated_turns(self, count: int) -> Transitions:
-        shown = self.demonstrations
-        if shown is None:
+        demos = self.demonstrations
+        if demos is None:
             raise InputError("GDPL learns its reward from demonstrations. Pass demos=.")
-        rows = torch.randint(len(shown), (count,)).numpy()
-        following = (rows + 1) % len(shown)
+        rows = torch.randint(len(demos), (count,)).numpy()
+        following = (rows + 1) % len(demos)
         columns = (
             self._demonstrated_observations(rows),
-            shown.actions[rows] * shown.legal[rows],
+            demos.actions[rows] * demos.legal[rows],
             self._demonstrated_observations(following),
-            (shown.dialogue[following] != shown.dialogue[rows]) | (following == 0),
-            to_action_masks(shown.legal[rows]),
+            (demos.dialogue[following] != demos.dialogue[rows]) | (following == 0),
+            to_action_masks(demos.legal[rows]),
         )
         return self._transitions(columns)
 

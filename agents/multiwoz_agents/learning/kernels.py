@@ -72,7 +72,7 @@ def sum_by_tie(entries: np.ndarray, ties: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def log_likelihood(
-    logits: np.ndarray, chances: np.ndarray, acts: np.ndarray, masks: np.ndarray
+    logits: np.ndarray, probs: np.ndarray, acts: np.ndarray, masks: np.ndarray
 ) -> np.ndarray:
     """Return each turn's log-probability, summed over the acts that the mask leaves free."""
     totals = np.empty(len(logits), np.float32)
@@ -85,42 +85,42 @@ def log_likelihood(
             logit, free = logits[turn, act], np.float32(masks[turn, act] == FREE)
             against = np.float32((acts[turn, act] != 0) != (logit > 0))
             shortfall -= abs(logit) * free * against
-            product *= _ONE - free * (_HALF - abs(chances[turn, act] - _HALF))
+            product *= _ONE - free * (_HALF - abs(probs[turn, act] - _HALF))
         totals[turn] = shortfall + np.log(product)
     return totals
 
 
 @kernel
 def log_likelihood_gradient(
-    scales: np.ndarray, chances: np.ndarray, acts: np.ndarray, masks: np.ndarray
+    scales: np.ndarray, probs: np.ndarray, acts: np.ndarray, masks: np.ndarray
 ) -> np.ndarray:
     """Return the gradient of `log_likelihood` with respect to the logits."""
-    gradient = np.empty(chances.shape, np.float32)
-    for turn in range(len(chances)):
+    gradient = np.empty(probs.shape, np.float32)
+    for turn in range(len(probs)):
         scale = scales[turn]
-        for act in range(chances.shape[1]):
-            surprise = (_ONE if acts[turn, act] else _ZERO) - chances[turn, act]
+        for act in range(probs.shape[1]):
+            surprise = (_ONE if acts[turn, act] else _ZERO) - probs[turn, act]
             gradient[turn, act] = scale * surprise if masks[turn, act] == FREE else _ZERO
     return gradient
 
 
 @kernel
-def sample(chances: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+def sample(probs: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Draw each act that the mask leaves free, and set those that it forces.
 
     :param seeds: A random 32-bit number for each turn, which is hashed with each act's number.
     """
-    acts = np.empty(chances.shape, np.int8)
+    acts = np.empty(probs.shape, np.int8)
     word = np.uint32
-    for turn in range(len(chances)):
+    for turn in range(len(probs)):
         seed = word(seeds[turn])
-        for act in range(chances.shape[1]):
+        for act in range(probs.shape[1]):
             # The finaliser of MurmurHash3, on a Weyl sequence.
             bits = word(seed + word(act) * word(0x9E3779B9))
             bits = word(word(bits ^ (bits >> word(16))) * word(0x85EBCA6B))
             bits = word(word(bits ^ (bits >> word(13))) * word(0xC2B2AE35))
             bits = word(bits ^ (bits >> word(16)))
-            drawn = np.float32(np.int32(bits >> word(8))) < chances[turn, act] * np.float32(2**24)
+            drawn = np.float32(np.int32(bits >> word(8))) < probs[turn, act] * np.float32(2**24)
             mask = masks[turn, act]
             acts[turn, act] = (drawn & (mask == FREE)) | (mask == FORCED_ON)
     return acts

@@ -6,7 +6,7 @@ import torch
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
 
-from multiwoz_agents.learning.fast_ops import Inputs, spread
+from multiwoz_agents.learning.fast_ops import SparseInputs, spread
 from multiwoz_agents.learning.ties import skip_ties
 from multiwoz_gym import SYSTEM_ACTS
 
@@ -26,7 +26,7 @@ class SkipPath(nn.Module):
         self.register_buffer("ties", torch.cat([ties + age * count for age in range(turns)][::-1]))
         self.weights = nn.Parameter(torch.zeros(turns * count))
 
-    def forward(self, inputs: Inputs, logits: Tensor) -> Tensor:
+    def forward(self, inputs: SparseInputs, logits: Tensor) -> Tensor:
         """Return the logits with the path's own added."""
         if len(logits) > 1 or inputs.dense.requires_grad:
             return inputs.times(spread(self.weights, self.ties), plus=logits)
@@ -64,8 +64,8 @@ class Actor(nn.Module):
     def forward(
         self, features: Tensor, observations: Tensor | None = None, dropout: float = 0.0
     ) -> Tensor:
-        """Return the logits. The skip path reads `observations`, if the features differ from them."""
-        inputs = Inputs(features)
+        """Return the logits. The skip path reads `observations`, if they are given."""
+        inputs = SparseInputs(features)
         first, *others = self.layers
         units = _first_layer(first, inputs)
         for layer in others:
@@ -73,7 +73,7 @@ class Actor(nn.Module):
         if self.skip is None:
             return units
         if observations is not None and observations is not features:
-            inputs = Inputs(observations)
+            inputs = SparseInputs(observations)
         return self.skip(inputs, units)
 
 
@@ -86,13 +86,13 @@ class Critic(nn.Sequential):
     def forward(self, features: Tensor) -> Tensor:
         """Return a column of values."""
         first, *others = self
-        units = _first_layer(first, Inputs(features))
+        units = _first_layer(first, SparseInputs(features))
         for layer in others:
             units = layer(units)
         return units
 
 
-def _first_layer(layer: nn.Module, inputs: Inputs) -> Tensor:
+def _first_layer(layer: nn.Module, inputs: SparseInputs) -> Tensor:
     assert isinstance(layer, nn.Linear)
     return inputs.times(layer.weight.T, plus=layer.bias)
 

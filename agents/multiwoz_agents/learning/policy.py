@@ -140,32 +140,20 @@ class DialoguePolicy(MaskableActorCriticPolicy):
     def get_distribution(
         self, obs: PyTorchObs, action_masks: Tensor | np.ndarray | None = None
     ) -> MaskedBernoulli:
-        """Return the distribution of the acts.
-
-        :param obs: A batch of observations.
-        :param action_masks: Their masks, as `action_masks()` gives them.
-        """
+        """Return the distribution of the acts."""
         logits = self.logits(obs)
         if self.temperature != 1:
             logits = logits / self.temperature
         return MaskedBernoulli(len(SYSTEM_ACTS)).proba_distribution(logits, action_masks)
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
-        """Return a column of expected returns.
-
-        :param obs: A batch of observations.
-        """
+        """Return a column of expected returns."""
         return self.critic(self._features(obs, self.vf_features_extractor)) * self.value_scale
 
     def forward(
         self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Choose acts for a rollout, and return them with the values and their log-probability.
-
-        :param obs: A batch of observations.
-        :param deterministic: Whether to take the most likely acts instead of sampling.
-        :param action_masks: The observations' masks.
-        """
+        """Choose acts for a rollout, and return them with the values and their log-probability."""
         distribution = self.get_distribution(obs, action_masks)
         actions = distribution.get_actions(deterministic or self.greedy)
         return actions, self.predict_values(obs), distribution.log_prob(actions)
@@ -173,12 +161,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return the values, the log-probability of given acts, and the entropy.
-
-        :param obs: A batch of observations.
-        :param actions: The acts that were said.
-        :param action_masks: The observations' masks.
-        """
+        """Return the values, the log-probability of given acts, and the entropy."""
         distribution = self.get_distribution(obs, action_masks)
         return self.predict_values(obs), distribution.log_prob(actions), distribution.entropy()
 
@@ -199,9 +182,9 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         logits = self.logits(obs, cloning.dropout)
         if kind == "squared-error":
             return ((torch.sigmoid(logits) - acts.float()).square() * legal).mean()
-        chances, allowed = logits.detach().sigmoid(), legal.to(torch.int16) * FREE
-        of_all = log_likelihood(logits, chances, acts, allowed)
-        of_said = log_likelihood(logits, chances, acts, allowed * acts.to(torch.int16))
+        probs, allowed = logits.detach().sigmoid(), legal.to(torch.int16) * FREE
+        of_all = log_likelihood(logits, probs, acts, allowed)
+        of_said = log_likelihood(logits, probs, acts, allowed * acts.to(torch.int16))
         return -of_all.add(of_said, alpha=cloning.positive_weight - 1).mean()
 
     def as_agent(self) -> NetworkAgent:

@@ -142,17 +142,17 @@ class PPOBC(MaskablePPO):
 
         :param on_epoch_end: Is called after each epoch.
         """
-        shown = self.demonstrations
-        if shown is None:
+        demos = self.demonstrations
+        if demos is None:
             raise InputError("There is nothing to clone. Pass demos=, such as demos='scripted'.")
-        self._prepare_normalisation(shown)
+        self._prepare_normalisation(demos)
         view, rng = ObservationView.of_model(self), np.random.default_rng(self.seed)
         with standard_modes():
-            clone(self.policy, shown, view, self.cloning, rng, on_epoch_end)
+            clone(self.policy, demos, view, self.cloning, rng, on_epoch_end)
         self.cloned = True
         return self
 
-    def _prepare_normalisation(self, shown: Demonstrations) -> None:
+    def _prepare_normalisation(self, demos: Demonstrations) -> None:
         """Statistics that have seen nothing would leap once play begins, and undo the cloning."""
         if self.env is not None and self.env.env_is_wrapped(NormalizeObservation, 0)[0]:
             raise InputError(
@@ -161,8 +161,8 @@ class PPOBC(MaskablePPO):
         wrapper: Any = self.get_vec_normalize_env()
         if wrapper and wrapper.norm_obs and wrapper.training and wrapper.obs_rms.count < 1:
             view = ObservationView.of_env(wrapper.venv)
-            for rows in np.array_split(np.arange(len(shown)), 1 + len(shown) // 4096):
-                wrapper.obs_rms.update(view.of_rows(shown.observations, shown.dialogue, rows))
+            for rows in np.array_split(np.arange(len(demos)), 1 + len(demos) // 4096):
+                wrapper.obs_rms.update(view.of_rows(demos.observations, demos.dialogue, rows))
 
     def learn(  # type: ignore[override]
         self,
@@ -219,14 +219,7 @@ class PPOBC(MaskablePPO):
         n_rollout_steps: int,
         use_masking: bool = True,
     ) -> bool:
-        """Play one rollout, and return whether training goes on.
-
-        :param env: The environment to play in.
-        :param callback: Is told of each step.
-        :param rollout_buffer: Receives the turns. A rollout of whole dialogues gets a new one.
-        :param n_rollout_steps: The turns of each environment, unless `round_dialogues` is set.
-        :param use_masking: Whether to keep the policy to the acts that the mask allows.
-        """
+        """Play one rollout, and return whether training goes on."""
         left = (self.total_dialogues or np.inf) - self.dialogues_played
         if left <= 0:
             return False
@@ -320,7 +313,7 @@ class PPOBC(MaskablePPO):
             if weight < 1:
                 parts["cloning_loss"] = self._cloning_loss()
                 loss = torch.lerp(parts["cloning_loss"], loss, weight)
-            self._descend(loss, actor, critic)
+            self._gradient_step(loss, actor, critic)
             for name, part in (parts | {"loss": loss}).items():
                 history[name].append(part.item())
         self._record({name: float(np.mean(values)) for name, values in history.items()})
@@ -371,20 +364,20 @@ class PPOBC(MaskablePPO):
         }
 
     def _cloning_loss(self) -> Tensor:
-        shown = self.demonstrations
-        assert shown is not None
-        rows = torch.randint(len(shown), (self.cloning.batch_size,)).numpy()
-        arrays = self._demonstrated_observations(rows), shown.actions[rows], shown.legal[rows]
+        demos = self.demonstrations
+        assert demos is not None
+        rows = torch.randint(len(demos), (self.cloning.batch_size,)).numpy()
+        arrays = self._demonstrated_observations(rows), demos.actions[rows], demos.legal[rows]
         observations, acts, legal = (torch.as_tensor(array, device=self.device) for array in arrays)
         return self.policy.cloning_loss(observations, acts, legal, self.cloning.loss, self.cloning)
 
     def _demonstrated_observations(self, rows: np.ndarray) -> np.ndarray:
-        shown = self.demonstrations
-        assert shown is not None
+        demos = self.demonstrations
+        assert demos is not None
         self._view = self._view or ObservationView.of_model(self)
-        return self._view.of_rows(shown.observations, shown.dialogue, rows)
+        return self._view.of_rows(demos.observations, demos.dialogue, rows)
 
-    def _descend(self, loss: Tensor, actor: list[Any], critic: list[Any]) -> None:
+    def _gradient_step(self, loss: Tensor, actor: list[Any], critic: list[Any]) -> None:
         for parameter in actor + critic:
             parameter.grad = None
         loss.backward()

@@ -19,7 +19,7 @@ ENVIRONMENT_ID = "MultiWOZ-v0"
 _HEADER_KEY = "multiwoz_gym"
 
 
-def under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
+def strip_prefix(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
     """Return the entries whose names start with `prefix`, named without it."""
     return {
         name.removeprefix(prefix): tensor
@@ -83,8 +83,8 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise ValueError(f"it was trained with other acts than those of {ENVIRONMENT_ID}")
     described = {"memory": 1} | header["architecture"]  # The first release had no memory.
     agent = NetworkAgent(
-        under("actor.", tensors), described["activation"], described["temperature"]
+        strip_prefix("actor.", tensors), described["activation"], described["temperature"]
     )
     if _architecture(agent) != described:
         raise ValueError("its tensors don't match the architecture in its header")
-    return Checkpoint(agent, header["notes"], under("training.", tensors))
+    return Checkpoint(agent, header["notes"], strip_prefix("training.", tensors))

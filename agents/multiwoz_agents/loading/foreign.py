@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 import torch
 
-from multiwoz_agents.loading.checkpoints import under
+from multiwoz_agents.loading.checkpoints import strip_prefix
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS
 
@@ -28,6 +28,7 @@ _MEND = (
     "if you trust the file, open it with Stable-Baselines3 in a function of your own, and give "
     "that as module:factory"
 )
+_UNWRAP = f"train without that wrapper (or with norm_obs=False), or, {_MEND}"
 
 
 def read_convlab_policy(path: Path) -> NetworkAgent:
@@ -35,7 +36,7 @@ def read_convlab_policy(path: Path) -> NetworkAgent:
     if zipfile.is_zipfile(path):
         _check_unpacked_size(path)
     with path.open("rb") as file:
-        return NetworkAgent(_as_actor(_linear_layers(under("net.", _read_tensors(file)))))
+        return NetworkAgent(_as_actor(_linear_layers(strip_prefix("net.", _read_tensors(file)))))
 
 
 def read_sb3_zip(path: Path) -> NetworkAgent:
@@ -61,7 +62,7 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
     options = data.get("policy_kwargs", {})
     if "features_extractor_class" in options:
         raise ValueError(f"it has its own features extractor; {_MEND}")
-    if actor := under("actor.", tensors):
+    if actor := strip_prefix("actor.", tensors):
         return NetworkAgent(actor, _activation(options, "ReLU"), options.get("temperature", 1.0))
     stock_parts = "mlp_extractor.policy_net.", "mlp_extractor.value_net.", "action_", "value_"
     if not all(name.startswith(stock_parts) for name in tensors):
@@ -69,7 +70,7 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
     weight, bias = tensors["action_net.weight"], tensors["action_net.bias"]
     if len(bias) == 2 * len(SYSTEM_ACTS):  # MaskablePPO has an "off" and an "on" logit an act.
         weight, bias = weight[1::2] - weight[::2], bias[1::2] - bias[::2]
-    hidden = _linear_layers(under("mlp_extractor.policy_net.", tensors))
+    hidden = _linear_layers(strip_prefix("mlp_extractor.policy_net.", tensors))
     return NetworkAgent(_as_actor([*hidden, (weight, bias)]), _activation(options, "Tanh"))
 
 
@@ -126,10 +127,7 @@ def _check_spaces(data: dict[str, Any]) -> None:
     seen, chosen = data["observation_space"], data["action_space"]
     bounds = set(_numbers(seen.get("low", 0))), set(_numbers(seen.get("high", 1)))
     if len(seen["_shape"] or ()) != 1 or bounds != ({0}, {1}):
-        raise ValueError(
-            f"it was trained on normalised or reshaped observations; "
-            f"train without that wrapper (or with norm_obs=False), or, {_MEND}"
-        )
+        raise ValueError(f"it was trained on normalised or reshaped observations; {_UNWRAP}")
     if "MultiBinary" not in chosen[":type:"] and _numbers(chosen.get("nvec", "")) != [2] * len(
         SYSTEM_ACTS
     ):
@@ -143,10 +141,7 @@ def _check_last_observation(data: dict[str, Any]) -> None:
     seen = _array(data["_last_obs"]).reshape(-1, *data["observation_space"]["_shape"])
     # An entry is 0, or else a confidence above a half.
     if not ((seen == 0) | ((seen > 0.5) & (seen <= 1))).all():
-        raise ValueError(
-            f"it was trained on normalised or scaled observations; "
-            f"train without that wrapper (or with norm_obs=False), or, {_MEND}"
-        )
+        raise ValueError(f"it was trained on normalised or scaled observations; {_UNWRAP}")
     if seen[_array(data["_last_episode_starts"]).astype(bool), : -len(OBSERVATION_NAMES)].any():
         raise ValueError(f"its observations were not stacked as VecFrameStack does it; {_MEND}")
 

@@ -73,7 +73,7 @@ class EnvironmentSettings(Section):
         is_of_v1 = self.user in V1_USERS or (self.user or "").lower().endswith(".json")
         return V1 if is_of_v1 else V0
 
-    def played(self) -> list["EnvironmentSettings"]:
+    def training_envs(self) -> list["EnvironmentSettings"]:
         """Return the settings of each environment that training plays, in equal shares."""
         own = self.part(EnvironmentSettings)
         if self.env is None and self.user is None and not self.error_rate:

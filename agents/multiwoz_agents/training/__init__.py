@@ -31,10 +31,10 @@ def train(
     require("sb3")
     Run.check_out(settings.out)
     check_new_runs([settings], changed_from)
-    from multiwoz_agents.training.devices import training_state
+    from multiwoz_agents.training.devices import isolated_torch
     from multiwoz_agents.training.trainer import Trainer
 
-    with training_state(settings.device, settings.threads):
+    with isolated_torch(settings.device, settings.threads):
         # The inputs are read first, so that a bad one leaves no folder behind.
         trainer = Trainer(settings, ProgressConsole(stderr=True, quiet=not progress))
         with Run.claim(settings).starting() as run:
@@ -63,7 +63,7 @@ def resume(
     :param user: Where the file of its fitted user is now, if it has moved.
     """
     require("sb3")
-    from multiwoz_agents.training.devices import training_state
+    from multiwoz_agents.training.devices import isolated_torch
     from multiwoz_agents.training.trainer import Trainer
 
     run = Run(folder)
@@ -77,7 +77,7 @@ def resume(
         if last:  # The checkpoint has taken the place of the first network.
             began_with.pop("init", None)
         check_unchanged(settings, began_with)
-        with training_state(settings.device, settings.threads):
+        with isolated_torch(settings.device, settings.threads):
             trainer = Trainer(settings, ProgressConsole(stderr=True, quiet=not progress), last)
             if any(places.values()):
                 run.record_settings(settings)

@@ -1,10 +1,11 @@
-"""Checks of a new run's settings: that it can be run, and that every change has an effect.
+"""Checks of a run: that it can be run, that every change has an effect, and that it is stable.
 
-A stored run was allowed some of what is refused here, so resuming checks nothing.
+A stored run was allowed some of what is refused here, so resuming checks no settings.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import fields, replace
+from typing import Any
 
 from multiwoz_agents.demonstrations import check_train_split, is_corpus
 from multiwoz_agents.loading import load_network
@@ -37,6 +38,12 @@ def check_new_runs(runs: Collection[TrainSettings], changed_from: TrainSettings 
         _check_runnable(settings, changed_from or TrainSettings())
     if changed_from is not None:
         check_effects(runs, changed_from, _unused)
+
+
+def check_not_diverged(tensors: Iterable[Any]) -> None:
+    """Stop a run whose weights or loss are no longer finite."""
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise InputError("Training diverged. Start a new run with a lower learning rate.")
 
 
 def starting_from(network: NetworkAgent, settings: TrainSettings) -> TrainSettings:

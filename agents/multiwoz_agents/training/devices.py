@@ -12,7 +12,7 @@ from multiwoz_gym import InputError
 
 
 @contextmanager
-def training_state(device_name: str, threads: int) -> Iterator[None]:
+def isolated_torch(device_name: str, threads: int) -> Iterator[None]:
     """Make a run depend on its settings alone, and leave the process as it was."""
     with standard_modes(), ExitStack() as undo:
         device = checked_device(device_name)

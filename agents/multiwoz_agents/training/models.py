@@ -13,7 +13,7 @@ from multiwoz_agents.learning.gdpl import GDPL
 from multiwoz_agents.learning.policy import OPTIMIZERS
 from multiwoz_agents.learning.ppo_bc import PPOBC
 from multiwoz_agents.learning.reinforce import Reinforce
-from multiwoz_agents.loading.checkpoints import Checkpoint, under
+from multiwoz_agents.loading.checkpoints import Checkpoint, strip_prefix
 from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.settings import AlgorithmSettings, NetworkSettings
 
@@ -109,10 +109,10 @@ def restore(model: PPOBC, checkpoint: Checkpoint) -> None:
     for name in _COUNTS:
         setattr(model, name, int(checkpoint.training_state[f"count/{name}"]))
     for part_name, part in _trained_parts(model).items():
-        saved = under(f"{part_name}/", checkpoint.training_state)
+        saved = strip_prefix(f"{part_name}/", checkpoint.training_state)
         state: dict[str, Any] = {name: torch.tensor(array) for name, array in saved.items()}
         if isinstance(part, torch.optim.Optimizer):
             indices = sorted({int(name.partition(".")[0]) for name in state})
-            moments = {index: under(f"{index}.", state) for index in indices}
+            moments = {index: strip_prefix(f"{index}.", state) for index in indices}
             state = part.state_dict() | {"state": moments}
         part.load_state_dict(state)

@@ -46,8 +46,8 @@ class RewardShaping(VecEnvWrapper):
         price = settings.act_penalty + over_budget * settings.act_surcharge
         rewards -= price * status["acts_said"]
         outcomes = status["outcome"][dones]
-        is_hollow = outcomes[self.venv.options.success] & ~outcomes["served"]
-        rewards[dones] -= settings.unserved_penalty * is_hollow
+        is_unserved_success = outcomes[self.venv.options.success] & ~outcomes["served"]
+        rewards[dones] -= settings.unserved_penalty * is_unserved_success
         # Precision is NaN where the user asked for nothing.
         precision = np.nan_to_num(outcomes["inform_precision"], nan=1)
         rewards[dones] -= on_v0 * settings.imprecision_penalty * (1 - precision)

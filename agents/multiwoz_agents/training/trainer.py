@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from rich.console import Console
-from rich.progress import Progress, TaskID, TimeElapsedColumn
+from rich.progress import Progress, TaskID
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
@@ -18,7 +18,7 @@ from multiwoz_agents.demonstrations import Splits, load_demonstrations
 from multiwoz_agents.human_scores import act_scores
 from multiwoz_agents.loading import load_network
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
-from multiwoz_agents.runs import Run, write_json
+from multiwoz_agents.runs import CURVE_SCORES, Run, write_json
 from multiwoz_agents.settings import (
     V1,
     AlgorithmSettings,
@@ -27,29 +27,20 @@ from multiwoz_agents.settings import (
     RewardShapingSettings,
     TrainSettings,
 )
-from multiwoz_agents.training.checks import starting_from
+from multiwoz_agents.training.checks import check_not_diverged, starting_from
 from multiwoz_agents.training.mixed_envs import MixedVecEnv
 from multiwoz_agents.training.models import build_model, restore, snapshot
+from multiwoz_agents.training.progress import progress_bars
 from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
-from multiwoz_gym import InputError, evaluate
+from multiwoz_gym import evaluate
 from multiwoz_gym.files import write_atomically
 from multiwoz_gym.seeds import mix
 
-CURVE_SCORES = (
-    "served",
-    "strict_success",
-    "success",
-    "complete",
-    "turns",
-    "acts_per_turn",
-    "inform_f1",
-)
 
-
-def stretch_seed(seed: int, stretch: int) -> int:
-    """Return the seed of play after so many checkpoints, hashed so that runs share no dialogues."""
-    return mix(mix(seed) + stretch) >> 2
+def seed_after_checkpoints(seed: int, checkpoints: int) -> int:
+    """Return the seed of play from here on, hashed so that runs share no dialogues."""
+    return mix(mix(seed) + checkpoints) >> 2
 
 
 class Trainer:
@@ -64,13 +55,13 @@ class Trainer:
         self.settings = settings = starting_from(start, settings) if start else settings
         self.environment = settings.part(EnvironmentSettings)
         self._num_envs = 1 if settings.dialogues else settings.num_envs
-        played = self.environment.played()
-        self._played = played if self._num_envs >= len(played) else played[:1]
-        self._plays_v1_too = len(self._played) > 1
+        envs = self.environment.training_envs()
+        self._training_envs = envs if self._num_envs >= len(envs) else envs[:1]
+        self._plays_v1_too = len(self._training_envs) > 1
         env = self._make_env()
         self.splits = self._read_demonstrations()
         demonstrations = self.splits.train if self.splits else None
-        seed = stretch_seed(settings.seed, 0) % 2**32
+        seed = seed_after_checkpoints(settings.seed, 0) % 2**32
         sections = settings.part(AlgorithmSettings), settings.part(NetworkSettings)
         self.model = build_model(*sections, env, demonstrations, seed, start)
         if last:
@@ -78,9 +69,7 @@ class Trainer:
 
     def complete(self, run: Run) -> None:
         """Do whatever the run still lacks."""
-        columns = *Progress.get_default_columns(), TimeElapsedColumn()
-        bars = Progress(*columns, console=self.console, disable=self.console.quiet)
-        with bars:
+        with progress_bars(self.console) as bars:
             if not self.curve:
                 self._clone(bars)
                 self._save(run, played_out=self.settings.algo == "bc")
@@ -94,13 +83,13 @@ class Trainer:
         write_json(run.scores_file, self._scores())
 
     def _make_env(self) -> VecEnv:
-        settings, played, count = self.settings, self._played, self._num_envs
+        settings, envs, count = self.settings, self._training_envs, self._num_envs
         shaping = settings.part(RewardShapingSettings)
         parts = [
             RewardShaping(
                 MultiWOZVecEnv(len(rows), threads=settings.threads, **own.options()), shaping
             )
-            for own, rows in zip(played, np.array_split(range(count), len(played)), strict=True)
+            for own, rows in zip(envs, np.array_split(range(count), len(envs)), strict=True)
         ]
         env = MixedVecEnv(parts) if len(parts) > 1 else parts[0]
         return VecFrameStack(env, settings.memory) if settings.memory > 1 else env
@@ -114,7 +103,9 @@ class Trainer:
             settings.train_split,
             settings.seed,
             dialogues=settings.demo_dialogues,
-            env_options=replace(self._played[0], error_rate=settings.demo_error_rate).options(),
+            env_options=replace(
+                self._training_envs[0], error_rate=settings.demo_error_rate
+            ).options(),
         )
         for note in splits.notes:
             self._say(note)
@@ -150,11 +141,10 @@ class Trainer:
 
     def _restart_dialogues(self) -> None:
         """Nothing but the checkpoint then decides what follows, which makes resuming exact."""
-        self.model.restart_dialogues(stretch_seed(self.settings.seed, len(self.curve)))
+        self.model.restart_dialogues(seed_after_checkpoints(self.settings.seed, len(self.curve)))
 
     def _save(self, run: Run, played_out: bool) -> None:
-        if not all(weights.isfinite().all() for weights in self.model.policy.parameters()):
-            raise InputError("Training diverged. Start a new run with a lower learning rate.")
+        check_not_diverged(self.model.policy.parameters())
         self.played_out = played_out
         self.curve.append(point := self._curve_point())
         checkpoint = snapshot(self.model, {"curve": self.curve, "played_out": played_out})

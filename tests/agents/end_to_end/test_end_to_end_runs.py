@@ -55,14 +55,14 @@ def test_a_stopped_run_resumes_to_the_same_weights(tiny, tmp_path, monkeypatch, 
     state = torch.get_rng_state()
     whole = training.train_end_to_end(replace(settings, out=tmp_path / "whole"))
     assert torch.equal(state, torch.get_rng_state())
-    steps, clone = iter(range(1, 100)), training.clone
+    steps, fine_tune = iter(range(1, 100)), training.fine_tune
 
     def stop(done, saving):
         if next(steps) == stop_at:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(training, "clone", lambda *arguments: clone(*arguments[:-1], stop))
+        patch.setattr(training, "fine_tune", lambda *arguments: fine_tune(*arguments[:-1], stop))
         training.train_end_to_end(settings)
     with pytest.raises(InputError, match="not finished"):
         load_text_agent(str(tiny.out))

@@ -7,7 +7,7 @@ import torch
 
 from multiwoz_agents.end_to_end import cloning, methods, small_model
 from multiwoz_agents.end_to_end.agent import EndToEndAgent
-from multiwoz_agents.end_to_end.cloning import as_batch, clone, weighted_loss
+from multiwoz_agents.end_to_end.cloning import as_batch, fine_tune, weighted_loss
 from multiwoz_agents.end_to_end.critic import Critic
 from multiwoz_agents.end_to_end.language_model import LanguageModel
 from multiwoz_agents.end_to_end.notation import FAILURE, SUCCESS, WrittenDialogue, WrittenTurn
@@ -33,7 +33,7 @@ def model(monkeypatch):
 def cloned(model, dialogues, folder, steps=120):
     """Each batch is the whole corpus, so that the model learns its true shares."""
     settings = EndToEndSettings(batch_size=len(dialogues) * 2, learning_rate=5e-3)
-    clone(model, dialogues, 2 * steps, settings, folder)
+    fine_tune(model, dialogues, 2 * steps, settings, folder)
     return model
 
 

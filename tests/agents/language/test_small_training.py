@@ -10,7 +10,7 @@ import torch
 
 from multiwoz_agents.language import NLUSettings, store
 from multiwoz_agents.language.nlu_training.examples import make_examples, split_corpus
-from multiwoz_agents.language.nlu_training.small_learner import SmallLearner
+from multiwoz_agents.language.nlu_training.trainable_small_network import TrainableSmallNetwork
 from multiwoz_agents.language.nlu_training.training import train_nlu
 from multiwoz_agents.language.understanding import Understanding
 from multiwoz_gym import InputError
@@ -53,7 +53,7 @@ def test_numpy_gives_the_logits_that_torch_does(toy_corpus, tmp_path):
     settings = small(toy_corpus, examples=100)
     examples, _ = make_examples(settings, split_corpus(settings))
     torch.manual_seed(0)
-    learner = SmallLearner(examples).eval().half().float()
+    learner = TrainableSmallNetwork(examples).eval().half().float()
     learner.save(tmp_path)
     played = SmallNetwork(tmp_path)
     for item in learner.as_typed(examples[:20], random.Random(0)):

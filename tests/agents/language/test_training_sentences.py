@@ -4,8 +4,12 @@ from multiwoz_agents.demonstrations.corpus import read_corpus
 from multiwoz_agents.language import NLUSettings
 from multiwoz_agents.language.nlu_training.corpus_turns import corpus_examples
 from multiwoz_agents.language.nlu_training.examples import make_examples, split_corpus
-from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, Utterances
-from multiwoz_agents.language.nlu_training.labelling import Example, is_copied, squash
+from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, ScoredTurns
+from multiwoz_agents.language.nlu_training.labelling import (
+    Example,
+    is_copied,
+    without_case_or_spaces,
+)
 from multiwoz_agents.language.nlu_training.simulated_turns import simulate
 from multiwoz_gym import DOMAINS, InputError
 from multiwoz_gym.seeds import Stream
@@ -52,13 +56,13 @@ def test_generated_sentences_cover_both_speakers_in_every_domain(examples):
 def test_nothing_that_the_channel_says_is_trained_on(examples):
     rng = Stream(0)
     spoken = {
-        squash(tidy(say([act], turn.context.split()[0], rng)))
+        without_case_or_spaces(tidy(say([act], turn.context.split()[0], rng)))
         for turn in simulate(100, seed=1)
         for act in turn.acts
     }
     assert len(spoken) > 500
     # A value said alone, such as "Monday .", is no wording.
-    trained = {squash(e.text) for e in examples if len(e.text.split()) > 2}
+    trained = {without_case_or_spaces(e.text) for e in examples if len(e.text.split()) > 2}
     assert not spoken & trained
 
 
@@ -73,7 +77,7 @@ def test_a_channel_wording_is_found_inside_a_turn_whatever_its_value():
 
 
 def test_a_template_mined_from_a_turn_is_recognised():
-    turns = Utterances(["I 'm off to King 's Lynn on Monday .", "Bye !"])
+    turns = ScoredTurns(["I 'm off to King 's Lynn on Monday .", "Bye !"])
     assert turns.could_yield("I ' m off to #destination# on #day# .")
     assert turns.could_yield("bye")
     assert not turns.could_yield("I ' m off to #destination# by #arrive by# .")
@@ -96,7 +100,13 @@ def test_the_corpus_keeps_its_spans_through_tidying(shared):
     dialogues = read_corpus(shared / "corpus" / "ten_train_dialogues.json")["train"]
     turns = [turn for dialogue in dialogues for turn in dialogue["turns"]]
     for turn, example in zip(turns, corpus_examples(dialogues), strict=True):
-        labelled = {squash(act["value"]) for act in turn["dialogue_acts"]["non-categorical"]}
-        copied = {squash(example.text[slice(*m.span)]) for m in example.mentions if is_copied(m)}
+        labelled = {
+            without_case_or_spaces(act["value"]) for act in turn["dialogue_acts"]["non-categorical"]
+        }
+        copied = {
+            without_case_or_spaces(example.text[slice(*m.span)])
+            for m in example.mentions
+            if is_copied(m)
+        }
         assert copied <= labelled
     assert any(is_copied(m) for example in corpus_examples(dialogues) for m in example.mentions)

@@ -27,9 +27,9 @@ def assert_same_as_in_float64(function, *inputs):
 def test_a_product_holds_for_any_values_and_any_share_of_zeros(share, bias_shape):
     torch.manual_seed(0)
     rows = torch.randn(130, 61) * (torch.rand(130, 61) < share)
-    assert (fast_ops.Inputs(rows)._entries is None) == (share == 1)
+    assert (fast_ops.SparseInputs(rows)._entries is None) == (share == 1)
     assert_same_as_in_float64(
-        lambda weight, bias: fast_ops.Inputs(rows.to(bias.dtype)).times(weight.T, bias),
+        lambda weight, bias: fast_ops.SparseInputs(rows.to(bias.dtype)).times(weight.T, bias),
         torch.randn(13, 61),
         torch.randn(bias_shape),
     )
@@ -54,8 +54,8 @@ def test_the_log_likelihood_holds_for_small_and_extreme_logits(scale):
 
 def test_acts_are_drawn_independently_at_their_own_rates():
     torch.manual_seed(0)
-    chances = torch.linspace(0, 1, 208).expand(40_000, 208)
-    acts = fast_ops.sample(chances, torch.full(chances.shape, FREE, dtype=torch.int16)).numpy()
+    probs = torch.linspace(0, 1, 208).expand(40_000, 208)
+    acts = fast_ops.sample(probs, torch.full(probs.shape, FREE, dtype=torch.int16)).numpy()
     assert not acts[:, 0].any() and acts[:, -1].all()
-    np.testing.assert_allclose(acts.mean(0), chances[0], atol=0.012)
+    np.testing.assert_allclose(acts.mean(0), probs[0], atol=0.012)
     assert np.abs(np.corrcoef(acts[:, 1:-1].T) - np.eye(206)).max() < 0.03

@@ -1,6 +1,7 @@
 """Networks, wrappers and algorithms that users bring."""
 
 import copy
+from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
@@ -205,8 +206,9 @@ def test_cloning_gives_the_same_weights_without_imitation(demonstrations, monkey
         return flat(PPOBC("MlpPolicy", MultiWOZVecEnv(4), **options, **SMALL).clone().policy)
 
     with monkeypatch.context() as patch:
-        patch.delattr(cloning, "_fit_in_a_loop")
+        patch.setattr(cloning, "_imitation_bc", spy := Mock(wraps=cloning._imitation_bc))
         expected = cloned()
+    spy.assert_called_once()
     monkeypatch.setattr(cloning, "find_spec", lambda _: None)
     assert torch.equal(cloned(), expected)
 

@@ -104,7 +104,7 @@ def test_neighbouring_seeds_share_no_dialogue_and_miss_the_suites():
     positions = np.arange(20, dtype=np.uint64)
     drawn = np.stack(
         [
-            drawn_seed(environments + trainer.stretch_seed(seed, stretch), positions)
+            drawn_seed(environments + trainer.seed_after_checkpoints(seed, stretch), positions)
             for seed in range(5)
             for stretch in range(1, 11)
         ]
@@ -133,10 +133,10 @@ def test_the_dialogues_that_runs_really_play_are_their_own(small, tmp_path, monk
 
 @pytest.mark.parametrize("steps", [20_000, pytest.param(1_000_000, marks=pytest.mark.long)])
 def test_every_loss_of_a_long_run_is_finite(from_init, monkeypatch, steps):
-    losses, descend = [], PPOBC._descend
+    losses, descend = [], PPOBC._gradient_step
     monkeypatch.setattr(
         PPOBC,
-        "_descend",
+        "_gradient_step",
         lambda model, loss, *rest: (losses.append(loss.item()), descend(model, loss, *rest)),
     )
     train(replace(from_init, steps=steps, num_envs=64, learning_rate=0.01, anneal=False))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from multiwoz_agents.demonstrations.corpus import CorpusDialogue, turn_acts
 from multiwoz_agents.human_scores import overlap_scores
-from multiwoz_agents.language.nlu_training.labelling import squash
+from multiwoz_agents.language.nlu_training.labelling import without_case_or_spaces
 from multiwoz_gym.text.nlu import NLU
 
 ActSet = set[tuple[str, ...]]
@@ -15,21 +15,21 @@ def score_user_turns(model: NLU, dialogues: Sequence[CorpusDialogue]) -> dict[st
 
     An act is right if its intent, domain, slot and value all match, but for case and spaces.
     """
-    turns = list(read_user_turns(model, dialogues))
-    right = sum(len(heard & labelled) for _, heard, labelled in turns)
-    heard = sum(len(heard) for _, heard, _ in turns)
-    labelled = sum(len(labelled) for *_, labelled in turns)
+    turns = list(_read_user_turns(model, dialogues))
+    right = sum(len(heard & labelled) for heard, labelled in turns)
+    heard = sum(len(heard) for heard, _ in turns)
+    labelled = sum(len(labelled) for _, labelled in turns)
     return {
         "turns": len(turns),
         **overlap_scores(right, heard, labelled),
-        "exact_turns": sum(turn[1] == turn[2] for turn in turns) / max(len(turns), 1),
+        "exact_turns": sum(heard == labelled for heard, labelled in turns) / max(len(turns), 1),
     }
 
 
-def read_user_turns(
+def _read_user_turns(
     model: NLU, dialogues: Sequence[CorpusDialogue]
-) -> Iterator[tuple[str, ActSet, ActSet]]:
-    """Yield each user turn's words, the acts heard, and the acts labelled.
+) -> Iterator[tuple[ActSet, ActSet]]:
+    """Yield the acts heard and the acts labelled, for each user turn.
 
     The model listens as a system would: it knows the system's own earlier acts, and of the
     user's only what it made of them.
@@ -43,9 +43,9 @@ def read_user_turns(
         ]
         utterances = [(turns[number]["utterance"], memory) for turns, memory in going]
         for (turns, memory), acts in zip(going, model.understand(utterances), strict=True):
-            yield turns[number]["utterance"], _act_set(acts), _act_set(turn_acts(turns[number]))
+            yield _act_set(acts), _act_set(turn_acts(turns[number]))
             memory += [acts, *map(turn_acts, turns[number + 1 : number + 2])]
 
 
 def _act_set(acts: list[list[str]]) -> ActSet:
-    return {(*act[:3], squash(act[3])) for act in acts}
+    return {(*act[:3], without_case_or_spaces(act[3])) for act in acts}

@@ -10,7 +10,7 @@ from multiwoz_agents.language.nlu_training.labelling import (
     Example,
     closed_value,
     closed_values,
-    squash,
+    without_case_or_spaces,
 )
 from multiwoz_agents.language.nlu_training.phrases import SAME_WORDS
 from multiwoz_gym import DOMAINS
@@ -37,7 +37,7 @@ def _mention(act: Mapping[str, Any], utterance: str, text: str) -> Mention | Non
     intent, domain, slot = act["intent"], act["domain"], bare_slot(act["slot"])
     value = tidy(act.get("value", ""))
     span = _find(value, act.get("start"), utterance, text)
-    if slot in AMENITIES and intent != "request" and squash(value) in ("", "free"):
+    if slot in AMENITIES and intent != "request" and without_case_or_spaces(value) in ("", "free"):
         return Mention(intent, domain, slot, "yes")
     if value in ("", "dontcare"):
         return Mention(intent, domain, slot, value)

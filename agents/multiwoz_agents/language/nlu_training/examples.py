@@ -9,8 +9,8 @@ from functools import partial
 from multiwoz_agents.demonstrations import check_train_split, choose_split
 from multiwoz_agents.demonstrations.corpus import CorpusDialogue, hold_out_a_tenth, read_corpus
 from multiwoz_agents.language.nlu_training.corpus_turns import corpus_examples
-from multiwoz_agents.language.nlu_training.generation import Generator
-from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, Utterances
+from multiwoz_agents.language.nlu_training.generation import SentenceGenerator
+from multiwoz_agents.language.nlu_training.holdout import ChannelWordings, ScoredTurns
 from multiwoz_agents.language.nlu_training.labelling import Example
 from multiwoz_agents.language.nlu_training.patterns import Patterns
 from multiwoz_agents.language.nlu_training.settings import NLUSettings
@@ -36,7 +36,7 @@ SHARES = {
         "answer": (0.015, 0.0),
     },
 }
-_EXAMPLES_A_DIALOGUE = 40
+_EXAMPLES_PER_DIALOGUE = 40
 # A listener sometimes has the topic wrong, and should then believe the words.
 _WRONG_TOPIC_RATE = 0.05
 
@@ -76,13 +76,13 @@ def make_examples(
     generates = settings.sentences != "corpus"
     mined = list(words.mined_templates()) if generates else []
     scored = (*splits.tuning, *splits.test)
-    unseen = Utterances(turn["utterance"] for dialogue in scored for turn in dialogue["turns"])
+    unseen = ScoredTurns(turn["utterance"] for dialogue in scored for turn in dialogue["turns"])
     kept = [template for template in mined if not unseen.could_yield(template.text)]
     patterns = Patterns(kept, allowed=channel.absent_from)
     counts.update(mined_left_out=len(mined) - len(kept), mined_wordings=len(patterns.all))
 
-    dialogues = max(settings.examples // _EXAMPLES_A_DIALOGUE, 1) if generates else 0
-    generator = Generator(patterns, list(simulate(dialogues, settings.seed)), corpus, rng)
+    dialogues = max(settings.examples // _EXAMPLES_PER_DIALOGUE, 1) if generates else 0
+    generator = SentenceGenerator(patterns, list(simulate(dialogues, settings.seed)), corpus, rng)
     taught = _taught(generator.from_doubtful_patterns(), teacher) if teacher else []
     counts.update(taught_turns=len(taught))
     sources: dict[tuple[str, str], Callable[[], Example]] = {}
@@ -108,7 +108,7 @@ def make_examples(
         (name,) = rng.choices(names, weights)
         example = sources[name]()
         if channel.absent_from_example(example):
-            examples.append(_maybe_mislead(example, rng))
+            examples.append(_maybe_with_wrong_topic(example, rng))
             counts[f"{name[0]}_examples"] += 1
     return examples, dict(sorted(counts.items()))
 
@@ -128,7 +128,7 @@ def _epochs(examples: list[Example], rng: random.Random) -> Iterator[Example]:
         yield from rng.sample(examples, len(examples))
 
 
-def _maybe_mislead(example: Example, rng: random.Random) -> Example:
+def _maybe_with_wrong_topic(example: Example, rng: random.Random) -> Example:
     if rng.random() >= _WRONG_TOPIC_RATE:
         return example
     wrong = rng.choice(DOMAINS)

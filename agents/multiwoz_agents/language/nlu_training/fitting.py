@@ -15,7 +15,8 @@ from multiwoz_agents.language.large_network import LargeNetwork
 from multiwoz_agents.language.nlu_training.labelling import Example, labels_of
 from multiwoz_agents.language.nlu_training.loss import tagging_loss
 from multiwoz_agents.language.nlu_training.settings import NLUSettings
-from multiwoz_agents.language.nlu_training.small_learner import SmallLearner
+from multiwoz_agents.language.nlu_training.trainable_small_network import TrainableSmallNetwork
+from multiwoz_agents.training.checks import check_not_diverged
 from multiwoz_gym import InputError
 
 # Weights that start from nothing learn faster than an encoder that starts from what it knows.
@@ -67,15 +68,15 @@ def fit_large(
         for start in rows[::size]
     ]
     batches = _batches(groups, settings.batch_size, random.Random(settings.seed))
-    _descend(network, rates, encoded, examples, batches, settings, _has_bfloat16(device))
+    _optimise(network, rates, encoded, examples, batches, settings, _has_bfloat16(device))
     return network.cpu()
 
 
 def fit_small(
     examples: Sequence[Example], settings: NLUSettings, device: torch.device
-) -> SmallLearner:
+) -> TrainableSmallNetwork:
     """Return the small network, trained from random weights."""
-    network, rng = SmallLearner(examples).to(device), random.Random(settings.seed)
+    network, rng = TrainableSmallNetwork(examples).to(device), random.Random(settings.seed)
     encoded = list(network.as_typed(examples, rng))
     by_length = defaultdict(list)
     for row, item in enumerate(encoded):
@@ -85,12 +86,12 @@ def fit_small(
         for _ in range(settings.passes)
     )
     rates = [(network, _FRESH_RATE_FACTOR)]
-    _descend(network, rates, encoded, examples, list(chain(*passes)), settings, bfloat16=False)
+    _optimise(network, rates, encoded, examples, list(chain(*passes)), settings, bfloat16=False)
     return network.eval()
 
 
-def _descend(
-    network: LargeNetwork | SmallLearner,
+def _optimise(
+    network: LargeNetwork | TrainableSmallNetwork,
     rate_factors: Sequence[tuple[torch.nn.Module, int]],
     encoded: Sequence[Any],
     examples: Sequence[Example],
@@ -112,8 +113,7 @@ def _descend(
             scores = network([encoded[row] for row in rows])
         words = [encoded[row].words for row in rows]
         loss = tagging_loss(scores, network.labels, words, [examples[row] for row in rows])
-        if not loss.isfinite():
-            raise InputError("Training diverged. Give a lower learning rate.")
+        check_not_diverged([loss])
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
         optimizer.step()

@@ -18,7 +18,7 @@ _UNSPOKEN_VALUES = ("dontcare", "not available")
 _COUNTS = ("people", "stay", "stars")
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _TIME = re.compile(r"(\d\d):(\d\d)")
-_MAX_ACTS_A_WORDING = 4
+_MAX_ACTS_PER_WORDING = 4
 _ASKED = [(domain, bare_slot(slot)) for domain, slots in BELIEF_SLOTS.items() for slot in slots]
 
 _NEW_VALUE_RATE = 0.4
@@ -26,7 +26,7 @@ _RESPELLING_RATE = 0.15
 _PHRASE_RATE = 0.12
 
 
-class Generator:
+class SentenceGenerator:
     """Sentences for simulated turns, for mined wordings, and for corpus turns with new values."""
 
     def __init__(
@@ -86,9 +86,9 @@ class Generator:
                 act.value if slot in AMENITIES else phrases.BARE_ANSWER.replace("#", f"#{slot}#")
             )
         context = context_of([[("inform", domain, "", "")], [("request", domain, slot, "")]])
-        return self._fill(context, [(self._one_way(wording), [act])])
+        return self._fill(context, [(self._pick_alternatives(wording), [act])])
 
-    def _one_way(self, wording: str) -> str:
+    def _pick_alternatives(self, wording: str) -> str:
         return _CHOICE.sub(lambda options: self._rng.choice(options[1].split("|")), wording)
 
     def _from(self, pattern: Pattern) -> Example:
@@ -155,7 +155,7 @@ class Generator:
                 group = [act for act in acts if act[:3] == acts[0][:3]][:3]
                 text = self._phrase(speaker, group[0], values=len(group))
             else:
-                group = acts[: self._rng.choice((1, 1, 1, 2, _MAX_ACTS_A_WORDING))]
+                group = acts[: self._rng.choice((1, 1, 1, 2, _MAX_ACTS_PER_WORDING))]
                 if len(group) == 1 or not (text := self._mined(speaker, group)):
                     group, text = acts[:1], self._single(speaker, acts[0])
             for act in group:
@@ -189,7 +189,7 @@ class Generator:
             return ""
         choose = self._rng.choice
         while True:
-            text = self._one_way(choose(wordings))
+            text = self._pick_alternatives(choose(wordings))
             if text.count("#") in (0, values):
                 break
         return text.replace("#", f"#{act.slot}#").format(

@@ -48,7 +48,7 @@ class ChannelWordings:
         return self.absent_from(text) and self.absent_from(example.text)
 
 
-class Utterances:
+class ScoredTurns:
     """Corpus turns, to recognise the templates that were mined from them."""
 
     def __init__(self, utterances: Iterable[str]) -> None:

@@ -73,14 +73,17 @@ def closed_value(domain: str, slot: str, written: str) -> str | None:
     found = [
         value
         for value in closed_values(domain, slot)
-        if any(squash(spelling) in squash(written) for spelling in _spellings(value))
+        if any(
+            without_case_or_spaces(spelling) in without_case_or_spaces(written)
+            for spelling in _spellings(value)
+        )
     ]
     if written.lower() in found:
         return written.lower()
     return found[0] if len(found) == 1 and "not " not in written.lower() else None
 
 
-def squash(value: str) -> str:
+def without_case_or_spaces(value: str) -> str:
     """Return a value as ConvLab compares it when it scores an NLU: without case or spaces."""
     return "".join(value.split()).lower()
 

@@ -88,7 +88,7 @@ class Patterns:
                 self._texts[pattern.speaker, ANY_DOMAIN, pattern.key].append(pattern.text)
 
     def find(self, speaker: str, domain: str, key: Key) -> list[list[str]]:
-        """Return the domain's own wordings and those that name no domain, as far as there are any."""
+        """Return the domain's own wordings and those that name no domain, if any."""
         pools = (self._texts.get((speaker, owner, key)) for owner in (domain, ANY_DOMAIN))
         return [pool for pool in pools if pool]
 

@@ -12,7 +12,7 @@ from multiwoz_gym.text.utterances import context_of
 # The simulated user's acts that set no bit and fill no slot. The corpus has no label for them.
 UNLABELLED_SLOTS = ("NotBook", "choice")
 _DOMAIN_OF_ACT = np.array([act.domain for act in SYSTEM_ACTS])
-_STRAY_ACTS_A_TURN = (0.0, 0.0, 0.7, 1.5, 3.0)
+_STRAY_ACTS_PER_TURN = (0.0, 0.0, 0.7, 1.5, 3.0)
 _OTHER_DOMAIN_WEIGHT = 0.003
 
 
@@ -28,7 +28,7 @@ def simulate(dialogues: int, seed: int) -> Iterator[SimulatedTurn]:
     env, agent, rng = MultiWOZEnv(), RulesAgent(), np.random.default_rng(seed)
     for number in range(dialogues):
         observation, info = env.reset(seed=None if number else seed)
-        strays = rng.choice(_STRAY_ACTS_A_TURN)
+        strays = rng.choice(_STRAY_ACTS_PER_TURN)
         history: list[list[list[str]]] = []
         over = False
         while True:

@@ -15,7 +15,7 @@ from multiwoz_agents.language.nlu_training.act_f1 import score_user_turns
 from multiwoz_agents.language.nlu_training.examples import CorpusSplits, make_examples, split_corpus
 from multiwoz_agents.language.nlu_training.fitting import fit_large, fit_small, load_encoder
 from multiwoz_agents.language.nlu_training.settings import NLUSettings
-from multiwoz_agents.language.understanding import Understanding, load_network
+from multiwoz_agents.language.understanding import Understanding, load_tagger
 from multiwoz_agents.learning.torch_modes import standard_modes
 from multiwoz_agents.training.devices import checked_device, generators_restored
 from multiwoz_gym.files import sha256
@@ -55,7 +55,7 @@ def _train_into(run: store.NLUFolder, settings: NLUSettings, device: torch.devic
             else fit_small(examples, settings, device)
         )
         network.save(staged := Path(scratch))
-        stored, held_out = NLU(load_network(staged)), {"tuning": splits.tuning, "test": splits.test}
+        stored, held_out = NLU(load_tagger(staged)), {"tuning": splits.tuning, "test": splits.test}
         store.NLUFolder(staged).note(
             trained_on=_summary(settings, splits, counts),
             channel_templates_held_out=True,

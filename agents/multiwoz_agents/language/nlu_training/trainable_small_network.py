@@ -8,17 +8,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
+from multiwoz_agents.language.large_network import Encoded
 from multiwoz_agents.language.nlu_training.labelling import Example, labels_of
 from multiwoz_gym.text import small_network
-from multiwoz_gym.text.decoding import Words
 from multiwoz_gym.text.features import FEATURES_A_TOKEN, LISTED, WORD, token_features
 from multiwoz_gym.text.utterances import word_spans
 
@@ -31,15 +29,7 @@ _TYPO_RATE = 0.02
 _UNPUNCTUATED_RATE = 0.1
 
 
-class Featured(NamedTuple):
-    """An utterance as the small network takes it."""
-
-    tokens: NDArray[np.int32]
-    """The numbers of each token's features."""
-    words: Words
-
-
-class SmallLearner(nn.Module):
+class TrainableSmallNetwork(nn.Module):
     """Embeds each token as the sum of its features, and reads the tokens in both directions."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
@@ -63,7 +53,7 @@ class SmallLearner(nn.Module):
         self.dropout = nn.Dropout(_DROPOUT)
         self.heads = nn.Linear(2 * _WIDTH, sum(self.labels.sizes))
 
-    def as_typed(self, examples: Sequence[Example], rng: random.Random) -> Iterator[Featured]:
+    def as_typed(self, examples: Sequence[Example], rng: random.Random) -> Iterator[Encoded]:
         """Yield each example's tokens, now and then with a typo or without punctuation."""
         numbers = {feature: number for number, feature in enumerate(self.features)}
         for context, text, _ in examples:
@@ -72,9 +62,9 @@ class SmallLearner(nn.Module):
                 spans = [span for span in spans if text[span[0]] not in ".,?!"]
             words = [_maybe_mistype(text[start:end].lower(), rng) for start, end in spans]
             tokens = small_network.numbered(token_features(context, words), numbers)
-            yield Featured(tokens, [(span, token) for token, span in enumerate(spans, 1)])
+            yield Encoded(tokens, [(span, token) for token, span in enumerate(spans, 1)])
 
-    def forward(self, batch: Sequence[Featured]) -> Tensor:
+    def forward(self, batch: Sequence[Encoded]) -> Tensor:
         """Return logits of the shape (utterances, tokens, classes).
 
         The utterances must have one length, since padding would reach the backward direction.
