@@ -21,11 +21,17 @@ def success(agent):
 
 
 @pytest.mark.parametrize(
-    ("steps", "target"), [(2048, 0), pytest.param(300_000, 0.8, marks=pytest.mark.long)]
+    ("options", "target"),
+    [
+        # One rollout leaves 12% strict success, and this budget gave 50% to 82% over six seeds.
+        ("-n 61440 --eval-freq -1 --env-kwargs engine:'compiled'", 0.35),
+        pytest.param("-n 300000", 0.8, marks=pytest.mark.long),
+    ],
+    ids=["short", "full"],
 )
-def test_the_stock_command_learns_with_our_hyperparameters(tmp_path, steps, target):
+def test_the_stock_command_learns_with_our_hyperparameters(tmp_path, options, target):
     stock = "rl_zoo3.train --algo ppo --env MultiWOZ-v0 --gym-packages multiwoz_gym"
-    ours = f"--conf-file multiwoz_agents.zoo.ppo -n {steps} --seed 0"
+    ours = f"--conf-file multiwoz_agents.zoo.ppo --seed 0 {options}"
     subprocess.run([sys.executable, "-m", *stock.split(), *ours.split()], cwd=tmp_path, check=True)
     agent = load(tmp_path / "logs/ppo/MultiWOZ-v0_1/MultiWOZ-v0.zip")
     summary = multiwoz_gym.evaluate(agent, 300, deterministic=False, engine="compiled").summary
