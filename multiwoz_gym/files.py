@@ -18,11 +18,7 @@ Arrays = dict[str, Any]
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a kill or a full disk leaves the old one intact.
-
-    :param path: The file to write. Its folder is made if it is missing.
-    :param content: All that the file is to hold.
-    """
+    """Replace a file in one step, so that a kill or a full disk leaves the old one intact."""
     # A name of its own, since several processes may be writing the same file.
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
@@ -40,10 +36,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def sha256(path: Path) -> str:
-    """Return the SHA-256 of a file, in hexadecimal.
-
-    :param path: The file to read.
-    """
+    """Return the SHA-256 of a file, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -54,11 +47,7 @@ def cache_folder() -> Path:
 
 
 def cached_arrays(name: str, make: Callable[[], Arrays]) -> Arrays:
-    """Return arrays from the cache, and keep new ones there if it can be written.
-
-    :param name: The file's path within the cache, without a suffix.
-    :param make: Computes the arrays, when they are absent or damaged.
-    """
+    """Return the arrays that the cache holds as `name`, or else make them and try to keep them."""
     path = cache_folder() / f"{name}.npz"
     unreadable = suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error)
     with unreadable, path.open("rb") as file, np.load(file) as stored:

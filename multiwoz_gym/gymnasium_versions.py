@@ -20,13 +20,7 @@ _OUTCOME_MASKS = tuple(f"_{name}" for name in _OUTCOME_NAMES)
 
 
 class VectorEnv(_VECTOR.VectorEnv):
-    """A base class that the wrappers of every version can drive through `reset` and `step`.
-
-    :param size: The number of environments.
-    :param observation: The observation space of one environment.
-    :param action: The action space of one environment.
-    :param autoreset: `"same_step"`, `"next_step"` or `"disabled"`.
-    """
+    """A base class that the wrappers of every version can drive through `reset` and `step`."""
 
     metadata: dict[str, Any]
 
@@ -65,12 +59,7 @@ class VectorEnv(_VECTOR.VectorEnv):
 def outcome_info(
     outcomes: NDArray[np.void], ended: NDArray[np.bool_], success: str
 ) -> dict[str, Any]:
-    """Return the `info` entries that hold where a dialogue has ended.
-
-    :param outcomes: An `OUTCOME` record for each environment.
-    :param ended: Which dialogues have ended.
-    :param success: The verdict that `is_success` goes by.
-    """
+    """Return the `info` entries that hold where a dialogue has ended."""
     successes = outcomes[success]
     outcome: Any = outcomes
     if not _BEFORE_1:  # The wrappers of 0.29 index entries by environment; those of 1.x take dicts.

@@ -44,10 +44,7 @@ SALTS = Salts()
 
 
 def mix(state: Bits) -> Bits:
-    """Return SplitMix64's output for a state, which is a 64-bit hash.
-
-    :param state: A number, or an array of them.
-    """
+    """Return SplitMix64's output for a state, which is a 64-bit hash."""
     bits = (state + GAMMA) & _64_BITS
     bits = ((bits ^ (bits >> 30)) * MULTIPLIERS[0]) & _64_BITS
     bits = ((bits ^ (bits >> 27)) * MULTIPLIERS[1]) & _64_BITS
@@ -55,10 +52,7 @@ def mix(state: Bits) -> Bits:
 
 
 class Stream:
-    """SplitMix64, behind the few methods of `random` that ConvLab calls.
-
-    :param seed: The generator's first state.
-    """
+    """SplitMix64, behind the few methods of `random` that ConvLab calls."""
 
     def __init__(self, seed: int) -> None:
         self.state = seed & _64_BITS
@@ -70,80 +64,47 @@ class Stream:
         return (bits >> 11) / 2**53
 
     def randint(self, low: int, high: int) -> int:
-        """Return a whole number within two bounds.
-
-        :param low: The least possible result.
-        :param high: The greatest possible result.
-        """
+        """Return a whole number from `low` to `high`, both included."""
         return low + int(self.random() * (high - low + 1))
 
     def choice(self, items: Sequence[T]) -> T:
-        """Return one item.
-
-        :param items: What to draw from.
-        """
+        """Return one item."""
         return items[int(self.random() * len(items))]
 
     def sample(self, items: Iterable[T], count: int) -> list[T]:
-        """Return items that are drawn without replacement.
-
-        :param items: What to draw from.
-        :param count: How many to draw.
-        """
+        """Return items that are drawn without replacement."""
         pool = list(items)
         return [pool.pop(int(self.random() * len(pool))) for _ in range(count)]
 
     def weighted_index(self, weights: Iterable[float]) -> int:
-        """Return an index, drawn in proportion to its weight.
-
-        :param weights: A weight for each index.
-        """
+        """Return an index, drawn in proportion to its weight."""
         totals = list(accumulate(weights))
         return bisect_right(totals, self.random() * totals[-1], hi=len(totals) - 1)
 
 
 def side_stream(dialogue_seed: int, salt: int, turn: int = 0) -> Stream:
-    """Return a stream of a dialogue that leaves the user's own draws as they are.
-
-    :param dialogue_seed: The seed of the dialogue.
-    :param salt: One of `SALTS`, which says what the stream is for.
-    :param turn: The turn, where each has a stream of its own.
-    """
+    """Return a dialogue's stream for one of `SALTS`, which leaves the user's draws as they are."""
     return Stream(mix(mix(dialogue_seed) ^ salt ^ turn))
 
 
 def drawn_seed(sequence: Bits, position: Bits) -> Bits:
-    """Return one of the dialogue seeds that follow a reset.
-
-    :param sequence: The seed that was passed to `reset`.
-    :param position: How many dialogues came before this one.
-    """
+    """Return the dialogue seed at a position among those that follow `reset(seed=sequence)`."""
     return mix(mix(sequence) + position * GAMMA) >> 2 | DRAWN
 
 
 class SeedSequences:
-    """The dialogue seeds that each environment of a batch plays, one after another.
-
-    :param size: The number of environments. Each needs a `restart` before its first `take`.
-    """
+    """The dialogue seeds of each environment of a batch, which needs a `restart` to begin."""
 
     def __init__(self, size: int) -> None:
         self.states = np.zeros(size, np.uint64)
         """The state of each environment's generator, which is 0 before its first `restart`."""
 
     def restart(self, where: Any, starts: Bits) -> None:
-        """Begin new sequences.
-
-        :param where: The index of an environment, or several as NumPy takes them.
-        :param starts: The seed that each of them is reset with.
-        """
+        """Begin new sequences from the given seeds, for an index or for several."""
         self.states[where] = mix(starts)
 
     def take(self, where: Any) -> Bits:
-        """Return the next dialogue seeds of some environments, and move past them.
-
-        :param where: The index of an environment, or an array of indices.
-        """
+        """Return the next dialogue seeds of some environments, and move past them."""
         # For one environment, Python's own integers are ten times faster than NumPy's.
         states: Bits = self.states.item(where) if isinstance(where, int) else self.states[where]
         self.states[where] = (states + GAMMA) & _64_BITS
@@ -151,22 +112,14 @@ class SeedSequences:
 
 
 def suite_seeds(suite: str, dialogues: int) -> NDArray[np.uint64]:
-    """Return the first dialogue seeds of a suite.
-
-    :param suite: `dev`, which is for tuning, or `test`, which is for reporting.
-    :param dialogues: How many seeds to return.
-    """
+    """Return the first dialogue seeds of a suite."""
     if suite not in SUITE_STARTS:
         raise InputError(f"There is no suite {suite!r}; choose 'dev' or 'test'.")
     return np.arange(dialogues, dtype=np.uint64) + SUITE_STARTS[suite]
 
 
 def checked_seed(seed: Any, name: str = "seed") -> int:
-    """Return a seed as an `int`, or refuse it.
-
-    :param seed: What the caller gave.
-    :param name: The argument's name, for the message.
-    """
+    """Return a seed as an `int`, or refuse it."""
     if not isinstance(seed, Integral) or not 0 <= int(seed) <= _64_BITS:
         raise InputError(f"A {name} is a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return int(seed)

@@ -18,10 +18,7 @@ def print_wrapped(*paragraphs: str) -> None:
 
 
 def check_writable(folder: Path) -> None:
-    """Raise an `InputError` unless files can be written in a folder. Nothing is left behind.
-
-    :param folder: The folder, which need not exist yet.
-    """
+    """Raise an `InputError` unless a folder, which need not exist yet, can be written in."""
     nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     try:
         TemporaryFile(dir=nearest).close()
@@ -32,10 +29,7 @@ def check_writable(folder: Path) -> None:
 
 
 def check_new(path: Path) -> None:
-    """Raise an `InputError` unless a path is unused and can be written.
-
-    :param path: The file or folder that is to be made.
-    """
+    """Raise an `InputError` unless a path is unused and can be written."""
     if path.exists():
         raise InputError(f"{path} already exists. Choose a new name, or remove it first.")
     check_writable(path.parent)

@@ -46,13 +46,6 @@ class BatchedVecEnv(VecEnv):
         """
         return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
 
-    def has_attr(self, attr_name: str) -> bool:
-        """Tell whether `get_attr` would succeed.
-
-        :param attr_name: The attribute's name.
-        """
-        return hasattr(self, attr_name)
-
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         """Refuse to change an attribute, since the options are fixed.
 
@@ -110,11 +103,11 @@ class MultiWOZVecEnv(BatchedVecEnv):
         """Start a new dialogue in every environment, and return the first observations."""
         names = {name for options in self._options for name in options}
         given = {name: [options.get(name) for options in self._options] for name in names}
-        turn = self.batch.reset(list(self._seeds), given)
+        result = self.batch.reset(list(self._seeds), given)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = 0
-        return turn.observations
+        return result.observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
         """Take the system's next turns.
@@ -125,15 +118,15 @@ class MultiWOZVecEnv(BatchedVecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         """Play those turns, and replace each dialogue that they end."""
-        turn = self.batch.step(self._actions)
-        self.status = status = turn.status
-        rewards, dones = turn.rewards, turn.terminated
+        result = self.batch.step(self._actions)
+        self.status = status = result.status
+        rewards, dones = result.rewards, result.terminated
         self._returns += rewards
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": False} for _ in range(self.num_envs)]
         ended, elapsed = dones.nonzero()[0], time.time() - self._began
         for index, observation, outcome, earned, turns in zip(
             ended.tolist(),
-            turn.final_observations(ended),
+            result.final_observations(ended),
             map(outcome_dict, status["outcome"][ended].tolist()),
             self._returns[ended].tolist(),
             status["turn"][ended].tolist(),
@@ -147,7 +140,7 @@ class MultiWOZVecEnv(BatchedVecEnv):
                 "episode": {"r": earned, "l": turns, "t": elapsed},
             }
         self._returns[ended] = 0
-        return turn.observations, rewards.astype(np.float32), dones, infos
+        return result.observations, rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Return sb3-contrib's mask for each environment, as one array."""

@@ -130,10 +130,7 @@ class UserModel:
 
 
 def load_user_model(path: str | PathLike[str]) -> UserModel:
-    """Read a fitted user.
-
-    :param path: A file that `UserModel.save` wrote.
-    """
+    """Read a file that `UserModel.save` wrote, or refuse it with the cause."""
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no file {file}. Give the JSON file of a fitted user.")

@@ -109,10 +109,7 @@ class Options:
 
 
 def is_v1(env_id: str) -> bool:
-    """Return whether an id is one of v1's, or refuse it if it is unknown.
-
-    :param env_id: An id such as `MultiWOZ-v1`.
-    """
+    """Return whether an id is one of v1's, or refuse it if it is unknown."""
     if env_id == TEXT_ENV_ID:
         raise InputError(
             f"{env_id} is played in words, and this needs an id at the level of acts, such as "
@@ -208,10 +205,7 @@ def _winnable(goals: list[Goal], on_v1: bool) -> tuple[tuple[Goal, ...], dict[st
 
 
 def describe_left_out(left_out: Mapping[str, int]) -> str:
-    """Return a sentence that says how many goals were left out, and why.
-
-    :param left_out: The number of goals for each reason.
-    """
+    """Return a sentence that says how many goals were left out, and why."""
     reasons = "; ".join(f"{count:,} because {reason}" for reason, count in left_out.items())
     return f"Left out {sum(left_out.values()):,} of the goals, which no system can win: {reasons}."
 
@@ -231,10 +225,7 @@ def _check_parts(options: Options) -> None:
 
 
 def checked_reset_options(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
-    """Return the `goal` and the `dialogue_seed` that were passed to `reset`, or None for each.
-
-    :param options: The `options` argument of `reset`.
-    """
+    """Return the `goal` and the `dialogue_seed` that were passed to `reset`, or None for each."""
     if not options:
         return None, None
     if unknown := options.keys() - {"goal", "dialogue_seed"}:
@@ -245,12 +236,7 @@ def checked_reset_options(options: Mapping[str, Any] | None) -> tuple[Any, Any]:
 
 
 def checked_count(count: Any, name: str, limit: int) -> int:
-    """Return a count as an `int`, or refuse it.
-
-    :param count: What the caller gave.
-    :param name: The argument's name, for the message.
-    :param limit: The largest count that is allowed.
-    """
+    """Return a count from 1 to `limit` as an `int`, or refuse the argument called `name`."""
     if not isinstance(count, Integral) or not 1 <= int(count) <= limit:
         raise InputError(f"{name} must be a whole number from 1 to {limit:,}, not {count!r}.")
     return int(count)

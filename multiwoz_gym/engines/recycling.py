@@ -27,11 +27,7 @@ class Recycler:
         return Recycler, ()
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-        """Return an array whose contents mean nothing, as `numpy.empty` does.
-
-        :param shape: Its shape.
-        :param dtype: Its type.
-        """
+        """Return an array whose contents mean nothing, as `numpy.empty` does."""
         if shape[0] < _LEAST_ROWS:
             return np.empty(shape, dtype)
         blocks = self._blocks[shape, dtype]

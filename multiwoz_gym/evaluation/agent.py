@@ -66,12 +66,7 @@ def inherited_options(agent: object, given: Mapping[str, Any]) -> dict[str, Any]
 
 
 class AsTrained:
-    """An agent that takes the environment's own observations, whatever its model was trained on.
-
-    It stacks and normalises them as the wrappers of the model's training environment did.
-
-    :param agent: Any agent. It is given the mask only if its `predict` takes one.
-    """
+    """An agent that stacks and normalises observations as its model's training environment did."""
 
     def __init__(self, agent: Agent) -> None:
         if not callable(getattr(agent, "predict", None)):
@@ -91,14 +86,7 @@ class AsTrained:
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        """Return the chosen acts, and the state to pass on the next turn.
-
-        :param observation: One observation of the environment, or a batch of them.
-        :param state: What the call on the turn before returned, or None at the start.
-        :param episode_start: For each dialogue, whether it begins on this turn.
-        :param deterministic: Whether to say the most likely acts instead of sampling.
-        :param action_masks: The environment's `action_masks()`.
-        """
+        """Do as `Agent.predict` does, on the environment's own observations."""
         stack, own_state = state or (None, None)
         shown, stack = self._view.of_turn(observation, stack, episode_start)
         masks = {"action_masks": action_masks} if self._takes_masks else {}
@@ -113,11 +101,7 @@ class AsTrained:
 
 
 class Speaker:
-    """An agent in a dialogue, or in a batch of them, with its memory from turn to turn.
-
-    :param agent: The agent that chooses the acts.
-    :param deterministic: Whether it says its most likely acts instead of sampling.
-    """
+    """An agent in a dialogue, or in a batch of them, with its memory from turn to turn."""
 
     def __init__(self, agent: Agent, deterministic: bool = True) -> None:
         self._agent, self._deterministic = AsTrained(agent), deterministic
@@ -132,11 +116,7 @@ class Speaker:
     def choose(
         self, observations: NDArray[np.float32], legal_acts: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
-        """Return the acts that the agent chooses, forbidden ones included.
-
-        :param observations: One observation, or a batch in which each dialogue keeps its row.
-        :param legal_acts: The acts that the mask allows, in the same shape as the result.
-        """
+        """Return the chosen acts, forbidden ones included. A dialogue keeps its row of a batch."""
         actions, self.memory = self._agent.predict(
             observations,
             state=self.memory,
@@ -150,14 +130,7 @@ class Speaker:
     def choose_for(
         self, rows: NDArray[np.intp], observations: NDArray[np.float32], legal: NDArray[np.bool_]
     ) -> NDArray[np.bool_]:
-        """Return the acts that the agent chooses in a batch's unfinished dialogues.
-
-        It gets copies, since it may keep or change what it is given.
-
-        :param rows: Those dialogues.
-        :param observations: The whole batch, in which each dialogue keeps its row.
-        :param legal: The acts that the mask allows in the whole batch.
-        """
+        """Return the chosen acts for some rows of a batch. The agent gets copies to keep."""
         if self._is_memoryless:
             return self.choose(observations[rows], legal[rows])
         return self.choose(observations.copy(), legal.copy())[rows]

@@ -25,11 +25,9 @@ class _Said:
 
 
 def explain_faults(goal: Goal, faults: Sequence[int], turns: Sequence[list[Act]]) -> list[str]:
-    """Return a line for each thing that went wrong in a dialogue.
+    """Return a line for each thing that went wrong, given the `Fault` flags of each domain.
 
-    :param goal: The user's goal.
-    :param faults: The judge's `Fault` flags for each of `DOMAINS`.
-    :param turns: The user's acts as they were heard and the system's acts, the user's first.
+    The turns alternate, from the user's first, and the user's are as they were heard.
     """
     return [
         f"{domain}: {line}"

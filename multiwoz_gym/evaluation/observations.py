@@ -21,10 +21,7 @@ def stack_turn(
 ) -> Observations:
     """Return the latest turns side by side, oldest first, as `VecFrameStack` lays them out.
 
-    :param observations: This turn's observation, or a batch of them.
-    :param stack: What this function returned on the turn before, or None at the start.
-    :param episode_start: Which dialogues begin now, if any. Their earlier turns are zeros.
-    :param turns: How many turns to keep, this one included.
+    `stack` is the result of the turn before, if any. Turns before a dialogue's start are zeros.
     """
     size = observations.shape[-1]
     stacked = np.zeros((*observations.shape[:-1], turns * size), np.float32)
@@ -41,7 +38,6 @@ class ObservationView:
     """What the wrappers of a training environment do to observations."""
 
     turns: int = 1
-    """How many turns are stacked."""
     before_stacking: tuple[Scaling, ...] = ()
     """The normalisations of single turns, innermost first."""
     after_stacking: tuple[Scaling, ...] = ()
@@ -49,10 +45,7 @@ class ObservationView:
 
     @classmethod
     def of_env(cls, env: Any) -> "ObservationView":
-        """Read the view off an environment, or refuse one that can't be reproduced.
-
-        :param env: A Stable-Baselines3 `VecEnv`. Its statistics are followed, and never changed.
-        """
+        """Read the view off a `VecEnv`, whose statistics it follows, or refuse its wrappers."""
         shape, turns = env.observation_space.shape, 1
         before: list[Scaling] = []
         after: list[Scaling] = []
@@ -78,10 +71,7 @@ class ObservationView:
 
     @classmethod
     def of_model(cls, model: Any) -> "ObservationView":
-        """Return the view with which a model was trained.
-
-        :param model: Any agent. Only a Stable-Baselines3 algorithm has a view of its own.
-        """
+        """Return the view with which an SB3 algorithm was trained, or the plain one for others."""
         if not hasattr(model, "get_env"):
             return cls()
         env = model.get_env()
@@ -101,12 +91,7 @@ class ObservationView:
     def of_turn(
         self, observations: Observations, stack: Observations | None, episode_start: Any
     ) -> tuple[Observations, Observations | None]:
-        """Return what the model is shown on a turn of play, and the stack for the next turn.
-
-        :param observations: The environment's observation, or a batch of them.
-        :param stack: The stack of the turn before, or None at the start.
-        :param episode_start: Which dialogues begin now, if any.
-        """
+        """Return what the model is shown on a turn of play, and the stack for the next turn."""
         observations = _scaled(observations, self.before_stacking)
         if self.turns > 1:
             observations = stack = stack_turn(observations, stack, episode_start, self.turns)
@@ -115,11 +100,9 @@ class ObservationView:
     def of_rows(
         self, observations: NDArray[Any], dialogue: NDArray[Any], rows: NDArray[Any]
     ) -> Observations:
-        """Return what the model would have been shown on some turns of recorded dialogues.
+        """Return what the model would have been shown on some rows of recorded dialogues.
 
-        :param observations: A row for each turn. A dialogue's rows are adjacent and in order.
-        :param dialogue: The number of each row's dialogue.
-        :param rows: The turns that are wanted.
+        `dialogue` numbers each observation's dialogue, whose rows are adjacent and in order.
         """
         history = rows[:, None] + np.arange(1 - self.turns, 1)
         shown = _scaled(observations[history.clip(0)].astype(np.float32), self.before_stacking)

@@ -1,6 +1,7 @@
 """The results of an evaluation, with 95% intervals, and paired comparisons between them."""
 
 import textwrap
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -27,15 +28,12 @@ from multiwoz_gym.evaluation.summaries import WIDTH, count_table, score_table, s
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.evaluation.unserved import REASONS
 
-# A failure is put down to the first of these that holds.
-_OUT_OF_TURNS = "ran out of turns"
-_CAUSES = {
+_FAULTS = {
     Fault.NOT_BOOKED: "not booked",
     Fault.UNANSWERED: "request unanswered",
     Fault.WRONG_ENTITY: "wrong entity or answer",
     Fault.WRONG_BOOKING: "wrong booking details",
 }
-_NO_FAULT = "nothing to judge"
 FORMATS = {
     **dict.fromkeys(VERDICTS, ".1%"),
     **dict.fromkeys(("turns", "successful_turns", "return", "acts_per_turn"), ".2f"),
@@ -74,14 +72,17 @@ class Report:
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
         """An array for each score and for the cause of failure, with an entry a dialogue."""
-        endings, unserved = self._endings, self._unserved()
+        endings = self._endings
+        failure = unserved = self._causes("served", "unserved", REASONS)
+        if self.success != "served":
+            failure = self._causes(self.success, "faults", _FAULTS)
         return {
             "dialogue_seed": self.dialogue_seeds,
             **{name: endings["outcome"][name] for name in VERDICTS + RATES},
             "turns": endings["turn"],
             "acts_said": endings["acts_said"],
             "dropped_acts": endings["dropped_acts"],
-            "failure": unserved if self.success == "served" else self._failures(),
+            "failure": failure,
             "unserved": unserved,
         }
 
@@ -138,25 +139,16 @@ class Report:
             },
         }
 
-    def _failures(self) -> NDArray[np.object_]:
+    def _causes(self, verdict: str, flags: str, names: Mapping[Any, str]) -> NDArray[np.object_]:
+        """Each failure is put down to the first of the named flags that any domain has."""
         endings = self._endings
-        failed = ~endings["outcome"]["strict_success"]
-        faults = np.bitwise_or.reduce(endings["faults"], axis=1)
+        failed = ~endings["outcome"][verdict]
+        raised = np.bitwise_or.reduce(endings[flags], axis=1)
         causes = np.full(len(endings), None, object)
-        causes[failed] = _NO_FAULT
-        for fault, cause in reversed(_CAUSES.items()):
-            causes[faults & fault.value != 0] = cause
-        causes[failed & (endings["turn"] == MAX_TURNS)] = _OUT_OF_TURNS
-        return causes
-
-    def _unserved(self) -> NDArray[np.object_]:
-        endings = self._endings
-        failed = ~endings["outcome"]["served"]
-        flags = np.bitwise_or.reduce(endings["unserved"], axis=1)
-        causes = np.full(len(endings), None, object)
-        for reason, cause in reversed(REASONS.items()):
-            causes[flags & reason.value != 0] = cause
-        causes[failed & (endings["turn"] == MAX_TURNS)] = _OUT_OF_TURNS
+        causes[failed] = "nothing to judge"
+        for flag, cause in reversed(names.items()):
+            causes[raised & flag.value != 0] = cause
+        causes[failed & (endings["turn"] == MAX_TURNS)] = "ran out of turns"
         causes[failed & endings["lost_patience"]] = "the user lost its patience"
         return causes
 

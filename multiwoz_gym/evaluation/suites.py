@@ -7,12 +7,7 @@ from multiwoz_gym.seeds import checked_seed, drawn_seed, suite_seeds
 
 
 def dialogue_seeds(suite: str, seed: int | None, dialogues: int) -> NDArray[np.uint64]:
-    """Return the seed of each dialogue of an evaluation.
-
-    :param suite: `dev`, which is for tuning, or `test`, which is for reporting.
-    :param seed: If given, the dialogues are instead those that follow `env.reset(seed=seed)`.
-    :param dialogues: How many seeds to return.
-    """
+    """Return the seeds of a suite's dialogues, or of those that follow `env.reset(seed=seed)`."""
     seeds = suite_seeds(suite, dialogues)  # It refuses an unknown suite, with a seed or without.
     if seed is None:
         return seeds
@@ -21,8 +16,5 @@ def dialogue_seeds(suite: str, seed: int | None, dialogues: int) -> NDArray[np.u
 
 
 def corpus_splits(suite: str) -> tuple[str, str]:
-    """Return the splits that a suite takes a corpus's goals from, in order of preference.
-
-    :param suite: `dev` or `test`.
-    """
+    """Return the splits that a suite takes a corpus's goals from, in order of preference."""
     return ("test", "validation") if suite == "test" else ("validation", "train")

@@ -13,7 +13,7 @@ from multiwoz_gym.domain.served import ServedJudge
 from multiwoz_gym.engines.options import is_v1
 from multiwoz_gym.engines.protocol import Exchange
 from multiwoz_gym.evaluation.faults import explain_faults
-from multiwoz_gym.evaluation.unserved import explain_unserved, follow
+from multiwoz_gym.evaluation.unserved import explain_unserved, judge_after
 from multiwoz_gym.seeds import SALTS, side_stream
 
 
@@ -24,7 +24,6 @@ class Utterance:
     speaker: str
     """Either `user` or `system`."""
     acts: list[Act]
-    """What was said."""
     heard: list[Act] | None = None
     """What the tracker received, where that differs from what the user said."""
     text: str | None = None
@@ -74,7 +73,7 @@ class Transcript:
     def served_judge(self) -> ServedJudge:
         """Return the served judge, after it has followed the turns so far."""
         said = [turn.acts for turn in self.turns]
-        return follow(self.goal, said, self._heard(), self.dialogue_seed, is_v1(self.env_id))
+        return judge_after(self.goal, said, self._heard(), self.dialogue_seed, is_v1(self.env_id))
 
     def _heard(self) -> list[list[Act]]:
         return [turn.acts if turn.heard is None else turn.heard for turn in self.turns]

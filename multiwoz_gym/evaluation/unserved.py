@@ -22,17 +22,10 @@ REASONS = {
 """Each reason in words, the most basic first."""
 
 
-def follow(
+def judge_after(
     goal: Goal, said: Sequence[list[Act]], heard: Sequence[list[Act]], seed: int, is_v1: bool
 ) -> ServedJudge:
-    """Return the served judge, after it has followed a dialogue that an engine played.
-
-    :param goal: The user's goal.
-    :param said: The acts of each turn, the user's first.
-    :param heard: The same, with the user's acts as the tracker received them.
-    :param seed: The dialogue's seed, which decides its taxi.
-    :param is_v1: Whether the dialogue was played in v1.
-    """
+    """Return the served judge after a dialogue, whose turns are given as said and as heard."""
     judge = ServedJudge(goal, database.taxi_of(seed), NEAREST_TRAINS if is_v1 else 0)
     belief = empty_belief()
     for number, (acts, as_heard) in enumerate(zip(said, heard, strict=True)):
@@ -47,12 +40,7 @@ def follow(
 
 
 def explain_unserved(goal: Goal, unserved: Sequence[int], judge: ServedJudge) -> list[str]:
-    """Return a line for each reason why the user was not served.
-
-    :param goal: The user's goal.
-    :param unserved: The `Unserved` flags of each of `DOMAINS`.
-    :param judge: A judge that has followed the dialogue, for the slots that are at fault.
-    """
+    """Return a line for each domain's `Unserved` flags. The judge has followed the dialogue."""
     lines = []
     for domain in dict.fromkeys([*goal["domain_ordering"], *DOMAINS]):
         for reason, text in REASONS.items():

@@ -42,10 +42,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> None:
-    """Run a subcommand. An error that is not about the input or a file keeps its traceback.
-
-    :param argv: The arguments after the program's name. Default: those of the process.
-    """
+    """Run a subcommand. An error that is not about the input or a file keeps its traceback."""
     argv = sys.argv[1:] if argv is None else argv
     command = _parser().parse_args(argv[:1] or ["--help"]).command
     try:

@@ -19,7 +19,9 @@ from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import InputError, Report
 from multiwoz_gym.domain.outcome import RATES, VERDICTS
 from multiwoz_gym.engines.options import describe_left_out
+from multiwoz_gym.evaluation.intervals import Estimate
 from multiwoz_gym.evaluation.report import FORMATS
+from multiwoz_gym.evaluation.summaries import summarise
 
 _SOURCE = Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
 
@@ -37,10 +39,7 @@ class Compare(Scoring):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     options = tyro.cli(Compare, args=argv, prog="multiwoz-gym compare")
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
@@ -108,22 +107,16 @@ def _over_seeds(
     differences = {}
     for metric in a[0]["intervals"]:
         if change := difference(a, b, metric):
-            low, high = _bounds(metric, change.value, change.margin, lowest=-1)
+            _, low, high = _bounded(metric, change, lowest=-1)
             differences[metric] = {"difference": change.value, "low": low, "high": high}
 
     def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
-        found = {metric: each for metric in differences if (each := over_seeds(seeds, metric))}
-        return {
-            "seeds": len(seeds),
-            "dialogues": seeds[0]["dialogues"],
-            "left_out": seeds[0]["left_out"],
-            **{metric: each.value for metric, each in found.items()},
-            "intervals": {m: _bounds(m, each.value, each.margin) for m, each in found.items()},
-        }
+        found = {m: _bounded(m, each) for m in differences if (each := over_seeds(seeds, m))}
+        shared = {name: seeds[0][name] for name in ("environment", "dialogues")}
+        return {"seeds": len(seeds), **shared, **summarise(found, reports_a[0].left_out)}
 
     return summary(a), summary(b), differences
 
 
-def _bounds(metric: str, mean: float, margin: float, lowest: float = 0) -> list[float]:
-    low, high = mean - margin, mean + margin
-    return [max(low, lowest), min(high, 1)] if metric in VERDICTS + RATES else [low, high]
+def _bounded(metric: str, estimate: Estimate, lowest: float = 0) -> Estimate:
+    return estimate.within(lowest, 1) if metric in VERDICTS + RATES else estimate

@@ -47,10 +47,7 @@ _FOR_ACTS = ("engine", "sample", "error_rate", "nlu", "both_sides", "demos")
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     options = tyro.cli(Evaluate, args=argv, prog="multiwoz-gym evaluate")
     if options.transcripts is not None:
         check_new(options.transcripts)
@@ -65,7 +62,10 @@ def main(argv: list[str]) -> None:
             raise multiwoz_gym.InputError(f"--{name.replace('_', '-')} {where} {TEXT_ENV_ID}.")
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
-        heading, report, result = (_evaluate_text if in_words else _evaluate)(options)
+        heading, report, result = (
+            evaluate_text_agent(options.agent, options, options) if in_words else _evaluate(options)
+        )
+        _keep_transcripts(options, report, "served" if in_words else report.success)
     if options.json:
         print(json.dumps(result))
         return
@@ -93,14 +93,7 @@ def _evaluate(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
     result = {"agent": options.agent, "conditions": options.conditions(arguments), **report.summary}
     if humans is not None:
         result["human_acts"] = human_likeness(agent, report.act_counts, humans)
-    _keep_transcripts(options, report, report.success)
     return options.heading(), report, result
-
-
-def _evaluate_text(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
-    heading, report, result = evaluate_text_agent(options.agent, options, options)
-    _keep_transcripts(options, report, "served")
-    return heading, report, result
 
 
 def _keep_transcripts(options: Evaluate, report: Any, success: str) -> None:

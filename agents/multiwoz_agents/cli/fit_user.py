@@ -29,10 +29,7 @@ class FitUser:
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after the command's name.
-    """
+    """Run the command."""
     options = tyro.cli(FitUser, args=argv, prog="multiwoz-gym fit-user")
     extras.require("fit")
     from multiwoz_agents.user_fitting import likeness

@@ -17,6 +17,7 @@ from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import Agent, InputError, MultiWOZEnv, describe_acts
 from multiwoz_gym.domain.acts import SHORT_NAMES
 from multiwoz_gym.evaluation.agent import Speaker
+from multiwoz_gym.seeds import Stream
 
 HELP = """You are the system. Type acts, separated by spaces; Tab completes them.
 An empty line asks "anything else?". `?` lists the allowed acts, `? hotel` some of them.
@@ -38,10 +39,7 @@ class Play(EnvironmentSettings):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     options = tyro.cli(Play, args=argv, prog="multiwoz-gym play")
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
@@ -62,11 +60,7 @@ def main(argv: list[str]) -> None:
 
 
 def parse_action(line: str, legal: NDArray[np.bool_]) -> NDArray[np.int8]:
-    """Return the action that a typed line names.
-
-    :param line: Names of acts, with spaces or commas between them.
-    :param legal: The acts that are allowed now.
-    """
+    """Return the action that a typed line names, with spaces or commas between its acts."""
     action = np.zeros(len(SHORT_NAMES), np.int8)
     for name in line.lower().replace(",", " ").split():
         if name not in SHORT_NAMES:
@@ -106,7 +100,6 @@ def _act_as_system(env: MultiWOZEnv, seed: int | None, words: bool) -> None:
 def _show(speaker: str, acts: list[list[str]], words: bool) -> None:
     print(f"{speaker:<9}", describe_acts(acts))
     if words:
-        from multiwoz_gym.seeds import Stream
         from multiwoz_gym.words import say
 
         print(f'{"":<9} "{say(acts, speaker, Stream(0))}"')

@@ -9,11 +9,7 @@ from multiwoz_gym.files import write_atomically
 
 
 def write_transcripts(transcripts: Sequence[Transcript], path: Path) -> None:
-    """Write dialogues to one file.
-
-    :param transcripts: The dialogues.
-    :param path: The file. Its suffix picks the format: `.jsonl`, `.html`, or else plain text.
-    """
+    """Write dialogues in the format that the suffix picks: `.jsonl`, `.html`, or else as text."""
     match path.suffix.lower():
         case ".jsonl":
             text = "".join(json.dumps(each.to_dict()) + "\n" for each in transcripts)

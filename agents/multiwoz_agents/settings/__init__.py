@@ -10,7 +10,7 @@ from multiwoz_agents.scripted import SCRIPTED
 from multiwoz_agents.settings.files import flattened, plain_name, read_values
 from multiwoz_agents.settings.section import Amount, Count, Positive, Range, Section, Share, Whole
 from multiwoz_gym import InputError
-from multiwoz_gym.engines.options import V1_USERS, is_v1
+from multiwoz_gym.engines.options import V1_USERS, is_v1, is_v1_user
 
 Algorithm = Literal["ppo-bc", "bc", "ppo", "ppo-after-bc", "reinforce", "gdpl"]
 Optimizer = Literal["adam", "rmsprop"]
@@ -70,8 +70,7 @@ class EnvironmentSettings(Section):
         """The environment that scores are reported in."""
         if self.env is not None:
             return self.env
-        is_of_v1 = self.user in V1_USERS or (self.user or "").lower().endswith(".json")
-        return V1 if is_of_v1 else V0
+        return V1 if is_v1_user(self.user) else V0
 
     def training_envs(self) -> list["EnvironmentSettings"]:
         """Return the settings of each environment that training plays, in equal shares."""

@@ -20,18 +20,14 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 class HumanDialogue(NamedTuple):
     """A dialogue between two people."""
 
-    name: str
-    """Its id in the corpus."""
+    dialogue_id: str
     goal: Goal
     """The user's goal, with its domains in the order in which the user raised them."""
     exchanges: list[RecordedExchange]
     """The user's turns, each with the system's turn before it."""
     last_system_acts: list[Act]
-    """The system's closing turn."""
     utterances: list[str]
-    """What was said, in words."""
     split: str
-    """The corpus's split that holds it."""
 
 
 def read_dialogues(source: str | Path, splits: tuple[str, ...]) -> list[list[HumanDialogue]]:
@@ -47,10 +43,7 @@ def read_dialogues(source: str | Path, splits: tuple[str, ...]) -> list[list[Hum
 
 
 def human_dialogue(record: dict) -> HumanDialogue:
-    """Return one dialogue of a corpus.
-
-    :param record: A dialogue from `read_corpus`.
-    """
+    """Return a dialogue from `read_corpus` in the engine's terms."""
     name, turns = str(record.get("dialogue_id")), record["turns"]
     try:
         goal = corpus_goal(record.get("goal"))

@@ -16,10 +16,7 @@ Acts = Sequence[Sequence[str]]
 
 
 def turn_shares(dialogues: Iterable[Sequence[Acts]]) -> dict[str, float]:
-    """Return how often a user's turns have each of the traits that ConvLab's user lacks.
-
-    :param dialogues: For each dialogue, the acts of each of the user's turns.
-    """
+    """Return how often the user's turns of some dialogues have each trait that ConvLab's lack."""
     counts: Counter[str] = Counter()
     turns = bookings = 0
     for dialogue in dialogues:
@@ -50,10 +47,6 @@ def prediction_scores(
 
     An act counts by its intent, domain and slot. Thanks and goodbye count as one act, since the
     corpus labels most farewells as thanks. Turns without labels are left out.
-
-    :param dialogues: Dialogues that the model was not fitted to.
-    :param model: The corpus user.
-    :param seed: Fixes the users' draws.
     """
     counts = {"corpus": np.zeros(3, int), "agenda": np.zeros(3, int)}
     kept = 0
@@ -79,9 +72,6 @@ def judge_labels(dialogue: HumanDialogue, nearest_trains: int = 0) -> ServedJudg
 
     The labels don't show the taxi that came or a booking's true reference, so whatever the system
     said of those last is taken to be true.
-
-    :param dialogue: A dialogue between people.
-    :param nearest_trains: As for `ServedJudge`.
     """
     system_turns = [*(each.system_acts for each in dialogue.exchanges), dialogue.last_system_acts]
     told = {(d, slot): v for acts in system_turns for i, d, slot, v in acts if i != "request"}
