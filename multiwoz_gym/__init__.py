@@ -23,6 +23,7 @@ from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.served import ServedJudge
 from multiwoz_gym.domain.spaces import OBSERVATION_NAMES
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.options import ERROR_RATES, TEXT_ENV_ID, EnvOptions
 from multiwoz_gym.env import MultiWOZEnv
 from multiwoz_gym.errors import InputError
@@ -32,6 +33,7 @@ from multiwoz_gym.evaluation.report import Report, compare
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.parts import Channel, Message, Tracker, User
 from multiwoz_gym.vector import MultiWOZVectorEnv
+from multiwoz_gym.worlds import load_world
 from multiwoz_gym.wrappers import UniformInfo
 
 if TYPE_CHECKING:
@@ -73,6 +75,7 @@ __all__ = [
     "UniformInfo",
     "User",
     "Vectorizer",
+    "World",
     "action_to_acts",
     "acts_to_action",
     "compare",
@@ -80,6 +83,7 @@ __all__ = [
     "evaluate",
     "evaluate_text",
     "load_goals",
+    "load_world",
 ]
 
 # These load ConvLab, which the compiled engine does without, or Numba, which ConvLab does without.

@@ -1,0 +1,144 @@
+"""What a column's cells hold: numbers, times, yes or no, or text."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from multiwoz_gym.domain.schema import Kind
+from multiwoz_gym.domain.values import READERS, UNKNOWN_SPELLINGS, read_time, tidied
+from multiwoz_gym.worlds.tables import Table
+
+_UNKNOWN = {"", *UNKNOWN_SPELLINGS}
+# Among texts these are values, since NA is also Namibia.
+_GAPS = {"-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null"}
+_BARE_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)")
+_DECIMAL_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*)(?:,[0-9]+)?")
+_AMOUNT = re.compile(
+    r"(?P<sign>[-+\u2212]?)(?P<before>[A-Z]{0,2}[$£¥\u20a0-\u20bf]|[A-Z]{3}(?=\s)|)\s*"
+    r"(?P<digits>-?[.,]?[0-9](?:[0-9.,'\u2019\s]*[0-9])?(?:[eE][-+]?[0-9]+)?)\s*"
+    r"(?P<after>[^\d\s.,:+-]{0,10})"
+)
+_GROUPED = {
+    point: re.compile(
+        rf"-?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group}'\u2019\s][0-9]{{2,3}})*[{group}'\u2019\s][0-9]{{3}})"
+        rf"(?:[{point}][0-9]+)?(?:[eE][-+]?[0-9]+)?"
+    )
+    for point, group in (".,", ",.")
+}
+
+
+class Typed(NamedTuple):
+    """What a column holds."""
+
+    kind: Kind
+    respelled: dict[str, str]
+    """For the cells that the world may spell otherwise than the file, its spelling."""
+    unit: str = ""
+
+
+def known_cells(cells: Iterable[str]) -> list[str]:
+    """Return a column's distinct cells, but for those that say that the value is unknown."""
+    return [cell for cell in dict.fromkeys(cells) if cell.lower() not in _UNKNOWN]
+
+
+def _values_and_gaps(cells: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    known = known_cells(cells)
+    gaps = {cell: "" for cell in known if len(cell) < 5 and cell.lower() in _GAPS}
+    return [cell for cell in known if cell not in gaps] if gaps else known, gaps
+
+
+def _read_all(cells: list[str], read: Callable[[str], str | None]) -> dict[str, str]:
+    """The readings of the cells, up to the first that has none."""
+    readings = {}
+    for cell in cells:
+        if (value := read(cell)) is None:
+            break
+        readings[cell] = value
+    return readings
+
+
+def _time(cell: str) -> str | None:
+    time = read_time(re.sub(r"(?<=:\d\d):00(?= ?[ap])", "", tidied(cell)))
+    return cell if time == cell.zfill(5) else time
+
+
+def _yes_or_no(cell: str) -> str | None:
+    return READERS["yes-no"](cell.lower())
+
+
+def typed(table: Table, column: str) -> Typed:
+    """Return what a column holds that is no bound. Where that is in doubt, it is text."""
+    values, gaps = _values_and_gaps(table.columns[column])
+    if not values:
+        return Typed("text", {})
+    if len(answers := _read_all(values, _yes_or_no)) == len(values) and values != ["1"]:
+        return Typed("yes-no", answers | gaps)
+    if all(map(_BARE_NUMBER.fullmatch, values)) and max(map(len, values)) < 300:
+        return Typed("number", gaps)
+    if len(times := _read_all(values, _time)) == len(values):
+        return Typed("time", times | gaps)
+    if table.delimiter != "," and all(map(_DECIMAL_COMMA.fullmatch, values)):
+        readings = _amounts(values)
+        if len(readings[","]) == len(values) > len(readings["."]):
+            return Typed("number", readings[","] | gaps)
+    return Typed("text", {})
+
+
+def _amount(cell: str, point: str) -> str | None:
+    """`$1,299.50` as `1299.50`."""
+    match = _AMOUNT.fullmatch(cell)
+    if not match or not _GROUPED[point].fullmatch(match["digits"]):
+        return None
+    digits = re.sub(rf"[^-+0-9eE{point}]", "", match["digits"]).replace(",", ".")
+    number = "-" * (match["sign"] in ("-", "\u2212")) + digits
+    return number if "--" not in number and math.isfinite(float(number)) else None
+
+
+def _amounts(values: list[str]) -> dict[str, dict[str, str]]:
+    """For each decimal mark, the cells' numbers, up to the first cell that has none."""
+    return {point: _read_all(values, lambda c, p=point: _amount(c, p)) for point in ".,"}  # type: ignore[misc]
+
+
+def _unit(cell: str) -> str:
+    match = _AMOUNT.fullmatch(cell)
+    return match["before"] + match["after"] if match else ""
+
+
+def holds_amounts(cells: Iterable[str]) -> bool:
+    """Return whether a column's cells are all numbers of one unit, however they are written."""
+    values, _ = _values_and_gaps(cells)
+    if not values or all(map(_BARE_NUMBER.fullmatch, values)):
+        return bool(values)
+    readable = max(map(len, _amounts(values).values())) == len(values)
+    return readable and len(set(map(_unit, values)) - {""}) <= 1
+
+
+def typed_bound(table: Table, column: str, decimal: str = "") -> Typed:
+    """Return a bounded column as times or as bare numbers, given its decimal mark if known."""
+    values, gaps = _values_and_gaps(table.columns[column])
+    if not values:
+        raise table.fault(column, table.columns[column][0], "a bound's column can't be empty.")
+    if len(times := _read_all(values, _time)) == len(values):
+        return Typed("time", times | gaps)
+    bare = all(map(_BARE_NUMBER.fullmatch, values)) and max(map(len, values)) < 300
+    if bare and decimal != "," and table.delimiter != ";":
+        return Typed("number", gaps)
+    readings = [own for point, own in _amounts(values).items() if decimal in ("", point)]
+    numbers = max(readings, key=len)
+    if len(numbers) < len(values):
+        cell = values[max(len(numbers), len(times))]
+        wanted = "a time like 09:15" if len(times) > len(numbers) else "a number like 1299.50"
+        cause = f"users give a bound for this column, but {cell!r} is not {wanted}"
+        raise table.fault(column, cell, f"{cause}. Correct the cell, or empty it.")
+    # A spreadsheet that separates cells with commas writes decimal points.
+    if table.delimiter != "," and len(readings[-1]) == len(values):
+        for cell, other in readings[-1].items():
+            if other != numbers[cell]:
+                cause = f"{cell!r} may be {numbers[cell]} or {other}. Say which in a world file"
+                raise table.fault(column, cell, f'{cause}, with decimal = "." or decimal = ",".')
+    units = {unit: cell for cell in reversed(values) if (unit := _unit(cell))}
+    if len(units) > 1:
+        cause = f"the column mixes {' and '.join(units)}. Give all its numbers in one unit."
+        raise table.fault(column, max(units.values(), key=values.index), cause)
+    return Typed("number", numbers | gaps, next(iter(units), ""))

@@ -1,0 +1,74 @@
+"""Writing a world out as a world file and its tables."""
+
+import csv
+import os
+import re
+from pathlib import Path
+
+from multiwoz_gym.domain.schema import Domain
+from multiwoz_gym.domain.world import World
+from multiwoz_gym.errors import InputError
+from multiwoz_gym.worlds.loading import load_world
+from multiwoz_gym.worlds.world_file import ROLE_OF_KEY, Entry, as_toml, toml_key
+
+_TEXT_MARK = "'"
+
+
+def save_world(world: World, folder: str | os.PathLike[str]) -> Path:
+    """Write `world.toml` and a table for each domain, and return the path of the former.
+
+    It loads as the same world. A text that doesn't begin with a letter is written after an
+    apostrophe, so that a spreadsheet takes it for neither a formula nor a number.
+
+    :param world: Any world but Cambridge, which needs no files.
+    :param folder: A new or empty folder.
+    """
+    path = Path(folder) / "world.toml"
+    if world.is_cambridge:
+        raise InputError("Cambridge is built in, and no world file can describe it.")
+    if path.parent.is_file() or any(path.parent.glob("*")):
+        raise InputError(f"{folder} is in use. Choose a new or empty folder.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lines = []
+    for number, domain in enumerate(world.domains.values(), start=1):
+        rows = f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', domain.name)[:40]}.csv"
+        _write_table(domain, path.parent / rows)
+        entry = {"rows": rows, "text_mark": _TEXT_MARK, **_entry(domain)}
+        lines += [f"[{toml_key(domain.name)}]"]
+        lines += [*(f"{key} = {as_toml(value)}" for key, value in entry.items() if value), ""]
+    path.write_text("\n".join(lines), encoding="utf-8")
+    if load_world(path) != world:
+        raise InputError(f"{path} loads as another world: a world file can't say all of {world}.")
+    return path
+
+
+def _marked(text: str) -> str:
+    return _TEXT_MARK + text if text and not text[0].isalpha() else text
+
+
+def _write_table(domain: Domain, path: Path) -> None:
+    columns = [
+        [_marked(key), *(map(_marked, cells) if domain.columns[key].kind == "text" else cells)]
+        for key, cells in domain.cells.items()
+    ]
+    # Without the byte order mark, Excel misreads accents.
+    with path.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(zip(*columns, strict=True))
+
+
+def _entry(domain: Domain) -> Entry:
+    return {
+        "noun": domain.noun,
+        "name": domain.slots[0].key,
+        **{key: [slot.key for slot in domain.having(role)] for key, role in ROLE_OF_KEY.items()},
+        "required": domain.required,
+        "text": [slot.key for slot in domain.having("search", "detail") if slot.kind == "text"],
+        "nearest": domain.nearest,
+        "journey": domain.journey,
+        "booking": {
+            k: s.options if s.kind == "text" else s.kind for k, s in domain.booking.items()
+        },
+        "labels": {slot.name: slot.label for slot in domain.slots if slot.label},
+        "units": {slot.name: slot.unit for slot in domain.slots if slot.unit},
+        "synonyms": {slot.name: dict(slot.synonyms) for slot in domain.slots if slot.synonyms},
+    }
