@@ -28,7 +28,7 @@ CURVE_SCORES = {
     "inform_f1": ("inform F1", ".3f"),
 }
 """The scores at each point of a run's curve, with the label and the format that show them."""
-_LIBRARIES = (
+LIBRARIES = (
     "multiwoz-gym gymnasium numpy numba torch stable-baselines3 sb3-contrib imitation safetensors"
 )
 
@@ -181,7 +181,7 @@ class Run(RunFolder):
         if not self.record_file.exists():
             versions = {"python": platform.python_version()} | {
                 name: distribution.version
-                for name in _LIBRARIES.split()
+                for name in LIBRARIES.split()
                 for distribution in metadata.distributions(name=name)
             }
             self.note(versions=versions, inputs=dict(input_hashes))

@@ -8,7 +8,6 @@ import tyro
 
 from multiwoz_agents import extras
 from multiwoz_agents.demonstrations import corpus, corpus_vectors
-from multiwoz_agents.experiments.jobs import Workspace
 from multiwoz_agents.experiments.reproduction.protocol import (
     QUICK,
     TRAIN_SPLIT,
@@ -32,8 +31,8 @@ class Reproduce(Workers):
     nlu: str = store.SHIPPED_MODEL
     """`shipped`, or a model from `train-nlu`, for the rows in words."""
     only: tuple[str, ...] = ()
-    """Run only these sections, such as default, paper or noise. `end-to-end` takes hours, and
-    runs only when it is named. `page` runs none, and makes the tables from the stored results."""
+    """Run only these sections or rows, such as noise or paper/from-cloning. `end-to-end` takes
+    hours, and runs only when named. `page` runs none, and makes the tables from stored results."""
     quick: bool = False
     """Cut everything short, to check the set-up in a few minutes."""
     out: Path | None = None
@@ -46,21 +45,17 @@ def main(argv: list[str]) -> None:
     """Run the command."""
     options = tyro.cli(Reproduce, args=argv, prog="multiwoz-gym reproduce")
     extras.require("experiments")
-    from multiwoz_agents.experiments.reproduction.running import run_sections, write_tables
+    from multiwoz_agents.experiments.reproduction.running import check_names, run_rows, write_tables
     from multiwoz_agents.experiments.reproduction.sections import SECTIONS
 
     out = options.out or Path("runs", "reproduce-quick" if options.quick else "reproduce")
-    folders = out / "runs", options.results or out / "results"
-    workspace = Workspace(*(folder.expanduser().resolve() for folder in folders))
-    options.check(workspace)
+    workspace = options.workspace(out / "runs", options.results or out / "results")
     chosen = options.only or [name for name, section in SECTIONS.items() if not section.optional]
-    if unknown := set(chosen) - {*SECTIONS, "page"}:
-        known = ", ".join(SECTIONS)
-        raise InputError(f"There is no section {min(unknown)!r}. Choose from {known}.")
     inputs = _find_inputs(options.demos, options.init, options.nlu)
     protocol = Protocol(inputs, QUICK if options.quick else Sizes(), workspace)
+    check_names(protocol, chosen)
     try:
-        failures = run_sections(protocol, [name for name in SECTIONS if name in chosen], options)
+        failures = run_rows(protocol, chosen, options)
     finally:
         print(f"The tables are in {write_tables(protocol)}")
     raise_for_failures(failures)

@@ -11,14 +11,13 @@ import tyro
 from rich.table import Table
 from rich.text import Text
 
+from multiwoz_agents import extras
 from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.experiments.fingerprints import is_opaque
 from multiwoz_agents.experiments.grid import check_inputs, grid_points
 from multiwoz_agents.experiments.jobs import Job, Workspace
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
-from multiwoz_agents.settings import (
-    TrainSettings,
-    starting_point,
-)
+from multiwoz_agents.settings import FILE_SETTINGS, TrainSettings, starting_point
 from multiwoz_agents.settings.files import plain_name
 from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_gym import InputError
@@ -100,9 +99,7 @@ class Sweep(Workers):
 def main(argv: list[str]) -> None:
     """Run the command."""
     sweep = tyro.cli(Sweep, args=argv, prog="multiwoz-gym sweep")
-    out = sweep.out.expanduser().resolve()
-    workspace = Workspace(out / "runs", out / "results")
-    sweep.check(workspace)
+    extras.require("experiments")
     if not sweep.seeds or (
         sweep.dialogues is not None and not 0 < sweep.dialogues <= MAX_DIALOGUES
     ):
@@ -112,6 +109,10 @@ def main(argv: list[str]) -> None:
     points = sweep.grid()
     scorings = {label: sweep.scoring(settings) for label, settings in points.items()}
     check_inputs(points.values(), scorings.values())
+    parts = *points.values(), *scorings.values()
+    inputs = {str(given) for p in parts for name in FILE_SETTINGS if (given := vars(p).get(name))}
+    opaque = sorted(filter(is_opaque, inputs))
+    workspace = sweep.workspace(sweep.out / "runs", sweep.out / "results", opaque)
     jobs = {
         label: [
             Job(

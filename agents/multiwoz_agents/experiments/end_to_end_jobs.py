@@ -8,7 +8,8 @@ import multiwoz_gym
 from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.end_to_end.settings import EndToEndSettings
 from multiwoz_agents.experiments.conditions import Scoring
-from multiwoz_agents.experiments.jobs import Job, Result, Scores, Workspace, fingerprint, packed
+from multiwoz_agents.experiments.fingerprints import fingerprint
+from multiwoz_agents.experiments.jobs import Job, Result, Scores, Workspace, packed
 from multiwoz_agents.text_agents import load_text_agent
 
 
@@ -20,7 +21,7 @@ class EndToEndJob(Job):
     """Runs, of which each goes on from the one before. Jobs that begin alike share those runs."""
 
     def recipe(self) -> dict[str, Any]:
-        """Return all that decides the result."""
+        """Return the recipe with its stages."""
         return super().recipe() | {"stages": _recipes(self.stages)}
 
     def carry_out(self, workspace: Workspace) -> Result:

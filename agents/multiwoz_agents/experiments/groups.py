@@ -64,13 +64,19 @@ def _run_folders(path: Path) -> list[Path]:
         return [path]
     # A sweep's results say which of its runs count: earlier sweeps may have left others.
     files = sorted([*path.glob("results/*/seed-*.json"), *path.glob("seed-*.json")])
-    return [_run_of_result(file) for file in files] or sorted(
-        folder for folder in path.glob("*") if Run(folder).started
-    )
-
-
-def _run_of_result(file: Path) -> Path:
-    try:
-        return Path(file.parents[2], "runs", json.loads(file.read_bytes())["training"]["run"])
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{file} is not a whole result. Run its sweep again.") from None
+    if not files:
+        return sorted(folder for folder in path.glob("*") if Run(folder).started)
+    folders = []
+    codes: dict[Path, str | None] = {}
+    for file in files:
+        try:
+            result = json.loads(file.read_bytes())
+            folders.append(Path(file.parents[2], "runs", result["training"]["run"]))
+        except (ValueError, LookupError, TypeError):
+            raise InputError(f"{file} is not a whole result. Run its sweep again.") from None
+        if codes.setdefault(file.parent, result.get("code")) != result.get("code"):
+            raise InputError(
+                f"The results in {file.parent} were made by different code. "
+                "Run their sweep again with all of their seeds."
+            )
+    return folders

@@ -1,11 +1,9 @@
 """A job trains one agent, if it needs training, scores it, and leaves one JSON file."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +13,15 @@ from numpy.typing import NDArray
 import multiwoz_gym
 from multiwoz_agents.demonstrations import corpus_vectors
 from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.experiments.fingerprints import code_fingerprint, digest, fingerprint
 from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.language import store
-from multiwoz_agents.loading import SHIPPED, load
+from multiwoz_agents.loading import load
 from multiwoz_agents.runs import Run, write_json
 from multiwoz_agents.settings import FILE_SETTINGS, TrainSettings
-from multiwoz_gym.files import sha256
 
 Result = dict[str, Any]
-"""What a job leaves: its `recipe`, its `training` if it had any, and a list of `scores`."""
+"""What a job leaves: its `code` and `recipe`, its `training` if it had any, and `scores`."""
 Scores = dict[str, Any]
 """One agent under one condition: an entry of a result's `scores`."""
 
@@ -51,7 +49,7 @@ class Job:
     name the same one clone only once."""
 
     def recipe(self) -> dict[str, Any]:
-        """Return all that decides the result. Files stand by their content, wherever they lie."""
+        """Return all that decides the result, but for the code. Files stand by their content."""
         recipe = {
             "agent": _agent_recipe(self.agent),
             "scorings": [_changed_fields(scoring) for scoring in self.scorings],
@@ -94,6 +92,8 @@ class Workspace:
 
     runs: Path
     results: Path
+    code: str | None = field(default_factory=code_fingerprint)
+    """Only the runs and results of this code count. With None, any stored result can be read."""
 
     def stored(self, name: str) -> Result | None:
         """Return the result of that name, whatever its recipe, or None if there is none."""
@@ -104,9 +104,11 @@ class Workspace:
         return result if isinstance(result, dict) and "recipe" in result else None
 
     def result(self, job: Job) -> Result | None:
-        """Return a job's result, or None if it is absent or came from another recipe."""
+        """Return a job's result, or None if it is absent or came from another recipe or code."""
         result = self.stored(job.name)
-        return result if result and result["recipe"] == job.recipe() else None
+        if result and self.code in (None, result.get("code")) and result["recipe"] == job.recipe():
+            return result
+        return None
 
     def run_of(self, settings: TrainSettings) -> Run:
         """Return the run of some settings. Jobs with equal settings share it."""
@@ -114,8 +116,7 @@ class Workspace:
 
     def folder_of(self, label: str, recipe: object) -> Path:
         """Return where the run of a recipe belongs. The label is for people to read."""
-        digest = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode())
-        return self.runs / f"{label}-{digest.hexdigest()[:8]}"
+        return self.runs / f"{label}-{digest(recipe)}-{self.code}"
 
     def lock(self, folder: Path) -> AbstractContextManager[Any]:
         """Return the lock at which a second job waits for a run. A killed job lets go of it."""
@@ -125,8 +126,11 @@ class Workspace:
         return FileLock(self.runs / f".{folder.name}.lock")
 
     def execute(self, job: Job) -> None:
-        """Carry a job out, and write its result."""
-        write_json(self.results / f"{job.name}.json", job.carry_out(self))
+        """Carry a job out and write its result. One that it replaces is kept beside the runs."""
+        result = {"code": self.code, **job.carry_out(self)}
+        if earlier := self.stored(job.name):
+            write_json(self.runs / "replaced" / f"{job.name}-{digest(earlier)}.json", earlier)
+        write_json(self.results / f"{job.name}.json", result)
 
     def trained(self, settings: TrainSettings, cloning: TrainSettings | None = None) -> Run:
         """Return the run of some settings, after training or finishing it if need be."""
@@ -203,18 +207,3 @@ def _changed_fields(scoring: Scoring) -> dict[str, Any]:
     if scoring.nlu is not None:
         fields["nlu"] = fingerprint(str(store.find(scoring.nlu) / store.WEIGHTS_FILE))
     return fields
-
-
-def fingerprint(source: str | Path | None) -> str | None:
-    """Return how a recipe names an input: a file by its hash, and anything else as it is."""
-    if source is None:
-        return None
-    path = SHIPPED.get(str(source), Path(source).expanduser())
-    if path.is_dir():
-        path = Run(path).last_checkpoint
-    return f"sha256:{_digest(path, path.stat().st_mtime_ns)}" if path.is_file() else str(source)
-
-
-@lru_cache
-def _digest(path: Path, modified: int) -> str:
-    return sha256(path)[:16]

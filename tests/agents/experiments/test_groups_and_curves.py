@@ -65,6 +65,14 @@ def test_a_mixed_unfinished_or_doubled_group_is_refused(cli, sweep, tmp_path):
         cli("compare", tmp_path, "rules")
 
 
+def test_seeds_of_different_code_are_no_group(cli, sweep, tmp_path):
+    shutil.copytree(sweep, tmp_path, dirs_exist_ok=True)
+    file = next(tmp_path.glob("results/*/seed-1.json"))
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"code": "earlier"}))
+    with pytest.raises(SystemExit, match="made by different code"):
+        cli("compare", file.parent, "rules", *SCORING)
+
+
 def test_curves_tabulates_the_mean_and_its_interval(cli, sweep, tmp_path):
     outputs = ("--table", tmp_path / "table.csv", "--plot", tmp_path / "plot.png")
     cli("curves", sweep, "--metrics", "strict_success", "turns", *outputs)

@@ -156,9 +156,28 @@ def test_the_published_tables_are_those_of_the_stored_results_even_without_input
     assert headers and all("MultiWOZ" in header for header in headers)
 
 
-def test_a_wrong_section_is_refused_before_anything_runs(cli, tmp_path):
-    with pytest.raises(SystemExit, match="no section"):
-        cli("reproduce", "--demos", tmp_path / "absent.zip", "--out", tmp_path, "--only", "nois")
+def test_other_codes_results_stay_in_the_tables_until_their_own_row_is_rerun(cli, tmp_path):
+    def reproduce(only):
+        absent = ("--demos", tmp_path / "absent.zip", "--out", tmp_path, "--workers", 1)
+        cli("reproduce", "--quick", "--only", only, *absent)
+        return tables(tmp_path)
+
+    reproduce("noise")
+    for name, turns in (("confirm", 19.25), ("rules", 18.75)):
+        stored = tmp_path / f"results/noise/{name}.json"
+        result = json.loads(stored.read_bytes()) | {"code": "earlier"}
+        result["scores"][0]["turns"] = turns
+        stored.write_text(json.dumps(result))
+    assert "19.25" in reproduce("page")
+    page = reproduce("noise/confirm")
+    assert "19.25" not in page and "18.75" in page
+    assert "- `rules`: Made by the code earlier." in page
+
+
+@pytest.mark.parametrize(("name", "message"), [("nois", "no section"), ("noise/rule", "no row")])
+def test_a_wrong_name_is_refused_before_anything_runs(cli, tmp_path, name, message):
+    with pytest.raises(SystemExit, match=message):
+        cli("reproduce", "--demos", tmp_path / "absent.zip", "--out", tmp_path, "--only", name)
     assert not list(tmp_path.iterdir())
 
 

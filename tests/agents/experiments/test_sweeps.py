@@ -1,9 +1,11 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +16,7 @@ import torch
 from running import same_weights
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import multiwoz_agents
 from multiwoz_agents.cli.sweep import parse_axes
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.grid import grid_points
@@ -171,6 +174,57 @@ def test_a_result_is_out_of_date_once_its_user_is_fitted_again(tmp_path):
     user.write_text("{ }")
     os.utime(user, (0, 0))
     assert trained_with.recipe() != before[0] and scored_with.recipe() != before[1]
+
+
+def test_a_result_is_out_of_date_once_a_split_of_its_goals_changes(tmp_path):
+    job = Job("a", "rules", (Scoring(goals=f"{tmp_path}/goals.json:test"),))
+    (tmp_path / "goals.json").write_text("[]")
+    before = job.recipe()
+    (tmp_path / "goals.json").write_text("[ ]")
+    os.utime(tmp_path / "goals.json", (0, 0))
+    assert job.recipe() != before
+
+
+def test_a_sweep_trains_again_after_the_code_has_changed_and_keeps_the_old_work(tmp_path):
+    package, out = tmp_path / "multiwoz_agents", tmp_path / "out"
+    shutil.copytree(Path(multiwoz_agents.__file__).parent, package)
+
+    def sweep():
+        options = ["--seeds", "0", "--dialogues", "5", "--workers", "1", "--out", out]
+        command = [sys.executable, "-m", "multiwoz_agents.cli", "sweep", *TINY, *options]
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+        return json.loads((out / "results/1-base/seed-0.json").read_bytes())
+
+    before = sweep()
+    with (package / "training/__init__.py").open("a") as file:
+        file.write("CHANGED = True\n")
+    after = sweep()
+    assert after["training"]["run"] != before["training"]["run"]
+    assert (out / "runs" / before["training"]["run"] / "last.safetensors").exists()
+    assert [json.loads(f.read_bytes()) for f in out.glob("runs/replaced/*/*.json")] == [before]
+
+
+def test_a_sweep_with_your_own_code_is_reused_only_when_you_vouch_for_it(cli, tmp_path):
+    def sweep(*options):
+        own = ("algo=bc", "demos=multiwoz_agents.scripted:RulesAgent", "demo_dialogues=20")
+        small = ("cloning.epochs=1", "dev_dialogues=5", "--seeds", 0, "--dialogues", 5)
+        cli("sweep", *own, *small, "--workers", 1, "--out", tmp_path, *options)
+        return json.loads((tmp_path / "results/1-base/seed-0.json").read_bytes())
+
+    pytest.importorskip("imitation")
+    first, second = sweep(), sweep()
+    assert first["training"]["run"] != second["training"]["run"]
+    assert sweep("--same-code-as", first["code"]) == first
+    with pytest.raises(SystemExit, match="has the code mistyped"):
+        sweep("--same-code-as", "mistyped")
+
+
+def test_a_worker_with_other_code_runs_nothing(tmp_path, monkeypatch):
+    codes = iter(["the command's", "the worker's"])
+    monkeypatch.setattr("multiwoz_agents.experiments.workers.code_fingerprint", codes.__next__)
+    failures = Workers(workers=1).run([Job("a", "rules", SCORING)], Workspace(tmp_path, tmp_path))
+    assert "other code" in failures["a"]
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.fixture

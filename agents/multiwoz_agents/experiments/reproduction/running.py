@@ -1,6 +1,7 @@
 """Run the chosen rows, and make the tables and figures from whatever results are stored."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from multiwoz_agents.experiments.jobs import Job
@@ -8,10 +9,22 @@ from multiwoz_agents.experiments.reproduction import tables
 from multiwoz_agents.experiments.reproduction.protocol import Protocol, Row
 from multiwoz_agents.experiments.reproduction.sections import SECTIONS
 from multiwoz_agents.experiments.workers import Workers, tell
+from multiwoz_gym import InputError
 from multiwoz_gym.files import write_atomically
 
 
-def run_sections(protocol: Protocol, names: Sequence[str], workers: Workers) -> dict[str, str]:
+def check_names(protocol: Protocol, names: Sequence[str]) -> None:
+    """Refuse a name that is neither `page`, a section's, nor a row's as `section/key`."""
+    for name in names:
+        section = name.partition("/")[0]
+        if section not in SECTIONS and name != "page":
+            raise InputError(f"There is no section {name!r}. Choose from {', '.join(SECTIONS)}.")
+        if section in SECTIONS and not _rows(protocol, [name]):
+            keys = ", ".join(row.subject.key for row in _rows(protocol, [section]))
+            raise InputError(f"There is no row {name!r}. That section has {keys}.")
+
+
+def run_rows(protocol: Protocol, names: Sequence[str], workers: Workers) -> dict[str, str]:
     """Run each job that has no result yet, and return why any failed."""
     for row in _rows(protocol, names):
         if row.skipped:
@@ -26,8 +39,9 @@ def run_sections(protocol: Protocol, names: Sequence[str], workers: Workers) -> 
 
 
 def write_tables(protocol: Protocol) -> Path:
-    """Write `tables.md` and its figures into the folder of results."""
-    workspace = protocol.workspace
+    """Write `tables.md` and its figures from the stored results, whichever code made them."""
+    workspace = replace(protocol.workspace, code=None)
+    protocol = replace(protocol, workspace=workspace)
     blocks = ["# Results in full", "`multiwoz-gym reproduce` writes this file."]
     if protocol.sizes.quick:
         blocks.append(
@@ -35,7 +49,7 @@ def write_tables(protocol: Protocol) -> Path:
         )
     for section in SECTIONS.values():
         rows = [tables.StoredRow.read(row, workspace) for row in section.rows(protocol)]
-        blocks += [f"## {section.title}", tables.caveats(rows)]
+        blocks += [f"## {section.title}", tables.notes(rows)]
         if rows := [row for row in rows if row.results]:
             blocks += tables.scores(rows, section.metrics, section.pairs)
             blocks += [make_table(rows) for make_table in section.more_tables]
@@ -47,7 +61,13 @@ def write_tables(protocol: Protocol) -> Path:
 
 
 def _rows(protocol: Protocol, names: Sequence[str]) -> list[Row]:
-    return [row for name in names for row in SECTIONS[name].rows(protocol)]
+    return [
+        row
+        for section in SECTIONS.values()
+        if any(name.partition("/")[0] == section.name for name in names)
+        for row in section.rows(protocol)
+        if section.name in names or f"{section.name}/{row.subject.key}" in names
+    ]
 
 
 def _open_jobs(protocol: Protocol, names: Sequence[str]) -> list[Job]:

@@ -37,7 +37,7 @@ TABLE_3_METRICS = "complete", "success", "served", "successful_turns"
 
 @dataclass(frozen=True)
 class StoredRow:
-    """A row with the results that it has so far, which never mix two recipes."""
+    """A row with the results that it has so far, which never mix two recipes or two codes."""
 
     row: Row
     results: list[Result]
@@ -87,12 +87,14 @@ TableMaker = Callable[[Sequence[StoredRow]], str]
 """Takes the rows that have results, of which there is at least one."""
 
 
-def caveats(rows: Sequence[StoredRow]) -> str:
-    """List the rows that are missing, unfinished or out of date."""
+def notes(rows: Sequence[StoredRow]) -> str:
+    """List the rows that are missing, unfinished or out of date, and the code of each row."""
     labels = defaultdict(list)
     for row in rows:
-        labels[row.caveat()].append(row.label)
-    return "\n".join(f"- {'; '.join(own)}: {caveat}" for caveat, own in labels.items() if caveat)
+        code = row.results[0].get("code") if row.results else None
+        for note in filter(None, (row.caveat(), code and f"Made by the code {code}.")):
+            labels[note].append(row.label)
+    return "\n".join(f"- {'; '.join(own)}: {note}" for note, own in labels.items())
 
 
 def scores(
@@ -196,4 +198,5 @@ def _budget(results: Sequence[Result]) -> str:
 
 def _unseeded(result: Result) -> dict[str, Any]:
     agent = result["recipe"]["agent"]
-    return dict(result["recipe"], agent=agent if isinstance(agent, str) else agent | {"seed": None})
+    unseeded = agent if isinstance(agent, str) else agent | {"seed": None}
+    return dict(result["recipe"], agent=unseeded, code=result.get("code"))
