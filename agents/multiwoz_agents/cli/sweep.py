@@ -13,16 +13,19 @@ from rich.text import Text
 
 from multiwoz_agents import extras
 from multiwoz_agents.experiments.conditions import Scoring
+from multiwoz_agents.experiments.estimates import over_seeds
 from multiwoz_agents.experiments.fingerprints import is_opaque
 from multiwoz_agents.experiments.grid import check_inputs, grid_points
-from multiwoz_agents.experiments.jobs import Job, Workspace
+from multiwoz_agents.experiments.jobs import Job, Scores
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
+from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.settings import FILE_SETTINGS, TrainSettings, starting_point
 from multiwoz_agents.settings.files import plain_name
 from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.evaluation.playing import MAX_DIALOGUES
+from multiwoz_gym.evaluation.summaries import WIDTH
 
 _COLUMNS = ("served", "strict_success", "turns", "acts_per_turn", "inform_f1")
 
@@ -125,16 +128,13 @@ def main(argv: list[str]) -> None:
         for number, (label, settings) in enumerate(points.items(), start=1)
     }
     failures = sweep.run([job for row in jobs.values() for job in row], workspace)
-    for heading in dict.fromkeys(scoring.heading() for scoring in scorings.values()):
-        print(f"Scored on {heading}; means with 95% intervals")
-        rows = {label: row for label, row in jobs.items() if scorings[label].heading() == heading}
-        rich.get_console().print(_table(rows, workspace), crop=False)
-        results = (workspace.result(job) for row in rows.values() for job in row)
-        if (first := next(filter(None, results), None)) and (
-            reasons := first["scores"][0].get("left_out", {}).get("reasons")
-        ):
-            print(describe_left_out(reasons))
-    print(f"Each result in {workspace.results} names its run in {workspace.runs}.")
+    by_heading: dict[str, dict[str, list[Scores]]] = {}
+    for label, row in jobs.items():
+        seeds = [result["scores"][0] for job in row if (result := workspace.result(job))]
+        by_heading.setdefault(scorings[label].heading(), {})[label] = seeds
+    for heading, rows in by_heading.items():
+        _print_table(heading, rows)
+    print_wrapped(f"Each result in {workspace.results} names its run in {workspace.runs}.")
     raise_for_failures(failures)
 
 
@@ -161,17 +161,18 @@ def parse_axes(texts: Sequence[str]) -> dict[str, list[Any]]:
     return axes
 
 
-def _table(jobs: dict[str, list[Job]], workspace: Workspace) -> Table:
-    from multiwoz_agents.experiments.estimates import over_seeds
-
-    headers = (metric.replace("_", " ") for metric in _COLUMNS)
-    table = Table("settings", "seeds", "dialogues", *headers, box=rich.box.SIMPLE_HEAD)
-    table.columns[0].min_width = max(len(word) for label in jobs for word in label.split())
-    for label, row in jobs.items():
-        seeds = [result["scores"][0] for job in row if (result := workspace.result(job))]
+def _print_table(heading: str, rows: dict[str, list[Scores]]) -> None:
+    if (first := next((seeds[0] for seeds in rows.values() if seeds), None)) is None:
+        return
+    print_wrapped(f"Scored on {first['dialogues']:,} dialogues of {heading}; ± is a 95% interval")
+    table = Table(box=rich.box.SIMPLE_HEAD, width=WIDTH, collapse_padding=True, pad_edge=False)
+    table.add_column("settings", overflow="fold", ratio=1)
+    for header in ("seeds", *_COLUMNS):
+        table.add_column(header.replace("_", " "), justify="right", width=7)
+    for label, seeds in rows.items():
         estimates = (over_seeds(seeds, metric) for metric in _COLUMNS)
         cells = (f"{each.value:.3f} ±{each.margin:.3f}" if each else "" for each in estimates)
-        table.add_row(
-            Text(label), str(len(seeds)), f"{seeds[0]['dialogues']:,}" if seeds else "", *cells
-        )
-    return table
+        table.add_row(Text(label), str(len(seeds)), *cells)
+    rich.get_console().print(table, crop=False)
+    if reasons := first["left_out"]["reasons"]:
+        print_wrapped(describe_left_out(reasons))

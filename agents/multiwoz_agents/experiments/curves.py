@@ -1,5 +1,6 @@
 """The learning curves of groups of runs, as a table and as a picture."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,13 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from multiwoz_agents.experiments.conditions import describe_environment
 from multiwoz_agents.experiments.groups import RunGroup
 from multiwoz_agents.experiments.markup import as_markdown, csv_table, markdown_table
 from multiwoz_agents.experiments.plots import draw_seeds, save_figure
 from multiwoz_gym import InputError
 from multiwoz_gym.evaluation.intervals import t_margin
+from multiwoz_gym.evaluation.summaries import WIDTH
 
 AXES = "steps", "dialogues", "seconds"
 
@@ -22,6 +25,7 @@ class Curve:
     """The scores of a group of runs on the dev suite, checkpoint by checkpoint."""
 
     label: str
+    environment: str
     columns: dict[str, NDArray[np.float64]]
     """For each axis and each metric, an array with a row for each seed."""
 
@@ -41,7 +45,11 @@ class Curve:
             name: np.array([[row[name] for row in curve[:points]] for curve in curves])
             for name in (*AXES, *metrics)
         }
-        return cls(group.label, columns)
+        settings = group.runs[0].settings()
+        environment = describe_environment(vars(settings) | {"env": settings.env_id})
+        if any(metric.startswith("v1_") for metric in metrics):
+            environment += " (v1 scores: MultiWOZ-v1)"
+        return cls(group.label, environment, columns)
 
     @property
     def seeds(self) -> int:
@@ -66,20 +74,22 @@ def curves_as_csv(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
         columns += [of(name) for name in metrics for of in (curve.mean, curve.margin)]
         for point in np.transpose(columns).tolist():
             numbers = (None if np.isnan(number) else round(number, 6) for number in point)
-            lines.append([curve.label, curve.seeds, *numbers])
-    return csv_table(headers, lines)
+            lines.append([curve.label, curve.seeds, *numbers, curve.environment])
+    return csv_table([*headers, "environment"], lines)
 
 
 def curves_as_markdown(curves: Sequence[Curve], metrics: Sequence[str]) -> str:
-    """Return the table of `curves_as_csv` for reading, with each margin beside its mean."""
-    lines = []
+    """Return tables for each curve, with two metrics each so that they fit a terminal."""
+    blocks = []
     for curve in curves:
-        columns = [[f"{mean:,.0f}" for mean in curve.mean(axis)] for axis in AXES]
-        columns += [list(map(_cell, curve.mean(name), curve.margin(name))) for name in metrics]
-        label = as_markdown(curve.label)
-        lines += [[label, str(curve.seeds), *point] for point in zip(*columns, strict=True)]
-    headers = ["runs", "seeds", *AXES, *(name.replace("_", " ") for name in metrics)]
-    return markdown_table(headers, lines) + "\n"
+        about = f"{curve.label} (seeds: {curve.seeds}), on the dev suite of {curve.environment}:"
+        blocks.append(textwrap.fill(as_markdown(about), WIDTH, break_long_words=False))
+        for pair in (metrics[at : at + 2] for at in range(0, len(metrics), 2)):
+            columns = [[f"{mean:,.0f}" for mean in curve.mean(axis)] for axis in AXES]
+            columns += [list(map(_cell, curve.mean(name), curve.margin(name))) for name in pair]
+            headers = [*AXES, *(name.replace("_", " ") for name in pair)]
+            blocks.append(markdown_table(headers, zip(*columns, strict=True), labels=0))
+    return "\n\n".join(blocks) + "\n"
 
 
 def plot_curves(curves: Sequence[Curve], metrics: Sequence[str], axis: str, path: Path) -> None:
@@ -89,7 +99,8 @@ def plot_curves(curves: Sequence[Curve], metrics: Sequence[str], axis: str, path
     panels = figure.subplots(1, len(metrics), squeeze=False).flat
     for axes, name in zip(panels, metrics, strict=True):
         for number, curve in enumerate(curves):
-            draw_seeds(axes, number, curve.label, axis, curve.columns[axis], curve.columns[name])
+            label = f"{curve.label}, on {curve.environment}"
+            draw_seeds(axes, number, label, axis, curve.columns[axis], curve.columns[name])
         axes.set(title=name.replace("_", " ").capitalize())
     save_figure(figure, path, legend_columns=1)
 

@@ -79,7 +79,7 @@ def test_curves_tabulates_the_mean_and_its_interval(cli, sweep, tmp_path):
     with (tmp_path / "table.csv").open(newline="") as file:
         lines = list(csv.DictReader(file))
     ends = [run.curve()[-1]["turns"] for run in find_groups(str(sweep))[-1].runs]
-    assert len(lines) == 4
+    assert [line["environment"] for line in lines] == ["MultiWOZ-v0"] * 4
     assert float(lines[-1]["turns"]) == pytest.approx(np.mean(ends))
     margin = 4.303 * np.std(ends, ddof=1) / 3**0.5
     assert float(lines[-1]["turns_margin"]) == pytest.approx(margin, rel=1e-3)
@@ -96,6 +96,15 @@ def test_a_runs_name_stays_text(cli, sweep, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cli("curves", name, "--table", "table.csv", "--plot", "plot.svg")
     assert (tmp_path / "table.csv").read_text().splitlines()[1].startswith(f"'{name},1,")
-    header, _, line, _ = cli("curves", name).splitlines()
-    assert "<" not in line
-    assert len(re.findall(r"(?<!\\)\|", line)) == header.count("|")
+    heading = cli("curves", name).splitlines()[0]
+    assert "<" not in heading and not re.search(r"(?<!\\)\|", heading)
+
+
+def test_curves_name_their_environment_and_fit_a_terminal(cli, sweep, tmp_path, monkeypatch):
+    monkeypatch.chdir(sweep)
+    metrics = "served", "strict_success", "turns", "acts_per_turn", "v1_served"
+    printed = cli("curves", "runs", "--metrics", *metrics, "--plot", tmp_path / "plot.svg")
+    assert max(map(len, printed.splitlines())) <= 80
+    environment = "MultiWOZ-v0 (v1 scores: MultiWOZ-v1)"
+    assert " ".join(printed.split()).count(environment) == 2
+    assert environment in (tmp_path / "plot.svg").read_text()

@@ -36,7 +36,11 @@ def results(out):
 
 def test_a_sweep_scores_each_run_in_its_own_environment(cli, tmp_path):
     small = ("--seeds", 0, "--dialogues", 5, "--workers", 1, "--out", tmp_path)
-    cli("sweep", *TINY, "env=MultiWOZ-v0,MultiWOZ-v1", *small)
+    long = "critic_learning_rate=0.000123456789012345,0.001"
+    printed = cli("sweep", *TINY, "env=MultiWOZ-v0,MultiWOZ-v1", long, *small)
+    tables = printed.partition("Each result")[0]
+    assert "MultiWOZ-v0 on" in tables and "MultiWOZ-v1 on" in tables
+    assert max(map(len, tables.splitlines())) <= 80 and "…" not in tables
     played = {scores[0]["conditions"]["env"] for scores in results(tmp_path).values()}
     assert played == {"MultiWOZ-v0", "MultiWOZ-v1"}
 
