@@ -56,6 +56,11 @@ def figures_in_the_order_of_the_page():
         yield from (percent(f"v1/{agent}", "served"), *on_v0(f"default/{agent}"))
     yield lead("v1/serving", "v1/default", "served", digits=2)
 
+    ten = sorted(scores["strict_success"] for scores in seeds("paper/from-cloning"))
+    assert len(ten) == 10
+    yield from (f"{100 * ten[0]:.1f}", f"{100 * ten[-1]:.1f}")
+    ours = over_seeds(seeds("paper/from-cloning"), "strict_success")
+    assert ours.low < 0.918 < ours.high
     yield percent("paper/from-convlab")
     yield lead("paper/few-from-cloning", "paper/from-cloning")
 

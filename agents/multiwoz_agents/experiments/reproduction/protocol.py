@@ -27,6 +27,8 @@ UNSTEADY_ALGOS = ("ppo", "reinforce")
 UNSTEADY_TUNING_SEEDS = 3
 # Rows count their training seeds up from here. No seed in that range has served for tuning.
 FIRST_SEED = 10
+# The paper's method is reported on seeds that were fixed before any of them had been run.
+FIRST_PAPER_SEED = 7301
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
 TRAIN_SPLIT = "validation"
 V1_ERROR_RATES = (0.15, 0.3)
@@ -37,6 +39,7 @@ class Sizes:
     """How many seeds and steps each experiment trains, and how many dialogues score it."""
 
     main_seeds: int = 5
+    paper_seeds: int = 10
     seeds: int = 3
     headline_dialogues: int = 10_000
     dialogues: int = 2000
@@ -52,6 +55,7 @@ class Sizes:
 
 QUICK = Sizes(
     main_seeds=2,
+    paper_seeds=2,
     seeds=1,
     headline_dialogues=40,
     dialogues=40,
@@ -143,6 +147,7 @@ class Protocol:
         subject: Subject,
         *scorings: Scoring,
         seeds: int | None = None,
+        first_seed: int = FIRST_SEED,
         start: bool = False,
         humans: bool = False,
     ) -> Row:
@@ -156,7 +161,7 @@ class Protocol:
         job = Job(subject.key, subject.source, scorings, corpus, start, subject.cloning)
         if isinstance(subject.source, str):
             return Row(subject, [job], self.why_skipped(subject))
-        numbers = range(FIRST_SEED, FIRST_SEED + (seeds or self.sizes.seeds))
+        numbers = range(first_seed, first_seed + (seeds or self.sizes.seeds))
         jobs = [_seeded(job, f"{subject.key}-seed{seed}", seed) for seed in numbers]
         return Row(subject, jobs, self.why_skipped(subject))
 

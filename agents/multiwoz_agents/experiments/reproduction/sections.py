@@ -10,6 +10,7 @@ from multiwoz_agents.experiments.end_to_end_jobs import EndToEndJob
 from multiwoz_agents.experiments.reproduction import figures, tables
 from multiwoz_agents.experiments.reproduction.protocol import (
     BASELINES,
+    FIRST_PAPER_SEED,
     FIRST_SEED,
     TRAIN_SPLIT,
     V1_ERROR_RATES,
@@ -111,9 +112,10 @@ def _paper(protocol: Protocol) -> list[Row]:
     row = partial(protocol.row, start=True, humans=True)
     init, few, seeds = protocol.inputs.convlab_policy, "few-dialogues", protocol.sizes.main_seeds
     from_convlab = learner("from-convlab", "`paper`, from ConvLab's MLE policy", "paper", init=init)
+    from_cloning = learner("from-cloning", "`paper`, from our cloning", "paper")
     return [
         row(from_convlab, seeds=seeds),
-        row(learner("from-cloning", "`paper`, from our cloning", "paper"), seeds=seeds),
+        row(from_cloning, seeds=protocol.sizes.paper_seeds, first_seed=FIRST_PAPER_SEED),
         row(learner("from-scratch", "`paper`, PPO from scratch", "paper", algo="ppo")),
         row(learner("few-from-convlab", f"`{few}`, from ConvLab's MLE policy", few, init=init)),
         row(learner("few-from-cloning", f"`{few}`, from our cloning", few)),
