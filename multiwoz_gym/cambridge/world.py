@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 from typing import Any
 
+from multiwoz_gym.cambridge.english import DOMAIN_WORDS, slot_words
 from multiwoz_gym.domain import database, ontology
 from multiwoz_gym.domain.acts import SYSTEM_ACTS, USER_ACTS, ActName
 from multiwoz_gym.domain.codes import TAXI_ROW
@@ -68,10 +69,11 @@ def _domain(name: str) -> Domain:
         if slot not in ("ref", "choice"):
             key, role = ontology.goal_name(name, slot), _role(name, slot)
             kind, options = _KINDS.get(key, "text"), _options(name, key, role)
-            slots.append(Slot(key, role, kind, slot, options, _SYNONYMS.get((name, key), {})))
+            synonyms = _SYNONYMS.get((name, key), {})
+            slots.append(Slot(key, role, kind, slot, options, synonyms, **slot_words(name, slot)))
     keys = [slot.key for slot in slots if any(slot.key in row for row in rows)]
     cells = {key: [row.get(key, "") for row in rows] for key in keys}
-    return Domain(name, tuple(slots), cells, **_RULES.get(name, {}))
+    return Domain(name, tuple(slots), cells, **_RULES.get(name, {}), **DOMAIN_WORDS.get(name, {}))
 
 
 class _Cambridge(World):

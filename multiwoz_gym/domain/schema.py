@@ -50,6 +50,17 @@ class Slot:
     """What English calls it, where its key would not do."""
     unit: str = ""
     """What its numbers count, such as `kg`."""
+    phrase: str = ""
+    """How a wish for it follows the noun, with `{}` for the value: `in the {}`. With `{} {noun}`
+    the value goes before the noun, and with `a {}` it is the noun."""
+    fact: str = ""
+    """What is said of an entity that has a value, such as `leaves at {}`."""
+    question: str = ""
+    """How the system asks the user for it."""
+    spoken: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """For a value that is not said as it is spelled, its words."""
+    capitals: Literal["", "words", "all"] = ""
+    """Which letters of its values are said as capitals: the first of each word, or all."""
 
     def __post_init__(self) -> None:
         if not self.name:
@@ -89,6 +100,8 @@ class Domain:
     """If not 0, matches come nearest a bound first, and only so many of them meet a goal."""
     noun: str = ""
     """What English calls one entity, where the domain's name would not do."""
+    books: str = ""
+    """What English calls that which a booking gets, such as `a table`."""
     searched_by_name: bool = True
     """Whether users can give an entity's name as a constraint."""
     needs_name: bool = True
@@ -250,7 +263,8 @@ class Domain:
                         known[key] = None
             elif slot.kind == "number" and slot.role not in BOUNDS:
                 known.update({("size", magnitude(value)): value for value in reversed(values)})
-            for other, value in slot.synonyms.items():
+            spoken = {words: value for value, words in slot.spoken.items()}
+            for other, value in {**spoken, **slot.synonyms}.items():
                 known["squashed", squashed(other)] = value
         return self._known[slot]
 
