@@ -30,7 +30,7 @@ def training_options(path: Path) -> dict[str, Any]:
         user, domains = stored.get("user"), tuple(stored.get("domains", ()))
         own = EnvironmentSettings(stored.get("env", V0), stored["error_rate"], domains, user=user)
         at_once = 1 if stored["dialogues"] else stored["num_envs"]
-        if at_once >= len(own.played()) > 1:
+        if at_once >= len(own.training_envs()) > 1:
             own = replace(own, env=V1)
         options = replace(own, env=own.env_id, user=None).options() | {"user": user, "engine": None}
     except (ValueError, LookupError, TypeError, AttributeError):
