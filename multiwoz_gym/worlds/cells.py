@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from multiwoz_gym.domain.schema import Kind
@@ -12,7 +13,10 @@ from multiwoz_gym.worlds.tables import Table
 _UNKNOWN = {"", *UNKNOWN_SPELLINGS}
 # Among texts these are values, since NA is also Namibia.
 _GAPS = {"-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null"}
-_BARE_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)")
+# A leading zero marks a code, and so do more digits than a float holds.
+_BARE_NUMBER = re.compile(
+    r"-?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+][0-9]{2})?"
+)
 _DECIMAL_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*)(?:,[0-9]+)?")
 _AMOUNT = re.compile(
     r"(?P<sign>[-+\u2212]?)(?P<before>[A-Z]{0,2}[$£¥\u20a0-\u20bf]|[A-Z]{3}(?=\s)|)\s*"
@@ -48,6 +52,10 @@ def _values_and_gaps(cells: Iterable[str]) -> tuple[list[str], dict[str, str]]:
     return [cell for cell in known if cell not in gaps] if gaps else known, gaps
 
 
+def _are_bare_numbers(values: list[str]) -> bool:
+    return bool(values) and all(map(_BARE_NUMBER.fullmatch, values))
+
+
 def _read_all(cells: list[str], read: Callable[[str], str | None]) -> dict[str, str]:
     """The readings of the cells, up to the first that has none."""
     readings = {}
@@ -74,7 +82,7 @@ def typed(table: Table, column: str) -> Typed:
         return Typed("text", {})
     if len(answers := _read_all(values, _yes_or_no)) == len(values) and values != ["1"]:
         return Typed("yes-no", answers | gaps)
-    if all(map(_BARE_NUMBER.fullmatch, values)) and max(map(len, values)) < 300:
+    if _are_bare_numbers(values):
         return Typed("number", gaps)
     if len(times := _read_all(values, _time)) == len(values):
         return Typed("time", times | gaps)
@@ -97,7 +105,7 @@ def _amount(cell: str, point: str) -> str | None:
 
 def _amounts(values: list[str]) -> dict[str, dict[str, str]]:
     """For each decimal mark, the cells' numbers, up to the first cell that has none."""
-    return {point: _read_all(values, lambda c, p=point: _amount(c, p)) for point in ".,"}  # type: ignore[misc]
+    return {point: _read_all(values, partial(_amount, point=point)) for point in ".,"}
 
 
 def _unit(cell: str) -> str:
@@ -105,13 +113,15 @@ def _unit(cell: str) -> str:
     return match["before"] + match["after"] if match else ""
 
 
-def holds_amounts(cells: Iterable[str]) -> bool:
-    """Return whether a column's cells are all numbers of one unit, however they are written."""
+def common_unit(cells: Iterable[str]) -> str | None:
+    """Return the unit, which may be empty, if a column holds numbers of one unit alone."""
     values, _ = _values_and_gaps(cells)
-    if not values or all(map(_BARE_NUMBER.fullmatch, values)):
-        return bool(values)
-    readable = max(map(len, _amounts(values).values())) == len(values)
-    return readable and len(set(map(_unit, values)) - {""}) <= 1
+    if _are_bare_numbers(values):
+        return ""
+    if not values or max(map(len, _amounts(values).values())) < len(values):
+        return None
+    units = set(map(_unit, values)) - {""}
+    return "".join(units) if len(units) < 2 else None
 
 
 def typed_bound(table: Table, column: str, decimal: str = "") -> Typed:
@@ -121,8 +131,7 @@ def typed_bound(table: Table, column: str, decimal: str = "") -> Typed:
         raise table.fault(column, table.columns[column][0], "a bound's column can't be empty.")
     if len(times := _read_all(values, _time)) == len(values):
         return Typed("time", times | gaps)
-    bare = all(map(_BARE_NUMBER.fullmatch, values)) and max(map(len, values)) < 300
-    if bare and decimal != "," and table.delimiter != ";":
+    if _are_bare_numbers(values) and decimal != "," and table.delimiter != ";":
         return Typed("number", gaps)
     readings = [own for point, own in _amounts(values).items() if decimal in ("", point)]
     numbers = max(readings, key=len)

@@ -1,12 +1,49 @@
 """The world that a bare table suggests, going by its columns' titles and cells."""
 
+import math
 import re
 from pathlib import Path
 
-from multiwoz_gym.domain.world import RESERVED_DOMAINS
-from multiwoz_gym.worlds.cells import holds_amounts, known_cells
+from multiwoz_gym.domain.world import MAX_COLUMNS, RESERVED_DOMAINS
+from multiwoz_gym.worlds.cells import common_unit, known_cells, typed
 from multiwoz_gym.worlds.tables import Table
-from multiwoz_gym.worlds.world_file import Entry
+from multiwoz_gym.worlds.world_file import Entry, as_toml, toml_key
+
+
+def _words(text: str) -> re.Pattern[str]:
+    """A pattern for any of some words, in which a star stands for the rest of a word."""
+    words = "|".join(text.replace("*", r"\w*").replace("_", " ").split(","))
+    return re.compile(rf"\b(?:{words})s?\b")
+
+
+_NAME = _words("*name,title,model,product,item,nom,nombre,nome,naam,titel,titre")
+_ID = _words(
+    "id,uuid,guid,sku,isbn*,ean,upc,vin,key$,index$,serial,ref,reference,number$,no$,nr$,"
+    "(user|item|product|train|row)id,unnamed"
+)
+_CONTACT = _words(
+    "*phone,tel,fax,mobile$,*mail,url,link,web*,image,photo,addr*,street,post_?code,postal,zip*,"
+    "plz,lat,latitude,lon,lng,^long$,longitude,^[xy]$,coord*,geo,geom*,created,updated,timestamp"
+)
+_PROSE = _words("desc,description,note,comment,remark,summary,overview,^review,synopsis,bio")
+_COST = _words("*price*,*cost,fare,rent,fee,charge,msrp,tuition,*preis,prix,precio,prezzo")
+_LESS_IS_BETTER = _words(
+    "weight,distance,mileage,duration,*time,minute,calorie,deposit,delay,stop,transfer,emission"
+)
+_MORE_IS_BETTER = _words(
+    "*rating,star,score,capacity,battery*,*room,bed,bath,seat,sleep,guest,*memory,ram,storage,"
+    "speed,*power,hp,mpg,per_gallon,range,size,area,sqft,sqm,year$,warranty,salary"
+)
+_LATEST_TIME = _words("arr,arriv*,end*,finish*,open*,check_?in,duration,length,runtime")
+_CATEGORY = _words(
+    "city,town,state,country,region,area,district,neighbo*,origin,destination,departure,from,to,"
+    "brand,make,manufacturer,category,type,genre,cuisine,food,colou?r,author,artist,director,day"
+)
+
+
+def _spaced(title: str) -> str:
+    """`pricePerNight` or `price_per_night` as `price per night`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", title))).lower()
 
 
 def domain_name(table: Path) -> str:
@@ -14,14 +51,131 @@ def domain_name(table: Path) -> str:
     return table.stem + "_" * (table.stem in RESERVED_DOMAINS)
 
 
+def _noun(table: Path) -> str:
+    """The singular of a file's stem."""
+    words = re.sub(r"( \d+)+$", "", _spaced(table.stem)) or "item"
+    if re.search(r"(ss|\bbus|sh|ch|x)es$", words):
+        return words[:-2]
+    if re.search(r"(?<!mov)(?<!\bser)(?<!spec)(?<!cook)(?<!\b\w)ies$", words):
+        return words[:-3] + "y"
+    return re.sub(r"(?<=\w\w)(?<![sui])(?<!\bserie)(?<!specie)(?<!\bnew)s$", "", words)
+
+
+def _is_prose(title: str, values: list[str]) -> bool:
+    sample = values[:200]
+    return bool(_PROSE.search(title)) or sum(map(len, sample)) > 32 * len(sample)
+
+
+def _has_words(values: list[str]) -> bool:
+    sample = values[:200]
+    return 2 * sum(bool(re.search(r"[^\W\d_]{2}", value)) for value in sample) > len(sample)
+
+
+def _fitness_as_name(table: Table, column: str, values: list[str]) -> tuple[int, float]:
+    """A name is better than other words, which are better than an id."""
+    title, cells, noun = _spaced(column), table.columns[column], _noun(table.path)
+    variety, is_whole = len(values) / len(cells), "" not in cells
+    is_code = _ID.search(title) or title.endswith("code")
+    is_wordy = _has_words(values) and not (is_code or _CONTACT.search(title))
+    ranks = (
+        title in ("name", f"{noun} name") and variety > 0.1,
+        is_wordy and title in ("title", noun) and variety > 0.3,
+        is_wordy and is_whole and _NAME.search(title) and variety > 0.3,
+        is_wordy and is_whole and not _is_prose(title, values) and variety > 0.8,
+        is_whole and (is_code or title == noun),
+        is_whole and is_wordy,
+        is_whole,
+    )
+    return next((-rank for rank, holds in enumerate(ranks) if holds), -99), round(variety, 1)
+
+
+def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
+    """The key under which a column is listed, and the reason."""
+    title, rows = _spaced(column), len(table.row_numbers)
+    if len(values) < 2:
+        return "details", "it has only one value"
+    if _ID.search(title):
+        return "details", "an id"
+    kind = typed(table, column).kind
+    if kind == "yes-no":
+        return "search", "yes or no"
+    if kind == "time" and not _CONTACT.search(title):
+        return "at_most" if _LATEST_TIME.search(title) else "at_least", "times"
+    unit = common_unit(values)
+    if unit is not None and (_COST.search(title) or re.search(r"[$£¥\u20a0-\u20bf]", unit)):
+        return "at_least" if "salary" in title else "at_most", "amounts of money"
+    if _CONTACT.search(title):
+        return "details", "a contact or a position"
+    if unit == "" and (_LESS_IS_BETTER.search(title) or _MORE_IS_BETTER.search(title)):
+        return "at_most" if _LESS_IS_BETTER.search(title) else "at_least", "numbers"
+    if _is_prose(title, values):
+        return "details", "free text"
+    is_wordy, count = _has_words(values), f"{len(values):,} values"
+    most = min(rows * (0.75 if rows < 20 else 0.5), 3 * math.sqrt(rows) if is_wordy else 8)
+    if _COST.search(title) and len(values) > 5:
+        return "details", "as a bound it would need numbers of one unit in every cell"
+    if len(values) <= most or (is_wordy and _CATEGORY.search(title)):
+        return "search", count
+    return "details", count
+
+
+def _draft(table: Table) -> tuple[str, dict[str, tuple[str, str]]]:
+    """The name's column, and the role of each other one that holds anything."""
+    known = {column: known_cells(cells) for column, cells in table.columns.items()}
+    name = max(known, key=lambda column: _fitness_as_name(table, column, known[column]))
+    others = [c for c in known if known[c] and c not in (name, table.untitled)]
+    return name, {column: _role(table, column, known[column]) for column in others}
+
+
 def draft_entry(table: Table) -> Entry:
     """Return what a world file would say of a table."""
-    known = {title: known_cells(cells) for title, cells in table.columns.items()}
-    name = max(known, key=lambda title: (title.lower() == "name", len(known[title])))
-    entry: Entry = {"name": name, "search": [], "at_most": [], "details": []}
-    for title, cells in known.items():
-        if title != name:
-            is_price = re.search("price", title.lower()) and holds_amounts(cells)
-            is_searched = 1 < len(cells) <= len(table.row_numbers) / 5
-            entry["at_most" if is_price else "search" if is_searched else "details"].append(title)
+    name, roles = _draft(table)
+    entry: Entry = {"noun": _noun(table.path), "name": name}
+    for column, (key, _) in roles.items():
+        entry.setdefault(key, []).append(column)
     return entry
+
+
+_EXPLANATIONS = {
+    "search": "Users wish for one of these columns' values.",
+    "at_most": "They give an upper bound for these, which hold numbers or times.",
+    "at_least": "They give a lower bound for these.",
+    "details": "They only ask about these.",
+}
+_OPTIONAL_KEYS = """
+# Every search gives these columns, and an offer must wait for them.
+required = []
+
+# To let users book, give each detail of a booking a kind or a list of options.
+# booking = { day = "weekday", at = "time", people = "count", seat = ["aisle", "window"] }
+
+# These put the dialogues into better English, and name columns that are text whatever they hold.
+# labels = { ram = "memory" }
+# units = { weight = "kg" }
+# synonyms = { area = { center = "centre" } }
+# text = ["floor"]
+"""
+
+
+def draft_text(table: Table, rows: str, encoding: str = "") -> str:
+    """Return a world file with comments, given the table's path from that file."""
+    name, roles = _draft(table)
+    # Where there are too many columns, details give way first.
+    kept = sorted(roles, key=lambda column: roles[column][0] == "details")[: MAX_COLUMNS - 1]
+    lines = [
+        "# Each column's role is a guess from its title and its cells. Move those that are wrong.",
+        f"[{toml_key(domain_name(table.path))}]",
+        f"rows = {as_toml(rows)}  # {len(table.row_numbers):,} rows, "
+        f"from row {table.row_numbers[0]} of the file on.",
+        *[f"encoding = {as_toml(encoding)}"] * bool(encoding),
+        f"noun = {as_toml(_noun(table.path))}  # What English calls one of them.",
+        f"name = {as_toml(name)}  # The column by which one is offered.",
+    ]
+    for key, explanation in _EXPLANATIONS.items():
+        lines += ["", f"# {explanation}", f"{key} = ["]
+        lines += [f"    {as_toml(c)},  # {roles[c][1]}" for c in kept if roles[c][0] == key]
+        lines += ["]"]
+    if ignored := [column for column in table.columns if column != name and column not in kept]:
+        lines += ["", f"# These are empty, untitled, or beyond the limit of {MAX_COLUMNS} columns:"]
+        lines += [f"# {as_toml(ignored)}"]
+    return "\n".join([*lines, _OPTIONAL_KEYS])

@@ -20,6 +20,7 @@ MAX_TABLE_WIDTH = 1000
 _DELIMITERS = ",;\t|"
 _HEAD_ROWS, _HEAD_CHARACTERS = 50, 200_000
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHER_FORMAT = re.compile(r'\s*(\[\s*)?\{\s*"|\s*<[?!]|(?:.*\n){0,20}rows *= *["\']')
 _TOTAL = re.compile(r"(grand |sub ?)?totals?:?|sum:?", re.IGNORECASE)
 
 
@@ -32,6 +33,8 @@ class Table:
     row_numbers: list[int]
     """For each row, the number that a spreadsheet shows beside it."""
     delimiter: str
+    untitled: str
+    """The name that a first column has if it lacks a title, as row names from pandas and R do."""
 
     def fault(self, column: str, cell: str, cause: str) -> InputError:
         """Return an error about the first cell of a column that is spelled in some way."""
@@ -62,6 +65,8 @@ def read_table(path: Path, data: bytes, encoding: str = "", text_mark: str = "")
         text = decoded(data, encoding).lstrip("\ufeff").removesuffix("\x1a")
     except (UnicodeError, LookupError) as error:
         raise InputError(f'Can\'t read {path}: {error}. Save it as "CSV UTF-8".') from None
+    if _OTHER_FORMAT.match(text):
+        raise InputError(f"{path} is not a CSV table. A world file's name must end in .toml.")
     if hint := re.match(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', text):
         delimiter, text = hint[1], text[hint.end() :]
     else:
@@ -69,8 +74,10 @@ def read_table(path: Path, data: bytes, encoding: str = "", text_mark: str = "")
     header, rows = _split(path, dict(_rows(path, text, delimiter)))
 
     columns: dict[str, list[str]] = {}
-    table = Table(path, columns, list(rows), delimiter)
-    for place, (title, cells) in enumerate(zip(header, zip(*rows.values()), strict=False)):  # noqa: B905
+    table = Table(path, columns, list(rows), delimiter, "" if header[0].strip() else "column 1")
+    for place, (title, cells) in enumerate(
+        zip(header, zip(*rows.values(), strict=True), strict=True)
+    ):
         # Equal cells share one string, which keeps a long table small.
         clean = {cell: cell.strip().removeprefix(text_mark) for cell in set(cells)}
         title = " ".join(title.split()).removeprefix(text_mark)
@@ -80,13 +87,14 @@ def read_table(path: Path, data: bytes, encoding: str = "", text_mark: str = "")
         if name in columns:
             raise InputError(f"{path}, column {place + 1}: an earlier one is called {name!r} too.")
         columns[name] = column = list(map(clean.__getitem__, cells))
-        # pandas and R leave the first column, of row names, without a title.
         if not title and len(columns) > 1:
             raise table.fault(name, next(filter(None, column)), "the column has no title.")
         if _is_garbled(name):
             raise InputError(f"{path}, the title of column {place + 1}: {_GARBLED}")
         if _is_garbled("".join(clean)):
             raise table.fault(name, next(filter(_is_garbled, column)), _GARBLED)
+    if 2 * sum(name in cells for name, cells in columns.items()) >= max(3, len(columns)):
+        raise InputError(f"{path} begins with values, {list(columns)}. Add a row of column titles.")
     return table
 
 
@@ -139,7 +147,7 @@ def _split(path: Path, rows: dict[int, list[str]]) -> tuple[list[str], dict[int,
     """The header, and the rows below it at its length. Above it may stand a title."""
     head = {number: _filled(row) for number, row in islice(rows.items(), _HEAD_ROWS)}
     widest = max(head.values(), default=0)
-    start = next((number for number, filled in head.items() if 2 * filled > widest), 0)
+    start = next((number for number, filled in head.items() if filled > min(2, widest / 2)), 0)
     header = rows.get(start, [])
     body = {number: row for number, row in rows.items() if number > start and row != header}
     if not body:
@@ -153,7 +161,7 @@ def _split(path: Path, rows: dict[int, list[str]]) -> tuple[list[str], dict[int,
                     f"{len(row)} cells, but the titles in row {start} are {width}. Give it one "
                     "cell for each title, and put a cell that holds a separator in quotation marks."
                 )
-            row += [""] * (len(header) - len(row))
+            row[:] = (row + [""] * len(header))[: len(header)]
     number, last = next(reversed(body.items()))
     first_cell = next(filter(None, map(str.strip, last)))
     is_note = number - 1 not in rows and _filled(last) == 1 < widest

@@ -151,7 +151,8 @@ def _column(table: Table, key: str, role: Role, entry: Entry) -> tuple[Slot, lis
         is_text = role == "name" or key in entry.get("text", ())
         kind, respelled, unit = Typed("text", {}) if is_text else typed(table, key)
     if role == "name" and "" in cells:
-        raise table.fault(key, "", "the row has no name. Give it one, or remove the row.")
+        cause = f"the row has no name. Name or remove every such row ({cells.count('')} in all)."
+        raise table.fault(key, "", cause)
     if role in ("name", "search"):
         for cell in known_cells(cells):
             if cell.lower() == "dontcare":

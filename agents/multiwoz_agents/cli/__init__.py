@@ -13,6 +13,7 @@ COMMANDS = {
     "train": "clone demonstrations, then improve the policy in simulated dialogues",
     "evaluate": "score an agent on the test suite",
     "compare": "play the same goals with two agents or groups of runs, and give the difference",
+    "draft-world": "write the world file that a table stands for, for you to edit",
     "curves": "plot the learning curves of runs, and write their table",
     "play": "act as the system yourself, or watch an agent",
     "chat": "talk to an agent in English",
