@@ -29,15 +29,15 @@ def training_options(path: Path) -> dict[str, Any]:
         stored = json.loads(run.settings_file.read_bytes())
         user, domains = stored.get("user"), tuple(stored.get("domains", ()))
         own = EnvironmentSettings(stored.get("env", V0), stored["error_rate"], domains, user=user)
-        at_once = 1 if stored["dialogues"] else stored["num_envs"]
-        if at_once >= len(own.training_envs()) > 1:
-            own = replace(own, env=V1)
+        at_once = 1 if stored["dialogues"] else int(stored["num_envs"])
         options = replace(own, env=own.env_id, user=None).options() | {"user": user, "engine": None}
     except (ValueError, LookupError, TypeError, AttributeError):
         raise InputError(
             f"{run.settings_file} is damaged, so nothing says where the run trained. Restore it, "
             "or copy the checkpoint out of the folder and name the environment."
         ) from None
+    if at_once >= len(own.training_envs()) > 1:
+        options["env_id"] = V1
     return {name: value for name, value in options.items() if value is not None}
 
 
