@@ -12,13 +12,21 @@ from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hint
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.text.tools import Tools
 
+MAX_CHARACTERS = 4000
+"""The longest action. The longest of the corpus's system turns has a tenth of this."""
+
 Schema = dict[str, Any]
 """A tool as OpenAI's API and Hugging Face's chat templates take it."""
 
 _METHODS = {name: method for name, method in vars(Tools).items() if not name.startswith("_")}
 _PARAMETERS = {name: [*inspect.signature(m).parameters][1:] for name, m in _METHODS.items()}
-_WRAPPING = re.compile(r"^(?:<tool_call>|```(?:json)?)|(?:</tool_call>|```)$")
-_LOOKS_LIKE_A_CALL = re.compile(r"""<tool_call>|\W*name\W+(?:find|book)_""")
+_WRAPPING = re.compile(r"^```(?:json)?|```$")
+_OBJECT = re.compile(r'\{\s*"')
+# How chat templates mark a call. Text with such a mark was not meant for the user.
+_MARK = re.compile(r"<\|?(?:\w+:)?tool_call|\[TOOL_CALLS\]|<\|python_tag\|>")
+_OTHER_SIGNS = re.compile(
+    r"""<function=|\bname["']\s*:\s*["'](?:find|book)_|\A\W*name\W+(?:find|book)_"""
+)
 
 
 class ToolCall(NamedTuple):
@@ -57,20 +65,43 @@ def _schema(method: Callable[..., str]) -> Schema:
     return {"type": "function", "function": function}
 
 
-def read_call(text: str) -> ToolCall | None:
-    """Return the tool call that a text is, or None if it is meant for the user.
+def written_calls(text: str) -> list[str]:
+    """Return the JSON of each tool call in a text, whatever words, tags or fences are around it.
 
-    :param text: `{"name": ..., "arguments": {...}}`, bare or in a code fence or `<tool_call>` tags.
-    :raises InputError: If the text begins as a call, but isn't one.
+    There are none if one of the marked calls can't be read, so that the agent is told of it.
     """
-    text = text.strip()
-    call = _parsed(_WRAPPING.sub("", text))
-    if isinstance(call, dict) and "name" in call:
+    if len(text) > MAX_CHARACTERS:
+        return []
+    marks, found, at = len(_MARK.findall(text)), [], 0
+    bare = _WRAPPING.sub("", text.strip()).strip()
+    while opening := _OBJECT.search(text, at):
+        try:
+            value, at = json.JSONDecoder().raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            at = opening.end()
+            continue
+        written = text[opening.start() : at]
+        has_arguments = value.get("arguments", value.get("parameters")) is not None
+        if "name" in value and (
+            has_arguments or (value.keys() <= {"name", "arguments"} and (marks or written == bare))
+        ):
+            found.append(written)
+    return found if len(found) >= marks or found == [bare] else []
+
+
+def read_call(text: str) -> ToolCall | None:
+    """Return the tool call in a text, or None if the text is meant for the user.
+
+    :raises InputError: If it has several calls, or one that can't be read.
+    """
+    calls = written_calls(text)
+    if len(calls) == 1:
+        call = json.loads(calls[0])
         arguments = call.get("arguments", call.get("parameters"))
-        if arguments is not None or call.keys() <= {"name", "arguments"}:
-            arguments = _parsed(arguments) or arguments if isinstance(arguments, str) else arguments
-            return ToolCall(call["name"], {} if arguments in (None, "", "{}") else arguments)
-    if _LOOKS_LIKE_A_CALL.match(text.removeprefix("```json")):
+        if isinstance(arguments, str) and (parsed := _parsed(arguments)) is not None:
+            arguments = parsed
+        return ToolCall(call["name"], {} if arguments in (None, "", "null") else arguments)
+    if calls or _MARK.search(text) or _OTHER_SIGNS.search(text):
         raise InputError('Write one call at a time, as JSON: {"name": "...", "arguments": {...}}')
     return None
 

@@ -1,23 +1,37 @@
 """A dialogue as chat messages, and playing text agents in many dialogues at once."""
 
-import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
+from queue import SimpleQueue
 from reprlib import repr as brief
+from threading import Thread
 from typing import Any, Protocol, runtime_checkable
 
 from multiwoz_gym.engines.convlab.loader import plain_deepcopy
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.text.calls import Schema, read_call, tool_schemas
+from multiwoz_gym.evaluation.transcript import Transcript
+from multiwoz_gym.text.calls import Schema, tool_schemas
+from multiwoz_gym.text.dialogue import LOST_PATIENCE
 from multiwoz_gym.text.env import MultiWOZTextEnv
+from multiwoz_gym.text.messages import ChatMessage, ParsedReply, Reply
+from multiwoz_gym.text.transcript import printable
 
-ChatMessage = dict[str, Any]
-"""A message as Hugging Face's chat templates take it: `role`, `content`, and any `tool_calls`."""
-Reply = str | Mapping[str, Any]
-"""An action of the environment, or an assistant's message."""
 TextAgent = Callable[[list[ChatMessage], list[Schema]], Reply]
 """From one dialogue's messages so far and the tools' schemas to the next reply."""
+
+EARLY_STOPS = {
+    "length": "a reply was cut off at the token limit",
+    "content_filter": "a content filter held a reply back",
+    "refusal": "the model refused to reply",
+    "context_length": "the dialogue outgrew the model's context",
+}
+"""What each `finish_reason` means that is no ordinary end of a reply."""
+
+
+def describe_stop(reason: str) -> str:
+    """Return an early stop in words, with the name that reports count it under."""
+    return f"{EARLY_STOPS.get(reason, 'a reply stopped early')} [{printable(reason[:30])}]"
 
 
 @runtime_checkable
@@ -35,11 +49,7 @@ class BatchedTextAgent(Protocol):
 
 
 class Chat:
-    """One dialogue, kept as the messages that an agent is shown.
-
-    :param env: The environment, which this chat resets and then has to itself.
-    :param options: The `options` of `reset`.
-    """
+    """One dialogue, kept as the messages that an agent is shown. It has its `env` to itself."""
 
     def __init__(self, env: MultiWOZTextEnv, options: dict[str, Any]) -> None:
         words, info = env.reset(options=options)
@@ -49,64 +59,43 @@ class Chat:
             {"role": "user", "content": words},
         ]
         self.tool_calls = self.tool_errors = 0
-        self.has_ended = False
+        self.tokens: Counter[str] = Counter()
+        self.early_stops: Counter[str] = Counter()
+        self.has_ended = self._last_reply_stopped = False
 
     def copy_messages(self) -> list[ChatMessage]:
         """Return the messages so far, which an agent may keep or change."""
         return plain_deepcopy(self.messages)
 
     def add(self, reply: Reply) -> None:
-        """Play an agent's reply. Words beside tool calls are not said to the user.
-
-        :param reply: An action of the environment, or an assistant's message.
-        """
-        for action in actions_of(reply):
-            if self.has_ended:
-                break
-            answer, _, self.has_ended, _, info = self.env.step(action)
+        """Play a reply. One that stopped before it held a word or a call ends the dialogue."""
+        parsed, answers = ParsedReply(reply), []
+        for kind in ("prompt_tokens", "completion_tokens"):
+            self.tokens += {kind: parsed.usage.get(kind) or 0}
+        self._last_reply_stopped = parsed.early_stop is not None
+        if parsed.early_stop:
+            self.early_stops[parsed.early_stop] += 1
+        for action in parsed.actions:
+            is_lost = parsed.early_stop and not action.strip()
+            step = self.env.give_up() if is_lost else self.env.step(action)
+            answer, _, self.has_ended, _, info = step
+            answers.append((answer, info["role"]))
             if info["role"] == "tool":
                 self.tool_calls += 1
                 self.tool_errors += info["tool_error"]
-            self.messages += as_messages(str(action), answer, info["role"])
+            if self.has_ended:
+                return
+        self.messages += parsed.with_answers(answers)
 
-
-def actions_of(reply: Reply) -> list[str]:
-    """Return the tool calls of an agent's reply as text, or else its words.
-
-    :param reply: An action of the environment, or an assistant's message.
-    """
-    if isinstance(reply, str):
-        return [reply]
-    if not isinstance(reply, Mapping) or not reply.keys() & {"content", "tool_calls"}:
-        raise InputError(
-            "A text agent returns a string, or a message with content or tool_calls, "
-            f"not {brief(reply)}."
-        )
-    calls = [call.get("function", call) for call in reply.get("tool_calls") or ()]
-    written = [{"name": call.get("name"), "arguments": call.get("arguments")} for call in calls]
-    return list(map(json.dumps, written)) or [reply.get("content") or ""]
-
-
-def as_messages(action: str, answer: str, role: str) -> list[ChatMessage]:
-    """Return an action and its answer as two messages.
-
-    A call that can't be read stays text, and its error is the user's: no API would take it.
-
-    :param action: What the agent wrote.
-    :param answer: What came back.
-    :param role: Who answered: `tool` or `user`.
-    """
-    try:
-        call = read_call(action) if role == "tool" else None
-    except InputError:
-        call = None
-    if not (call and isinstance(call.name, str) and isinstance(call.arguments, dict)):
-        return [{"role": "assistant", "content": action}, {"role": "user", "content": answer}]
-    calls = [{"type": "function", "function": call._asdict()}]
-    return [
-        {"role": "assistant", "content": "", "tool_calls": calls},
-        {"role": "tool", "name": call.name, "content": answer},
-    ]
+    def transcript(self) -> Transcript:
+        """Return the ended dialogue. If it failed, its early stops are among the reasons."""
+        transcript = self.env.transcript
+        if transcript.faults:
+            # A user who leaves over an unfinished reply has had no chance of the rest.
+            is_sole_cause = self._last_reply_stopped and LOST_PATIENCE in transcript.faults
+            others = [] if is_sole_cause else transcript.faults
+            transcript.faults = [*map(describe_stop, self.early_stops), *others]
+        return transcript
 
 
 def play_chats(
@@ -153,23 +142,31 @@ def _replies(
         while chats := list(playing):
             yield chats[0], agent(chats[0].copy_messages(), tool_schemas())
     else:
-        yield from _replies_from_threads(agent, playing, concurrency)
+        yield from _replies_from_threads(agent, playing)
 
 
 def _replies_from_threads(
-    agent: TextAgent, playing: Mapping[Chat, Any], concurrency: int
+    agent: TextAgent, playing: Mapping[Chat, Any]
 ) -> Iterator[tuple[Chat, Reply]]:
-    pool = ThreadPoolExecutor(concurrency)
-    asked: dict[Chat, Future[Reply]] = {}
-    try:
-        while playing:
-            for chat in playing:
-                if chat not in asked:
-                    asked[chat] = pool.submit(agent, chat.copy_messages(), tool_schemas())
-            done, _ = wait(asked.values(), return_when=FIRST_COMPLETED)
-            # Replies go before errors, since one of them may end its dialogue.
-            ready = [chat for chat, future in asked.items() if future in done]
-            for chat in sorted(ready, key=lambda chat: asked[chat].exception() is not None):
-                yield chat, asked.pop(chat).result()
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+    """The threads are daemons, since Python would wait at its exit for a pool's silent server."""
+    arrived: SimpleQueue[tuple[Chat, Reply | BaseException]] = SimpleQueue()
+    asked: set[Chat] = set()
+
+    def ask(chat: Chat, messages: list[ChatMessage]) -> None:
+        try:
+            arrived.put((chat, agent(messages, tool_schemas())))
+        except BaseException as error:
+            arrived.put((chat, error))
+
+    while playing:
+        for chat in playing:
+            if chat not in asked:
+                asked.add(chat)
+                Thread(target=ask, args=(chat, chat.copy_messages()), daemon=True).start()
+        ready = [arrived.get() for _ in range(max(1, arrived.qsize()))]
+        # Replies go before errors, since one of them may end its dialogue.
+        for chat, reply in sorted(ready, key=lambda each: isinstance(each[1], BaseException)):
+            if isinstance(reply, BaseException):
+                raise reply
+            asked.remove(chat)
+            yield chat, reply

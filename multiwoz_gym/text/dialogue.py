@@ -18,6 +18,7 @@ from multiwoz_gym.text.hearing.situation import Situation
 from multiwoz_gym.text.hearing.spotting import amount
 from multiwoz_gym.text.user_words import user_words
 
+LOST_PATIENCE = "the user lost its patience and left"
 _LEAVING = "This is not getting anywhere. Goodbye."
 
 
@@ -103,7 +104,7 @@ class TextDialogue:
         if reaction.status["terminated"]:
             self.outcome = outcome_dict(reaction.status["outcome"].item())
             if reaction.status["lost_patience"]:
-                self.user_text, self.faults = _LEAVING, ["the user lost its patience and left"]
+                self.user_text, self.faults = _LEAVING, [LOST_PATIENCE]
             if not self.outcome["served"]:
                 unserved = reaction.status["unserved"]
                 self.faults += explain_unserved(self.goal, unserved, self._judge())

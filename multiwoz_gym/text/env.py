@@ -1,7 +1,6 @@
 """The Gymnasium environment for a system that reads and writes English."""
 
 import pickle
-import string
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,13 +20,13 @@ from multiwoz_gym.engines.options import (
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import checked_seed, drawn_seed
-from multiwoz_gym.text.calls import error_result, read_call, run_call, tool_schemas
+from multiwoz_gym.text.calls import MAX_CHARACTERS, error_result, read_call, run_call, tool_schemas
 from multiwoz_gym.text.dialogue import TextDialogue
+from multiwoz_gym.text.spaces import AnyText
+from multiwoz_gym.text.thoughts import without_thoughts
 from multiwoz_gym.text.tools import Tools
 from multiwoz_gym.text.transcript import TextUtterance
 
-MAX_CHARACTERS = 4000
-"""The longest action. The longest of the corpus's system turns has a tenth of this."""
 MAX_CALLS = 10
 """How many tool calls are run in one turn."""
 _REFUSALS = 3  # Of calls past the limit. Then the user leaves, so that every dialogue ends.
@@ -43,29 +42,13 @@ INSTRUCTIONS = (
 """The system prompt. It is the same in every dialogue."""
 
 
-class AnyText(gym.spaces.Text):
-    """A `Text` space that holds any Unicode up to a length, though it samples only ASCII.
-
-    :param max_length: The most characters.
-    """
-
-    def __init__(self, max_length: int) -> None:
-        super().__init__(max_length, min_length=0, charset=string.printable)
-
-    def contains(self, x: Any) -> bool:
-        """Return whether something is a short enough string.
-
-        :param x: What to check.
-        """
-        return isinstance(x, str) and len(x) <= self.max_length
-
-
 class MultiWOZTextEnv(gym.Env[str, str]):
     """Serve the users of `MultiWOZ-v1` in English, with tools to search and to book.
 
     ## Action Space
-    Any text of up to 4,000 characters. `{"name": ..., "arguments": {...}}` calls a tool, and
-    anything else is said to the user. A bad call or a longer text gets `{"error": ...}` back.
+    Any text of up to 4,000 characters, not counting thoughts such as `<think>...</think>`, which
+    are dropped. A text with `{"name": ..., "arguments": {...}}` in it calls a tool, and any other
+    is said to the user. A bad call or a longer text gets `{"error": ...}` back.
 
     ## Observation Space
     Text: the tool's result as JSON after a call, and otherwise the user's words.
@@ -146,15 +129,19 @@ class MultiWOZTextEnv(gym.Env[str, str]):
             raise InputError(
                 f"An action is text, not a {type(action).__name__}. Write a call with json.dumps."
             )
-        action = str(action)  # A subclass, such as NumPy's, would not survive being copied.
+        action = without_thoughts(str(action))  # NumPy's strings would not survive being copied.
         result, is_error = self._tool_result(action)
         if result is None:
             return self._say(action)
         if len(self._calls) == MAX_CALLS + _REFUSALS:
-            return self._say("", exhausts_patience=True)
+            return self.give_up()
         self._calls.append([action[:MAX_CHARACTERS], result])
         info = {"role": "tool", "tool_error": is_error, "user_acts": [], "system_acts": []}
         return result, 0.0, False, False, info
+
+    def give_up(self) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        """End the dialogue unserved, for a system that can't go on. It returns what `step` does."""
+        return self._say("", exhausts_patience=True)
 
     def _next_seed(self) -> int:
         if self._sequence is None:

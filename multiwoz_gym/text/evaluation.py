@@ -2,19 +2,25 @@
 
 import hashlib
 import json
-import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, cast
 
 from multiwoz_gym.domain.goals import CorpusGoal
-from multiwoz_gym.engines.options import GoalSource, UserChoice, checked_count, checked_options
+from multiwoz_gym.engines.options import (
+    GoalSource,
+    Options,
+    UserChoice,
+    checked_count,
+    checked_options,
+)
 from multiwoz_gym.evaluation.suites import corpus_splits, dialogue_seeds
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import drawn_seed
 from multiwoz_gym.text.chats import BatchedTextAgent, Chat, TextAgent, play_chats
 from multiwoz_gym.text.env import MultiWOZTextEnv
+from multiwoz_gym.text.fingerprints import fingerprint
 from multiwoz_gym.text.journal import Journal
 from multiwoz_gym.text.report import TextReport
 from multiwoz_gym.text.transcript import TextUtterance
@@ -34,6 +40,7 @@ def evaluate_text(
     goals: GoalSource | None = None,
     concurrency: int | None = None,
     journal: str | os.PathLike[str] | None = None,
+    same_agent: bool = False,
     on_dialogue: Callable[[int, int], None] | None = None,
 ) -> TextReport:
     """Play a text agent on fixed dialogues of `MultiWOZText-v1`, and report how they went.
@@ -55,6 +62,8 @@ def evaluate_text(
         attribute of this name, or else 8.
     :param journal: A file that gets each dialogue as it ends. Those that it already holds are not
         played again. The default is a temporary file, which is kept and named if the run stops.
+    :param same_agent: Go on from the journal even if the agent's fingerprint is not the one in it,
+        or if the agent has none. You then answer for its being the same.
     :param on_dialogue: Called with the number of ended dialogues and their total, as each ends.
     """
     options = checked_options(
@@ -63,39 +72,49 @@ def evaluate_text(
     count = (len(options.goals) or 200) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)
     trials = checked_count(trials, "trials", MAX_TRIALS)
+    seeds = dialogue_seeds(suite, seed, count).tolist()
+    played = play_with_journal(
+        agent, options, seeds, trials, concurrency, journal, same_agent, on_dialogue
+    )
+    return TextReport(*played, trials, dict(options.left_out))
+
+
+def play_with_journal(
+    agent: TextAgent | BatchedTextAgent,
+    options: Options,
+    seeds: list[int],
+    trials: int,
+    concurrency: int | None,
+    path: str | os.PathLike[str] | None,
+    same_agent: bool,
+    on_dialogue: Callable[[int, int], None] | None = None,
+) -> tuple[list[dict[str, Any]], list[Transcript]]:
+    """Return the row and the transcript of each trial, and play those that the journal lacks."""
     concurrency = getattr(agent, "concurrency", 8) if concurrency is None else concurrency
     concurrency = checked_count(concurrency, "concurrency", MAX_CONCURRENCY)
-    seeds = dialogue_seeds(suite, seed, count).tolist()
     make_env = partial(MultiWOZTextEnv, user=options.user, domains=options.domains)
     fitted = getattr(options.user, "weights", None)
     played = [options.domains, options.goals, str(options.user), fitted is None or fitted.tolist()]
     conditions = {
-        "agent": getattr(agent, "name", getattr(agent, "__qualname__", type(agent).__qualname__)),
+        "agent": fingerprint(agent),
         "first dialogue": seeds[0],
         "user and goals": hashlib.sha256(json.dumps(played).encode()).hexdigest(),
     }
-    kept = Journal(journal, conditions)
-    keys = [(at, trial) for at in range(count) for trial in range(trials)]
-    missing = [key for key in keys if key not in kept.entries]
-    try:
+    journal = Journal(path, conditions, same_agent)
+    keys = [(at, trial) for at in range(len(seeds)) for trial in range(trials)]
+    missing = [key for key in keys if key not in journal.entries]
+    with journal.named_on_a_stop():
         resets = _resets(missing, seeds, options.goals, make_env())
         ended = play_chats(agent, make_env, resets, concurrency)
         for done, (key, chat) in enumerate(ended, len(keys) - len(missing) + 1):
-            transcript = chat.env.transcript
-            kept.add(_row(key, chat, transcript), transcript)
+            transcript = chat.transcript()
+            journal.add(_row(key, chat, transcript), transcript)
             if on_dialogue:
                 on_dialogue(done, len(keys))
-    except BaseException:
-        if kept.entries:
-            logging.getLogger("multiwoz_gym").warning(
-                f"{len(kept.entries):,} finished dialogues are kept. To go on from them, "
-                f"run this again with the journal {kept.path}"
-            )
-        raise
-    if journal is None:
-        kept.path.unlink(missing_ok=True)
-    rows, transcripts = zip(*(kept.entries[key] for key in keys), strict=True)
-    return TextReport(list(rows), list(transcripts), trials, dict(options.left_out))
+    if path is None:
+        journal.path.unlink(missing_ok=True)
+    rows, transcripts = zip(*(journal.entries[key] for key in keys), strict=True)
+    return list(rows), list(transcripts)
 
 
 def _resets(
@@ -123,4 +142,6 @@ def _row(key: tuple[int, int], chat: Chat, transcript: Transcript) -> dict[str, 
         "tool_calls": chat.tool_calls,
         "tool_errors": chat.tool_errors,
         "false_statements": sum(len(turn.false_statements) for turn in turns),
+        "early_stops": dict(chat.early_stops),
+        "tokens": dict(chat.tokens),
     }

@@ -1,27 +1,27 @@
-"""The file that keeps an evaluation's dialogues as they end, so that a stopped run can go on."""
+"""The file that keeps dialogues as they end, so that a stopped run can go on."""
 
 import codecs
 import json
+import logging
+import re
 import secrets
+import signal
+import sys
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.text.transcript import restored
 
 _OPENING = b'{"conditions": '
-
-
-class Entry(NamedTuple):
-    """One finished dialogue."""
-
-    row: dict[str, Any]
-    """Its verdicts and counts, with its `goal_number` and `trial`."""
-    transcript: Transcript
-    """What was said."""
+_ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+_SAY_IT_IS_THE_SAME = "If it is the same agent, say so with --same-agent (same_agent=True)."
 
 
 class Journal:
@@ -29,13 +29,18 @@ class Journal:
 
     :param path: The file, which is read if it exists. With None, a temporary file is written.
     :param conditions: What must be the same when a run goes on, each under a name for messages.
+        The `agent` is a fingerprint, or None if it has none.
+    :param same_agent: Take the caller's word that the agent is the file's.
     """
 
-    def __init__(self, path: str | PathLike[str] | None, conditions: dict[str, Any]) -> None:
+    def __init__(
+        self, path: str | PathLike[str] | None, conditions: dict[str, Any], same_agent: bool
+    ) -> None:
         temporary = Path(tempfile.gettempdir(), f"multiwoz-gym-{secrets.token_hex(6)}.jsonl")
-        self.path, self._conditions = Path(path or temporary), conditions
-        self.entries: dict[tuple[int, int], Entry] = {}
-        """The finished dialogues, by the number of their goal and their trial."""
+        self.path = Path(path or temporary)
+        self._conditions, self._same_agent = conditions, same_agent
+        self.entries: dict[tuple[int, int], tuple[dict[str, Any], Transcript]] = {}
+        """Each finished dialogue's row and transcript, by the number of its goal and its trial."""
         try:
             content = self.path.read_bytes() if self.path.exists() else b""
             if path is not None:  # Better to find an unwritable one before the agent is paid for.
@@ -44,35 +49,67 @@ class Journal:
         except OSError as error:
             raise InputError(f"Can't use the journal {self.path}: {error.strerror}.") from error
         self._is_mid_line = bool(content) and not content.endswith(b"\n")
-        for line in content.splitlines():
-            self._read(line.removeprefix(codecs.BOM_UTF8).strip())
+        # After a crash of the machine, NUL bytes stand in for what hadn't reached the disk.
+        for line in content.removeprefix(codecs.BOM_UTF8).splitlines():
+            first, *after_gaps = re.split(b"\0+", line.strip())
+            for piece in (first, *(each for each in after_gaps if each.startswith(_OPENING))):
+                self._read(piece)
+        if b"\0" in content and content.strip(b"\0\n") and _OPENING not in content:
+            raise self._not_a_journal()
 
     def add(self, row: dict[str, Any], transcript: Transcript) -> None:
-        """Append a finished dialogue.
-
-        :param row: Its verdicts and counts, with its `goal_number` and `trial`.
-        :param transcript: What was said.
-        """
+        """Append a finished dialogue. Its row has its `goal_number` and `trial`."""
         saved = {"conditions": self._conditions, "row": row, "transcript": transcript}
         with self.path.open("a", encoding="utf-8") as file:
             file.write("\n" * self._is_mid_line + json.dumps(saved, default=vars) + "\n")
         self._is_mid_line = False
-        self._keep(row, transcript)
+        self.entries[row["goal_number"], row["trial"]] = row, transcript
 
-    def _keep(self, row: dict[str, Any], transcript: Transcript) -> None:
-        self.entries[row["goal_number"], row["trial"]] = Entry(row, transcript)
+    @contextmanager
+    def named_on_a_stop(self) -> Iterator[None]:
+        """Say where the dialogues are if an error, Ctrl-C or a signal ends the block."""
+        is_main = threading.current_thread() is threading.main_thread()
+        taken = [n for n in _ENDING_SIGNALS if is_main and signal.getsignal(n) is signal.SIG_DFL]
+        for number in taken:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+        try:
+            yield
+        except BaseException:
+            if self.entries:
+                logging.getLogger("multiwoz_gym").warning(
+                    f"{len(self.entries):,} finished dialogues are kept. To go on from them, "
+                    f"run this again with the journal {self.path}"
+                )
+            raise
+        finally:
+            for number in taken:
+                signal.signal(number, signal.SIG_DFL)
 
     def _read(self, line: bytes) -> None:
         if line[: len(_OPENING)] != _OPENING[: len(line)]:
-            raise InputError(f"{self.path} is not an evaluation's journal. Choose another file.")
+            raise self._not_a_journal()
         try:
             saved = json.loads(line)
         except ValueError:
             return  # A kill cut this line short, so its dialogue is played again.
+        try:
+            self._check(saved["conditions"])
+            row = saved["row"]
+            self.entries[row["goal_number"], row["trial"]] = row, restored(saved["transcript"])
+        except (AttributeError, KeyError, TypeError):
+            raise self._not_a_journal() from None
+
+    def _check(self, saved: dict[str, Any]) -> None:
+        differs = f"The journal {self.path} differs from this evaluation in its"
+        start_anew = "To start anew, choose another file or remove this one."
         for name, value in self._conditions.items():
-            if saved["conditions"].get(name) != value:
-                raise InputError(
-                    f"The journal {self.path} differs from this evaluation in its {name}. "
-                    "Repeat the same evaluation, or choose a new file."
-                )
-        self._keep(saved["row"], restored(saved["transcript"]))
+            if name != "agent" and saved.get(name) != value:
+                raise InputError(f"{differs} {name}. {start_anew}")
+        agent = self._conditions["agent"]
+        if not self._same_agent and (agent is None or saved["agent"] != agent):
+            unknown = f"There is no telling whether this agent wrote the journal {self.path}."
+            cause = f"{differs} agent." if agent and saved["agent"] else unknown
+            raise InputError(f"{cause} {_SAY_IT_IS_THE_SAME} {start_anew}")
+
+    def _not_a_journal(self) -> InputError:
+        return InputError(f"{self.path} is not an evaluation's journal. Choose another file.")

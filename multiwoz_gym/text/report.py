@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from multiwoz_gym.domain.outcome import MAX_TURNS
-from multiwoz_gym.engines.options import describe_left_out
+from multiwoz_gym.engines.options import TEXT_ENV_ID, describe_left_out
 from multiwoz_gym.evaluation.intervals import Ratio, wilson_interval
 from multiwoz_gym.evaluation.transcript import Transcript
+from multiwoz_gym.text.chats import describe_stop
 
 _RATES = {"served": "Served", "complete": "ConvLab's complete", "success": "ConvLab's success"}
 _COUNTS = {
@@ -22,6 +23,10 @@ _COUNTS = {
     "tool_errors": "Tool errors",
     "false_statements": "False statements",
 }
+_NO_CALLS = (
+    "No tool was ever called. Check that the model is shown the tools: a server may drop them "
+    "from the prompt if the model's chat template has no place for them."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,7 +63,26 @@ class TextReport:
             "intervals": {name: _interval(name, values) for name, values in by_goal.items()},
             "failures": dict(Counter(r for own in reasons for r in sorted(own)).most_common()),
             "left_out": {"goals": sum(self.left_out.values()), "reasons": dict(self.left_out)},
+            "early_stops": dict(
+                Counter(r for row in self.rows for r in row.get("early_stops", ()))
+            ),
+            "tokens": dict(sum((Counter(row.get("tokens")) for row in self.rows), Counter())),
+            "warnings": [] if by_goal["tool_calls"].any() else [_NO_CALLS],
         }
+
+    def _notes(self) -> list[str]:
+        """What a reader must know to make sense of the scores."""
+        summary = self.summary
+        notes = [
+            f"In {count:,} of {len(self.rows):,} dialogues, {describe_stop(reason)}."
+            for reason, count in summary["early_stops"].items()
+        ]
+        if tokens := Counter(summary["tokens"]):
+            notes.append(
+                f"Tokens in all: {tokens['prompt_tokens']:,} in prompts, "
+                f"{tokens['completion_tokens']:,} in replies."
+            )
+        return [line for note in (*summary["warnings"], *notes) for line in textwrap.wrap(note, 80)]
 
     def _by_goal(self, name: str) -> Any:
         return np.array([row[name] for row in self.rows], float).reshape(-1, self.trials)
@@ -67,11 +91,12 @@ class TextReport:
         summary = self.summary
         passes = {f"pass^{k}": f"pass^{k}" for k in range(2, self.trials + 1)}
         times = f", each played {self.trials} times" if passes else ""
-        lines = [f"{summary['dialogues']:,} goals{times}. Counts are for one dialogue."]
+        lines = [f"{TEXT_ENV_ID}, {summary['dialogues']:,} goals{times}"]
         for name, label in {**_RATES, **passes, **_COUNTS}.items():
             form = ".2f" if name in _COUNTS else ".1%"
             low, high = summary["intervals"][name]
             lines.append(f"{label:<20}{summary[name]:>7{form}}  [{low:{form}}, {high:{form}}]")
+        lines += self._notes()
         if self.left_out:
             lines += textwrap.wrap(describe_left_out(self.left_out), 80)
         lines += ["Why users were not served:"] * bool(summary["failures"])

@@ -7,8 +7,10 @@ from multiwoz_gym.engines.compiled.valued_turns import TextEngine
 from multiwoz_gym.engines.options import GoalSource, UserChoice, checked_options
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.seeds import checked_seed, drawn_seed
+from multiwoz_gym.text.calls import MAX_CHARACTERS
 from multiwoz_gym.text.dialogue import TextDialogue
-from multiwoz_gym.text.env import INSTRUCTIONS, MAX_CHARACTERS
+from multiwoz_gym.text.env import INSTRUCTIONS
+from multiwoz_gym.text.thoughts import without_thoughts
 from multiwoz_gym.text.tools import Tools
 
 _ENDED = "The dialogue has ended. Call no more tools."
@@ -68,9 +70,9 @@ class ToolRollout(Tools):
         """
         if self._dialogue.outcome is not None:
             raise InputError(_ENDED)
-        if not isinstance(message, str) or len(message) > MAX_CHARACTERS:
+        if not isinstance(message, str) or len(said := without_thoughts(message)) > MAX_CHARACTERS:
             raise InputError(f"The message is text of up to {MAX_CHARACTERS:,} characters.")
-        self._dialogue.say(message)
+        self._dialogue.say(said)
         answer = self._dialogue.user_text
         return answer if self._dialogue.outcome is None else f"{answer} ({_ENDED})"
 

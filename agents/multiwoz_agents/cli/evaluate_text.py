@@ -1,5 +1,6 @@
 """The side of `multiwoz-gym evaluate` that scores a text agent."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,41 @@ from rich.progress import Progress
 import multiwoz_gym
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.text_agents import load_text_agent
+from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import TEXT_ENV_ID
-from multiwoz_gym.text.report import TextReport
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextOptions:
-    """The options that only a text agent takes."""
+class TextAgentOptions:
+    """How a text agent is asked."""
+
+    base_url: str | None = None
+    """For openai:MODEL, the server's address. The key is read from OPENAI_API_KEY."""
+    temperature: float | None = None
+    """A language model's temperature. Default: 0 for hf:MODEL, and a server's own."""
+    max_tokens: int | None = None
+    """The most tokens in a language model's reply. Default: 256 for hf:MODEL, and a server's."""
+    extra_body: str | None = None
+    """For openai:MODEL, more fields for each request, as a JSON object."""
+    same_agent: bool = False
+    """Text agents: go on from a journal though the agent can't be told to be the same."""
+
+    def model_settings(self) -> dict[str, Any]:
+        """Return the options that decide a language model's replies."""
+        try:
+            extra = None if self.extra_body is None else {**json.loads(self.extra_body)}
+        except (TypeError, ValueError):
+            raise InputError('--extra-body takes a JSON object, such as {"seed": 1}.') from None
+        return {"temperature": self.temperature, "max_tokens": self.max_tokens, "extra_body": extra}
+
+    def text_agent(self, source: str) -> Any:
+        """Return the agent of this name, with these options."""
+        return load_text_agent(source, base_url=self.base_url, **self.model_settings())
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextOptions(TextAgentOptions):
+    """The options that only the scoring of a text agent takes."""
 
     trials: int = 1
     """Text agents: play each goal this many times, and report pass^k. They play 200 by default."""
@@ -24,26 +53,16 @@ class TextOptions:
     """Text agents: how many dialogues are in play at once. Default: what suits the agent."""
     journal: Path | None = None
     """Text agents: keep each dialogue in this file as it ends, and go on from those it holds."""
-    base_url: str | None = None
-    """For openai:MODEL, the server's address. The key is read from OPENAI_API_KEY."""
-    temperature: float | None = None
-    """A language model's temperature. Default: 0 for hf:MODEL, and a server's own."""
-    max_tokens: int | None = None
-    """The most tokens in a language model's reply. Default: 256 for hf:MODEL, and a server's."""
 
 
 def evaluate_text_agent(
     source: str, options: Scoring, text: TextOptions
-) -> tuple[str, TextReport, dict[str, Any]]:
+) -> tuple[str, "multiwoz_gym.TextReport", dict[str, Any]]:
     """Return a heading, the report, and the same as plain data."""
     if options.env not in (None, TEXT_ENV_ID):
-        raise multiwoz_gym.InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
+        raise InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
     options.check_seed()
-    sampling: dict[str, Any] = {
-        "temperature": text.temperature,
-        "max_tokens": text.max_tokens,
-    }
-    agent = load_text_agent(source, base_url=text.base_url, **sampling)
+    agent = text.text_agent(source)
     played: dict[str, Any] = {
         "suite": options.suite,
         "seed": options.seed,
@@ -60,11 +79,12 @@ def evaluate_text_agent(
             trials=text.trials,
             concurrency=text.concurrency,
             journal=text.journal,
+            same_agent=text.same_agent,
             on_dialogue=lambda done, total: progress.update(bar, completed=done, total=total),
             **played,
         )
     played["suite"] = options.suite if options.seed is None else None
-    conditions = {"env": TEXT_ENV_ID, **played, **sampling}
+    conditions = {"env": TEXT_ENV_ID, **played, **text.model_settings()}
     shown = {**conditions, "domains": " and ".join(options.domains) or None}
     heading = ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
     return heading, report, {"agent": source, "conditions": conditions, **report.summary}

@@ -1,6 +1,6 @@
 """`multiwoz-gym export`: an agent's dialogues, or a corpus, for offline RL or fine-tuning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -8,16 +8,16 @@ import tyro
 
 import multiwoz_agents
 from multiwoz_agents import offline
+from multiwoz_agents.cli.evaluate_text import TextAgentOptions
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.outputs import check_new
-from multiwoz_agents.text_agents import load_text_agent
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import TEXT_ENV_ID
 
 
 @dataclass(frozen=True)
-class Export:
+class Export(TextAgentOptions):
     """Write an agent's dialogues, or a split of a corpus, for Minari or imitation, or as chats."""
 
     format: tyro.conf.Positional[Literal["minari", "imitation", "chats"]]
@@ -44,8 +44,6 @@ class Export:
     """The corpus's split."""
     domains: tuple[str, ...] = ()
     """For chats, limit the goals to these domains."""
-    base_url: str | None = None
-    """For chats of an agent named openai:MODEL, the address of its server."""
 
 
 def main(argv: list[str]) -> None:
@@ -57,7 +55,7 @@ def main(argv: list[str]) -> None:
     if export.format == "chats":
         _export_chats(export)
         return
-    _refuse_changes(export, ("domains", "base_url"), "chats")
+    _refuse_changes(export, ("domains", *(each.name for each in fields(TextAgentOptions))), "chats")
     given = {"env_id": export.env, "user": export.user, "error_rate": export.error_rate}
     options = {name: value for name, value in given.items() if value is not None}
     if export.agent is not None and export.demos is None:
@@ -83,12 +81,12 @@ def main(argv: list[str]) -> None:
 
 
 def _export_chats(export: Export) -> None:
-    from multiwoz_agents.text_agents.export import export_chats
+    from multiwoz_agents.text_agents.export import export_chats, needed_length
 
     unused = ("error_rate", "demos", "split", *(["env"] if export.env != TEXT_ENV_ID else []))
     _refuse_changes(export, unused, "minari or imitation")
     check_new(Path(export.destination))
-    agent = load_text_agent(export.agent or "script", base_url=export.base_url)
+    agent = export.text_agent(export.agent or "script")
     served = export_chats(
         agent,
         export.destination,
@@ -96,10 +94,14 @@ def _export_chats(export: Export) -> None:
         seed=export.seed,
         user=export.user,
         domains=export.domains or None,
+        same_agent=export.same_agent,
     )
     print(
         f"Wrote {export.dialogues} chats, in {served} of which the user was served. "
-        f"Read them with datasets.load_dataset('json', data_files={export.destination!r})."
+        f"Read them with datasets.load_dataset('json', data_files={export.destination!r}).\n"
+        f"With the tools' schemas, the longest takes up to about "
+        f"{needed_length(export.destination):,} tokens. Give TRL's SFTConfig a max_length of that "
+        "or None: at its default of 1,024 it sees nothing but the schemas."
     )
 
 

@@ -10,8 +10,8 @@ from multiwoz_agents.end_to_end.language_model import LanguageModel
 from multiwoz_agents.end_to_end.notation import END, MATCHES, RESULT, SUCCESS
 from multiwoz_agents.end_to_end.playing import ToolRunner
 from multiwoz_agents.end_to_end.runs import EndToEndRun
+from multiwoz_agents.text_agents.weights import model_digest
 from multiwoz_agents.training.devices import checked_device
-from multiwoz_gym.files import sha256
 from multiwoz_gym.text.calls import Schema
 from multiwoz_gym.text.chats import ChatMessage, Reply
 
@@ -29,7 +29,7 @@ class EndToEndAgent:
 
     :param model: A model that was trained on the notation.
     :param opening: A token to put before each turn. A Decision Transformer takes `<success>`.
-    :param name: What reports and journals call it.
+    :param name: What to call it.
     """
 
     concurrency = 256
@@ -38,6 +38,11 @@ class EndToEndAgent:
     def __init__(self, model: LanguageModel, opening: str = "", name: str = "end-to-end") -> None:
         self.model, self.opening, self.name = model, opening, name
         self._written: OrderedDict[str, str] = OrderedDict()
+
+    @property
+    def fingerprint(self) -> str:
+        """The weights, the tokenizer and the opening."""
+        return model_digest(self.model.network, self.model.tokenizer) + self.opening
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "auto") -> "EndToEndAgent":
@@ -50,7 +55,7 @@ class EndToEndAgent:
         model, method = LanguageModel.load(run.trained_model()), run.settings().method
         model.network.to(checked_device(device))
         opening = SUCCESS if method == "decision-transformer" else ""
-        return cls(model, opening, f"{method} {sha256(run.record_file)[:16]}")
+        return cls(model, opening, method)
 
     def reply_to_all(self, chats: Sequence[list[ChatMessage]], tools: list[Schema]) -> list[Reply]:
         """Return the next tool calls, or the next reply, in each dialogue.

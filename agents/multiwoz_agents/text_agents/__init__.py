@@ -1,6 +1,7 @@
 """Agents for `MultiWOZText-v1`: a script, Hugging Face models, servers, and end-to-end systems."""
 
 import inspect
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ def load_text_agent(
     base_url: str | None = None,
     temperature: float | None = None,
     max_tokens: int | None = None,
+    extra_body: Mapping[str, Any] | None = None,
 ) -> Any:
     """Return an agent that `multiwoz_gym.evaluate_text` takes.
 
@@ -36,15 +38,18 @@ def load_text_agent(
     :param temperature: A language model's temperature. By default a Hugging Face model is greedy,
         and a server chooses.
     :param max_tokens: The most tokens in a language model's reply.
+    :param extra_body: More fields for each request to a server.
     """
     if source.startswith("openai:"):
         require("openai")
         from multiwoz_agents.text_agents.server import ServerAgent
 
         model = source.removeprefix("openai:")
-        return ServerAgent(model, base_url, temperature=temperature, max_tokens=max_tokens)
-    if base_url is not None:
-        raise InputError("A server's address goes with an agent named openai:MODEL.")
+        return ServerAgent(
+            model, base_url, temperature=temperature, max_tokens=max_tokens, extra_body=extra_body
+        )
+    if base_url is not None or extra_body is not None:
+        raise InputError("A server's address and extra fields go with an agent named openai:MODEL.")
     is_ours = source == "script" or EndToEndRun(source).started
     if not is_ours and (source.startswith("hf:") or "/" in source or Path(source).is_dir()):
         _check_folder(source)

@@ -6,17 +6,11 @@ from typing import NamedTuple
 from multiwoz_gym import InputError
 from multiwoz_gym.domain import database
 from multiwoz_gym.seeds import checked_seed
-from multiwoz_gym.text.calls import error_result, read_call, run_call, tool_schemas
-from multiwoz_gym.text.chats import (
-    BatchedTextAgent,
-    ChatMessage,
-    Reply,
-    TextAgent,
-    actions_of,
-    as_messages,
-)
+from multiwoz_gym.text.calls import MAX_CHARACTERS, error_result, read_call, run_call, tool_schemas
+from multiwoz_gym.text.chats import BatchedTextAgent, TextAgent
 from multiwoz_gym.text.dialogue import booking_reference
-from multiwoz_gym.text.env import INSTRUCTIONS, MAX_CALLS, MAX_CHARACTERS
+from multiwoz_gym.text.env import INSTRUCTIONS, MAX_CALLS
+from multiwoz_gym.text.messages import ChatMessage, ParsedReply, Reply
 from multiwoz_gym.text.tools import Tools
 
 
@@ -56,16 +50,17 @@ class TextConversation:
         if len(line) > MAX_CHARACTERS:
             raise InputError(f"That line is over {MAX_CHARACTERS:,} characters. Write less.")
         self.messages.append({"role": "user", "content": line})
-        calls, earlier, text = list[tuple[str, str]](), len(self._bookings), None
-        while text is None and len(calls) <= MAX_CALLS:
-            for action in actions_of(self._ask()):
-                if (result := self._result(action)) is None:
-                    text = action
-                else:
-                    calls.append((action, result))
-                    self.messages += as_messages(action, result, "tool")
-        self.messages.append({"role": "assistant", "content": text or ""})
-        return Answer(text or "", calls, self._bookings[earlier:])
+        calls, earlier = list[tuple[str, str]](), len(self._bookings)
+        while len(calls) <= MAX_CALLS:
+            reply = ParsedReply(self._ask())
+            results = [result for action in reply.actions if (result := self._result(action))]
+            if not results:  # The person has yet to answer.
+                self.messages += reply.with_answers([("", "user")])[:1]
+                return Answer(reply.actions[0], calls, self._bookings[earlier:])
+            calls += zip(reply.actions, results, strict=True)
+            self.messages += reply.with_answers([(result, "tool") for result in results])
+        self.messages.append({"role": "assistant", "content": ""})
+        return Answer("", calls, self._bookings[earlier:])
 
     def book(self, domain: str, row: int, details: dict[str, str]) -> str:
         """Make a booking for the tools, and return its reference.

@@ -1,17 +1,24 @@
 """A text agent's dialogues as a data set of chats."""
 
 import json
+import math
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from multiwoz_agents.outputs import check_new
-from multiwoz_gym import MultiWOZTextEnv
-from multiwoz_gym.engines.options import UserChoice, checked_count
+from multiwoz_gym import Transcript
+from multiwoz_gym.engines.options import UserChoice, checked_count, checked_options
+from multiwoz_gym.files import write_atomically
 from multiwoz_gym.seeds import checked_seed, drawn_seed
 from multiwoz_gym.text.calls import tool_schemas
-from multiwoz_gym.text.chats import BatchedTextAgent, TextAgent, play_chats
-from multiwoz_gym.text.evaluation import MAX_DIALOGUES
+from multiwoz_gym.text.chats import BatchedTextAgent, TextAgent
+from multiwoz_gym.text.env import INSTRUCTIONS
+from multiwoz_gym.text.evaluation import MAX_DIALOGUES, play_with_journal
+from multiwoz_gym.text.messages import ChatMessage, as_messages
+
+_CHARACTERS_A_TOKEN = 2.3
+"""On the safe side, since tokenizers split digits and some chat templates indent their JSON."""
 
 
 def export_chats(
@@ -22,10 +29,12 @@ def export_chats(
     seed: int = 0,
     user: UserChoice | None = None,
     domains: str | Sequence[str] | None = None,
+    same_agent: bool = False,
 ) -> int:
-    """Write a JSON line for each dialogue as it ends, and return how many users were served.
+    """Write a JSON line for each dialogue, and return how many users were served.
 
-    A line has `messages` and `tools`, as Hugging Face's trainers read them, and `served`.
+    A line has `messages` and `tools`, as Hugging Face's trainers read them, and `served`. Until
+    all have been played they are kept in `<path>.journal`, from which a stopped export goes on.
 
     :param agent: A text agent.
     :param path: A new file.
@@ -33,18 +42,39 @@ def export_chats(
     :param seed: Picks the dialogues, which are never those of the `dev` or `test` suite.
     :param user: `"corpus"` (the default), `"agenda"`, `"both"`, or the JSON file of a fitted user.
     :param domains: If given, only goals within these domains are drawn.
+    :param same_agent: Go on from the journal whatever the agent's fingerprint is.
     """
-    path, seed, served = Path(path), checked_seed(seed), 0
+    path, seed = Path(path), checked_seed(seed)
     check_new(path)
+    options = checked_options(env_id="MultiWOZ-v1", user=user, domains=domains)
     numbers = range(checked_count(dialogues, "dialogues", MAX_DIALOGUES))
-    resets = ((at, {"dialogue_seed": drawn_seed(seed, at)}) for at in numbers)
-    make_env = partial(MultiWOZTextEnv, user=user, domains=domains)
-    for _, chat in play_chats(agent, make_env, resets, getattr(agent, "concurrency", 8)):
-        is_served = bool((chat.env.transcript.outcome or {})["served"])
-        # The user's goodbye is left out, since nothing follows it for a model to learn.
-        line = {"messages": chat.messages[:-1], "tools": tool_schemas(), "served": is_served}
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(line) + "\n")
-        served += is_served
-    return served
+    seeds, journal = [drawn_seed(seed, at) for at in numbers], Path(f"{path}.journal")
+    rows, transcripts = play_with_journal(agent, options, seeds, 1, None, journal, same_agent)
+    lines = (
+        {"messages": _messages(transcript), "tools": tool_schemas(), "served": bool(row["served"])}
+        for row, transcript in zip(rows, transcripts, strict=True)
+    )
+    write_atomically(path, b"".join(json.dumps(line).encode() + b"\n" for line in lines))
+    journal.unlink()
+    return sum(bool(row["served"]) for row in rows)
+
+
+def needed_length(path: str | Path) -> int:
+    """Return an estimate from above of the tokens in an export's longest chat, with its tools.
+
+    :param path: The file that `export_chats` wrote.
+    """
+    with open(path, "rb") as lines:
+        return math.ceil(max(map(len, lines)) / _CHARACTERS_A_TOKEN / 256) * 256
+
+
+def _messages(transcript: Transcript) -> list[ChatMessage]:
+    """The user's goodbye is left out, since nothing follows it for a model to learn."""
+    messages = [{"role": "system", "content": INSTRUCTIONS}]
+    turns: list[Any] = transcript.turns[:-1]
+    for turn in turns:
+        for call, result in turn.calls:
+            messages += as_messages(call, result, "tool")
+        role = "user" if turn.speaker == "user" else "assistant"
+        messages.append({"role": role, "content": turn.text})
+    return messages

@@ -1,23 +1,28 @@
 """A text agent that runs a Hugging Face chat model in this process."""
 
 import json
-import re
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
 import torch
+from jinja2 import TemplateError
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.cache_utils import DynamicLayer
 
+from multiwoz_agents.text_agents.weights import model_digest
 from multiwoz_gym import InputError
-from multiwoz_gym.text.calls import Schema, read_call
-from multiwoz_gym.text.chats import ChatMessage, Reply
+from multiwoz_gym.text.calls import Schema
+from multiwoz_gym.text.messages import ChatMessage, Reply, as_messages, with_call_ids
+from multiwoz_gym.text.thoughts import opened_thought, without_thoughts
 
 MAX_TOKENS = 256
 _GPU_BATCH = 16
-_THINKING = re.compile(r"^.*</think>", re.DOTALL)
-_TAGGED_CALL = re.compile(r"<tool_call>.*?</tool_call>", re.DOTALL)
+# The temperature alone decides, whatever the defaults of `transformers` or of the model are.
+_NO_PENALTIES = {"num_beams": 1, "repetition_penalty": 1.0, "no_repeat_ngram_size": 0}
+_NO_CUTS = {"top_k": 0, "top_p": 1.0, "min_p": 0.0, "typical_p": 1.0}
 
 
 class HuggingFaceAgent:
@@ -25,6 +30,7 @@ class HuggingFaceAgent:
 
     It reads calls that are JSON, bare or in `<tool_call>` tags. If the model's chat template has
     no place for tools, they are listed in the system prompt, and calls and results are plain text.
+    A dialogue that outgrows the model's context loses its earliest turns.
 
     :param model: The model's name on the Hub, or its folder.
     :param temperature: The sampling temperature, or 0 for the likeliest tokens.
@@ -46,13 +52,18 @@ class HuggingFaceAgent:
             model, dtype="auto" if on_gpu else torch.float32
         )
         self._model = loaded.to("cuda" if on_gpu else "cpu")
-        sampling = {"temperature": temperature} if temperature else {}
+        sampling = {"temperature": temperature, **_NO_CUTS} if temperature else {}
         self._settings = {"max_new_tokens": max_tokens, "do_sample": temperature > 0, **sampling}
         self._room = getattr(self._model.config, "max_position_embeddings", 2**20) - max_tokens
         self._remembered: tuple[list[int], Any] = [], None
-        self.name = f"{model} {json.dumps(self._settings)}"
+        self.name = model
         self.concurrency = _GPU_BATCH if on_gpu else 1
         """A CPU gains more from keeping one dialogue's keys and values than from a batch."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The weights, the tokenizer and the settings."""
+        return json.dumps([model_digest(self._model, self._tokenizer), self._settings])
 
     def reply_to_all(self, chats: Sequence[list[ChatMessage]], tools: list[Schema]) -> list[Reply]:
         """Return the model's next reply in each dialogue.
@@ -65,14 +76,30 @@ class HuggingFaceAgent:
         generated = self._model.generate(
             **batch.to(self._model.device),
             **self._settings,
+            **_NO_PENALTIES,
             past_key_values=self._cache_for(prompts),
             pad_token_id=self._tokenizer.pad_token_id,
             return_dict_in_generate=True,
         )
         if len(prompts) == 1:
             self._remembered = generated.sequences[0, :-1].tolist(), generated.past_key_values
-        tokens = generated.sequences[:, batch["input_ids"].shape[1] :]
-        return list(map(_reply, self._tokenizer.batch_decode(tokens, skip_special_tokens=True)))
+        written = generated.sequences[:, batch["input_ids"].shape[1] :].tolist()
+        return list(map(self._reply, prompts, written))
+
+    def _reply(self, prompt: list[int], written: list[int]) -> Reply:
+        ends = self._model.generation_config.eos_token_id
+        ends = ends if isinstance(ends, list) else [ends]
+        tokens = list(takewhile(lambda token: token not in ends, written))
+        has_ended = len(tokens) < len(written)
+        # Special tokens go last, since they may be what marks a thought or a call.
+        decode = self._tokenizer.decode
+        text = without_thoughts(opened_thought(decode(prompt[-16:])) + decode(tokens))
+        for token in self._tokenizer.added_tokens_decoder.values():
+            if token.special and "tool_call" not in token.content.lower():
+                text = text.replace(token.content, "")
+        usage = {"prompt_tokens": len(prompt), "completion_tokens": len(tokens) + has_ended}
+        reason = "stop" if has_ended else "length"
+        return {"content": text.strip(), "finish_reason": reason, "usage": usage}
 
     def _cache_for(self, prompts: list[list[int]]) -> Any:
         """The keys and values of the last prompt, as far as this one begins in the same way."""
@@ -87,7 +114,6 @@ class HuggingFaceAgent:
         return cache
 
     def _prompt(self, messages: list[ChatMessage], tools: list[Schema]) -> list[int]:
-        """A dialogue that outgrows the model's context loses its earliest turns."""
         system, *turns = messages
         for first in (at for at, message in enumerate(turns) if message["role"] == "user"):
             text = chat_text(self._tokenizer, [system, *turns[first:]], tools)
@@ -100,17 +126,32 @@ class HuggingFaceAgent:
 
 
 def chat_text(tokenizer: Any, messages: list[ChatMessage], tools: list[Schema]) -> str:
-    """Return a dialogue as the prompt for a model's next reply.
-
-    :param tokenizer: The model's tokenizer, with a chat template.
-    :param messages: The dialogue, with its system prompt first.
-    :param tools: The tools' schemas.
-    """
+    """Return a dialogue as a prompt, in the first form that the chat template shows whole."""
     options = {"add_generation_prompt": True, "tokenize": False}
-    opening = [messages[0], {"role": "user", "content": "Hello."}]
-    if tools[0]["function"]["name"] in tokenizer.apply_chat_template(opening, tools, **options):
-        return tokenizer.apply_chat_template(messages, tools, **options)
-    return tokenizer.apply_chat_template(as_plain_text(messages, tools), **options)
+    call = json.dumps({"name": tools[0]["function"]["name"], "arguments": {"name": "PROBE2"}})
+    sample = [
+        {"role": "system", "content": "PROBE1"},
+        {"role": "user", "content": "Hello."},
+        *as_messages(call, "PROBE3", "tool"),
+        *as_messages("PROBE4", "PROBE5", "user"),
+    ]
+    needed = [tools[-1]["function"]["name"], *(f"PROBE{number}" for number in range(1, 6))]
+    forms = (
+        lambda chat: tokenizer.apply_chat_template(with_call_ids(chat), tools, **options),
+        lambda chat: tokenizer.apply_chat_template(as_plain_text(chat, tools), **options),
+        lambda chat: tokenizer.apply_chat_template(_without_system_role(chat, tools), **options),
+    )
+    for form in forms:
+        with suppress(TemplateError, TypeError):
+            shown = form(sample)
+            if all(word in shown for word in needed):
+                return form(messages)
+    raise InputError(f"The chat template of {tokenizer.name_or_path} can't show this dialogue.")
+
+
+def _without_system_role(messages: list[ChatMessage], tools: list[Schema]) -> list[ChatMessage]:
+    system, first, *rest = as_plain_text(messages, tools)
+    return [{"role": "user", "content": f"{system['content']}\n\n{first['content']}"}, *rest]
 
 
 def as_plain_text(messages: list[ChatMessage], tools: list[Schema]) -> list[ChatMessage]:
@@ -128,12 +169,3 @@ def as_plain_text(messages: list[ChatMessage], tools: list[Schema]) -> list[Chat
         role = "assistant" if message["role"] == "assistant" else "user"
         plain.append({"role": role, "content": "\n".join(calls) or message["content"]})
     return plain
-
-
-def _reply(text: str) -> Reply:
-    text = _THINKING.sub("", text).strip()
-    try:
-        calls = [call for found in _TAGGED_CALL.findall(text) if (call := read_call(found))]
-    except InputError:
-        return text  # The environment will say what is wrong with it.
-    return {"tool_calls": [call._asdict() for call in calls]} if calls else text

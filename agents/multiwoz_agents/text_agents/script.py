@@ -3,11 +3,13 @@
 import json
 import re
 from functools import lru_cache
+from pathlib import Path
 
 from multiwoz_agents.text_agents.desk import Desk
 from multiwoz_agents.text_agents.wording import desk_words
 from multiwoz_gym import Act
 from multiwoz_gym.domain.ontology import SLOTS
+from multiwoz_gym.files import sha256
 from multiwoz_gym.text.calls import Schema
 from multiwoz_gym.text.chats import ChatMessage
 from multiwoz_gym.text.hearing.spotting import spot
@@ -36,6 +38,7 @@ class ScriptedTextAgent:
     """
 
     name = "script"
+    fingerprint = tuple(map(sha256, sorted(Path(__file__).parent.glob("*.py"))))
     concurrency = 1
     """Threads would only take turns."""
 

@@ -1,86 +1,45 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import sys
 
 import pytest
 
 from multiwoz_agents.cli import main
+
+OWN_AGENTS = """
 from multiwoz_agents.text_agents import load_text_agent
-from multiwoz_gym.text.calls import read_call
 
-KEY = "sk-made-up-for-this-test"
+def _make(spoil):
+    script = load_text_agent("script")
+    return lambda messages, tools: spoil(script(messages, tools))
 
+def _keep(reply):
+    return reply
 
-class ScriptedServer(BaseHTTPRequestHandler):
-    """The script behind OpenAI's API. `server.status_of` says which requests fail."""
+def make_good():
+    return _make(lambda reply: _keep(reply))
 
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request)
-        status = self.server.status_of(len(self.server.requests))
-        answer = {"error": {"message": f"Down, for {self.headers['Authorization']}"}}
-        if status == 200:
-            answer = {"choices": [{"message": self.message(request)}]}
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("retry-after-ms", "1")
-        self.end_headers()
-        self.wfile.write(json.dumps(answer).encode())
-
-    def message(self, request):
-        reply = self.server.script(request["messages"], request["tools"])
-        if not (call := read_call(reply)):
-            return {"role": "assistant", "content": reply}
-        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
-        calls = [{"id": "x", "type": "function", "function": function}]
-        return {"role": "assistant", "content": None, "tool_calls": calls}
-
-    def log_message(self, *arguments):
-        pass
+def make_bad():
+    return _make(lambda reply: "Goodbye.")
+"""
 
 
-@pytest.fixture
-def server(monkeypatch):
-    pytest.importorskip("openai")
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedServer) as own:
-        own.requests, own.script = [], load_text_agent("script")
-        url = f"http://127.0.0.1:{own.server_port}/v1"
-        own.command = ["evaluate", "openai:desk", "--base-url", url, "--dialogues", "4", "--json"]
-        threading.Thread(target=own.serve_forever, args=(0.01,), daemon=True).start()
-        yield own
-        own.shutdown()
+def test_a_journal_is_reused_by_the_same_code_alone(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    options = ["--env", "MultiWOZText-v1", "--dialogues", "2", "--journal", str(tmp_path / "kept")]
 
+    def evaluate(name, code):
+        (tmp_path / "own_agents.py").write_text(code)
+        sys.modules.pop("own_agents", None)
+        main(["evaluate", f"own_agents:{name}", *options])
 
-def scores(capsys, *command):
-    main(list(map(str, command)))
-    result = json.loads(capsys.readouterr().out)
-    return {name: result[name] for name in ("served", "turns", "tool_calls", "tool_errors")}
-
-
-def test_a_server_that_falters_scores_as_its_agent_does(server, capsys):
-    server.status_of = lambda number: {2: 429, 5: 500}.get(number, 200)
-    direct = scores(capsys, "evaluate", "script", "--dialogues", 4, "--json")
-    assert scores(capsys, *server.command) == direct
-    assert direct["served"] == 1
-    messages = max((request["messages"] for request in server.requests), key=len)
-    calls = [call for message in messages for call in message.get("tool_calls", ())]
-    assert [c["id"] for c in calls] == [m["tool_call_id"] for m in messages if m["role"] == "tool"]
-    assert {type(call["function"]["arguments"]) for call in calls} == {str}
-
-
-def test_an_outage_ends_the_run_and_it_goes_on_later_without_a_key_stored(server, tmp_path, capsys):
-    journal, transcripts = tmp_path / "journal.jsonl", tmp_path / "dialogues.html"
-    command = [*server.command, "--concurrency", "1", "--journal", str(journal)]
-    server.status_of = lambda number: 503 if journal.read_text() else 200
-    with pytest.raises(SystemExit, match="gave no reply") as stop:
-        main(command)
-    assert len(journal.read_text().splitlines()) == 1
-    server.status_of, opening = lambda number: 200, server.requests[0]
-    assert scores(capsys, *command, "--transcripts", transcripts)["served"] == 1
-    assert server.requests.count(opening) == 1
-    assert KEY not in f"{stop.value} {journal.read_text()} {transcripts.read_text()}"
+    evaluate("make_good", OWN_AGENTS)
+    evaluate("make_good", f"# A comment changes nothing.{OWN_AGENTS}")
+    assert len((tmp_path / "kept").read_text().splitlines()) == 2
+    edited = OWN_AGENTS.replace("return reply", "return reply[:9]")
+    for other in (("make_bad", OWN_AGENTS), ("make_good", edited)):
+        with pytest.raises(SystemExit, match="differs from this evaluation in its agent"):
+            evaluate(*other)
 
 
 def test_a_function_of_ones_own_is_scored_and_its_text_stays_text(tmp_path, monkeypatch, capsys):

@@ -82,6 +82,8 @@ def test_a_search_counts_all_matches_and_shows_no_reference(env):
         ('{"name": "find_hotel", "arguments": {"colour": "red"}}', "no argument 'colour'"),
         ('{"name": "find_hotel", "arguments": {"area": "up"}}', "one of centre"),
         ('{"name": "find_hotel", "arguments": {"area": ["north"]}}', "one short value"),
+        ('One moment. <tool_call>{"name": "find_hotel", "argu', "as JSON"),
+        ("<function=find_hotel><parameter=area>north</parameter></function>", "as JSON"),
         ('{"name": "find_hotel", "arguments": [1]}', "JSON object"),
         ('{"name": "find_hotel", "arguments": {"area": ', "as JSON"),
         ('{"name": "book_hotel", "arguments": {"name": "avalon"}}', "book_day, book_people"),
@@ -221,3 +223,50 @@ def test_it_needs_no_torch():
         "env.step('Hello'); assert not {'torch', 'transformers'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+THOUGHTS = [
+    "<think>{0}</think>\n{1}",
+    "{0}</think>{1}",
+    "{1}<think>{0}",
+    "<thinking>{0}</thinking>{1}<thought>{0}</thought>",
+    "[THINK]{0}[/THINK]{1}",
+    "<|channel|>analysis<|message|>{0}<|end|><|start|>assistant<|channel|>final<|message|>{1}",
+]
+
+
+@pytest.mark.parametrize("form", THOUGHTS)
+def test_a_thought_is_neither_said_nor_run_nor_counted(env, form):
+    thought = 'Call 01223000000? <tool_call>{"name": "find_hotel"}</tool_call> ' * 100
+    for action in ("Try the Nirala.", '{"name": "find_police"}'):
+        env.reset(seed=0)
+        plain = env.step(action), env.transcript
+        env.reset(seed=0)
+        assert (env.step(form.format(thought, action)), env.transcript) == plain
+    rollout = multiwoz_gym.ToolRollout()
+    rollout.reset(seed=0)
+    env.reset(seed=0)
+    assert rollout.say_to_user(form.format(thought, "Hello.")) == env.step("Hello.")[0]
+
+
+@pytest.mark.parametrize(
+    "form", ["Let me check. <tool_call>{}</tool_call>", "So:\n```json\n{}\n```", "[TOOL_CALLS][{}]"]
+)
+def test_a_call_is_run_whatever_is_around_it_but_a_pasted_result_is_said(env, form):
+    env.reset(seed=0)
+    found = env.step(form.format('{"name": "find_police", "arguments": {}}'))[0]
+    assert json.loads(found)["count"] == 1
+    assert env.step(f"I found {found}")[4]["role"] == "user"
+
+
+def test_an_async_vector_environment_gives_the_texts_of_a_sync_one():
+    def play(mode):
+        envs = gym.make_vec("MultiWOZText-v1", 2, vectorization_mode=mode)
+        actions = ('{"name": "find_caf\u00e9", "arguments": {}}', "Goodbye.")
+        texts = [envs.reset(seed=0)[0], *(envs.step(actions)[0] for _ in range(25))]
+        envs.close()
+        return texts
+
+    texts = play("async")
+    assert texts == play("sync")
+    assert texts[0][1] == gym.make("MultiWOZText-v1").reset(seed=1)[0]

@@ -1,6 +1,7 @@
 import json
 import re
 import threading
+from functools import partial
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -30,6 +31,7 @@ def failing_after(calls):
             raise ConnectionError("The server is down.")
         return officer(messages, tools)
 
+    agent.fingerprint = "officer"
     return agent
 
 
@@ -155,3 +157,56 @@ def test_too_few_replies_and_an_unusable_journal_are_explained(tmp_path):
         evaluate_text(SimpleNamespace(reply_to_all=lambda *_: ["Hello."]), 2)
     with pytest.raises(InputError, match="Can't use the journal"):
         evaluate_text(officer, 1, journal=tmp_path)
+
+
+def test_a_report_names_its_environment_fits_80_columns_and_says_if_no_tool_was_called():
+    cut_off = {"content": "Call 01223000000 for", "finish_reason": "length"}
+    report = evaluate_text(lambda *_: cut_off, 12, trials=2)
+    assert "MultiWOZText-v1" in str(report)
+    assert "No tool was ever called" in str(report)
+    assert max(map(len, str(report).splitlines())) <= 80
+    assert evaluate_text(officer, 1).summary["warnings"] == []
+
+
+@pytest.mark.parametrize("tail", [b"\0" * 4096, b'{"cond' + b"\0" * 9, b'\0\0\0rns": 3}\n'])
+def test_a_journal_that_a_crash_left_with_nul_bytes_keeps_its_dialogues(tmp_path, tail):
+    journal, counts = tmp_path / "journal.jsonl", []
+    evaluate_text(officer, 2, journal=journal)
+    journal.write_bytes(journal.read_bytes() + tail)
+    for _ in range(2):
+        evaluate_text(officer, 3, journal=journal, on_dialogue=lambda *done: counts.append(done))
+    assert counts == [(3, 3)]
+
+
+class Parrot:
+    def __init__(self, held):
+        self.held = held
+
+    def __call__(self, messages, tools):
+        return "Goodbye."
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda n: lambda *_: f"Goodbye {n}.",
+        lambda n: partial(lambda n, *_: "Goodbye.", n),
+        lambda n: Parrot({"weights": np.arange(3) * n}),
+        lambda n: Parrot(re.compile("a" * n)).__call__,
+    ],
+)
+def test_a_journal_tells_agents_apart_by_the_values_that_they_hold(tmp_path, make):
+    journal = tmp_path / "journal.jsonl"
+    for _ in range(2):
+        evaluate_text(make(1), 1, journal=journal)
+    with pytest.raises(InputError, match="differs from this evaluation in its agent"):
+        evaluate_text(make(2), 1, journal=journal)
+
+
+def test_an_agent_that_cannot_be_looked_into_goes_on_only_at_the_callers_word(tmp_path):
+    agent, journal = Parrot(threading.Lock()), tmp_path / "journal.jsonl"
+    evaluate_text(agent, 1, journal=journal)
+    with pytest.raises(InputError, match="no telling whether"):
+        evaluate_text(agent, 2, journal=journal)
+    evaluate_text(agent, 2, journal=journal, same_agent=True)
+    assert len(journal.read_text().splitlines()) == 2
