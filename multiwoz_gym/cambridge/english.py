@@ -7,7 +7,7 @@ DOMAIN_WORDS: dict[str, dict[str, Any]] = {
     "hotel": {"noun": "place to stay", "books": "a room"},
     "police": {"noun": "police station"},
     "restaurant": {"books": "a table"},
-    "train": {"books": "seats"},
+    "train": {"books": "tickets"},
 }
 
 _ATTRACTIONS = {
@@ -36,7 +36,7 @@ _SLOTS: dict[str, dict[str, Any]] = {
     "book people": {"label": "number of people", "question": "How many people is it for?"},
     "book stay": {"label": "number of nights", "question": "How many nights will you stay?"},
     "book time": {"label": "time"},
-    "day": {"label": "day", "fact": "runs on {}", "question": "Which day will you travel?"},
+    "day": {"label": "day", "question": "Which day will you travel?"},
     "department": {
         "label": "department",
         "phrase": "with the {} department",
@@ -45,13 +45,11 @@ _SLOTS: dict[str, dict[str, Any]] = {
     "departure": {
         "label": "place of departure",
         "phrase": "from {}",
-        "fact": "goes from {}",
         "question": "Where are you leaving from?",
         "capitals": "words",
     },
     "destination": {
         "label": "destination",
-        "fact": "goes to {}",
         "question": "Where are you going?",
         "capitals": "words",
     },
@@ -70,7 +68,7 @@ _SLOTS: dict[str, dict[str, Any]] = {
         "fact": "leaves at {}",
         "question": "When would you like to leave?",
     },
-    "name": {"label": "name", "capitals": "words"},
+    "name": {"label": "name", "capitals": "words", "spoken": {"adc theatre": "ADC Theatre"}},
     "open hours": {"label": "opening hours"},
     "parking": {"label": "free parking"},
     "phone": {"label": "phone number"},

@@ -90,16 +90,15 @@ class Transcript:
         self.turns.append(Utterance("user", user_acts, misheard))
 
     def in_words(self) -> "Transcript":
-        """Return the same dialogue, with each turn also said in English by ConvLab's templates."""
-        from multiwoz_gym.words import say
+        """Return the same dialogue, with each turn also said in English."""
+        from multiwoz_gym.cambridge.world import CAMBRIDGE
+        from multiwoz_gym.english import Context, say
 
-        turns = [
-            replace(
-                turn,
-                text=say(turn.acts, turn.speaker, side_stream(self.dialogue_seed, SALTS.words, at)),
-            )
-            for at, turn in enumerate(self.turns)
-        ]
+        context, turns = Context(), []
+        for at, turn in enumerate(self.turns):
+            draws = side_stream(self.dialogue_seed, SALTS.words, at)
+            text = say(CAMBRIDGE, turn.speaker, turn.acts, draws, context)
+            turns.append(replace(turn, text=text))
         return replace(self, turns=turns)
 
     def to_dict(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from multiwoz_gym.domain.schema import Domain
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.worlds.loading import load_world
-from multiwoz_gym.worlds.world_file import ROLE_OF_KEY, Entry, as_toml, toml_key
+from multiwoz_gym.worlds.world_file import FIELD_OF_KEY, ROLE_OF_KEY, Entry, as_toml, toml_key
 
 _TEXT_MARK = "'"
 
@@ -68,7 +68,9 @@ def _entry(domain: Domain) -> Entry:
         "booking": {
             k: s.options if s.kind == "text" else s.kind for k, s in domain.booking.items()
         },
-        "labels": {slot.name: slot.label for slot in domain.slots if slot.label},
-        "units": {slot.name: slot.unit for slot in domain.slots if slot.unit},
-        "synonyms": {slot.name: dict(slot.synonyms) for slot in domain.slots if slot.synonyms},
+        "books": domain.books,
+        **{
+            key: {slot.name: getattr(slot, field) for slot in domain.slots if getattr(slot, field)}
+            for key, field in FIELD_OF_KEY.items()
+        },
     }

@@ -25,6 +25,11 @@ ROLE_OF_KEY: dict[str, Role] = {
     "at_least": "at_least",
     "details": "detail",
 }
+FIELD_OF_KEY = {
+    **{f"{field}s": field for field in ("label", "unit", "phrase", "fact", "question")},
+    **{field: field for field in ("synonyms", "spoken", "capitals")},
+}
+"""For each key that has a table of slots, the field of `Slot` that it sets."""
 _BOOKING_KINDS = ("weekday", "time", "count")
 
 
@@ -34,6 +39,11 @@ def _is_text(value: Any) -> bool:
 
 def _is_list(value: Any) -> bool:
     return isinstance(value, list) and all(map(_is_text, value))
+
+
+def _is_template(value: Any) -> bool:
+    is_one = _is_text(value) and value.count("{}") == 1
+    return is_one and ("{noun}" not in value or value == "{} {noun}")
 
 
 def _is_booking_detail(value: Any) -> bool:
@@ -66,6 +76,12 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "labels": (_table_of(_is_text), '{ ram = "memory" }'),
     "units": (_table_of(_is_text), '{ weight = "kg" }'),
     "synonyms": (_table_of(_table_of(_is_text)), '{ area = { center = "centre" } }'),
+    "phrases": (_table_of(_is_template), '{ town = "in {}", size = "{} {noun}", type = "a {}" }'),
+    "facts": (_table_of(_is_template), '{ price = "costs {}" }'),
+    "questions": (_table_of(_is_text), '{ town = "Where would you like to go?" }'),
+    "spoken": (_table_of(_table_of(_is_text)), '{ size = { xl = "extra large" } }'),
+    "capitals": (_table_of(lambda v: v in ("words", "all")), '{ town = "words", code = "all" }'),
+    "books": (_is_text, '"a table"'),
     "encoding": (_is_text, '"cp1252"'),
     "decimal": (lambda value: value in (".", ","), '"," or "."'),
     "text_mark": (_is_text, '"\'"'),
@@ -185,7 +201,7 @@ def build_domain(where: str, name: str, entry: Entry, table: Table) -> Domain:
         slot, cells[key] = _column(table, key, role, entry)
         slots.append(slot)
     slots += [_booking_detail(where, *detail) for detail in entry.get("booking", {}).items()]
-    for key, field in (("labels", "label"), ("units", "unit"), ("synonyms", "synonyms")):
+    for key, field in FIELD_OF_KEY.items():
         given = entry.get(key, {})
         _check_known(f"{where}, {key}", "slot", given, [slot.name for slot in slots])
         slots = [replace(s, **{field: given[s.name]}) if s.name in given else s for s in slots]
@@ -196,6 +212,7 @@ def build_domain(where: str, name: str, entry: Entry, table: Table) -> Domain:
         required=tuple(dict.fromkeys(entry.get("required", ()))),
         nearest=entry.get("nearest", 0),
         noun=entry.get("noun", ""),
+        books=entry.get("books", ""),
         journey=tuple(entry["journey"]) if "journey" in entry else None,
     )
     _check_sense(where, domain)
@@ -207,6 +224,17 @@ def _check_sense(where: str, domain: Domain) -> None:
         if slot.synonyms:
             place = f"{where}, synonyms of {slot.name!r}"
             _check_known(place, "value", slot.synonyms.values(), domain.values(slot))
+        if slot.spoken:
+            place = f"{where}, spoken of {slot.name!r}"
+            _check_known(place, "value", slot.spoken, domain.values(slot))
+            for value, words in slot.spoken.items():
+                if domain.read(slot, words) != value:
+                    raise InputError(f"{place}: {words!r} would not be understood as {value!r}.")
+        if slot.kind == "yes-no" and (slot.phrase or slot.fact or slot.spoken):
+            raise InputError(
+                f"{where}: {slot.name!r} holds yes or no, which its label says. Give it only a "
+                'label, such as "free parking", "is quiet" or "allows dogs".'
+            )
     times = [slot.key for slot in domain.columns.values() if slot.kind == "time"]
     _check_known(f"{where}, journey", "listed column of times", domain.journey or (), times)
     if domain.nearest and not domain.having("at_most", "at_least"):

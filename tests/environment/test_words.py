@@ -44,6 +44,7 @@ def test_a_transcript_can_be_read_in_words():
     (transcript,) = evaluate(multiwoz_agents.load("rules"), 1, transcripts=True).transcripts
     in_words = transcript.in_words()
     assert all(turn.text and turn.text in str(in_words) for turn in in_words.turns)
+    assert in_words.turns[0].text.endswith(" a train on Thursday arriving by 17:45.")
 
 
 def test_mined_templates_have_the_names_of_our_acts():
