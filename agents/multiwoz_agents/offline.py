@@ -62,6 +62,12 @@ def to_minari(
     if (folder := get_dataset_path(dataset_id)).exists():
         raise InputError(f"The Minari data set {dataset_id} already exists. Choose another id.")
     check_writable(folder)
+    # Minari stores the options as JSON.
+    options = {
+        name: str(v) if isinstance(v, Path) else v for name, v in options.items() if v is not None
+    }
+    if not isinstance(options.get("user", ""), str):
+        raise InputError("Minari can't store a user of your own. Export for imitation instead.")
     env = gym.make(options.pop("env_id", "MultiWOZ-v0"), **options)
     buffers = [
         EpisodeBuffer(

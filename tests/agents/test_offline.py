@@ -102,3 +102,17 @@ def test_stock_bc_and_gail_train_on_an_export(cli, tmp_path):
         allow_variable_horizon=True,
     ).train(16)
     assert generator.num_timesteps == 16
+
+
+def test_a_run_is_exported_where_it_trained_on_given_goals(cli, small_run, tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    (goals := tmp_path / "goals.json").write_text('[{"police": {"info": {}, "reqt": ["phone"]}}]')
+    cli("export", "minari", "ours/run-v0", "--agent", small_run, "--goals", goals, "--dialogues", 2)
+    env = minari.load_dataset("ours/run-v0").recover_environment()
+    assert env.spec.id == "MultiWOZ-v1"
+    assert env.reset(seed=0)[1]["goal"]["domain_ordering"] == ["police"]
+    with pytest.raises(SystemExit, match="can't store a user"):
+        cli(
+            "export", "minari", "ours/b-v0", "--agent", "rules", "--user", "multiwoz_gym:AgendaUser"
+        )

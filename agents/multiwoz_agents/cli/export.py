@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -12,12 +12,14 @@ from multiwoz_agents.cli.evaluate_text import TextAgentOptions
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.outputs import check_new
+from multiwoz_agents.settings import EnvironmentSettings
+from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import TEXT_ENV_ID
 
 
-@dataclass(frozen=True)
-class Export(TextAgentOptions):
+@dataclass(frozen=True, kw_only=True)
+class Export(TextAgentOptions, EnvironmentSettings):
     """Write an agent's dialogues, or a split of a corpus, for Minari or imitation, or as chats."""
 
     format: tyro.conf.Positional[Literal["minari", "imitation", "chats"]]
@@ -32,39 +34,28 @@ class Export(TextAgentOptions):
     """How many dialogues the agent plays."""
     seed: int = 0
     """Picks the agent's dialogues, which are never those of the dev or test suite."""
-    env: str | None = None
-    """The environment that the agent plays. Default: MultiWOZ-v0."""
-    user: str | None = None
-    """On MultiWOZ-v1, which user it plays with: corpus, agenda, both, or a fitted user's file."""
-    error_rate: float | None = None
-    """The share of the user's acts that the agent mishears. Default: the environment's."""
     demos: str | None = None
     """Export this corpus instead: multiwoz21, or a file in ConvLab's unified format."""
     split: str = "train"
     """The corpus's split."""
-    domains: tuple[str, ...] = ()
-    """For chats, limit the goals to these domains."""
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command."""
     export = tyro.cli(Export, args=argv, prog="multiwoz-gym export")
     if export.format == "chats":
         _export_chats(export)
         return
-    _refuse_changes(export, ("domains", *(each.name for each in fields(TextAgentOptions))), "chats")
-    given = {"env_id": export.env, "user": export.user, "error_rate": export.error_rate}
-    options = {name: value for name, value in given.items() if value is not None}
+    _refuse_changes(export, _names(TextAgentOptions), "chats")
+    options: dict[str, Any] = {}
     if export.agent is not None and export.demos is None:
         _refuse_changes(export, ("split",), "--demos")
         agent = multiwoz_agents.load(export.agent)
+        options = where_trained(export, [agent]).options()
         episodes = play_episodes(agent, export.dialogues, export.seed, **options)
-        count, origin = export.dialogues, f"played by {export.agent}"
+        count, origin = export.dialogues, f"played by {export.agent} in {options['env_id']}"
     elif export.demos is not None and export.agent is None:
-        _refuse_changes(export, ("dialogues", "seed", "env", "user", "error_rate"), "--agent")
+        _refuse_changes(export, ("dialogues", "seed", *_names(EnvironmentSettings)), "--agent")
         split = choose_split(corpus_vectors(export.demos), export.split, export.demos, "--split")
         episodes = offline.demonstrated_episodes(split)
         count, origin = split.dialogue_count, f"from the human corpus's {export.split} split"
@@ -83,7 +74,13 @@ def main(argv: list[str]) -> None:
 def _export_chats(export: Export) -> None:
     from multiwoz_agents.text_agents.export import export_chats, needed_length
 
-    unused = ("error_rate", "demos", "split", *(["env"] if export.env != TEXT_ENV_ID else []))
+    unused = (
+        "error_rate",
+        "goals",
+        "demos",
+        "split",
+        *(["env"] if export.env != TEXT_ENV_ID else []),
+    )
     _refuse_changes(export, unused, "minari or imitation")
     check_new(Path(export.destination))
     agent = export.text_agent(export.agent or "script")
@@ -103,6 +100,10 @@ def _export_chats(export: Export) -> None:
         f"{needed_length(export.destination):,} tokens. Give TRL's SFTConfig a max_length of that "
         "or None: at its default of 1,024 it sees nothing but the schemas."
     )
+
+
+def _names(options: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(options))
 
 
 def _refuse_changes(export: Export, names: tuple[str, ...], needed: str) -> None:
