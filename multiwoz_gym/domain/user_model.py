@@ -156,7 +156,8 @@ def _checked_model(content: Any) -> UserModel:
     if isinstance(content, dict) and content.get("format_version", 1) != FORMAT_VERSION:
         found = reprlib.repr(content["format_version"])
         raise InputError(f"its format version is {found}, and this release reads {FORMAT_VERSION}")
-    _entries(content, "the file", ("format_version", "patience", "costs", "weights"), ["fitted_to"])
+    # Other entries at the top, such as someone's notes, change nothing.
+    _entries(content, "the file", ("format_version", "patience", "costs", "weights"), content)
     weights = np.zeros((len(DECISIONS), len(FEATURES)))
     for decision, named in _entries(content["weights"], "'weights'", DECISIONS).items():
         for feature, weight in _entries(named, repr(decision), (), FEATURES).items():

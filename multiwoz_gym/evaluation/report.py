@@ -1,7 +1,6 @@
 """The results of an evaluation, with 95% intervals, and paired comparisons between them."""
 
 import textwrap
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -139,7 +138,7 @@ class Report:
             },
         }
 
-    def _causes(self, verdict: str, flags: str, names: Mapping[Any, str]) -> NDArray[np.object_]:
+    def _causes(self, verdict: str, flags: str, names: dict[Any, str]) -> NDArray[np.object_]:
         """Each failure is put down to the first of the named flags that any domain has."""
         endings = self._endings
         failed = ~endings["outcome"][verdict]

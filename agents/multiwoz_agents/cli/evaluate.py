@@ -19,6 +19,7 @@ from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.outputs import check_new, print_wrapped
 from multiwoz_agents.text_agents import names_text_agent
 from multiwoz_agents.trained_in import where_trained
+from multiwoz_gym import Report
 from multiwoz_gym.engines.options import TEXT_ENV_ID
 
 
@@ -65,12 +66,14 @@ def main(argv: list[str]) -> None:
         heading, report, result = (
             evaluate_text_agent(options.agent, options, options) if in_words else _evaluate(options)
         )
-        _keep_transcripts(options, report, "served" if in_words else report.success)
+        _keep_transcripts(
+            options, report, report.success if isinstance(report, Report) else "served"
+        )
     if options.json:
         print(json.dumps(result))
         return
     print_wrapped(f"{options.agent}: {heading}")
-    print(report if in_words else report.tables())
+    print(report.tables() if isinstance(report, Report) else report)
     if human := result.get("human_acts"):
         print_wrapped(
             f"Against the human acts of the {options.split} split ({human['turns']:,} turns):",

@@ -50,8 +50,10 @@ def test_a_damaged_file_is_refused_with_the_cause(cause, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [codecs.BOM_UTF8 + TEXT.encode(), TEXT.encode("utf-16")], ids=len
+    "content",
+    [codecs.BOM_UTF8 + TEXT.encode(), TEXT.encode("utf-16"), changed("notes", to="mine").encode()],
+    ids=len,
 )
-def test_a_file_that_windows_saved_reads_the_same(content, tmp_path):
+def test_a_file_that_was_saved_again_reads_the_same(content, tmp_path):
     (file := tmp_path / "user.json").write_bytes(content)
     np.testing.assert_array_equal(load_user_model(file).weights, shipped_user_model().weights)
