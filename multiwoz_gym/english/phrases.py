@@ -116,7 +116,8 @@ class SlotWords:
         if value in self._yes_no:
             return self._yes_no[value][0]
         if (self.slot.phrase or self.slot.kind != "text") and (same := _SAME.fullmatch(value)):
-            return f"{'in' if self.place else self._phrase.split()[0]} the {same[1]}"
+            what = f"same {self.label}" if same[1] == "same" else same[1]
+            return f"{'in' if self.place else self._phrase.split()[0]} the {what}"
         return self.amount(value) if self.place else self._filled(self._phrase, value)
 
     def fact(self, value: str) -> str:

@@ -92,10 +92,17 @@ class _Part:
     def __init__(
         self, domain: Domain, acts: list[Sequence[str]], draws: Stream, context: Context
     ) -> None:
-        self.domain, self.acts, self.draws, self.context = domain, acts, draws, context
+        self.domain, self.draws, self.context = domain, draws, context
+        self.acts = [self._without_placeholder(act) for act in acts]
         self.words = words_of(domain)
         self.slots = self.words.slots
         self.name = domain.name_slot.name if domain.name_slot else ""
+
+    def _without_placeholder(self, act: Sequence[str]) -> Sequence[str]:
+        """v0 fills a slot with `none` when it has no value for it. A table may mean that word."""
+        intent, name, slot, value = act
+        own = self.domain.by_name.get(slot) if value == "none" and intent != "request" else None
+        return (intent, name, "", "") if own and not self.domain.read(own, value) else act
 
     def values(self, *intents: str) -> Values:
         return {slot: value for intent, _, slot, value in self.acts if intent in intents}
@@ -229,11 +236,10 @@ class _SystemPart(_Part):
             yield f"I have booked {it} {self._details(details)}".rstrip()
         elif details and "offerbook" not in intents:
             yield f"the booking is {self._details(details)}"
-        references = [informed.get(domain.reference_slot), *self.values("book").values()]
+        references = [v for v in self.values("book").values() if v not in ("", "none")]
+        references += [v for slot, v in informed.items() if slot == domain.reference_slot]
         for reference in dict.fromkeys(references if domain.booking else ()):
-            if reference is not None and reference != "none":
-                told = reference if is_definite(reference) else "unknown"
-                yield f"your reference number is {told}"
+            yield f"your reference number is {reference if is_definite(reference) else 'unknown'}"
         if "select" in intents:
             yield from self._choices()
         if "offerbook" in intents:

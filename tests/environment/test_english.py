@@ -80,6 +80,7 @@ def test_what_a_user_says_in_cambridge(domain, turn, ending):
         ),
         ("select area=east, select area=west", "prefer one in the east or one in the west?"),
         ("offerbook name=avalon", "book a room at Avalon?"),
+        ("offerbook name=none", "book a room?"),
         ("book none=0017, inform ref=0017", "I have booked a room. Your reference number is 0017."),
     ],
 )
