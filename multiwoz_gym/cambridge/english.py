@@ -3,10 +3,11 @@
 from typing import Any
 
 DOMAIN_WORDS: dict[str, dict[str, Any]] = {
+    "attraction": {"noun": "attraction"},
     # A "hotel" is one type of them, and a guesthouse is the other.
     "hotel": {"noun": "place to stay", "books": "a room"},
     "police": {"noun": "police station"},
-    "restaurant": {"books": "a table"},
+    "restaurant": {"noun": "restaurant", "books": "a table"},
     "train": {"books": "tickets"},
 }
 

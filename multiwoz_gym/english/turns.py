@@ -108,7 +108,8 @@ class _Part:
         return {slot: value for intent, _, slot, value in self.acts if intent in intents}
 
     def has_no_slot(self) -> bool:
-        return all(act[0] == "inform" and act[2] in ("", self.domain.no_slot) for act in self.acts)
+        blanks = ("", self.domain.no_slot)
+        return all(act[0] in ("inform", "recommend") and act[2] in blanks for act in self.acts)
 
     def split(self, values: Values) -> tuple[Values, Values]:
         """The values that are about an entity, and those that are about its booking."""
