@@ -19,7 +19,12 @@ from multiwoz_agents.experiments.grid import check_inputs, grid_points
 from multiwoz_agents.experiments.jobs import Job, Scores
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
 from multiwoz_agents.outputs import print_wrapped
-from multiwoz_agents.settings import FILE_SETTINGS, TrainSettings, starting_point
+from multiwoz_agents.settings import (
+    FILE_SETTINGS,
+    EnvironmentSettings,
+    TrainSettings,
+    starting_point,
+)
 from multiwoz_agents.settings.files import plain_name
 from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_gym import InputError
@@ -31,7 +36,7 @@ _COLUMNS = ("served", "strict_success", "turns", "acts_per_turn", "inform_f1")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sweep(Workers):
+class Sweep(Workers, EnvironmentSettings):
     """Train every combination of settings with every seed. Run it again to finish what is left."""
 
     settings: Annotated[
@@ -46,14 +51,6 @@ class Sweep(Workers):
     """The training seeds."""
     out: Path = Path("runs/sweep")
     """The folder for the runs, and for a JSON result of each."""
-    env: str | None = None
-    """Train and score in this environment, such as MultiWOZ-v1."""
-    domains: tuple[str, ...] = ()
-    """Train and score on the goals of these domains."""
-    goals: Path | None = None
-    """Train and score on this file of goals."""
-    user: str | None = None
-    """Train and score with this simulated user, as `train` takes it."""
     score_domains: tuple[str, ...] = ()
     """Score on the goals of these domains, whatever a run trained on."""
     score_goals: Path | None = None
@@ -70,11 +67,11 @@ class Sweep(Workers):
     def grid(self) -> dict[str, TrainSettings]:
         """Return the settings of each combination, under its label."""
         axes = parse_axes(self.settings)
-        for name in ("env", "domains", "goals", "user"):
-            if value := getattr(self, name):
+        for name, value in vars(self.part(EnvironmentSettings)).items():
+            if value not in (None, ()):
                 if name in axes:
-                    raise InputError(f"Give either --{name} or {name}=, not both.")
-                axes[name] = [value if name == "domains" else str(value)]
+                    raise InputError(f"Give {name} either as an option or as {name}=, not both.")
+                axes[name] = [value]
         base, unchanged = starting_point(self.preset, self.config)
         points = grid_points(base, axes)
         check_new_runs(points.values(), unchanged)
