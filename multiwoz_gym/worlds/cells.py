@@ -1,8 +1,8 @@
 """What a column's cells hold: numbers, times, yes or no, or text."""
 
-import math
 import re
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from functools import partial
 from typing import NamedTuple
 
@@ -13,14 +13,15 @@ from multiwoz_gym.worlds.tables import Table
 _UNKNOWN = {"", *UNKNOWN_SPELLINGS}
 # Among texts these are values, since NA is also Namibia.
 _GAPS = {"-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null"}
+# pandas writes 0 and 1 with a point where a column has gaps.
+_OTHER_ANSWERS = {"1.0": "yes", "0.0": "no", "y": "yes", "n": "no"}
 # A leading zero marks a code, and so do more digits than a float holds.
-_BARE_NUMBER = re.compile(
-    r"-?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+][0-9]{2})?"
-)
+_BARE_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)")
 _DECIMAL_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*)(?:,[0-9]+)?")
+CURRENCY = re.compile(r"[$£¥\u20a0-\u20bf]")
 _AMOUNT = re.compile(
-    r"(?P<sign>[-+\u2212]?)(?P<before>[A-Z]{0,2}[$£¥\u20a0-\u20bf]|[A-Z]{3}(?=\s)|)\s*"
-    r"(?P<digits>-?[.,]?[0-9](?:[0-9.,'\u2019\s]*[0-9])?(?:[eE][-+]?[0-9]+)?)\s*"
+    rf"(?P<sign>[-+\u2212]?)(?P<before>[A-Z]{{0,2}}{CURRENCY.pattern}|[A-Z]{{3}}(?=\s)|)\s*"
+    r"(?P<digits>-?[.,]?[0-9](?:[0-9.,'\u2019\s]{0,40}[0-9])?(?:[eE][-+]?[0-9]{1,2})?)\s*"
     r"(?P<after>[^\d\s.,:+-]{0,10})"
 )
 _GROUPED = {
@@ -30,6 +31,7 @@ _GROUPED = {
     )
     for point, group in (".,", ",.")
 }
+_AS_DETAIL = "list the column under details in a world file"
 
 
 class Typed(NamedTuple):
@@ -72,7 +74,7 @@ def _time(cell: str) -> str | None:
 
 
 def _yes_or_no(cell: str) -> str | None:
-    return READERS["yes-no"](cell.lower())
+    return READERS["yes-no"](_OTHER_ANSWERS.get(cell.lower(), cell.lower()))
 
 
 def typed(table: Table, column: str) -> Typed:
@@ -80,7 +82,9 @@ def typed(table: Table, column: str) -> Typed:
     values, gaps = _values_and_gaps(table.columns[column])
     if not values:
         return Typed("text", {})
-    if len(answers := _read_all(values, _yes_or_no)) == len(values) and values != ["1"]:
+    # A column of nothing but 1 or N may as well be a count or the north.
+    is_doubtful = len(values) == 1 and values[0].lower() not in ("yes", "no", "true", "false")
+    if len(answers := _read_all(values, _yes_or_no)) == len(values) and not is_doubtful:
         return Typed("yes-no", answers | gaps)
     if _are_bare_numbers(values):
         return Typed("number", gaps)
@@ -100,7 +104,7 @@ def _amount(cell: str, point: str) -> str | None:
         return None
     digits = re.sub(rf"[^-+0-9eE{point}]", "", match["digits"]).replace(",", ".")
     number = "-" * (match["sign"] in ("-", "\u2212")) + digits
-    return number if "--" not in number and math.isfinite(float(number)) else None
+    return None if "--" in number else f"{Decimal(number):f}"
 
 
 def _amounts(values: list[str]) -> dict[str, dict[str, str]]:
@@ -113,6 +117,14 @@ def _unit(cell: str) -> str:
     return match["before"] + match["after"] if match else ""
 
 
+def _units(values: list[str]) -> dict[str, str]:
+    """The first cell of each unit. Only a currency's sign may be left out, and not the k of 5k."""
+    units = {_unit(cell): cell for cell in reversed(values)}
+    if any(map(CURRENCY.search, units)):
+        units.pop("", None)
+    return units
+
+
 def common_unit(cells: Iterable[str]) -> str | None:
     """Return the unit, which may be empty, if a column holds numbers of one unit alone."""
     values, _ = _values_and_gaps(cells)
@@ -120,8 +132,12 @@ def common_unit(cells: Iterable[str]) -> str | None:
         return ""
     if not values or max(map(len, _amounts(values).values())) < len(values):
         return None
-    units = set(map(_unit, values)) - {""}
-    return "".join(units) if len(units) < 2 else None
+    return next(iter(units)) if len(units := _units(values)) == 1 else None
+
+
+def is_amount(cell: str) -> bool:
+    """Return whether a cell looks like a number, with or without a unit."""
+    return bool(_AMOUNT.fullmatch(cell))
 
 
 def typed_bound(table: Table, column: str, decimal: str = "") -> Typed:
@@ -139,15 +155,15 @@ def typed_bound(table: Table, column: str, decimal: str = "") -> Typed:
         cell = values[max(len(numbers), len(times))]
         wanted = "a time like 09:15" if len(times) > len(numbers) else "a number like 1299.50"
         cause = f"users give a bound for this column, but {cell!r} is not {wanted}"
-        raise table.fault(column, cell, f"{cause}. Correct the cell, or empty it.")
+        raise table.fault(column, cell, f"{cause}. Correct or empty the cell, or {_AS_DETAIL}.")
     # A spreadsheet that separates cells with commas writes decimal points.
     if table.delimiter != "," and len(readings[-1]) == len(values):
         for cell, other in readings[-1].items():
             if other != numbers[cell]:
                 cause = f"{cell!r} may be {numbers[cell]} or {other}. Say which in a world file"
                 raise table.fault(column, cell, f'{cause}, with decimal = "." or decimal = ",".')
-    units = {unit: cell for cell in reversed(values) if (unit := _unit(cell))}
-    if len(units) > 1:
-        cause = f"the column mixes {' and '.join(units)}. Give all its numbers in one unit."
-        raise table.fault(column, max(units.values(), key=values.index), cause)
-    return Typed("number", numbers | gaps, next(iter(units), ""))
+    if len(units := _units(values)) > 1:
+        first, other, *_ = sorted(units.values(), key=values.index)
+        cause = f"{other!r} is in another unit than {first!r}. Use one unit, or {_AS_DETAIL}."
+        raise table.fault(column, other, cause)
+    return Typed("number", numbers | gaps, next(iter(units)))

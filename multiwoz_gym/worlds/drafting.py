@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from multiwoz_gym.domain.world import MAX_COLUMNS, RESERVED_DOMAINS
-from multiwoz_gym.worlds.cells import common_unit, known_cells, typed
+from multiwoz_gym.worlds.cells import CURRENCY, common_unit, is_amount, known_cells, typed
 from multiwoz_gym.worlds.tables import Table
 from multiwoz_gym.worlds.world_file import Entry, as_toml, toml_key
 
@@ -66,6 +66,10 @@ def _is_prose(title: str, values: list[str]) -> bool:
     return bool(_PROSE.search(title)) or sum(map(len, sample)) > 32 * len(sample)
 
 
+def _is_mostly_amounts(values: list[str]) -> bool:
+    return len(values) > 3 and sum(map(is_amount, values)) >= 0.75 * len(values)
+
+
 def _has_words(values: list[str]) -> bool:
     sample = values[:200]
     return 2 * sum(bool(re.search(r"[^\W\d_]{2}", value)) for value in sample) > len(sample)
@@ -78,7 +82,7 @@ def _fitness_as_name(table: Table, column: str, values: list[str]) -> tuple[int,
     is_code = _ID.search(title) or title.endswith("code")
     is_wordy = _has_words(values) and not (is_code or _CONTACT.search(title))
     ranks = (
-        title in ("name", f"{noun} name") and variety > 0.1,
+        title in ("name", f"{noun} name"),
         is_wordy and title in ("title", noun) and variety > 0.3,
         is_wordy and is_whole and _NAME.search(title) and variety > 0.3,
         is_wordy and is_whole and not _is_prose(title, values) and variety > 0.8,
@@ -102,7 +106,9 @@ def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
     if kind == "time" and not _CONTACT.search(title):
         return "at_most" if _LATEST_TIME.search(title) else "at_least", "times"
     unit = common_unit(values)
-    if unit is not None and (_COST.search(title) or re.search(r"[$£¥\u20a0-\u20bf]", unit)):
+    # A price with a few faulty cells is a bound too, so that loading names them.
+    is_cost = _COST.search(title) and (unit is not None or _is_mostly_amounts(values))
+    if is_cost or CURRENCY.search(unit or ""):
         return "at_least" if "salary" in title else "at_most", "amounts of money"
     if _CONTACT.search(title):
         return "details", "a contact or a position"

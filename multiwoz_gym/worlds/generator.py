@@ -73,13 +73,14 @@ _BOOKING_DETAILS = [
     Slot("payment", "booking", options=("card", "cash", "voucher")),
     Slot("package", "booking", options=("basic", "standard", "premium", "all inclusive")),
 ]
+# Names and values begin differently, so that no word is both.
+_NAME_STARTS = "Bal Bren Cor Dal Dren El Fen Gal Hal Is Jor Kel Lum Mar Nor Os Pel Quen Ros Tal Val"
+_VALUE_STARTS = "Ar Bel Grim Lor Sel Tor Ul Wen Yar Zan"
 _CLOCK = [f"{minute // 60:02}:{minute % 60:02}" for minute in range(0, 24 * 60, 5)]
 
 
 @cache
-def _words() -> NDArray[Any]:
-    starts = "Bal Bren Cor Dal Dren El Fen Gal Hal Is Jor Kel Lum Mar Nor Os Pel Quen Ros Sel Tal"
-    starts += " Tor Ul Val Wen Yar Zan"
+def _words(starts: str) -> NDArray[Any]:
     middles, ends = "a e i o u ad em iv ol un", "bek dor fin gan lis mar nth ra sk ta ven wick"
     parts = product(starts.split(), middles.split(), ends.split())
     sayable = [p for p in parts if len(p[1]) == 1 or p[2] not in ("nth", "sk")]
@@ -126,9 +127,9 @@ class _Draws:
             places = np.minimum(places, self.many(rows, len(values)))
         return np.asarray(values, object)[places]
 
-    def words(self, count: int) -> NDArray[Any]:
+    def words(self, count: int, starts: str = _VALUE_STARTS) -> NDArray[Any]:
         """Distinct words, since the stride is a prime that doesn't divide their number."""
-        words, stride = _words(), self.choice((131, 257, 389, 523, 761, 1021, 1277))
+        words, stride = _words(starts), self.choice((131, 257, 389, 523, 761, 1021, 1277))
         return words[(self.between(0, len(words)) + stride * np.arange(count)) % len(words)]
 
 
@@ -154,7 +155,9 @@ def _column(draws: _Draws, key: str, rows: int) -> tuple[Kind, NDArray[Any]]:
     if key in _WORD_COLUMNS:
         return "text", draws.cells(draws.words(draws.choice((2, 3, 4, 5, 6, 8, 12, 20, 40))), rows)
     if key == "website":
-        return "text", np.array([f"{word.lower()}.example" for word in draws.words(rows)], object)
+        return "text", np.array(
+            [f"{word.lower()}.example" for word in draws.words(rows, _NAME_STARTS)], object
+        )
     numbers = draws.cells(_numerals(), rows)
     if key == "address":
         return "text", numbers + draws.cells(" " + draws.words(30) + " Road", rows)
@@ -169,9 +172,9 @@ def _numerals() -> NDArray[Any]:
 
 def _names(draws: _Draws, rows: int) -> NDArray[Any]:
     repeats = draws.chance(25)
-    names = draws.words(rows * 3 // 4 if repeats else rows)
+    names = draws.words(rows * 3 // 4 if repeats else rows, _NAME_STARTS)
     if draws.chance(60):
-        endings = _numerals() if draws.chance(30) else draws.words(12)
+        endings = _numerals() if draws.chance(30) else draws.words(12, _NAME_STARTS)
         names = names + draws.cells(draws.choice("   -") + endings, len(names))
     return draws.cells(names, rows) if repeats else names
 

@@ -1,13 +1,13 @@
 """Reading a table as a spreadsheet saves it."""
 
 import csv
-import io
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from multiwoz_gym.domain.world import MAX_ROWS
@@ -18,10 +18,16 @@ MAX_TABLE_WIDTH = 1000
 """This counts the columns that a world ignores too."""
 
 _DELIMITERS = ",;\t|"
-_HEAD_ROWS, _HEAD_CHARACTERS = 50, 200_000
+_HEAD_ROWS, _BATCH_ROWS = 50, 250
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_FORMAT = re.compile(r'\s*(\[\s*)?\{\s*"|\s*<[?!]|(?:.*\n){0,20}rows *= *["\']')
 _TOTAL = re.compile(r"(grand |sub ?)?totals?:?|sum:?", re.IGNORECASE)
+_GARBLED = (
+    'this is not UTF-8 text. Save the table as "CSV UTF-8", or name its encoding in a world file, '
+    'such as encoding = "cp1252".'
+)
+
+NumberedRows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -54,83 +60,90 @@ def read_file(path: Path) -> bytes:
 
 def decoded(data: bytes, encoding: str = "") -> str:
     """Return a file's text, with a lone surrogate for each byte that has no meaning."""
-    return data.decode(encoding or json.detect_encoding(data), "surrogateescape")
+    text = data.decode(encoding or json.detect_encoding(data), "surrogateescape")
+    # Texts that look the same must be the same.
+    for saved, plain in (("\ufeff", ""), ("\xa0", " "), ("\r\n", "\n"), ("\r", "\n")):
+        text = text.replace(saved, plain)
+    return unicodedata.normalize("NFC", text)
 
 
 def read_table(path: Path, data: bytes, encoding: str = "", text_mark: str = "") -> Table:
     """Return the table in a file's bytes. `text_mark` is taken off the cells that begin with it."""
-    if data.startswith(_WORKBOOK_SIGNATURES):
-        raise InputError(f'{path} is a workbook or an archive. Save the sheet as "CSV UTF-8".')
-    try:
-        text = decoded(data, encoding).lstrip("\ufeff").removesuffix("\x1a")
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f'Can\'t read {path}: {error}. Save it as "CSV UTF-8".') from None
-    if _OTHER_FORMAT.match(text):
-        raise InputError(f"{path} is not a CSV table. A world file's name must end in .toml.")
-    if hint := re.match(r'"?sep=(.)"?[,;\t]*(\r\n|\r|\n)', text):
-        delimiter, text = hint[1], text[hint.end() :]
-    else:
-        delimiter = max(_DELIMITERS, key=lambda each: _regularity(text[:_HEAD_CHARACTERS], each))
-    header, rows = _split(path, dict(_rows(path, text, delimiter)))
+    text, delimiter = _text(path, data, encoding)
+    if text.count("\n") > MAX_ROWS:
+        counted = islice(_rows(path, text, delimiter), MAX_ROWS + _HEAD_ROWS)
+        if sum(1 for _ in counted) == MAX_ROWS + _HEAD_ROWS:
+            raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
+    rows = _header_and_body(path, _rows(path, text, delimiter))
+    titles = [" ".join(title.split()).removeprefix(text_mark) for title in next(rows)[1]]
+    table = Table(path, {}, [], delimiter, untitled="" if titles[0] else "column 1")
 
-    columns: dict[str, list[str]] = {}
-    table = Table(path, columns, list(rows), delimiter, "" if header[0].strip() else "column 1")
-    for place, (title, cells) in enumerate(
-        zip(header, zip(*rows.values(), strict=True), strict=True)
-    ):
-        # Equal cells share one string, which keeps a long table small.
-        clean = {cell: cell.strip().removeprefix(text_mark) for cell in set(cells)}
-        title = " ".join(title.split()).removeprefix(text_mark)
-        if not title and not any(clean.values()):
+    # Equal cells share one string, and only a batch is held unshared, which saves most memory.
+    columns: list[tuple[list[str], dict[str, str]]] = [([], {}) for _ in titles]
+    while batch := dict(islice(rows, _BATCH_ROWS)):
+        table.row_numbers.extend(batch)
+        for (column, shared), raw in zip(columns, zip(*batch.values(), strict=True), strict=True):
+            cells = list(map(str.strip, raw))
+            cells = [cell.removeprefix(text_mark) for cell in cells] if text_mark else cells
+            column += map(shared.setdefault, cells, cells)
+
+    for place, (title, (column, shared)) in enumerate(zip(titles, columns, strict=True), start=1):
+        if not title and not any(shared):
             continue
-        name = title or f"column {place + 1}"
-        if name in columns:
-            raise InputError(f"{path}, column {place + 1}: an earlier one is called {name!r} too.")
-        columns[name] = column = list(map(clean.__getitem__, cells))
-        if not title and len(columns) > 1:
+        if (name := title or f"column {place}") in table.columns:
+            raise InputError(f"{path}, column {place}: an earlier one is called {name!r} too.")
+        table.columns[name] = column
+        if not title and place > 1:
             raise table.fault(name, next(filter(None, column)), "the column has no title.")
         if _is_garbled(name):
-            raise InputError(f"{path}, the title of column {place + 1}: {_GARBLED}")
-        if _is_garbled("".join(clean)):
+            raise InputError(f"{path}, the title of column {place}: {_GARBLED}")
+        if _is_garbled("".join(shared)):
             raise table.fault(name, next(filter(_is_garbled, column)), _GARBLED)
-    if 2 * sum(name in cells for name, cells in columns.items()) >= max(3, len(columns)):
-        raise InputError(f"{path} begins with values, {list(columns)}. Add a row of column titles.")
+    repeated = [t for t, (_, shared) in zip(titles, columns, strict=True) if t and t in shared]
+    if 2 * len(repeated) >= max(3, len(table.columns)):
+        raise InputError(f"{path} begins with values, {repeated}. Add a row of column titles.")
     return table
 
 
-_GARBLED = (
-    'this is not UTF-8 text. Save the table as "CSV UTF-8", or name its encoding in a world file, '
-    'such as encoding = "cp1252".'
-)
+def _text(path: Path, data: bytes, encoding: str) -> tuple[str, str]:
+    """A table's text and its delimiter."""
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        raise InputError(f'{path} is a workbook or an archive. Save the sheet as "CSV UTF-8".')
+    try:
+        text = decoded(data, encoding)
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f'Can\'t read {path}: {error}. Save it as "CSV UTF-8".') from None
+    head = text[: csv.field_size_limit()]
+    if _OTHER_FORMAT.match(head):
+        raise InputError(f"{path} is not a CSV table. A world file's name must end in .toml.")
+    if hint := re.match(r'"?sep=([^"\n])"?[,;\t]*\n', head):
+        return text[hint.end() :], hint[1]
+    return text, max(_DELIMITERS, key=lambda delimiter: _regularity(head, delimiter))
 
 
 def _is_garbled(text: str) -> bool:
-    return "\0" in text or not (text.isascii() or re.search("[\ud800-\udfff]", text) is None)
+    return "\0" in text or bool(not text.isascii() and re.search("[\ud800-\udfff]", text))
 
 
 def _reader(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
-    lines = io.StringIO(text, newline=None)
+    lines = (line[0] for line in re.finditer(".+\n?|\n", text))
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
 def _regularity(head: str, delimiter: str) -> tuple[int, int]:
     """How many rows a delimiter cuts into equally many cells, and into how many."""
-    rows = filter(None, _reader(head[: csv.field_size_limit()], delimiter, strict=False))
+    rows = filter(None, _reader(head, delimiter, strict=False))
     widths = Counter(map(len, islice(rows, _HEAD_ROWS)))
     count, width = max(((count, width) for width, count in widths.items()), default=(0, 0))
     return (count, width) if width > 1 else (0, 0)
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that isn't blank, after its number."""
-    number = kept = 0
+def _rows(path: Path, text: str, delimiter: str) -> NumberedRows:
+    """The rows that aren't blank."""
+    number = 0
     try:
         for number, row in enumerate(_reader(text, delimiter, strict=True), start=1):
             if any(map(str.strip, row)):
-                if (kept := kept + 1) > MAX_ROWS + _HEAD_ROWS:
-                    raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
-                if len(row) > MAX_TABLE_WIDTH and any(row[MAX_TABLE_WIDTH:]):
-                    raise InputError(f"{path} has more than {MAX_TABLE_WIDTH:,} columns.")
                 yield number, row
     except csv.Error as error:
         raise InputError(
@@ -143,28 +156,31 @@ def _filled(row: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _split(path: Path, rows: dict[int, list[str]]) -> tuple[list[str], dict[int, list[str]]]:
-    """The header, and the rows below it at its length. Above it may stand a title."""
-    head = {number: _filled(row) for number, row in islice(rows.items(), _HEAD_ROWS)}
-    widest = max(head.values(), default=0)
-    start = next((number for number, filled in head.items() if filled > min(2, widest / 2)), 0)
-    header = rows.get(start, [])
-    body = {number: row for number, row in rows.items() if number > start and row != header}
-    if not body:
+def _header_and_body(path: Path, rows: NumberedRows) -> NumberedRows:
+    """The header, which may stand below a caption, and then the other rows at its length."""
+    head = dict(islice(rows, _HEAD_ROWS))
+    widest = max(map(_filled, head.values()), default=0)
+    start = next((number for number, row in head.items() if _filled(row) > min(2, widest / 2)), 0)
+    if all(row == head[start] for number, row in head.items() if number > start):
         raise InputError(f"{path} needs a row of column titles, and at least one row below it.")
+    header = head[start]
     width = max(place for place, title in enumerate(header, start=1) if title.strip())
-    for number, row in body.items():
-        if len(row) != len(header):
-            if len(row) < width or _filled(row[len(header) :]):
+    if width > MAX_TABLE_WIDTH:
+        raise InputError(f"{path} has {width:,} columns, and the limit is {MAX_TABLE_WIDTH:,}.")
+    yield start, header[:width]
+    previous, last, last_row = start, start, header
+    for number, row in chain(head.items(), rows):
+        if number > start and row != header:
+            if len(row) < width or any(map(str.strip, row[width:])):
                 raise InputError(
-                    f"{path}, row {number}, column {min(len(row), len(header)) + 1}: the row has "
-                    f"{len(row)} cells, but the titles in row {start} are {width}. Give it one "
-                    "cell for each title, and put a cell that holds a separator in quotation marks."
+                    f"{path}, row {number}, column {min(len(row), width) + 1}: row {start} has "
+                    f"{width} titles, but this row's cells don't match them. Give it one cell for "
+                    "each title, and put a cell that holds a separator in quotation marks."
                 )
-            row[:] = (row + [""] * len(header))[: len(header)]
-    number, last = next(reversed(body.items()))
-    first_cell = next(filter(None, map(str.strip, last)))
-    is_note = number - 1 not in rows and _filled(last) == 1 < widest
-    if is_note or (_TOTAL.fullmatch(first_cell) and _filled(last) < widest):
-        raise InputError(f"{path}, row {number}: {first_cell!r} is a total or a note. Remove it.")
-    return header, body
+            previous, last, last_row = last, number, row
+            yield number, row[:width]
+    first_cell, filled = next(filter(None, map(str.strip, last_row))), _filled(last_row)
+    if (filled == 1 < widest and previous < last - 1) or (
+        filled < widest and _TOTAL.fullmatch(first_cell)
+    ):
+        raise InputError(f"{path}, row {last}: {first_cell!r} is a total or a note. Remove it.")

@@ -1,5 +1,6 @@
 """The world file: its keys, and the domain that they make of a table."""
 
+import io
 import json
 import re
 import tomllib
@@ -99,8 +100,7 @@ def _check_known(where: str, what: str, names: Collection[str], known: Collectio
 def read_entries(path: Path, data: bytes) -> dict[str, Entry]:
     """Return the entry of each domain in a world file's bytes."""
     try:
-        text = decoded(data).encode().decode()
-        entries = tomllib.loads(re.sub("\r\n?", "\n", text))
+        entries = tomllib.load(io.BytesIO(decoded(data).encode()))
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
@@ -195,6 +195,10 @@ def _booking_detail(where: str, key: str, given: Any) -> Slot:
 def build_domain(where: str, name: str, entry: Entry, table: Table) -> Domain:
     """Return the domain that an entry makes of a table. Errors begin with `where`."""
     roles = _roles(where, entry)
+    # A title may differ from the world file in its case, and then the world file's holds.
+    spelled = {key.lower(): key for key in roles if key not in table.columns}
+    renamed = {spelled.get(title.lower(), title): cells for title, cells in table.columns.items()}
+    table = replace(table, columns=table.columns | renamed)
     _check_known(where, "column", [*roles, *entry.get("text", ())], table.columns)
     slots, cells = [], {}
     for key, role in roles.items():
