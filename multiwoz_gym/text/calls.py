@@ -114,12 +114,7 @@ def _parsed(text: str) -> Any:
 
 
 def run_call(tools: Tools, call: ToolCall) -> str:
-    """Run a call, and return the tool's result.
-
-    :param tools: The tools of a dialogue.
-    :param call: The call.
-    :raises InputError: If there is no such tool, or the arguments don't suit it.
-    """
+    """Run a call, and return the tool's result."""
     name, arguments = call
     if not isinstance(name, str) or name not in _METHODS:
         raise InputError(f"There is no tool {brief(name)}. The tools are {', '.join(_METHODS)}.")
@@ -133,8 +128,5 @@ def run_call(tools: Tools, call: ToolCall) -> str:
 
 
 def error_result(error: InputError) -> str:
-    """Return what a system is told in the place of a refused call's result.
-
-    :param error: What `read_call` or `run_call` raised.
-    """
+    """Return what a system is told in the place of a refused call's result."""
     return json.dumps({"error": str(error)})

@@ -106,10 +106,7 @@ def play_chats(
 ) -> Iterator[tuple[Any, Chat]]:
     """Yield dialogues as they end. Read each before asking for the next, which reuses its env.
 
-    :param agent: It is called from several threads, unless it has `reply_to_all`.
-    :param make_env: Makes an environment.
     :param resets: For each dialogue, a key to yield it under and the `options` of `reset`.
-    :param concurrency: How many dialogues are in play at once.
     """
     if not (callable(agent) or isinstance(agent, BatchedTextAgent)):
         raise InputError(

@@ -42,13 +42,7 @@ class Labels:
         return [len(self.cues), 3, len(self.slots), len(self.intents), len(self.domains)]
 
     def decode(self, scores: Scores, words: Words, context: str, text: str) -> list[Mention]:
-        """Return an utterance's acts, in the order in which it says them.
-
-        :param scores: A row for each token, with the heads' logits side by side.
-        :param words: The utterance's words and their tokens.
-        :param context: The utterance's context, which names its speaker.
-        :param text: The utterance.
-        """
+        """Return an utterance's acts in their order. `scores` has each token's logits."""
         speaker = context.partition(" ")[0]
         cues, boundaries, *heads = np.split(scores, np.cumsum(self.sizes[:-1]), axis=1)
         found: list[tuple[int, Mention | None]] = []

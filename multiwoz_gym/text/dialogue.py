@@ -22,24 +22,15 @@ LOST_PATIENCE = "the user lost its patience and left"
 _LEAVING = "This is not getting anywhere. Goodbye."
 
 
-def booking_reference(dialogue_seed: int, number: int) -> str:
-    """Return letters and digits by turns, which no search shows and no other code looks like.
-
-    :param dialogue_seed: The dialogue's seed.
-    :param number: How many bookings the dialogue has had before.
-    """
-    digest = hashlib.sha256(f"{dialogue_seed} {number}".encode()).digest()
+def booking_reference(dialogue_seed: int, earlier_bookings: int) -> str:
+    """Return letters and digits by turns, which no search shows and no other code looks like."""
+    digest = hashlib.sha256(f"{dialogue_seed} {earlier_bookings}".encode()).digest()
     alphabets = (string.ascii_uppercase, string.digits) * 4
     return "".join(own[byte % len(own)] for own, byte in zip(alphabets, digest, strict=False))
 
 
 class TextDialogue:
-    """A dialogue with a user of `MultiWOZ-v1` who speaks and hears English.
-
-    :param engine: Plays the user and the judge. It drops any dialogue that it was playing.
-    :param dialogue_seed: Fixes the goal, the user's choices and its wordings.
-    :param goal: A checked goal, or None to draw one.
-    """
+    """A dialogue with a user of `MultiWOZ-v1` who speaks English. It takes over the engine."""
 
     def __init__(self, engine: TextEngine, dialogue_seed: int, goal: Goal | None = None) -> None:
         self._engine = engine
@@ -64,12 +55,7 @@ class TextDialogue:
         """The user's last words."""
 
     def book(self, domain: str, row: int, details: dict[str, str]) -> str | None:
-        """Try a booking, and return its reference, or None if it can't be had.
-
-        :param domain: `hotel`, `restaurant`, `train` or `taxi`.
-        :param row: The entity's place in its table.
-        :param details: The value of each of the domain's booking slots.
-        """
+        """Try a booking, and return its reference, or None if it can't be had."""
         reference = booking_reference(self.dialogue_seed, len(self._references))
         booking = Booking(domain, row, details, reference)
         if domain != "taxi" and not self._engine.can_book(booking):
@@ -80,11 +66,7 @@ class TextDialogue:
         return booking.reference
 
     def say(self, reply: str, exhausts_patience: bool = False) -> None:
-        """Let the user hear a reply, and answer it.
-
-        :param reply: Any text.
-        :param exhausts_patience: Whether the user leaves, whatever the reply is.
-        """
+        """Let the user hear a reply, and answer it."""
         heard = hear(reply, self._situation())
         for domain in (act[1] for act in self.turns[-1] if act[2].startswith("book ")):
             # To a user who asks for its booking again, the true reference confirms it.

@@ -17,11 +17,7 @@ _LONGEST_ENTRY = 8
 
 
 def token_features(context: str, words: Sequence[str]) -> list[tuple[str, ...]]:
-    """Return the features of each token: first the context as one token, and then each word.
-
-    :param context: The utterance's context, from `context_of`.
-    :param words: The utterance's words, in lower case.
-    """
+    """Return the features of each token: first the context as one token, and then each word."""
     speaker, topic, _, *last = context.split()
     first = (f"{speaker} on {topic}", f"by {speaker}", *(f"{speaker} after {x}" for x in last))
     spelt = zip(map(_spelling, words), _listed(words), strict=True)

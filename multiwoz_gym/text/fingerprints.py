@@ -16,7 +16,7 @@ _PLAIN = (type(None), type(...), bool, int, float, complex, str)
 
 
 def fingerprint(agent: Any) -> str | None:
-    """Return a digest of an agent's code and of the values that it holds, or None if it has none.
+    """Return a digest of an agent's code and values, or None if that can't be had.
 
     An object with the attribute `fingerprint` is known by that alone.
     """

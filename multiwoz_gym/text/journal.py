@@ -30,7 +30,6 @@ class Journal:
     :param path: The file, which is read if it exists. With None, a temporary file is written.
     :param conditions: What must be the same when a run goes on, each under a name for messages.
         The `agent` is a fingerprint, or None if it has none.
-    :param same_agent: Take the caller's word that the agent is the file's.
     """
 
     def __init__(

@@ -18,17 +18,11 @@ class Tagger(Protocol):
     """A trained network that finds the acts in short passages."""
 
     def tag(self, inputs: Sequence[tuple[str, str]]) -> list[list[Mention]]:
-        """Return the acts of each passage.
-
-        :param inputs: Pairs of a context and a tidy passage.
-        """
+        """Return the acts of each pair of a context and a tidy passage."""
 
 
 class NLU:
-    """Turns the user's or the system's words into acts with values.
-
-    :param tagger: The network that reads the words.
-    """
+    """Turns the user's or the system's words into acts with values."""
 
     def __init__(self, tagger: Tagger) -> None:
         self.tagger = tagger
@@ -37,8 +31,7 @@ class NLU:
     def understand(self, utterances: Sequence[Utterance]) -> list[list[Act]]:
         """Return each utterance's acts, with values as they were written.
 
-        :param utterances: Pairs of a text and the acts of the turns before it, the user's first.
-            After an even number of turns the user speaks, and after an odd number the system.
+        After an even number of turns the user speaks, and after an odd number the system.
         """
         inputs = [
             [(context_of(earlier), passage) for passage in passages(tidy(text))]

@@ -21,10 +21,7 @@ _HALF = np.array(0.5, np.float32)
 
 
 class SmallNetwork:
-    """Finds the acts in short passages. It needs no torch.
-
-    :param folder: Where `train-nlu` stored it. The default is the one in this package.
-    """
+    """Finds the acts in short passages. It needs no torch."""
 
     def __init__(self, folder: Path = SHIPPED_FOLDER) -> None:
         self.labels = Labels(**json.loads((folder / LABELS_FILE).read_bytes()))
@@ -40,10 +37,7 @@ class SmallNetwork:
             raise ValueError("its weights don't fit its features and labels")
 
     def tag(self, inputs: Sequence[tuple[str, str]]) -> list[list[Mention]]:
-        """Return the acts of each passage.
-
-        :param inputs: Pairs of a context and a tidy passage.
-        """
+        """Return the acts of each passage."""
         found = []
         for context, text in inputs:
             spans = word_spans(text)
@@ -54,10 +48,7 @@ class SmallNetwork:
         return found
 
     def scores(self, tokens: NDArray[np.int32]) -> Scores:
-        """Return the logits of one utterance, with a row for each token.
-
-        :param tokens: The numbers of each token's features. The first token is the context.
-        """
+        """Return a row of logits for each row of feature numbers. The first is the context."""
         states = self._embedding[tokens].sum(axis=1)
         states[1:] += states[0]
         for layer in self._layers:
@@ -66,11 +57,7 @@ class SmallNetwork:
 
 
 def numbered(features: Sequence[Sequence[str]], numbers: Mapping[str, int]) -> NDArray[np.int32]:
-    """Return a row of numbers for each token, in which 0 pads and stands for unknown features.
-
-    :param features: Each token's features.
-    :param numbers: The number of each feature that the network knows.
-    """
+    """Return a row of numbers for each token, in which 0 pads and stands for unknown features."""
     rows = np.zeros((len(features), FEATURES_A_TOKEN), np.int32)
     for row, token in zip(rows, features, strict=True):
         row[: len(token)] = [numbers.get(feature, 0) for feature in token]

@@ -45,12 +45,7 @@ class Bookings(Protocol):
     """The `type` and the `phone` of the dialogue's taxi."""
 
     def book(self, domain: str, row: int, details: dict[str, str]) -> str | None:
-        """Try a booking, and return its reference, or None if it can't be had.
-
-        :param domain: `hotel`, `restaurant`, `train` or `taxi`.
-        :param row: The entity's place in its table.
-        :param details: The value of each of the domain's booking slots.
-        """
+        """Try a booking, and return its reference, or None if it can't be had."""
 
 
 class Tools:

@@ -27,16 +27,10 @@ class TextUtterance(Utterance):
 
 
 def printable(line: str) -> str:
-    """Return a model's text with its control characters spelled out, so that it steers no terminal.
-
-    :param line: Any text.
-    """
+    """Return a model's text with its control characters spelled out, so that it steers no terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def restored(saved: dict[str, Any]) -> Transcript:
-    """Return the transcript of a dialogue in words from its plain data.
-
-    :param saved: What `Transcript.to_dict` returned.
-    """
+    """Return the transcript of a dialogue in words from its plain data."""
     return Transcript(**{**saved, "turns": [TextUtterance(**turn) for turn in saved["turns"]]})

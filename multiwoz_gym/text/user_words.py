@@ -83,12 +83,7 @@ _ANY_ONE = ("Any of them will do. Which do you recommend?", "Please pick one for
 
 
 def user_words(acts: Sequence[Act], topic: str | None, draws: Stream) -> str:
-    """Return a turn of the user's in English.
-
-    :param acts: The turn's acts, as the engine spells them.
-    :param topic: The domain that the user last spoke of, which it need not name again.
-    :param draws: Chooses among the wordings.
-    """
+    """Return a turn of the user's in English. It need not name its last `topic` again."""
     sentences = []
     for domain, own in groupby(acts, lambda act: act[1]):
         if domain == "general":
@@ -100,10 +95,7 @@ def user_words(acts: Sequence[Act], topic: str | None, draws: Stream) -> str:
 
 
 def listed(words: Sequence[str]) -> str:
-    """Return words as a list in a sentence: `a, b and c`.
-
-    :param words: At least one word.
-    """
+    """Return words as a list in a sentence: `a, b and c`."""
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 

@@ -34,28 +34,19 @@ class Mention(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    """Return one spelling for typed and for tokenised English: `do n't` becomes `don't`.
-
-    :param text: Any text.
-    """
+    """Return one spelling for typed and for tokenised English: `do n't` becomes `don't`."""
     text = unicodedata.normalize("NFKC", text).translate(_APOSTROPHES)
     text = "".join(filter(str.isprintable, " ".join(text.split())))
     return _LOOSE_ENDING.sub(lambda ending: ending[1].replace(" ", ""), text).strip()
 
 
 def word_spans(text: str) -> list[Span]:
-    """Return the span of each word and punctuation mark.
-
-    :param text: A tidy text.
-    """
+    """Return the span of each word and punctuation mark."""
     return [word.span() for word in _WORD.finditer(text)]
 
 
 def passages(text: str) -> Iterator[str]:
-    """Yield pieces as short as those of training, cut after a sentence where possible.
-
-    :param text: A tidy text.
-    """
+    """Yield pieces as short as those of training, cut after a sentence where possible."""
     words = word_spans(text)
     first = 0
     while first < len(words):
@@ -68,10 +59,7 @@ def passages(text: str) -> Iterator[str]:
 
 
 def bare_slot(slot: str) -> str:
-    """Return a slot as an NLU names it in every domain: `book day` is `day`, and `none` is empty.
-
-    :param slot: The slot of an act.
-    """
+    """Return a slot as an NLU names it in every domain: `book day` is `day`, and `none` is empty."""
     return "" if slot == "none" else slot.removeprefix("book ")
 
 
@@ -80,8 +68,6 @@ def context_of(turns: History) -> str:
 
     A few words stand for the whole history, which keeps sequences short and lets equal inputs
     share a result.
-
-    :param turns: The dialogue so far.
     """
     speaker = "system" if len(turns) % 2 else "user"
     earlier = (_domains(turn) for turn in reversed(turns[len(turns) % 2 :: 2]))
@@ -98,11 +84,6 @@ def recall(domain: str, slot: str, text: str, turns: History) -> str | None:
 
     It is the slot's latest value, by preference in a domain that the text names, or else in
     any other domain.
-
-    :param domain: The domain of the act that says "the same".
-    :param slot: Its slot.
-    :param text: The utterance.
-    :param turns: The dialogue before it.
     """
     told = [
         (other in text.lower() and other != domain, other != domain, number, value)

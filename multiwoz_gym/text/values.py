@@ -20,10 +20,7 @@ _MIN_SIMILARITY = 0.88
 
 
 def ground(act: Act) -> Act:
-    """Return an act with its value spelt as in the database. An unknown value stays as it is.
-
-    :param act: An act as an NLU heard it.
-    """
+    """Return an act with its value spelt as in the database. An unknown value stays as it is."""
     intent, domain, slot, value = act
     return [intent, domain, slot, _spelling(domain, slot, value)]
 

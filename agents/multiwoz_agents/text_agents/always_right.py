@@ -13,24 +13,14 @@ Wording = Callable[[Sequence[Act], Desk, Stream], str]
 
 
 def own_words(acts: Sequence[Act], desk: Desk, draws: Stream) -> str:
-    """Return a reply in the script's own words.
-
-    :param acts: What the desk planned.
-    :param desk: The desk, which this wording has no use for.
-    :param draws: A stream, which it has no use for either.
-    """
+    """Return a reply in the script's own words."""
     return desk_words(acts)
 
 
 def play_always_right(
     env: MultiWOZTextEnv, dialogue_seed: int, wording: Wording = own_words
 ) -> Transcript:
-    """Play one dialogue, and return it. This is no agent: it is handed the user's true acts.
-
-    :param env: The environment.
-    :param dialogue_seed: The dialogue to play.
-    :param wording: How the replies are worded.
-    """
+    """Play one dialogue, and return it. This is no agent: it is handed the user's true acts."""
     _, info = env.reset(options={"dialogue_seed": dialogue_seed})
     desk, draws = Desk(), Stream(mix(dialogue_seed))
     while "outcome" not in info:

@@ -29,10 +29,7 @@ class Desk:
         self._last_turn: Sequence[Act] = ()
 
     def plan(self, user_acts: Sequence[Act]) -> Plan:
-        """Work out the reply to a turn.
-
-        :param user_acts: What the user said.
-        """
+        """Work out the reply to a turn."""
         raised = list(dict.fromkeys(act[1] for act in user_acts if act[1] in DOMAINS))
         reply: list[Act] = []
         for domain in raised:
@@ -113,18 +110,11 @@ class Desk:
 
 
 def rows_of(found: Result) -> list[dict[str, str]]:
-    """Return the rows of a search's result, with their slots named as in acts.
-
-    :param found: What a `find_` tool returned. An error has no rows.
-    """
+    """Return the rows of a search's result, with their slots named as in acts."""
     return [{k.replace("_", " "): v for k, v in row.items()} for row in found.get("results", ())]
 
 
 def tool_call(name: str, values: dict[str, str]) -> dict[str, Any]:
-    """Return a call of a tool.
-
-    :param name: The tool's name.
-    :param values: Its arguments, named as in acts.
-    """
+    """Return a call of a tool."""
     arguments = {s.replace(" ", "_"): int(v) if v.isdecimal() else v for s, v in values.items()}
     return {"name": name, "arguments": arguments}

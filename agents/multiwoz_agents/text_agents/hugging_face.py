@@ -155,11 +155,7 @@ def _without_system_role(messages: list[ChatMessage], tools: list[Schema]) -> li
 
 
 def as_plain_text(messages: list[ChatMessage], tools: list[Schema]) -> list[ChatMessage]:
-    """Return a dialogue for a chat template that knows no tools.
-
-    :param messages: The dialogue, with its system prompt first.
-    :param tools: The tools' schemas.
-    """
+    """Return a dialogue for a chat template that knows no tools."""
     functions = [tool["function"] for tool in tools]
     signatures = (f"{f['name']}({', '.join(f['parameters']['properties'])})" for f in functions)
     usage = 'To call a tool, reply with only {"name": "<tool>", "arguments": {...}}. The tools:'

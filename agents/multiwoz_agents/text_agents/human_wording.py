@@ -32,8 +32,6 @@ class HumanWording:
     A corpus turn becomes a template if each of its labelled values can be blanked out, and no
     other value is left in it, since that could be false here. A reply is one template with all
     its points, or else several. A template may add a few true traits of the entity.
-
-    :param dialogues: The dialogues of a corpus's split, in ConvLab's unified format.
     """
 
     def __init__(self, dialogues: Iterable[Mapping[str, Any]]) -> None:
@@ -50,12 +48,7 @@ class HumanWording:
         return sum(len(texts) for own in self._templates.values() for texts in own.values())
 
     def words(self, acts: Sequence[Act], desk: Desk, draws: Stream) -> str:
-        """Return a reply in English.
-
-        :param acts: What the desk planned.
-        :param desk: The desk, whose offers and beliefs fill the blanks that the acts don't.
-        :param draws: Chooses among the templates.
-        """
+        """Return a reply in English."""
         parts = [(d, self._about(d, list(own), desk, draws)) for d, own in groupby(acts, _domain)]
         return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
 

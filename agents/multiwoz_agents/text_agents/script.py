@@ -50,11 +50,7 @@ class ScriptedTextAgent:
         )
 
     def __call__(self, messages: list[ChatMessage], tools: list[Schema]) -> str:
-        """Return the next tool call or reply, by going through the dialogue from its start.
-
-        :param messages: A dialogue so far, in which this agent has been the assistant.
-        :param tools: The tools' schemas, which the script knows by heart.
-        """
+        """Return the next tool call or reply, by going through the dialogue from its start."""
         desk, turns = Desk(), list[list[Act]]()
         results = (json.loads(each["content"]) for each in messages if each["role"] == "tool")
         for words in (each["content"] for each in messages if each["role"] == "user"):

@@ -65,10 +65,7 @@ _QUESTIONS = {
 
 
 def desk_words(acts: Sequence[Act]) -> str:
-    """Return a reply of the desk's in English.
-
-    :param acts: What `Desk.plan` returned.
-    """
+    """Return a reply of the desk's in English."""
     domains = [(domain, list(own)) for domain, own in groupby(acts, lambda act: act[1])]
     parts = [(domain, _about(domain, own)) for domain, own in domains]
     return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
