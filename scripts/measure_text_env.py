@@ -6,10 +6,10 @@ python scripts/measure_text_env.py multiwoz21
 import time
 
 import tyro
+from always_right import own_words, play_always_right
+from human_wording import HumanWording
 
 from multiwoz_agents.demonstrations.corpus import read_corpus
-from multiwoz_agents.text_agents.always_right import own_words, play_always_right
-from multiwoz_agents.text_agents.human_wording import HumanWording
 from multiwoz_gym import MultiWOZTextEnv
 from multiwoz_gym.evaluation.intervals import wilson_interval
 from multiwoz_gym.seeds import suite_seeds

@@ -3,13 +3,13 @@ import json
 import re
 
 import pytest
+from always_right import own_words, play_always_right
+from human_wording import HumanWording
 
 import multiwoz_agents
 import multiwoz_gym
 from multiwoz_agents.demonstrations.corpus import read_corpus
 from multiwoz_agents.text_agents import load_text_agent
-from multiwoz_agents.text_agents.always_right import own_words, play_always_right
-from multiwoz_agents.text_agents.human_wording import HumanWording
 from multiwoz_gym.seeds import suite_seeds
 
 pytestmark = pytest.mark.parametrize("user", ["corpus", "agenda"])
