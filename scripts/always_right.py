@@ -3,18 +3,18 @@
 import json
 from collections.abc import Callable, Sequence
 
-from multiwoz_agents.text_agents.desk import Desk
-from multiwoz_agents.text_agents.wording import desk_words
+from multiwoz_agents.text_agents.rule_policy import RulePolicy
+from multiwoz_agents.text_agents.wording import system_words
 from multiwoz_gym import Act, MultiWOZTextEnv, Transcript
 from multiwoz_gym.seeds import Stream, mix
 
-Wording = Callable[[Sequence[Act], Desk, Stream], str]
-"""Puts the desk's acts into English."""
+Wording = Callable[[Sequence[Act], RulePolicy, Stream], str]
+"""Puts the policy's acts into English."""
 
 
-def own_words(acts: Sequence[Act], desk: Desk, draws: Stream) -> str:
+def own_words(acts: Sequence[Act], policy: RulePolicy, draws: Stream) -> str:
     """Return a reply in the script's own words."""
-    return desk_words(acts)
+    return system_words(acts)
 
 
 def play_always_right(
@@ -22,13 +22,13 @@ def play_always_right(
 ) -> Transcript:
     """Play one dialogue, and return it. This is no agent: it is handed the user's true acts."""
     _, info = env.reset(options={"dialogue_seed": dialogue_seed})
-    desk, draws = Desk(), Stream(mix(dialogue_seed))
+    policy, draws = RulePolicy(), Stream(mix(dialogue_seed))
     while "outcome" not in info:
-        plan = desk.plan(info["user_acts"])
+        plan = policy.plan(info["user_acts"])
         try:
             call = next(plan)
             while True:
                 call = plan.send(json.loads(env.step(json.dumps(call))[0]))
         except StopIteration as planned:
-            *_, info = env.step(wording(planned.value, desk, draws))
+            *_, info = env.step(wording(planned.value, policy, draws))
     return env.transcript

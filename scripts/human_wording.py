@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import Any
 
 from multiwoz_agents.demonstrations.corpus import turn_acts
-from multiwoz_agents.text_agents.desk import Desk
-from multiwoz_agents.text_agents.wording import desk_words
+from multiwoz_agents.text_agents.rule_policy import RulePolicy
+from multiwoz_agents.text_agents.wording import system_words
 from multiwoz_gym import DOMAINS, Act
 from multiwoz_gym.domain.database import column_values
 from multiwoz_gym.domain.goal_values import DAYS
@@ -27,7 +27,7 @@ _MOST_EXTRAS = 3
 
 
 class HumanWording:
-    """Words the desk's replies as people did.
+    """Words the policy's replies as people did.
 
     A corpus turn becomes a template if each of its labelled values can be blanked out, and no
     other value is left in it, since that could be false here. A reply is one template with all
@@ -37,7 +37,7 @@ class HumanWording:
     def __init__(self, dialogues: Iterable[Mapping[str, Any]]) -> None:
         self._templates: dict[str, dict[frozenset[Point], list[str]]] = defaultdict(dict)
         self.counts: Counter[str] = Counter()
-        """How many points were said in `human` words, and how many in the desk's `own`."""
+        """How many points were said in `human` words, and how many in the policy's `own`."""
         stray = _stray_values()
         for turn in (turn for dialogue in dialogues for turn in dialogue["turns"][1::2]):
             if found := _template(turn["utterance"], turn_acts(turn), stray):
@@ -47,17 +47,17 @@ class HumanWording:
     def __len__(self) -> int:
         return sum(len(texts) for own in self._templates.values() for texts in own.values())
 
-    def words(self, acts: Sequence[Act], desk: Desk, draws: Stream) -> str:
+    def words(self, acts: Sequence[Act], policy: RulePolicy, draws: Stream) -> str:
         """Return a reply in English."""
-        parts = [(d, self._about(d, list(own), desk, draws)) for d, own in groupby(acts, _domain)]
+        parts = [(d, self._about(d, list(own), policy, draws)) for d, own in groupby(acts, _domain)]
         return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
 
-    def _about(self, domain: str, acts: list[Act], desk: Desk, draws: Stream) -> str:
+    def _about(self, domain: str, acts: list[Act], policy: RulePolicy, draws: Stream) -> str:
         needed = {
             _point(intent, slot, value): [intent, domain, slot, value]
             for intent, _, slot, value in acts
         }
-        extras = _true_extras(domain, acts, desk)
+        extras = _true_extras(domain, acts, policy)
         values = {**extras, **{slot: value for _, _, slot, value in acts}}
         allowed = {_point("inform", slot, value) for slot, value in extras.items()}
         sentences: list[str] = []
@@ -71,7 +71,7 @@ class HumanWording:
                 and len(points - needed.keys()) <= (0 if sentences else _MOST_EXTRAS)
             ]
             if not fitting:
-                sentences.append(desk_words([needed.pop(first)]))
+                sentences.append(system_words([needed.pop(first)]))
                 self.counts["own"] += 1
                 continue
             most = max(count for count, *_ in fitting)
@@ -92,15 +92,15 @@ def _point(intent: str, slot: str, value: str) -> Point:
     return intent, f"{slot}={value}" if intent == "inform" and is_worded else slot
 
 
-def _true_extras(domain: str, acts: list[Act], desk: Desk) -> dict[str, str]:
+def _true_extras(domain: str, acts: list[Act], policy: RulePolicy) -> dict[str, str]:
     """What a reply may add without a lie or a repeated detail: the entity's name and traits."""
     if domain == "taxi" or not any(intent == "inform" for intent, *_ in acts):
         return {}
-    row, slots = desk.offers[domain], ("train id", *BELIEF_SLOTS.get(domain, ()))
+    row, slots = policy.offers[domain], ("train id", *BELIEF_SLOTS.get(domain, ()))
     extras = {slot: row[slot] for slot in slots if slot in row}
     if any(slot == "ref" for _, _, slot, _ in acts):
-        extras |= {s: v for s, v in desk.beliefs[domain].items() if s.startswith("book ")}
-    return extras | ({"choice": str(desk.counts[domain])} if desk.counts[domain] > 1 else {})
+        extras |= {s: v for s, v in policy.beliefs[domain].items() if s.startswith("book ")}
+    return extras | ({"choice": str(policy.counts[domain])} if policy.counts[domain] > 1 else {})
 
 
 def _template(

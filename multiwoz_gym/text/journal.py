@@ -17,7 +17,7 @@ from typing import Any
 
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
-from multiwoz_gym.text.transcript import restored
+from multiwoz_gym.text.transcript import transcript_from_dict
 
 _OPENING = b'{"conditions": '
 _ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
@@ -94,7 +94,10 @@ class Journal:
         try:
             self._check(saved["conditions"])
             row = saved["row"]
-            self.entries[row["goal_number"], row["trial"]] = row, restored(saved["transcript"])
+            self.entries[row["goal_number"], row["trial"]] = (
+                row,
+                transcript_from_dict(saved["transcript"]),
+            )
         except (AttributeError, KeyError, TypeError):
             raise self._not_a_journal() from None
 

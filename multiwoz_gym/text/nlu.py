@@ -8,7 +8,7 @@ from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS
 from multiwoz_gym.text.utterances import SAME, History, Mention, context_of, passages, recall, tidy
 
-Utterance = tuple[str, History]
+TextWithHistory = tuple[str, History]
 """What was said, and the dialogue before it."""
 
 _MAX_REMEMBERED = 200_000
@@ -28,7 +28,7 @@ class NLU:
         self.tagger = tagger
         self._remembered: dict[tuple[str, str], list[Mention]] = {}
 
-    def understand(self, utterances: Sequence[Utterance]) -> list[list[Act]]:
+    def understand(self, utterances: Sequence[TextWithHistory]) -> list[list[Act]]:
         """Return each utterance's acts, with values as they were written.
 
         After an even number of turns the user speaks, and after an odd number the system.
@@ -47,7 +47,7 @@ class NLU:
         ]
 
 
-def _acts(mentions: list[Mention], utterance: Utterance) -> list[Act]:
+def _acts(mentions: list[Mention], utterance: TextWithHistory) -> list[Act]:
     acts = []
     for intent, domain, slot, value, _ in mentions:
         if f"book {slot}" in BELIEF_SLOTS.get(domain, ()):

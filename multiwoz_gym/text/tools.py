@@ -36,7 +36,7 @@ _OPEN_SLOTS = ("name", "food", "department")
 _MAX_COUNT = 99
 
 
-class Bookings(Protocol):
+class DialogueRecords(Protocol):
     """What the tools need of a dialogue."""
 
     shown: list[database.Entity]
@@ -57,7 +57,7 @@ class Tools:
     :param dialogue: The dialogue in which the bookings are made.
     """
 
-    def __init__(self, dialogue: Bookings) -> None:
+    def __init__(self, dialogue: DialogueRecords) -> None:
         self._dialogue = dialogue
 
     def find_attraction(

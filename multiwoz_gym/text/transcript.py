@@ -31,6 +31,6 @@ def printable(line: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
-def restored(saved: dict[str, Any]) -> Transcript:
+def transcript_from_dict(saved: dict[str, Any]) -> Transcript:
     """Return the transcript of a dialogue in words from its plain data."""
     return Transcript(**{**saved, "turns": [TextUtterance(**turn) for turn in saved["turns"]]})

@@ -8,7 +8,7 @@ from typing import Any
 from multiwoz_agents.end_to_end import notation
 from multiwoz_agents.end_to_end.beliefs import Beliefs
 from multiwoz_agents.end_to_end.notation import END, REPLY, RESULT, BareAct
-from multiwoz_agents.text_agents.desk import rows_of, tool_call
+from multiwoz_agents.text_agents.rule_policy import rows_of, tool_call
 from multiwoz_gym.domain.database import TABLES
 
 ToolCalls = list[dict[str, Any]]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from multiwoz_agents.end_to_end.labelling import DialogueWriter
 from multiwoz_agents.end_to_end.notation import Changes, WrittenDialogue
-from multiwoz_agents.text_agents.wording import desk_words
+from multiwoz_agents.text_agents.wording import system_words
 from multiwoz_gym import DOMAINS, Act, Agent, ServedJudge, Transcript, evaluate
 from multiwoz_gym.domain import database
 from multiwoz_gym.domain.ontology import BELIEF_SLOTS
@@ -44,7 +44,7 @@ def _written(transcript: Transcript) -> WrittenDialogue:
         judge.system_says(said, bookings_of(said, writer.beliefs.values))
         acts = _worded(said)
         blanks = [[intent, domain, slot, f"[{slot}]"] for intent, domain, slot, _ in acts]
-        writer.add(words, changes, heard, acts, desk_words(blanks).lower(), judge)
+        writer.add(words, changes, heard, acts, system_words(blanks).lower(), judge)
     dialogue = writer.dialogue()
     return dialogue._replace(served=bool(transcript.outcome and transcript.outcome["served"]))
 

@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from multiwoz_agents.text_agents.desk import Desk
-from multiwoz_agents.text_agents.wording import desk_words
+from multiwoz_agents.text_agents.rule_policy import RulePolicy
+from multiwoz_agents.text_agents.wording import system_words
 from multiwoz_gym import Act
 from multiwoz_gym.domain.ontology import SLOTS
 from multiwoz_gym.files import sha256
@@ -51,11 +51,11 @@ class ScriptedTextAgent:
 
     def __call__(self, messages: list[ChatMessage], tools: list[Schema]) -> str:
         """Return the next tool call or reply, by going through the dialogue from its start."""
-        desk, turns = Desk(), list[list[Act]]()
+        policy, turns = RulePolicy(), list[list[Act]]()
         results = (json.loads(each["content"]) for each in messages if each["role"] == "tool")
         for words in (each["content"] for each in messages if each["role"] == "user"):
             turns.append(json.loads(self._remembered(words, json.dumps(turns))))
-            plan = desk.plan(turns[-1])
+            plan = policy.plan(turns[-1])
             try:
                 call = next(plan)
                 while result := next(results, None):
@@ -63,7 +63,7 @@ class ScriptedTextAgent:
                 return json.dumps(call)
             except StopIteration as planned:
                 turns.append(planned.value)
-        return desk_words(turns[-1])
+        return system_words(turns[-1])
 
     def _read(self, words: str, turns: list[list[Act]]) -> list[Act]:
         """The NLU often takes the wrong domain, so that is the one that the user last named."""

@@ -1,4 +1,4 @@
-"""The scripted desk's replies in English."""
+"""The script's replies in English."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -64,8 +64,8 @@ _QUESTIONS = {
 }
 
 
-def desk_words(acts: Sequence[Act]) -> str:
-    """Return a reply of the desk's in English."""
+def system_words(acts: Sequence[Act]) -> str:
+    """Return the system's acts in English."""
     domains = [(domain, list(own)) for domain, own in groupby(acts, lambda act: act[1])]
     parts = [(domain, _about(domain, own)) for domain, own in domains]
     return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)

@@ -44,13 +44,13 @@ def test_it_is_served_in_peoples_words_too(user, human_wording):
 
 
 def test_a_phone_number_with_one_digit_changed_is_never_served(user):
-    def with_a_slip(acts, desk, draws):
+    def with_a_slip(acts, policy, draws):
         def slip(found):
             digits, at = list(found[0]), draws.randint(0, 10)
             digits[at] = str((int(digits[at]) + draws.randint(1, 9)) % 10)
             return "".join(digits)
 
-        return re.sub(r"\d{11}", slip, own_words(acts, desk, draws))
+        return re.sub(r"\d{11}", slip, own_words(acts, policy, draws))
 
     asking = [each for each in play(user, 100, with_a_slip) if "'phone'" in str(each.goal)]
     assert len(asking) > 30

@@ -1,4 +1,4 @@
-"""A scripted information desk: from the user's acts to tool calls and the acts of a reply."""
+"""The script's policy: from the user's acts to tool calls and the acts of a reply."""
 
 from collections import defaultdict
 from collections.abc import Generator, Sequence
@@ -15,7 +15,7 @@ _ROUTE = ("departure", "destination", "day")
 _TIMES = ("leave at", "arrive by")
 
 
-class Desk:
+class RulePolicy:
     """Keeps the state of one dialogue, and says only what the tools have returned."""
 
     def __init__(self) -> None:
