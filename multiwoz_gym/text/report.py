@@ -11,18 +11,14 @@ from typing import Any
 import numpy as np
 
 from multiwoz_gym.domain.outcome import MAX_TURNS
-from multiwoz_gym.engines.options import TEXT_ENV_ID, describe_left_out
-from multiwoz_gym.evaluation.intervals import Ratio, wilson_interval
+from multiwoz_gym.engines.options import TEXT_ENV_ID
+from multiwoz_gym.evaluation.intervals import Estimate, Ratio, wilson_interval
+from multiwoz_gym.evaluation.summaries import WIDTH, count_table, score_table, summarise
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.text.chats import describe_stop
 
-_RATES = {"served": "Served", "complete": "ConvLab's complete", "success": "ConvLab's success"}
-_COUNTS = {
-    "turns": "Turns",
-    "tool_calls": "Tool calls",
-    "tool_errors": "Tool errors",
-    "false_statements": "False statements",
-}
+_VERDICTS = ("served", "complete", "success")
+_COUNTS = ("turns", "tool_calls", "tool_errors", "false_statements")
 _NO_CALLS = (
     "No tool was ever called. Check that the model is shown the tools: a server may drop them "
     "from the prompt if the model's chat template has no place for them."
@@ -45,27 +41,21 @@ class TextReport:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The means as plain data, with 95% `intervals` in which a goal counts as one draw."""
-        names = (*_RATES, *_COUNTS)
-        by_goal = {name: self._by_goal(name).mean(axis=1) for name in names}
-        wins = self._by_goal("served").sum(axis=1)
+        trials = {
+            name: np.array([row[name] for row in self.rows], float).reshape(-1, self.trials)
+            for name in _VERDICTS + _COUNTS
+        }
+        by_goal = {name: values.mean(axis=1) for name, values in trials.items()}
+        wins = trials["served"].sum(axis=1).astype(int)
         for k in range(1, self.trials + 1):
-            by_goal[f"pass^{k}"] = np.array(
-                [comb(int(won), k) / comb(self.trials, k) for won in wins]
-            )
-        reasons = (
-            {fault.partition(": ")[2].partition(" (")[0] or fault for fault in transcript.faults}
-            for transcript in self.transcripts
-        )
+            by_goal[f"pass^{k}"] = np.array([comb(won, k) / comb(self.trials, k) for won in wins])
+        estimates = {name: _estimate(name, values) for name, values in by_goal.items()}
+        failures = (reason for each in self.transcripts for reason in _reasons(each))
+        stops = (reason for row in self.rows for reason in row.get("early_stops", ()))
         return {
             "dialogues": len(wins),
             "trials": self.trials,
-            **{name: float(values.mean()) for name, values in by_goal.items()},
-            "intervals": {name: _interval(name, values) for name, values in by_goal.items()},
-            "failures": dict(Counter(r for own in reasons for r in sorted(own)).most_common()),
-            "left_out": {"goals": sum(self.left_out.values()), "reasons": dict(self.left_out)},
-            "early_stops": dict(
-                Counter(r for row in self.rows for r in row.get("early_stops", ()))
-            ),
+            **summarise(estimates, self.left_out, failures=failures, early_stops=stops),
             "tokens": dict(sum((Counter(row.get("tokens")) for row in self.rows), Counter())),
             "warnings": [] if by_goal["tool_calls"].any() else [_NO_CALLS],
         }
@@ -82,33 +72,28 @@ class TextReport:
                 f"Tokens in all: {tokens['prompt_tokens']:,} in prompts, "
                 f"{tokens['completion_tokens']:,} in replies."
             )
-        return [line for note in (*summary["warnings"], *notes) for line in textwrap.wrap(note, 80)]
-
-    def _by_goal(self, name: str) -> Any:
-        return np.array([row[name] for row in self.rows], float).reshape(-1, self.trials)
+        return [textwrap.fill(note, WIDTH) for note in (*summary["warnings"], *notes)]
 
     def __str__(self) -> str:
-        summary = self.summary
-        passes = {f"pass^{k}": f"pass^{k}" for k in range(2, self.trials + 1)}
-        times = f", each played {self.trials} times" if passes else ""
-        lines = [f"{TEXT_ENV_ID}, {summary['dialogues']:,} goals{times}"]
-        for name, label in {**_RATES, **passes, **_COUNTS}.items():
-            form = ".2f" if name in _COUNTS else ".1%"
-            low, high = summary["intervals"][name]
-            lines.append(f"{label:<20}{summary[name]:>7{form}}  [{low:{form}}, {high:{form}}]")
-        lines += self._notes()
-        if self.left_out:
-            lines += textwrap.wrap(describe_left_out(self.left_out), 80)
-        lines += ["Why users were not served:"] * bool(summary["failures"])
-        lines += [f"{count:>7,}  {reason}" for reason, count in summary["failures"].items()]
-        return "\n".join(lines)
+        summary, notes = self.summary, self._notes()
+        passes = [f"pass^{k}" for k in range(2, self.trials + 1)]
+        formats = dict.fromkeys([*_VERDICTS, *passes], ".1%") | dict.fromkeys(_COUNTS, ".2f")
+        times = f", {self.trials} trials each" if passes else ""
+        lines = score_table(f"{summary['dialogues']:,} goals{times}", summary, formats)
+        lines += ["", *notes] if notes else []
+        return "\n".join([TEXT_ENV_ID, *lines, *count_table("not served", summary["failures"])])
 
     __repr__ = __str__
 
 
-def _interval(name: str, values: Any) -> list[float]:
+def _reasons(transcript: Transcript) -> list[str]:
+    """A dialogue's faults without their domains and slots."""
+    return sorted({f.partition(": ")[2].partition(" (")[0] or f for f in transcript.faults})
+
+
+def _estimate(name: str, values: Any) -> Estimate | None:
     if name not in _COUNTS:  # With several trials a goal's mean varies less, so this errs wide.
-        return wilson_interval(float(values.mean()), len(values))
+        return Estimate(mean := float(values.mean()), *wilson_interval(mean, len(values)))
     ratio = Ratio.of(values, np.ones(len(values)))
     highest = MAX_TURNS if name == "turns" else inf if len(values) > 1 else 1e6
-    return list(ratio.estimate(0.0, highest)[1:]) if ratio else [0.0, highest]
+    return ratio and ratio.estimate(0.0, highest)

@@ -85,6 +85,7 @@ def evaluate_text_agent(
         )
     played["suite"] = options.suite if options.seed is None else None
     conditions = {"env": TEXT_ENV_ID, **played, **text.model_settings()}
-    shown = {**conditions, "domains": " and ".join(options.domains) or None}
+    # The report names the environment itself.
+    shown = {**conditions, "env": None, "domains": " and ".join(options.domains) or None}
     heading = ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
     return heading, report, {"agent": source, "conditions": conditions, **report.summary}
