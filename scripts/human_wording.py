@@ -3,12 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from multiwoz_agents.demonstrations.corpus import turn_acts
 from multiwoz_agents.text_agents.rule_policy import RulePolicy
-from multiwoz_agents.text_agents.wording import system_words
+from multiwoz_agents.text_agents.wording import by_domain, system_words
 from multiwoz_gym import DOMAINS, Act
 from multiwoz_gym.domain.database import column_values
 from multiwoz_gym.domain.goal_values import DAYS
@@ -49,8 +48,7 @@ class HumanWording:
 
     def words(self, acts: Sequence[Act], policy: RulePolicy, draws: Stream) -> str:
         """Return a reply in English."""
-        parts = [(d, self._about(d, list(own), policy, draws)) for d, own in groupby(acts, _domain)]
-        return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
+        return by_domain(acts, lambda domain, own: self._about(domain, own, policy, draws))
 
     def _about(self, domain: str, acts: list[Act], policy: RulePolicy, draws: Stream) -> str:
         needed = {
@@ -81,10 +79,6 @@ class HumanWording:
             needed = {point: act for point, act in needed.items() if point not in points}
             self.counts["human"] += most
         return " ".join(sentences)
-
-
-def _domain(act: Act) -> str:
-    return act[1]
 
 
 def _point(intent: str, slot: str, value: str) -> Point:

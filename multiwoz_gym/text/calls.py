@@ -113,8 +113,27 @@ def _parsed(text: str) -> Any:
         return None
 
 
-def run_call(tools: Tools, call: ToolCall) -> str:
-    """Run a call, and return the tool's result."""
+def tool_answer(tools: Tools, action: str, refusal: str = "") -> tuple[str, bool] | None:
+    """Return a call's result and whether that is an error, or None if the action is no call.
+
+    :param refusal: If given, the error that any call gets in the place of being run.
+    """
+    try:
+        if (call := read_call(checked_length(action))) and refusal:
+            raise InputError(refusal)
+        return call and (_run(tools, call), False)
+    except InputError as error:
+        return json.dumps({"error": str(error)}), True
+
+
+def checked_length(text: str) -> str:
+    """Return a text, or raise an `InputError` if it is too long to be a turn."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"That is over {MAX_CHARACTERS:,} characters. Write less.")
+    return text
+
+
+def _run(tools: Tools, call: ToolCall) -> str:
     name, arguments = call
     if not isinstance(name, str) or name not in _METHODS:
         raise InputError(f"There is no tool {brief(name)}. The tools are {', '.join(_METHODS)}.")
@@ -125,8 +144,3 @@ def run_call(tools: Tools, call: ToolCall) -> str:
         takes = ", ".join(known) or "none"
         raise InputError(f"{name} has no argument {brief(unknown[0])}. It takes {takes}.")
     return getattr(tools, name)(**(dict.fromkeys(known) | arguments))
-
-
-def error_result(error: InputError) -> str:
-    """Return what a system is told in the place of a refused call's result."""
-    return json.dumps({"error": str(error)})

@@ -20,7 +20,7 @@ from multiwoz_gym.engines.options import (
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import checked_seed, drawn_seed
-from multiwoz_gym.text.calls import MAX_CHARACTERS, error_result, read_call, run_call, tool_schemas
+from multiwoz_gym.text.calls import MAX_CHARACTERS, tool_answer, tool_schemas
 from multiwoz_gym.text.dialogue import TextDialogue
 from multiwoz_gym.text.spaces import AnyText
 from multiwoz_gym.text.thoughts import without_thoughts
@@ -29,6 +29,7 @@ from multiwoz_gym.text.transcript import TextUtterance
 
 MAX_CALLS = 10
 """How many tool calls are run in one turn."""
+_NO_MORE_CALLS = f"A turn has {MAX_CALLS} calls at most. Reply to the user now."
 _REFUSALS = 3  # Of calls past the limit. Then the user leaves, so that every dialogue ends.
 
 INSTRUCTIONS = (
@@ -130,9 +131,10 @@ class MultiWOZTextEnv(gym.Env[str, str]):
                 f"An action is text, not a {type(action).__name__}. Write a call with json.dumps."
             )
         action = without_thoughts(str(action))  # NumPy's strings would not survive being copied.
-        result, is_error = self._tool_result(action)
-        if result is None:
+        refusal = _NO_MORE_CALLS if len(self._calls) >= MAX_CALLS else ""
+        if (answer := tool_answer(Tools(dialogue), action, refusal)) is None:
             return self._say(action)
+        result, is_error = answer
         if len(self._calls) == MAX_CALLS + _REFUSALS:
             return self.give_up()
         self._calls.append([action[:MAX_CHARACTERS], result])
@@ -148,19 +150,6 @@ class MultiWOZTextEnv(gym.Env[str, str]):
             self._sequence = int(self.np_random.integers(2**63))
         self._position += 1
         return drawn_seed(self._sequence, self._position - 1)
-
-    def _tool_result(self, action: str) -> tuple[str | None, bool]:
-        """The result of a call and whether it is an error, or None if the action is no call."""
-        try:
-            if len(action) > MAX_CHARACTERS:
-                raise InputError(f"That is over {MAX_CHARACTERS:,} characters. Write less.")
-            if (call := read_call(action)) is None:
-                return None, False
-            if len(self._calls) >= MAX_CALLS:
-                raise InputError(f"A turn has {MAX_CALLS} calls at most. Reply to the user now.")
-            return run_call(Tools(self._current()), call), False
-        except InputError as error:
-            return error_result(error), True
 
     def _say(
         self, reply: str, exhausts_patience: bool = False

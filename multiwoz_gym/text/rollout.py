@@ -7,7 +7,7 @@ from multiwoz_gym.engines.compiled.valued_turns import TextEngine
 from multiwoz_gym.engines.options import GoalSource, UserChoice, checked_options
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.seeds import checked_seed, drawn_seed
-from multiwoz_gym.text.calls import MAX_CHARACTERS
+from multiwoz_gym.text.calls import checked_length
 from multiwoz_gym.text.dialogue import TextDialogue
 from multiwoz_gym.text.env import INSTRUCTIONS
 from multiwoz_gym.text.thoughts import without_thoughts
@@ -70,9 +70,9 @@ class ToolRollout(Tools):
         """
         if self._dialogue.outcome is not None:
             raise InputError(_ENDED)
-        if not isinstance(message, str) or len(said := without_thoughts(message)) > MAX_CHARACTERS:
-            raise InputError(f"The message is text of up to {MAX_CHARACTERS:,} characters.")
-        self._dialogue.say(said)
+        if not isinstance(message, str):
+            raise InputError("The message must be text.")
+        self._dialogue.say(checked_length(without_thoughts(message)))
         answer = self._dialogue.user_text
         return answer if self._dialogue.outcome is None else f"{answer} ({_ENDED})"
 

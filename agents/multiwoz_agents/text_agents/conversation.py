@@ -3,10 +3,9 @@
 import json
 from typing import NamedTuple
 
-from multiwoz_gym import InputError
 from multiwoz_gym.domain import database
 from multiwoz_gym.seeds import checked_seed
-from multiwoz_gym.text.calls import MAX_CHARACTERS, error_result, read_call, run_call, tool_schemas
+from multiwoz_gym.text.calls import checked_length, tool_answer, tool_schemas
 from multiwoz_gym.text.chats import BatchedTextAgent, TextAgent
 from multiwoz_gym.text.dialogue import booking_reference
 from multiwoz_gym.text.env import INSTRUCTIONS, MAX_CALLS
@@ -47,13 +46,12 @@ class TextConversation:
 
         :param line: What the person said.
         """
-        if len(line) > MAX_CHARACTERS:
-            raise InputError(f"That line is over {MAX_CHARACTERS:,} characters. Write less.")
-        self.messages.append({"role": "user", "content": line})
+        self.messages.append({"role": "user", "content": checked_length(line)})
         calls, earlier = list[tuple[str, str]](), len(self._bookings)
         while len(calls) <= MAX_CALLS:
             reply = ParsedReply(self._ask())
-            results = [result for action in reply.actions if (result := self._result(action))]
+            answers = (tool_answer(Tools(self), action) for action in reply.actions)
+            results = [answer[0] for answer in answers if answer]
             if not results:  # The person has yet to answer.
                 self.messages += reply.with_answers([("", "user")])[:1]
                 return Answer(reply.actions[0], calls, self._bookings[earlier:])
@@ -84,10 +82,3 @@ class TextConversation:
         if isinstance(self._agent, BatchedTextAgent):
             return self._agent.reply_to_all([messages], tool_schemas())[0]
         return self._agent(messages, tool_schemas())
-
-    def _result(self, action: str) -> str | None:
-        try:
-            call = read_call(action)
-            return call and run_call(Tools(self), call)
-        except InputError as error:
-            return error_result(error)

@@ -37,7 +37,6 @@ class ScriptedTextAgent:
     the simulated user's wordings, so it would do worse with people.
     """
 
-    name = "script"
     fingerprint = tuple(map(sha256, sorted(Path(__file__).parent.glob("*.py"))))
     concurrency = 1
     """Threads would only take turns."""

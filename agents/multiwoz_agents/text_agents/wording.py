@@ -1,6 +1,6 @@
 """The script's replies in English."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from multiwoz_gym import Act
@@ -66,8 +66,12 @@ _QUESTIONS = {
 
 def system_words(acts: Sequence[Act]) -> str:
     """Return the system's acts in English."""
-    domains = [(domain, list(own)) for domain, own in groupby(acts, lambda act: act[1])]
-    parts = [(domain, _about(domain, own)) for domain, own in domains]
+    return by_domain(acts, _about)
+
+
+def by_domain(acts: Sequence[Act], word: Callable[[str, list[Act]], str]) -> str:
+    """Word each domain's acts, and name the domains if there are several."""
+    parts = [(d, word(d, list(own))) for d, own in groupby(acts, lambda act: act[1])]
     return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
 
 
