@@ -27,7 +27,7 @@ class TextUtterance(Utterance):
 
 
 def printable(line: str) -> str:
-    """Return a model's text with its control characters spelled out, so that it steers no terminal."""
+    """Return a model's text with control characters spelled out, so that it steers no terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 

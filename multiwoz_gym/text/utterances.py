@@ -59,7 +59,7 @@ def passages(text: str) -> Iterator[str]:
 
 
 def bare_slot(slot: str) -> str:
-    """Return a slot as an NLU names it in every domain: `book day` is `day`, and `none` is empty."""
+    """Return a slot as an NLU names it: `book day` is `day`, and `none` is empty."""
     return "" if slot == "none" else slot.removeprefix("book ")
 
 
