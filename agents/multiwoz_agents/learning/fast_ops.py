@@ -1,6 +1,5 @@
 """Torch operations that run on `kernels` where those are quicker, and on torch elsewhere."""
 
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,6 @@ def _suits_kernels(tensor: Tensor) -> bool:
 
 def _array(tensor: Tensor) -> np.ndarray:
     return np.ascontiguousarray(tensor.numpy(force=True))
-
-
-def _apply(function: Any, *arguments: Any) -> Tensor:
-    """Go round autograd when it is off: for a single turn, it costs more than the loop itself."""
-    if torch.is_grad_enabled():
-        return function.apply(*arguments)
-    return function.forward(SimpleNamespace(), *arguments)
 
 
 class SparseInputs:
@@ -53,7 +45,7 @@ class SparseInputs:
         """
         if self._entries is None or not _suits_kernels(plus):
             return torch.addmm(plus, self.dense, matrix)
-        return _apply(_SparseProduct, self._entries, matrix, plus.expand(len(self.dense), -1))
+        return _SparseProduct.apply(self._entries, matrix, plus.expand(len(self.dense), -1))
 
 
 class _SparseProduct(torch.autograd.Function):
@@ -78,7 +70,7 @@ class _SparseProduct(torch.autograd.Function):
 def spread(weights: Tensor, ties: Tensor) -> Tensor:
     """Return `weights[ties]`, where the ties have 16 bits."""
     if _suits_kernels(weights):
-        return _apply(_Spread, weights, ties)
+        return _Spread.apply(weights, ties)
     return weights.index_select(0, ties.flatten().long()).view_as(ties)
 
 
@@ -98,12 +90,12 @@ class _Spread(torch.autograd.Function):
 def log_likelihood(logits: Tensor, probs: Tensor, acts: Tensor, masks: Tensor) -> Tensor:
     """Return each turn's log-probability, summed over the acts that the mask leaves free.
 
-    :param probs: Their sigmoids, without a gradient.
+    :param probs: The logits' sigmoids, without a gradient.
     :param masks: Each act's pair of mask entries as one 16-bit number, as `kernels.FREE` is.
     """
     if _suits_kernels(logits) and logits.shape[1] <= _MAX_ACTS:
         choices = _array(probs), _array(acts.to(torch.int8)), _array(masks)
-        return _apply(_LogLikelihood, logits, choices)
+        return _LogLikelihood.apply(logits, choices)
     signs = 2 * acts.to(logits.dtype) - 1
     return (functional.logsigmoid(signs * logits) * (masks == kernels.FREE)).sum(-1)
 
