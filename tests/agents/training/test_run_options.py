@@ -90,7 +90,8 @@ def test_a_network_gains_a_memory_and_at_first_plays_as_before(from_init):
     settings = replace(from_init, memory=3, steps=512, skip=False)
     run = Run(train(settings, changed_from=settings))
     start, last = load(run.start_checkpoint), load(run.folder)
-    scores = [evaluate(agent, 40, engine="compiled").summary for agent in (start, load("bc"))]
+    on_v0 = {"env_id": "MultiWOZ-v0", "engine": "compiled"}
+    scores = [evaluate(agent, 40, **on_v0).summary for agent in (start, load("bc"))]
     assert scores[0] == scores[1]
     assert last.memory == 3 and last.tensors["layers.0.weight"][:, :361].any()
     assert run.settings().skip
