@@ -32,12 +32,13 @@ _LESS_IS_BETTER = _words(
 )
 _MORE_IS_BETTER = _words(
     "*rating,star,score,capacity,battery*,*room,bed,bath,seat,sleep,guest,*memory,ram,storage,"
-    "speed,*power,hp,mpg,per_gallon,range,size,area,sqft,sqm,year$,warranty,salary"
+    "speed,*power,hp,mpg,per_gallon,range,size,area,sqft,sqm,year$,warranty,salary,carat"
 )
 _LATEST_TIME = _words("arr,arriv*,end*,finish*,open*,check_?in,duration,length,runtime")
 _CATEGORY = _words(
     "city,town,state,country,region,area,district,neighbo*,origin,destination,departure,from,to,"
-    "brand,make,manufacturer,category,type,genre,cuisine,food,colou?r,author,artist,director,day"
+    "brand,make,manufacturer,category,type,genre,cuisine,food,colou?r,author,artist,director,day,"
+    "size,style,class,level,family,platform,location,language,format,material"
 )
 
 
@@ -120,7 +121,7 @@ def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
     most = min(rows * (0.75 if rows < 20 else 0.5), 3 * math.sqrt(rows) if is_wordy else 8)
     if _COST.search(title) and len(values) > 5:
         return "details", "as a bound it would need numbers of one unit in every cell"
-    if len(values) <= most or (is_wordy and _CATEGORY.search(title)):
+    if len(values) <= most or (kind == "text" and _CATEGORY.search(title)):
         return "search", count
     return "details", count
 
