@@ -7,14 +7,15 @@ from functools import partial
 from typing import NamedTuple
 
 from multiwoz_gym.domain.schema import Kind
-from multiwoz_gym.domain.values import READERS, UNKNOWN_SPELLINGS, read_time, tidied
+from multiwoz_gym.domain.values import UNKNOWN_SPELLINGS, read_time, tidied
 from multiwoz_gym.worlds.tables import Table
 
 _UNKNOWN = {"", *UNKNOWN_SPELLINGS}
 # Among texts these are values, since NA is also Namibia.
 _GAPS = {"-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null"}
 # pandas writes 0 and 1 with a point where a column has gaps.
-_OTHER_ANSWERS = {"1.0": "yes", "0.0": "no", "y": "yes", "n": "no"}
+_ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "1.0"), "yes")
+_ANSWERS |= dict.fromkeys(("no", "n", "false", "0", "0.0"), "no")
 # A leading zero marks a code, and so do more digits than a float holds.
 _BARE_NUMBER = re.compile(r"-?(?:(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?|\.[0-9]+)")
 _DECIMAL_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*)(?:,[0-9]+)?")
@@ -74,7 +75,7 @@ def _time(cell: str) -> str | None:
 
 
 def _yes_or_no(cell: str) -> str | None:
-    return READERS["yes-no"](_OTHER_ANSWERS.get(cell.lower(), cell.lower()))
+    return _ANSWERS.get(cell.lower())
 
 
 def typed(table: Table, column: str) -> Typed:

@@ -42,15 +42,18 @@ def save_world(world: World, folder: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _marked(text: str) -> str:
-    return _TEXT_MARK + text if text and not text[0].isalpha() else text
+def _marked(text: str, title: str = "") -> str:
+    """The mark also keeps a text from reading as a repeated title, a total or Excel's `sep=`."""
+    is_special = text == title or re.match(r"(?i)[\W\d_]|sep=|sum:?$|.*totals?:?$", text)
+    return _TEXT_MARK + text if text and is_special else text
 
 
 def _write_table(domain: Domain, path: Path) -> None:
-    columns = [
-        [_marked(key), *(map(_marked, cells) if domain.columns[key].kind == "text" else cells)]
-        for key, cells in domain.cells.items()
-    ]
+    columns = []
+    for key, cells in domain.cells.items():
+        texts = set(cells) if domain.columns[key].kind == "text" else set()
+        marked = {text: _marked(text, key) for text in texts}
+        columns.append([_marked(key), *map(marked.get, cells, cells)])
     # Without the byte order mark, Excel misreads accents.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows(zip(*columns, strict=True))

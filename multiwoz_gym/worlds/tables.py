@@ -156,11 +156,16 @@ def _filled(row: list[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def _is_caption(row: list[str], widest: int) -> bool:
+    titles_row_names = len(row) == widest and _filled(row[1:]) == widest - 1
+    return _filled(row) <= min(2, widest / 2) and not titles_row_names
+
+
 def _header_and_body(path: Path, rows: NumberedRows) -> NumberedRows:
     """The header, which may stand below a caption, and then the other rows at its length."""
     head = dict(islice(rows, _HEAD_ROWS))
     widest = max(map(_filled, head.values()), default=0)
-    start = next((number for number, row in head.items() if _filled(row) > min(2, widest / 2)), 0)
+    start = next((number for number, row in head.items() if not _is_caption(row, widest)), 0)
     if all(row == head[start] for number, row in head.items() if number > start):
         raise InputError(f"{path} needs a row of column titles, and at least one row below it.")
     header = head[start]
@@ -179,8 +184,8 @@ def _header_and_body(path: Path, rows: NumberedRows) -> NumberedRows:
                 )
             previous, last, last_row = last, number, row
             yield number, row[:width]
-    first_cell, filled = next(filter(None, map(str.strip, last_row))), _filled(last_row)
-    if (filled == 1 < widest and previous < last - 1) or (
-        filled < widest and _TOTAL.fullmatch(first_cell)
-    ):
-        raise InputError(f"{path}, row {last}: {first_cell!r} is a total or a note. Remove it.")
+    first, *others = filter(None, map(str.strip, last_row))
+    is_note = not others and previous < last - 1
+    is_total = _TOTAL.fullmatch(first) and all(re.search("[0-9]", cell) for cell in others)
+    if (is_note or is_total) and _filled(last_row) < widest:
+        raise InputError(f"{path}, row {last}: {first!r} is a total or a note. Remove it.")

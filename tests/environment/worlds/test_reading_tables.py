@@ -95,6 +95,11 @@ def test_titles_may_differ_from_the_world_file_in_case(read):
     assert read(saved([[title.upper() for title in ROWS[0]], *ROWS[1:]])) == read(saved())
 
 
+def test_neither_a_short_header_nor_a_firm_called_total_is_skipped(read):
+    for table in (",name\n0,Shell\n1,Total\n", "name,town,price\nShell,Ely,2\nTotal,Ely,\n"):
+        assert read(table, file="inns.csv").domains["inns"].cells["name"] == ["Shell", "Total"]
+
+
 def test_a_currency_becomes_the_unit_of_a_bound(read):
     inn = read(saved(having(price=["$1,299.50", "80", "-$4", "?"]))).domains["inn"]
     assert inn.cells["price"] == ["1299.50", "80", "-4", "?"]
