@@ -1,6 +1,7 @@
 """Telling whether a text agent is the one that wrote a journal."""
 
 import copyreg
+import dis
 import hashlib
 import inspect
 import sys
@@ -13,6 +14,7 @@ from typing import Any
 _MAX_PIECES, _MAX_BYTES = 200_000, 2**26
 """An agent that holds more, such as a large model, would take too long to go through."""
 _PLAIN = (type(None), type(...), bool, int, float, complex, str)
+_READERS = {"open", "read_text", "read_bytes", "load", "from_pretrained", "environ", "getenv"}
 
 
 def fingerprint(agent: Any) -> str | None:
@@ -57,11 +59,7 @@ def _parts(value: Any) -> list[Any]:
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, FunctionType):
         held = [cell.cell_contents for cell in value.__closure__ or ()]
-        used = _library(value) or {
-            name: value.__globals__[name]
-            for name in _names(value.__code__)
-            if name in value.__globals__
-        }
+        used = _library(value) or _globals_used(value.__code__, value.__globals__)
         return [value.__code__, value.__defaults__, value.__kwdefaults__, vars(value), held, used]
     if isinstance(value, type | ModuleType):
         own = {name: each for name, each in vars(value).items() if _is_behaviour(name, each)}
@@ -83,9 +81,14 @@ def _is_behaviour(name: str, value: Any) -> bool:
     return isinstance(value, FunctionType) or not name.startswith(("__", "_abc_"))
 
 
-def _names(code: CodeType) -> list[str]:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
+def _globals_used(code: CodeType, scope: dict[str, Any]) -> dict[str, Any]:
+    imports = (op.argval for op in dis.get_instructions(code) if op.opname == "IMPORT_NAME")
+    if _READERS.intersection(code.co_names) or set(imports) - sys.stdlib_module_names:
+        raise LookupError("What it will load while it plays can't be known beforehand.")
+    used = {name: scope[name] for name in code.co_names if name in scope}
+    for inner in code.co_consts:
+        used |= _globals_used(inner, scope) if isinstance(inner, CodeType) else {}
+    return used
 
 
 def _library(value: Any) -> str | None:

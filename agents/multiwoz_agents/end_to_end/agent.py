@@ -3,6 +3,7 @@
 import json
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ class EndToEndAgent:
         self.model, self.opening, self.name = model, opening, name
         self._written: OrderedDict[str, str] = OrderedDict()
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
         """The weights, the tokenizer and the opening."""
         return model_digest(self.model.network, self.model.tokenizer) + self.opening

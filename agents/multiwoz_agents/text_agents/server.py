@@ -61,6 +61,8 @@ class ServerAgent:
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (key or base_url or os.environ.get("OPENAI_BASE_URL")):
             raise InputError("Give your server's address, or set OPENAI_API_KEY to use OpenAI's.")
+        if max_tokens is not None and max_tokens < 1:
+            raise InputError("The token limit must be 1 or more.")
         if taken := sorted(_OUR_FIELDS.intersection(extra_body or ())):
             raise InputError(f"The request's extra fields can't set {taken[0]!r}.")
         self._client = openai.OpenAI(

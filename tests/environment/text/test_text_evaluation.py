@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import threading
 from functools import partial
@@ -203,8 +204,9 @@ def test_a_journal_tells_agents_apart_by_the_values_that_they_hold(tmp_path, mak
         evaluate_text(make(2), 1, journal=journal)
 
 
-def test_an_agent_that_cannot_be_looked_into_goes_on_only_at_the_callers_word(tmp_path):
-    agent, journal = Parrot(threading.Lock()), tmp_path / "journal.jsonl"
+@pytest.mark.parametrize("agent", [Parrot(threading.Lock()), lambda *_: os.getenv("REPLY", "Bye.")])
+def test_an_agent_that_cannot_be_looked_into_goes_on_only_at_the_callers_word(tmp_path, agent):
+    journal = tmp_path / "journal.jsonl"
     evaluate_text(agent, 1, journal=journal)
     with pytest.raises(InputError, match="no telling whether"):
         evaluate_text(agent, 2, journal=journal)
