@@ -303,6 +303,7 @@ def test_a_signal_ends_a_run_on_a_silent_server_and_names_the_journal(server, tm
         return completion(message)
 
     server.answer = answer
+    server.handle_error = lambda *_: None  # Its last answers go to a process that has ended.
     # A shell's background job, such as these tests may be, starts with Ctrl-C ignored.
     code = (
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
