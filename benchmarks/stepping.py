@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from multiwoz_agents import load
-from multiwoz_gym.domain.spaces import to_legal_acts
 
 Policy = Callable[[Any, Any], Any]
 
@@ -24,7 +23,7 @@ def make_policy(name: str) -> Policy:
     if name == "dense":
         rng = np.random.default_rng(0)
         return lambda _, masks: (
-            (legal := to_legal_acts(masks)) & rng.integers(2, size=legal.shape, dtype=bool)
+            (legal := masks[..., 1::2]) & rng.integers(2, size=legal.shape, dtype=bool)
         )
     agent = load(name)
     return lambda seen, masks: agent.predict(seen, action_masks=masks, deterministic=True)[0]

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain.ontology import DATABASE_DOMAINS
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.ontology import DATABASE_DOMAINS
 from multiwoz_gym.domain.spaces import to_action_masks
 from multiwoz_gym.engines.convlab.loader import Release, drawing_from
 from multiwoz_gym.seeds import Stream

@@ -6,23 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 from gymnasium.envs.registration import register
 
-from multiwoz_gym.domain.acts import (
+from multiwoz_gym.cambridge.ontology import DOMAINS
+from multiwoz_gym.cambridge.spaces import (
     ACTION_NAMES,
     ACTS_HASH,
+    OBSERVATION_NAMES,
     SYSTEM_ACTS,
     USER_ACTS,
-    Act,
-    ActName,
     action_to_acts,
     acts_to_action,
-    describe_acts,
 )
-from multiwoz_gym.domain.database import DialogueState
+from multiwoz_gym.domain.acts import Act, ActName, describe_acts
 from multiwoz_gym.domain.goal_files import load_goals
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import DOMAINS
 from multiwoz_gym.domain.served import ServedJudge
-from multiwoz_gym.domain.spaces import OBSERVATION_NAMES
+from multiwoz_gym.domain.state import DialogueState
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.options import ERROR_RATES, TEXT_ENV_ID, EnvOptions
 from multiwoz_gym.env import MultiWOZEnv

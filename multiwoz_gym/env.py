@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.acts import checked_action, thawed
-from multiwoz_gym.domain.database import DialogueState
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import outcome_dict
+from multiwoz_gym.domain.state import DialogueState
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import EnvOptions, checked_options, checked_reset_options
 from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
@@ -23,7 +23,6 @@ Observation = NDArray[np.float32]
 
 _START = np.array([Order.START], np.uint8)
 _STEP = np.array([Order.STEP], np.uint8)
-_NO_ACTION = np.zeros((1, spaces.ACTION_SIZE), np.bool_)
 
 
 class MultiWOZEnv(gym.Env[Observation, Any]):
@@ -33,7 +32,8 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
     The user has a goal in up to three of seven domains of Cambridge: things to find, to ask about
     and to book. Both sides speak in dialogue acts, and the system never sees the goal.
     v0 is ConvLab's benchmark as it is. v1 has a user fitted to people, who has limited patience,
-    bookings that can fail, and a judge that asks whether the user was served.
+    bookings that can fail, and a judge that asks whether the user was served. It also plays any
+    other world, given `world=`, and then the spaces have that world's sizes and names.
 
     ## Action Space
     `MultiBinary(208)`: which of `ACTION_NAMES` to say. Forbidden acts are dropped. The mask is
@@ -70,15 +70,17 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self.words = words
         self.options = checked_options(**options)
         self.options.warn_of_left_out()
-        self.observation_space = spaces.observation_space()
-        self.action_space = spaces.action_space()
+        self.world = world = self.options.world
+        """The world in which the dialogues take place."""
+        self.observation_space, self.action_space = world.observation_space(), world.action_space()
         self._engine = make_engine(self.options, size=1)
         self._seeds = SeedSequences(1)
         self._dialogue_seed = np.zeros(1, np.uint64)
-        self._legal_acts = np.zeros(spaces.ACTION_SIZE, np.bool_)
+        self._legal_acts = np.zeros(len(world.system_acts), np.bool_)
+        self._no_action = self._legal_acts[None].copy()
         self._exchanges: list[Exchange] = []
         self._outcome: dict[str, Any] | None = None
-        self._result = StepResult.allocate(1)  # Every step fills it, and callers get copies.
+        self._result = StepResult.allocate(world, 1)  # Each step fills it, and callers get copies.
         self._lines_shown = 0
 
     def reset(
@@ -91,7 +93,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
             is played even if a quirk of the benchmark makes it impossible to win.
         """
         goal, dialogue_seed = checked_reset_options(options)
-        goals = None if goal is None else {0: checked_goal(goal)}
+        goals = None if goal is None else {0: checked_goal(goal, self.world)}
         if dialogue_seed is not None:
             dialogue_seed = checked_seed(dialogue_seed, "dialogue_seed")
         if seed is not None:
@@ -102,7 +104,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
                 self._seeds.restart(0, int(self.np_random.integers(2**63)))
             dialogue_seed = self._seeds.take(0)
         seeds = np.array([dialogue_seed], np.uint64)
-        result = self._engine.play(_START, _NO_ACTION, seeds, goals, out=self._result)
+        result = self._engine.play(_START, self._no_action, seeds, goals, out=self._result)
         self._dialogue_seed, self._exchanges, self._outcome = seeds, [], None
         self._lines_shown = 0
         info = self._record(result, dropped_acts=0)
@@ -112,16 +114,16 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Say the chosen acts, and return the user's reply as Gymnasium's five values.
 
-        :param action: A 0 or a 1 for each of `ACTION_NAMES`. Forbidden acts are dropped.
+        :param action: A 0 or a 1 for each of `action_names`. Forbidden acts are dropped.
         """
         self._require_reset()
         if self._outcome is not None:
             raise ResetNeeded("The dialogue has ended. Call reset() to start the next.")
-        chosen = checked_action(action)[None]
+        chosen = checked_action(action, self._legal_acts.shape)[None]
         result = self._engine.play(_STEP, chosen, self._dialogue_seed, out=self._result)
         status: Any = result.status.item(0)  # As one tuple: reading field by field is slow.
         _, _, dropped_acts, terminated, *_, outcome = status
-        self._outcome = outcome_dict(outcome) if terminated else None
+        self._outcome = outcome_dict(outcome, self.world.is_cambridge) if terminated else None
         info = self._record(result, dropped_acts)
         if self._outcome is not None:
             info.update(is_success=self._outcome[self.options.success], outcome=dict(self._outcome))
@@ -133,19 +135,31 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         return spaces.to_action_masks(self._legal_acts)
 
     @property
+    def action_names(self) -> tuple[str, ...]:
+        """A name for each entry of an action. In Cambridge these are `ACTION_NAMES`."""
+        return self.world.action_names
+
+    @property
+    def observation_names(self) -> tuple[str, ...]:
+        """A name for each entry of an observation. In Cambridge these are `OBSERVATION_NAMES`."""
+        return self.world.observation_names
+
+    @property
     def dialogue_state(self) -> DialogueState:
         """The belief state and the database's matches."""
         self._require_reset()
         said = (act for exchange in self._exchanges for act in exchange.system_acts)
         booked = {domain for intent, domain, _, _ in said if intent == "book"}
-        return DialogueState(self._engine.belief(0), tuple(sorted(booked)), self.options.is_v1)
+        return DialogueState(
+            self._engine.belief(0), tuple(sorted(booked)), self.options.is_v1, self.world
+        )
 
     @property
     def transcript(self) -> Transcript:
         """The dialogue so far, with the user's goal: for people to read, not for agents."""
         self._require_reset()
         transcript = Transcript(
-            int(self._dialogue_seed[0]), self._engine.goal(0), self.options.env_id
+            int(self._dialogue_seed[0]), self._engine.goal(0), self.options.env_id, world=self.world
         )
         for exchange in self._exchanges:
             transcript.add(exchange)

@@ -7,16 +7,14 @@ import numpy as np
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain.outcome import RATES, VERDICTS
+from multiwoz_gym.domain.outcome import outcome_names
+from multiwoz_gym.engines.options import Options
 from multiwoz_gym.engines.protocol import StepResult
 
 _BEFORE_1 = gym.__version__.startswith("0.")
 _VECTOR: Any = gym.vector
 
 DEFAULT_AUTORESET = "same_step" if _BEFORE_1 else "next_step"
-
-_OUTCOME_NAMES = VERDICTS + RATES
-_OUTCOME_MASKS = tuple(f"_{name}" for name in _OUTCOME_NAMES)
 
 
 class VectorEnv(_VECTOR.VectorEnv):
@@ -56,26 +54,29 @@ class VectorEnv(_VECTOR.VectorEnv):
         return self.step(self._pending_actions)
 
 
+def _own_fields(outcomes: NDArray[np.void], options: Options) -> NDArray[np.void]:
+    return outcomes if options.world.is_cambridge else outcomes[list(outcome_names(False))]
+
+
 def outcome_info(
-    outcomes: NDArray[np.void], ended: NDArray[np.bool_], success: str
+    outcomes: NDArray[np.void], ended: NDArray[np.bool_], options: Options
 ) -> dict[str, Any]:
     """Return the `info` entries that hold where a dialogue has ended."""
-    successes = outcomes[success]
-    outcome: Any = outcomes
+    successes, names = outcomes[options.success], outcome_names(options.world.is_cambridge)
+    outcome: Any = _own_fields(outcomes, options)
     if not _BEFORE_1:  # The wrappers of 0.29 index entries by environment; those of 1.x take dicts.
-        outcome = dict.fromkeys(_OUTCOME_MASKS, ended)
-        outcome.update({name: outcomes[name] for name in _OUTCOME_NAMES})
+        outcome = {name: outcomes[name] for name in names} | {f"_{name}": ended for name in names}
     return {"is_success": successes, "_is_success": ended, "outcome": outcome, "_outcome": ended}
 
 
-def final_info(result: StepResult, ended: NDArray[np.bool_], success: str) -> dict[str, Any]:
+def final_info(result: StepResult, ended: NDArray[np.bool_], options: Options) -> dict[str, Any]:
     """Return the `info` entries about the dialogues that a step has both ended and replaced."""
-    indices, outcomes = ended.nonzero()[0], result.status["outcome"]
+    indices, outcomes = ended.nonzero()[0], _own_fields(result.status["outcome"], options)
     if not len(indices):
         return {}
     last_observations = result.final_observations(indices)
     if _BEFORE_1:
-        pairs = zip(outcomes[success][indices].tolist(), outcomes[indices], strict=True)
+        pairs = zip(outcomes[options.success][indices].tolist(), outcomes[indices], strict=True)
         infos = ({"is_success": is_success, "outcome": outcome} for is_success, outcome in pairs)
         objects = np.empty((2, len(ended)), object)
         objects[0, indices] = np.fromiter(last_observations, object, len(indices))
@@ -85,5 +86,5 @@ def final_info(result: StepResult, ended: NDArray[np.bool_], success: str) -> di
         # One array of numbers, since an array of objects would stop `NumpyToTorch`.
         rows = np.zeros(result.observations.shape, result.observations.dtype)
         rows[indices] = last_observations
-        entries = {"final_obs": rows, "final_info": outcome_info(outcomes, ended, success)}
+        entries = {"final_obs": rows, "final_info": outcome_info(outcomes, ended, options)}
     return entries | {f"_{key}": ended for key in entries}

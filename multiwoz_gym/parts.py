@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BeliefState
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.seeds import Stream
 
 

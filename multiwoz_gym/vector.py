@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from enum import Enum
-from itertools import starmap
+from itertools import compress, starmap
 from typing import Any, Unpack
 
 import gymnasium as gym
@@ -10,8 +10,7 @@ import numpy as np
 from gymnasium.utils import seeding
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from multiwoz_gym.domain import spaces
-from multiwoz_gym.domain.database import DialogueState
+from multiwoz_gym.domain.state import DialogueState
 from multiwoz_gym.engines.batch import DialogueBatch
 from multiwoz_gym.engines.options import EnvOptions
 from multiwoz_gym.engines.protocol import StepResult
@@ -31,7 +30,10 @@ _AUTORESET_MODES = {
     **dict.fromkeys(("next_step", "NextStep"), "next_step"),
     **dict.fromkeys(("disabled", "Disabled"), "disabled"),
 }
-_BOOKED_BITS = {f.domain: bit for bit, f in enumerate(spaces.FEATURES) if f.section == "booked"}
+_SHARED_ATTRIBUTES = (
+    *("options", "world", "action_names", "observation_names"),
+    *("metadata", "render_mode", "spec"),
+)
 
 
 class MultiWOZVectorEnv(VectorEnv):
@@ -79,9 +81,11 @@ class MultiWOZVectorEnv(VectorEnv):
             **options,
         )
         self.options = self._batch.options
+        self.world = world = self.options.world
+        self.action_names, self.observation_names = world.action_names, world.observation_names
         dtype = self._batch.observation_dtype.type
-        observation_space = gym.spaces.Box(0, 1, (spaces.OBSERVATION_SIZE,), dtype)
-        super().__init__(num_envs, observation_space, spaces.action_space(), mode)
+        observation_space = gym.spaces.Box(0, 1, (len(world.features),), dtype)
+        super().__init__(num_envs, observation_space, world.action_space(), mode)
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None
@@ -114,12 +118,12 @@ class MultiWOZVectorEnv(VectorEnv):
         result = self._batch.step(actions, out)
         info = self._record(result)
         if self._batch.same_step:
-            info |= final_info(result, info["_outcome"], self.options.success)
+            info |= final_info(result, info["_outcome"], self.options)
         truncated = np.zeros(self.num_envs, np.bool_)
         return result.observations, result.rewards, result.terminated, truncated, info
 
     def action_masks(self) -> Flags:
-        """Return sb3-contrib's mask for each environment, as one `(num_envs, 416)` array."""
+        """Return sb3-contrib's mask for each environment, as one array."""
         return self._batch.action_masks()
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
@@ -137,7 +141,7 @@ class MultiWOZVectorEnv(VectorEnv):
             return tuple(starmap(self._dialogue_state, enumerate(self._batch.observations())))
         if name in ("observation_space", "action_space"):
             return (getattr(self, f"single_{name}"),) * self.num_envs
-        if name in ("options", "metadata", "render_mode", "spec"):
+        if name in _SHARED_ATTRIBUTES:
             return (getattr(self, name),) * self.num_envs
         raise AttributeError(
             f"MultiWOZVectorEnv keeps no {name!r} for each environment. Gymnasium's SyncVectorEnv "
@@ -160,9 +164,9 @@ class MultiWOZVectorEnv(VectorEnv):
         raise AttributeError(f"Can't set {name!r}: make another environment with the new options.")
 
     def _dialogue_state(self, index: int, observation: NDArray[Any]) -> DialogueState:
-        booked = (domain for domain, bit in _BOOKED_BITS.items() if observation[bit])
+        booked = compress(self.world.observed_domains, observation[self.world.section("booked")])
         return DialogueState(
-            self._batch.engine.belief(index), tuple(sorted(booked)), self.options.is_v1
+            self._batch.engine.belief(index), tuple(sorted(booked)), self.options.is_v1, self.world
         )
 
     def _record(self, result: StepResult) -> dict[str, Any]:
@@ -179,5 +183,5 @@ class MultiWOZVectorEnv(VectorEnv):
             "_acts_said": everywhere,
             "dropped_acts": status["dropped_acts"],
             "_dropped_acts": everywhere,
-            **outcome_info(status["outcome"], result.terminated.copy(), self.options.success),
+            **outcome_info(status["outcome"], result.terminated.copy(), self.options),
         }

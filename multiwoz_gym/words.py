@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from multiwoz_gym.cambridge.bundle import bundled_json
+from multiwoz_gym.cambridge.ontology import SLOTS
 from multiwoz_gym.domain.acts import Act
-from multiwoz_gym.domain.bundle import bundled_json
-from multiwoz_gym.domain.ontology import SLOTS
 from multiwoz_gym.engines.convlab.loader import RELEASE, drawing_from
 from multiwoz_gym.engines.convlab.names import original_slot
 from multiwoz_gym.errors import InputError

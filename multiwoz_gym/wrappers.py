@@ -6,9 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 from multiwoz_gym.domain.acts import describe_acts
-from multiwoz_gym.domain.outcome import RATES, VERDICTS
-
-_NO_OUTCOME = {**dict.fromkeys(VERDICTS, False), **dict.fromkeys(RATES, np.nan)}
+from multiwoz_gym.domain.outcome import RATES, outcome_names
 
 
 class UniformInfo(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
@@ -24,6 +22,9 @@ class UniformInfo(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         gym.utils.RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
         self._dialogue_seed = np.uint64(0)
+        self._world = env.get_wrapper_attr("world")
+        names = outcome_names(self._world.is_cambridge)
+        self._no_outcome = {name: np.nan if name in RATES else False for name in names}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -50,8 +51,8 @@ class UniformInfo(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorAr
         said = info.keys() & {"user_acts", "system_acts", "heard_acts"}
         return {
             **{key: info[key] for key in ("legal_acts", "sample_mask", "dropped_acts")},
-            **{key: describe_acts(info[key]) for key in sorted(said)},
+            **{key: describe_acts(info[key], self._world) for key in sorted(said)},
             "dialogue_seed": self._dialogue_seed,
             "is_success": info.get("is_success", False),
-            "outcome": _NO_OUTCOME | defined,
+            "outcome": self._no_outcome | defined,
         }

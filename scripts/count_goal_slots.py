@@ -3,7 +3,7 @@
 ConvLab's goal generator needs these counts, and its release lacks them. They are part of
 `MultiWOZ-v0`, and come from the `validation` split of MultiWOZ 2.1:
 
-    python scripts/count_goal_slots.py data.zip > multiwoz_gym/domain/goal_slot_counts.json
+    python scripts/count_goal_slots.py data.zip > multiwoz_gym/cambridge/goal_slot_counts.json
 """
 
 import json
@@ -11,7 +11,7 @@ import sys
 import zipfile
 from collections import Counter, defaultdict
 
-from multiwoz_gym.domain.ontology import goal_name
+from multiwoz_gym.cambridge.ontology import goal_name
 
 
 def count_goal_slots(corpus: str) -> dict[str, dict[str, int]]:

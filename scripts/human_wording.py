@@ -9,9 +9,9 @@ from multiwoz_agents.demonstrations.corpus import turn_acts
 from multiwoz_agents.text_agents.rule_policy import RulePolicy
 from multiwoz_agents.text_agents.wording import by_domain, system_words
 from multiwoz_gym import DOMAINS, Act
-from multiwoz_gym.domain.database import column_values
-from multiwoz_gym.domain.goal_values import DAYS
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, goal_name
+from multiwoz_gym.cambridge.database import column_values
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, goal_name
+from multiwoz_gym.domain.values import DAYS
 from multiwoz_gym.seeds import Stream
 
 Point = tuple[str, str]

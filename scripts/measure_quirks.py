@@ -8,7 +8,7 @@ import tyro
 
 from multiwoz_agents import load
 from multiwoz_gym import Act, Transcript, evaluate
-from multiwoz_gym.domain import database
+from multiwoz_gym.cambridge import database
 
 _REPAIRED = {"ask", "mutliple sports", "meze bar restaurant"}
 

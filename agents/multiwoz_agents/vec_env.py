@@ -1,6 +1,7 @@
 """The batched environment as a Stable-Baselines3 `VecEnv`."""
 
 import time
+from itertools import repeat
 from typing import Any, Unpack
 
 import gymnasium as gym
@@ -10,7 +11,6 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from multiwoz_gym.domain import spaces
 from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.engines.batch import DialogueBatch
 from multiwoz_gym.engines.options import EnvOptions
@@ -95,7 +95,8 @@ class MultiWOZVecEnv(BatchedVecEnv):
         self.status: NDArray[np.void] | None = None
         self._returns = np.zeros(num_envs)
         self._began = time.time()
-        super().__init__(num_envs, spaces.observation_space(), spaces.action_space())
+        self.world = world = self.options.world
+        super().__init__(num_envs, world.observation_space(), world.action_space())
         if seed is not None:
             self.seed(seed)
 
@@ -127,7 +128,7 @@ class MultiWOZVecEnv(BatchedVecEnv):
         for index, observation, outcome, earned, turns in zip(
             ended.tolist(),
             result.final_observations(ended),
-            map(outcome_dict, status["outcome"][ended].tolist()),
+            map(outcome_dict, status["outcome"][ended].tolist(), repeat(self.world.is_cambridge)),
             self._returns[ended].tolist(),
             status["turn"][ended].tolist(),
             strict=True,

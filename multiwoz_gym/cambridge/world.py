@@ -1,18 +1,23 @@
 """Cambridge, described as any world is. Its acts and the odds of its goals are ConvLab's."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from multiwoz_gym.cambridge import database, ontology
+from multiwoz_gym.cambridge.bundle import bundled_json
 from multiwoz_gym.cambridge.english import DOMAIN_WORDS, slot_words
-from multiwoz_gym.domain import database, ontology
-from multiwoz_gym.domain.acts import SYSTEM_ACTS, USER_ACTS, ActName
-from multiwoz_gym.domain.codes import TAXI_ROW
-from multiwoz_gym.domain.goal_statistics import goal_values, ordering_odds
+from multiwoz_gym.cambridge.goal_statistics import SLOT_ODDS, goal_values, ordering_odds
+from multiwoz_gym.cambridge.ontology import TAXI_ROW
+from multiwoz_gym.domain.acts import ActName
 from multiwoz_gym.domain.schema import Domain, Kind, Role, Slot
-from multiwoz_gym.domain.values import squashed
-from multiwoz_gym.domain.world import World
+from multiwoz_gym.domain.values import read_time, squashed
+from multiwoz_gym.domain.world import Entity, World
 
+NEAREST_TRAINS = 3
+"""How many trains meet a goal in `MultiWOZ-v1`."""
+
+_DESCRIBED_ACTS = "policy/vtrace_DPT/descriptions/semantic_information_descriptions_multiwoz21.json"
 _PLACES = ("attraction", "hotel", "restaurant")
 _NAMES = {"hospital": "department", "train": "trainID"}
 _BOUNDS: dict[str, Role] = {"leaveAt": "at_least", "arriveBy": "at_most"}
@@ -36,7 +41,7 @@ _RULES: dict[str, dict[str, Any]] = {
     "taxi": {"needs_name": False, "ride": ("departure", "destination")},
     "train": {
         "required": ("departure", "destination", "day"),
-        "nearest": 3,
+        "nearest": NEAREST_TRAINS,
         "searched_by_name": False,
         "also_named_by": "leaveAt",
         "journey": ("leaveAt", "arriveBy"),
@@ -76,6 +81,11 @@ def _domain(name: str) -> Domain:
     return Domain(name, tuple(slots), cells, **_RULES.get(name, {}), **DOMAIN_WORDS.get(name, {}))
 
 
+def _vocabulary(speaker: str) -> tuple[ActName, ...]:
+    keys = (key.split("-") for key in bundled_json(_DESCRIBED_ACTS))
+    return tuple(ActName(*key[1:]) for key in keys if key[0] == speaker)
+
+
 class _Cambridge(World):
     is_cambridge = True
 
@@ -84,15 +94,37 @@ class _Cambridge(World):
 
     @cached_property
     def system_acts(self) -> tuple[ActName, ...]:
-        return SYSTEM_ACTS
+        return _vocabulary("system")
 
     @cached_property
     def user_acts(self) -> tuple[ActName, ...]:
-        return USER_ACTS
+        return _vocabulary("user")
 
     @property
     def observed_domains(self) -> Sequence[str]:
         return ontology.DATABASE_DOMAINS
+
+    def matches(
+        self, domain: str, wishes: Mapping[str, str], limit: int | None = None, is_v1: bool = True
+    ) -> list[Entity]:
+        return (database.search if is_v1 else database.query)(domain, wishes, limit)
+
+    def slot_place(self, domain: Domain, slot: Slot) -> int:
+        return ontology.OWN_SLOTS.index(slot.key)
+
+    def requestable(self, domain: Domain) -> Sequence[str]:
+        named = "name" in ontology.BELIEF_SLOTS.get(domain.name, ())
+        return (*SLOT_ODDS[domain.name]["reqt"], *["name"] * named)
+
+    def keeps_spelling(self, domain: str, part: str, key: str, value: str) -> bool:
+        """Drawn goals have misspellings, which can be why a first try fails, and unpadded hours."""
+        if (part != "info" or domain == "taxi") and value in goal_values(domain, key):
+            return True
+        is_unpadded = _KINDS.get(key) == "time" and read_time(value) == f"0{value}"
+        return is_unpadded and (domain == "taxi" or part == "book_again")
+
+    def car(self, dialogue_seed: int) -> dict[str, str]:
+        return database.taxi_of(dialogue_seed)
 
     def ordering_odds(self, domains: Collection[str]) -> dict[tuple[str, ...], float]:
         return ordering_odds(domains)

@@ -1,11 +1,11 @@
 """The numbers that stand for domains, intents, slots and the values that rules mention."""
 
-from multiwoz_gym.domain import ontology
-from multiwoz_gym.domain.goal_values import DAYS
+from functools import lru_cache
 
-DOMAIN_NAMES = (*ontology.DOMAINS, "general")
-ATTRACTION, HOSPITAL, HOTEL, POLICE, RESTAURANT, TAXI, TRAIN, GENERAL = range(len(DOMAIN_NAMES))
-NO_DOMAIN = -1
+from multiwoz_gym.domain.schema import Slot
+from multiwoz_gym.domain.world import MAX_DOMAINS, World
+
+GENERAL, NO_DOMAIN = MAX_DOMAINS, -1
 
 INTENT_NAMES = (
     *("inform", "request", "recommend", "select", "book", "offerbook", "nooffer", "nobook"),
@@ -14,47 +14,47 @@ INTENT_NAMES = (
 INFORM, REQUEST, RECOMMEND, SELECT, BOOK, OFFERBOOK, NOOFFER, NOBOOK, BYE, REQMORE = range(10)
 THANK = INTENT_NAMES.index("thank")
 
-# Slots go by their goal names, as they do for the user: a train's day and a booking's are one.
-UNIFIED_SLOTS = {
-    domain: {
-        "none": "none",
-        "NotBook": "NotBook",
-        "ref": "ref",
-        **{ontology.goal_name(domain, slot): slot for slot in ontology.SLOTS.get(domain, ())},
-    }
-    for domain in DOMAIN_NAMES
-}
-SLOT_NAMES = tuple(dict.fromkeys(slot for slots in UNIFIED_SLOTS.values() for slot in slots))
-NO_SLOT, NOT_BOOK, REF, CHOICE = map(SLOT_NAMES.index, ("none", "NotBook", "ref", "choice"))
-NAME, AREA, PRICE_RANGE = map(SLOT_NAMES.index, ("name", "area", "pricerange"))
-DAY, PEOPLE, STAY, TIME = map(SLOT_NAMES.index, ("day", "people", "stay", "time"))
-DEPARTURE, DESTINATION = map(SLOT_NAMES.index, ("departure", "destination"))
-LEAVE_AT, ARRIVE_BY = map(SLOT_NAMES.index, ("leaveAt", "arriveBy"))
-TRAIN_ID, DEPARTMENT = map(SLOT_NAMES.index, ("trainID", "department"))
-BOOKING_DETAILS = (PEOPLE, DAY, STAY, TIME)
+# Every domain has these. Its own slots follow.
+NO_SLOT, NOT_BOOK, REF, CHOICE, FIRST_SLOT = range(5)
 
-UNSURE_VALUES = ("?", "dontcare", "none", "no")
-# Counts of matches go up to the number of trains.
-COUNTS = tuple(map(str, range(3000)))
-NUMBERS = COUNTS[:100]
-SAME_AREAS = tuple(f"same area as the {domain}" for domain in ontology.DOMAINS)
-SAME_PRICES = tuple(f"in the same price range as the {domain}" for domain in ontology.DOMAINS)
-PLACES = tuple(f"the {domain}" for domain in ontology.DOMAINS)
-# No rule depends on which taxi comes, so these stand in for it until acts are spelled out.
-TAXI_ROW = {"car type": "some car", "phone": "00000000000"}
+# Every world's values begin with these. The counts follow, from `ZERO` on.
+COMMON_VALUES = ("", "?", "dontcare", "none", "no", "any", "not available", "unknown")
+EMPTY, UNKNOWN, DONTCARE, NONE, NO, ANY, NOT_AVAILABLE, NOT_KNOWN, ZERO = range(9)
 
-# The database and the goals add their strings after these.
-FIRST_VALUES = (
-    *("", *UNSURE_VALUES, "any", "not available", "the same", "the same day", "cambridge"),
-    *("unknown", *COUNTS, *DAYS, *SAME_AREAS, *SAME_PRICES, *PLACES, *TAXI_ROW.values()),
-)
-EMPTY, UNKNOWN, DONTCARE, NONE, NO, ANY, NOT_AVAILABLE, THE_SAME, SAME_DAY, CAMBRIDGE = range(10)
-NOT_KNOWN = FIRST_VALUES.index("unknown")
-"""What `MultiWOZ-v1` says for a cell that the database doesn't know."""
-# Each of these begins a run: add a number, a weekday or a domain.
-ZERO, MONDAY, SAME_AREA_AS, SAME_PRICE_AS, THE_PLACE = (
-    FIRST_VALUES.index(run[0]) for run in (NUMBERS, DAYS, SAME_AREAS, SAME_PRICES, PLACES)
-)
 
-# What the evaluator makes of a value that the system gives.
-IGNORED, VALID, INVALID = range(3)
+class Numbering:
+    """The numbers of one world's domains and slots. The lists go by the domain's number."""
+
+    def __init__(self, world: World) -> None:
+        unused = [""] * (GENERAL - len(world.domains))
+        self.domain_names = [*world.domains, *unused, "general"]
+        self.slots: list[dict[int, Slot]] = [{} for _ in self.domain_names]
+        self.slot_names = [{NO_SLOT: "none"} for _ in self.domain_names]
+        self._codes = {("general", name): (GENERAL, NO_SLOT) for name in ("", "none")}
+        for at, domain in enumerate(world.domains.values()):
+            own = {FIRST_SLOT + world.slot_place(domain, slot): slot for slot in domain.slots}
+            names = {NO_SLOT: domain.no_slot, NOT_BOOK: "NotBook", REF: domain.reference_slot}
+            names |= {CHOICE: domain.count_slot} if domain.needs_name else {}
+            names |= {number: slot.name for number, slot in own.items()}
+            self.slots[at], self.slot_names[at] = own, names
+            # Where no other slot is called so, a slot also goes by its key.
+            keys = [(number, slot.key) for number, slot in own.items()]
+            for number, name in [(NO_SLOT, ""), *keys, *names.items()]:
+                self._codes[domain.name, name] = at, number
+
+    def slot(self, domain: str, name: str) -> tuple[int, int]:
+        """Return the numbers of a domain and of a slot, which is named as in an act."""
+        return self._codes[domain, name]
+
+    def spellings(self, domain: str) -> list[str]:
+        """Return all that `slot` takes for the slots of a domain."""
+        return [name for own, name in self._codes if own == domain]
+
+    def act(self, intent: str, domain: str, slot: str) -> tuple[int, int, int] | None:
+        """Return the numbers of an act's intent, domain and slot, or None if one is unknown."""
+        codes = self._codes.get((domain, slot))
+        return (_INTENTS[intent], *codes) if codes and intent in _INTENTS else None
+
+
+_INTENTS = {name: number for number, name in enumerate(INTENT_NAMES)}
+numbering = lru_cache(maxsize=16)(Numbering)

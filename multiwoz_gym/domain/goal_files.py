@@ -9,26 +9,23 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from multiwoz_gym.domain.goals import CorpusGoal, Goal, checked_goal
-from multiwoz_gym.domain.ontology import DOMAINS, goal_name
+from multiwoz_gym.cambridge.corpus_goals import corpus_goal
+from multiwoz_gym.domain.goals import Goal, checked_goal
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
+from multiwoz_gym.worlds import WorldSource, load_world
 
 MAX_GOAL_FILE_BYTES = 256 * 2**20
 # Empty objects take twenty times their size once parsed. The full corpus has a third of this.
 MAX_GOAL_FILE_OBJECTS = 20_000_000
 SPLITS = ("train", "validation", "test")
 
-# How the instructions that MultiWOZ gave its users bring up each domain.
-_DOMAIN_PHRASES = {
-    "attraction": "places to go|attraction",
-    "hotel": "place to stay|hotel",
-    "restaurant": "place to dine|restaurant",
-}
-_BOOKKEEPING = ("invalid", "pre_invalid")
 _VALUE_START = re.compile(r"\S")
 
 
-def load_goals(path: str | PathLike[str], split: str | Sequence[str] | None = None) -> list[Goal]:
+def load_goals(
+    path: str | PathLike[str], split: str | Sequence[str] | None = None, world: WorldSource = None
+) -> list[Goal]:
     """Read every goal of a file, whether or not it can be won, in the standard spelling.
 
     :param path: A JSON list or JSON Lines, of goals like `info["goal"]`, of goals in MultiWOZ's
@@ -36,6 +33,7 @@ def load_goals(path: str | PathLike[str], split: str | Sequence[str] | None = No
         A suffix such as `data.zip:test` chooses a split, and overrides `split`.
     :param split: The split of a corpus to read; by default all are read. A list gives an order of
         preference, and is ignored if the file has none of them.
+    :param world: The world that the goals are for; by default Cambridge.
     :raises InputError: If the file is unreadable, over 256 MiB, or holds a faulty goal.
     """
     name, _, suffix = str(path).rpartition(":")
@@ -43,10 +41,10 @@ def load_goals(path: str | PathLike[str], split: str | Sequence[str] | None = No
     records = _chosen(_records(file.expanduser()), split, file)
     if not records:
         raise InputError(f"{file} holds no goals.")
-    goals = []
+    goals, opened = [], load_world(world)
     for number, record in enumerate(records, start=1):
         try:
-            goals.append(_goal(record))
+            goals.append(_goal(record, opened))
         except InputError as error:
             raise InputError(f"{file}, goal {number}: {error}") from None
     return goals
@@ -113,50 +111,10 @@ def _chosen(records: list[Any], split: str | Sequence[str] | None, file: Path) -
     return records
 
 
-def _goal(record: Any) -> Goal:
-    if isinstance(record, dict):
+def _goal(record: Any, world: World) -> Goal:
+    if isinstance(record, dict) and not record.keys() <= {*world.domains, "domain_ordering"}:
         record = record.get("goal", record)  # A dialogue of a corpus, or a saved transcript.
-    if not isinstance(record, dict) or not record.keys() & {"inform", "message", "topic"}:
-        return checked_goal(record)
-    return corpus_goal(record)
-
-
-def corpus_goal(record: Any) -> Goal:
-    """Return a goal of the corpus in the form that the environment takes."""
-    try:
-        wishes = _from_unified(record) if "inform" in record else _from_original(record)
-    except (AttributeError, KeyError, TypeError) as error:
-        raise InputError(f"It is in neither format of the corpus ({error!r}).") from None
-    instructions = str(record.get("description") or record.get("message"))
-    ordering = sorted(wishes, key=lambda domain: _first_mention(domain, instructions))
-    ordered = CorpusGoal({domain: wishes[domain] for domain in ordering})
-    return CorpusGoal(checked_goal(ordered))
-
-
-def _from_original(goal: dict[str, Any]) -> dict[str, Any]:
-    domains = {key: dict(goal[key].items()) for key in goal if key not in ("message", "topic")}
-    for wishes in domains.values():
-        for part in wishes.keys() & {"book", "fail_book"}:
-            wishes[part] = {s: value for s, value in wishes[part].items() if s not in _BOOKKEEPING}
-    return {domain: wishes for domain, wishes in domains.items() if any(wishes.values())}
-
-
-def _from_unified(goal: dict[str, Any]) -> dict[str, Any]:
-    domains: dict[str, Any] = {}
-    for domain in {**goal["inform"], **goal["request"]}:
-        wishes = domains[domain] = {part: {} for part in ("info", "fail_info", "book", "fail_book")}
-        for slot, values in goal["inform"].get(domain, {}).items():
-            part = "book" if slot.startswith("book ") else "info"
-            first_try, _, wanted = str(values).rpartition("|")
-            wishes[part][goal_name(domain, slot)] = wanted
-            if first_try:
-                wishes[f"fail_{part}"][goal_name(domain, slot)] = first_try
-        wishes["reqt"] = [goal_name(domain, slot) for slot in goal["request"].get(domain, ())]
-    return {domain: wishes for domain, wishes in domains.items() if any(wishes.values())}
-
-
-def _first_mention(domain: str, instructions: str) -> tuple[bool, int]:
-    """Where a domain comes in the user's order, which only the instructions record."""
-    phrases = _DOMAIN_PHRASES.get(domain, domain if domain in DOMAINS else "")
-    mention = re.search(rf">(particular )?({phrases})</span>", instructions)
-    return domain == "taxi", mention.start() if mention else len(instructions)
+    is_of_corpus = isinstance(record, dict) and record.keys() & {"inform", "message", "topic"}
+    return (
+        corpus_goal(record) if is_of_corpus and world.is_cambridge else checked_goal(record, world)
+    )

@@ -1,30 +1,32 @@
 """Goals that users bring: reading one into its standard form, and describing it."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
-from functools import cache
+from functools import lru_cache
+from itertools import islice
+from numbers import Integral, Real
 from reprlib import repr as brief
 from typing import Any
 
 import numpy as np
 
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain.goal_statistics import SLOT_ODDS, goal_values
-from multiwoz_gym.domain.goal_values import (
-    COUNT_SLOTS,
-    TIME_SLOTS,
-    known_values,
-    read_value,
-    squashed,
-    tidied,
-)
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS, goal_name
+from multiwoz_gym.cambridge.world import CAMBRIDGE
+from multiwoz_gym.domain.schema import Domain, Slot
+from multiwoz_gym.domain.values import squashed, tidied
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
 
 Goal = dict[str, Any]
 """For each domain its `info`, `reqt`, `book`, `fail_info` and `fail_book`; and their order."""
 
 MAX_TEXT_LENGTH = 200
+_MOST_COMPARED = 5000  # A suggestion is not worth a long wait.
+_EXAMPLES = {
+    "time": "a time such as '09:15'",
+    "count": "a whole number such as '4'",
+    "number": "a bare number such as '4.5'",
+}
 _PARTS = ("info", "fail_info", "reqt", "book", "fail_book", "book_again")
 
 
@@ -32,20 +34,16 @@ class CorpusGoal(dict[str, Any]):
     """A goal from a corpus. Its reader cannot mend it, so it is not refused for being hopeless."""
 
 
-@cache
-def allowed_slots(domain: str, part: str) -> tuple[str, ...]:
-    """Return the slots that one part of a domain's goal may name."""
+@lru_cache(maxsize=256)
+def goal_slots(world: World, domain: str, part: str) -> dict[str, Slot]:
+    """Return the slots that one part of a domain's goal may name, by their keys."""
+    own = world.domains[domain]
     if part == "reqt":
-        named = "name" in BELIEF_SLOTS.get(domain, ())
-        return (*SLOT_ODDS[domain]["reqt"], *(["name"] if named else []))
-    return tuple(
-        goal_name(domain, slot)
-        for slot in BELIEF_SLOTS.get(domain, ())
-        if slot.startswith("book ") == ("book" in part)
-    )
+        return {key: own.columns[key] for key in world.requestable(own)}
+    return {slot.key: slot for slot in own.tracked if (slot.role == "booking") == ("book" in part)}
 
 
-def checked_goal(goal: Any) -> Goal:
+def checked_goal(goal: Any, world: World = CAMBRIDGE) -> Goal:
     """Return a copy of a goal in its standard spelling, which holds for every environment id.
 
     The order of the keys is kept, and a drawn goal comes back unchanged.
@@ -55,111 +53,135 @@ def checked_goal(goal: Any) -> Goal:
     if not isinstance(goal, Mapping):
         raise InputError(f"A goal is a dict like info['goal'], not a {type(goal).__name__}.")
     strict = not isinstance(goal, CorpusGoal)
-    parts = _renamed(goal, (*DOMAINS, "domain_ordering"), "The goal's domain")
+    parts = _renamed(goal, (*world.domains, "domain_ordering"), "The goal's domain")
     given = parts.pop("domain_ordering", list(parts))
     ordering = given
     if isinstance(given, list | tuple):
-        ordering = [_name(domain, DOMAINS, "The goal's domain_ordering") for domain in given]
+        ordering = [known_name(own, world.domains, "The goal's domain_ordering") for own in given]
     if not isinstance(ordering, list) or sorted(ordering) != sorted(parts):
         raise InputError(
             f"The goal's domain_ordering is {brief(given)}, but must list {list(parts)} once each."
         )
-    checked: Goal = {domain: _checked_domain(domain, parts[domain], strict) for domain in parts}
+    checked: Goal = {name: _checked_domain(world, name, parts[name], strict) for name in parts}
     checked["domain_ordering"] = ordering
-    if strict and asks_for_nothing(checked):
+    # To be told of an entity is service enough, but not for ConvLab's evaluator.
+    if strict and (asks_for_nothing(checked) if world.is_cambridge else not ordering):
         raise InputError("The goal asks for nothing: give a domain a 'reqt' list or a 'book' dict.")
     return checked
 
 
 def asks_for_nothing(goal: Goal) -> bool:
-    """Return whether a goal has neither a request nor a booking, and so nothing to judge."""
+    """Return whether a goal has neither a request nor a booking."""
     return not any(goal[domain].keys() & {"reqt", "book"} for domain in goal["domain_ordering"])
 
 
-def _checked_domain(domain: str, wishes: Any, strict: bool) -> dict[str, Any]:
+def why_unservable(goal: Goal, world: World = CAMBRIDGE) -> str | None:
+    """Return why no system can serve a checked goal's user on v1, or None if one can."""
+    for name in goal["domain_ordering"]:
+        domain, wishes = world.domains[name], goal[name]
+        if not (domain.ride or world.matches(name, wishes["info"], limit=1)):
+            return "nothing in the database matches"
+        given = {slot for slot, value in wishes.get("book", {}).items() if value != "dontcare"}
+        if "book" in wishes and given != domain.booking.keys():
+            return "its booking lacks a detail"
+    return None if goal["domain_ordering"] else "it asks for nothing"
+
+
+def _checked_domain(world: World, domain: str, wishes: Any, strict: bool) -> dict[str, Any]:
     if not isinstance(wishes, Mapping):
         raise InputError(f"The goal's {domain} must be a dict with keys among {_PARTS}.")
     checked: dict[str, Any] = {"info": {}}
     for part, slots in _renamed(wishes, _PARTS, f"The goal's {domain} part").items():
-        where, allowed = f"The goal's {domain} {part}", allowed_slots(domain, part)
+        where, allowed = f"The goal's {domain} {part}", goal_slots(world, domain, part)
         if not isinstance(slots, list | tuple if part == "reqt" else Mapping):
             shape = "list of slots" if part == "reqt" else "dict of slots and values"
             raise InputError(f"{where} must be a {shape}, not {brief(slots)}.")
         if slots and part == "reqt":
-            checked[part] = list(dict.fromkeys(_name(s, allowed, f"{where} slot") for s in slots))
+            keys = (known_name(slot, allowed, f"{where} slot") for slot in slots)
+            checked[part] = list(dict.fromkeys(keys))
         elif slots:
             checked[part] = {
-                slot: _checked_value(domain, part, slot, value, strict)
-                for slot, value in _renamed(dict(slots), allowed, f"{where} slot").items()
+                key: _checked_value(world, domain, part, allowed[key], as_text(value), strict)
+                for key, value in _renamed(dict(slots), allowed, f"{where} slot").items()
             }
     if "fail_book" in checked and "book" not in checked:
         raise InputError(f"The goal's {domain} has a fail_book but no book to fall back on.")
-    if strict and domain in database.TABLES:
-        _check_something_matches(domain, checked["info"])
+    if strict and not world.domains[domain].ride:
+        _check_something_matches(world, world.domains[domain], checked["info"])
     return checked
 
 
-def _name(name: Any, known: Collection[str], what: str) -> str:
+def known_name(name: Any, known: Collection[str], what: str) -> str:
+    """Return the known name that another stands for, whatever its case and spaces, or refuse it."""
+    if isinstance(name, str) and name in known:
+        return str(name)  # ConvLab's copies would turn NumPy's strings into bytes.
     if isinstance(name, str) and len(name) <= MAX_TEXT_LENGTH:
-        if name in known:
-            return str(name)  # ConvLab's copies would turn NumPy's strings into bytes.
-        for candidate in known:
-            if squashed(candidate) == squashed(name):
-                return candidate
-    raise InputError(f"{what} {brief(name)} is unknown; known: {', '.join(known) or 'none'}.")
+        for loosely in (tidied, squashed):
+            for candidate in known:
+                if loosely(candidate) == loosely(name) != "":
+                    return candidate
+    listed = ", ".join(filter(None, known)) or "none"
+    raise InputError(f"{what} {brief(name)} is unknown; known: {listed}.")
 
 
 def _renamed(given: Mapping[Any, Any], known: Collection[str], what: str) -> dict[str, Any]:
-    renamed = {_name(key, known, what): value for key, value in given.items()}
+    renamed = {known_name(key, known, what): value for key, value in given.items()}
     if len(renamed) < len(given):
         raise InputError(f"{what} is repeated among {list(given)}; keep one spelling.")
     return renamed
 
 
-def _checked_value(domain: str, part: str, slot: str, value: Any, strict: bool) -> str:
-    where = f"The goal's {domain} {part}"
+def as_text(value: Any) -> Any:
+    """Return a number or a truth value as its text, and anything else as it is."""
     if isinstance(value, bool | np.bool_):
-        value = str(value)
-    elif isinstance(value, int | float | np.integer) and value in range(-999, 1000):
-        value = str(int(value))
-    if not isinstance(value, str) or len(value) > MAX_TEXT_LENGTH or _is_blank(value):
-        raise InputError(f"{where} needs a short text as the value of {slot}, not {brief(value)}.")
-    if (part != "info" or domain == "taxi") and value in goal_values(domain, slot):
-        return str(value)  # As in drawn goals, where a misspelling can be why a first try fails.
-    read = read_value(domain, slot, value)
-    if read and read == f"0{value}" and (domain == "taxi" or part == "book_again"):
-        return str(value)  # Drawn goals leave these hours unpadded.
+        return str(value)
+    if isinstance(value, Real) and abs(value) < 2**63 and not math.isnan(value):
+        is_whole = isinstance(value, Integral) or float(value).is_integer()
+        return str(int(value)) if is_whole else str(value)  # type: ignore[call-overload]
+    return value
+
+
+def _checked_value(world: World, name: str, part: str, slot: Slot, value: Any, strict: bool) -> str:
+    where, domain = f"The goal's {name} {part}", world.domains[name]
+    is_text = isinstance(value, str) and tidied(value) not in ("", "?")
+    read = domain.read(slot, value) if is_text else None
+    if not is_text or (read != value and (len(value) > MAX_TEXT_LENGTH or _is_none(value, read))):
+        raise InputError(
+            f"{where} needs a short text as the value of {slot.key}, not {brief(value)}."
+        )
+    if world.keeps_spelling(name, part, slot.key, value):
+        return str(value)
     if read:
-        return read
-    if slot in TIME_SLOTS:
-        raise InputError(f"{where} needs a time such as '09:15' for {slot}, not {value!r}.")
-    if slot in (*COUNT_SLOTS, "stars"):
-        raise InputError(f"{where} needs a whole number such as '4' for {slot}, not {value!r}.")
-    # A first try is meant to find nothing, and a taxi goes anywhere.
-    if part == "fail_info" or domain == "taxi" or not strict:
+        return str(read)
+    if slot.kind in _EXAMPLES:
+        raise InputError(f"{where} needs {_EXAMPLES[slot.kind]} for {slot.key}, not {value!r}.")
+    # A first try is meant to find nothing, and a ride goes anywhere.
+    if part == "fail_info" or domain.ride or not strict:
         return tidied(value)
-    nearest = _nearest(value, known_values(domain, slot).values())
-    raise InputError(f"{where} has the unknown {slot} {value!r}; the nearest are {nearest}.")
+    nearest = _nearest(value, domain.values(slot))
+    raise InputError(f"{where} has the unknown {slot.key} {value!r}; the nearest are {nearest}.")
 
 
-def _is_blank(value: str) -> bool:
-    return tidied(value) in ("", "?", "none")
+def _is_none(value: str, read: str | None) -> bool:
+    return read is None and tidied(value) == "none"
 
 
 def _nearest(value: str, values: Iterable[str]) -> str:
-    return ", ".join(map(repr, get_close_matches(tidied(value), set(values), n=4, cutoff=0)))
+    some = set(islice(values, _MOST_COMPARED))
+    return ", ".join(map(repr, get_close_matches(tidied(value), some, n=4, cutoff=0)))
 
 
-def _check_something_matches(domain: str, wanted: dict[str, str]) -> None:
-    if database.find(domain, wanted.items(), limit=1):
+def _check_something_matches(world: World, domain: Domain, wanted: dict[str, str]) -> None:
+    if world.matches(domain.name, wanted, limit=1, is_v1=False):
         return
     mends = []
     for slot, value in wanted.items():
-        others = [(other, wanted[other]) for other in wanted if other != slot]
-        if cells := {row[slot] for row in database.find(domain, others) if slot in row}:
+        others = {other: wanted[other] for other in wanted if other != slot}
+        rows = world.matches(domain.name, others, _MOST_COMPARED, is_v1=False)
+        if cells := {row[slot] for row in rows if row.get(slot)}:
             mends.append(f"{slot} to one of {_nearest(value, cells)}")
     mend = f"Change {'; or '.join(mends)}." if mends else "Drop two or more of the constraints."
-    raise InputError(f"No {domain} in the database has all of {wanted}. {mend}")
+    raise InputError(f"No {domain.name} in the database has all of {wanted}. {mend}")
 
 
 def describe_goal(goal: Goal) -> list[str]:

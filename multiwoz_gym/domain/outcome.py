@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.domain.world import MAX_DOMAINS
 
 MAX_TURNS = 20
 TURN_REWARD, SUCCESS_REWARD, FAILURE_REWARD = -1.0, 80.0, -40.0
@@ -45,11 +45,11 @@ STATUS = np.dtype(
         ("acts_said", "i4"),
         ("dropped_acts", "i4"),
         ("terminated", "?"),
-        # The rest is zero until the dialogue ends. The arrays go by the order of `DOMAINS`.
+        # The rest is zero until the dialogue ends. The arrays go by the world's domains.
         ("lost_patience", "?"),
-        ("in_goal", "u1", (len(DOMAINS),)),
-        ("faults", "u1", (len(DOMAINS),)),
-        ("unserved", "u1", (len(DOMAINS),)),
+        ("in_goal", "u1", (MAX_DOMAINS,)),
+        ("faults", "u1", (MAX_DOMAINS,)),
+        ("unserved", "u1", (MAX_DOMAINS,)),
         ("outcome", OUTCOME),
     ],
     align=True,
@@ -62,7 +62,12 @@ def reward(terminated: Any, succeeded: Any, acts_said: Any, act_penalty: float) 
     return TURN_REWARD + terminated * (ending - TURN_REWARD) - act_penalty * acts_said
 
 
-def outcome_dict(values: tuple[Any, ...]) -> dict[str, Any]:
+def outcome_names(is_cambridge: bool) -> tuple[str, ...]:
+    """Return the fields of an outcome that a world has. Only Cambridge has ConvLab's scores."""
+    return VERDICTS + RATES if is_cambridge else VERDICTS[:1]
+
+
+def outcome_dict(values: tuple[Any, ...], is_cambridge: bool = True) -> dict[str, Any]:
     """Return an outcome's values by name, with None for NaN."""
-    named = zip(VERDICTS + RATES, values, strict=True)
+    named = zip(outcome_names(is_cambridge), values, strict=False)
     return {name: value if value == value else None for name, value in named}

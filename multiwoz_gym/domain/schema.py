@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from multiwoz_gym.domain.values import (
     DAYS,
     INDIFFERENT,
     READERS,
+    gist,
     magnitude,
     normal_spelling,
-    squashed,
     tidied,
 )
 
@@ -215,8 +216,8 @@ class Domain:
         if slot.role == "booking" or slot.key not in self.cells:
             return list(slot.options)
         spellings, _, normals = self.column(slot.key)
-        known = zip(spellings, normals, strict=True)
-        return [*(cell for cell, normal in known if normal != "unknown"), *slot.options]
+        is_known = (normal != "unknown" or slot.role == "name" for normal in normals)
+        return [*compress(spellings, is_known), *slot.options]
 
     def sizes(self, key: str) -> NDArray[np.float64]:
         """Return each row's number, or its time in minutes, or NaN.
@@ -244,8 +245,8 @@ class Domain:
             return exact
         if typed in (*INDIFFERENT, "any"):
             return "dontcare"
-        if slot.kind == "text" or ("squashed", squashed(typed)) in known:
-            return known.get(("squashed", squashed(typed)))
+        if slot.kind == "text" or ("gist", gist(typed)) in known:
+            return known.get(("gist", gist(typed)))
         value = READERS[slot.kind](typed)
         return value and known.get(("size", magnitude(value)), value)
 
@@ -258,14 +259,16 @@ class Domain:
                 for value in values:
                     known["as is", value] = value
                     known.setdefault(("tidied", tidied(value)), value)
-                    first = known.setdefault(key := ("squashed", squashed(value)), value)
+                    first = known.setdefault(key := ("gist", gist(value)), value)
                     if not key[1] or (first and tidied(first) != tidied(value)):
                         known[key] = None
-            elif slot.kind == "number" and slot.role not in BOUNDS:
-                known.update({("size", magnitude(value)): value for value in reversed(values)})
-            spoken = {words: value for value, words in slot.spoken.items()}
+            elif slot.kind in ("number", "time") and slot.role != "booking":
+                for value in values:
+                    known["as is", value] = value
+                    known.setdefault(("size", magnitude(value)), value)
+            spoken = {words: value for value, words in slot.spoken.items() if value in values}
             for other, value in {**spoken, **slot.synonyms}.items():
-                known["squashed", squashed(other)] = value
+                known["gist", gist(other)] = value
         return self._known[slot]
 
     @cached_property
@@ -285,7 +288,8 @@ class Domain:
                 passes &= spares[key] >= 0
             else:
                 column, wanted = self.column(key), normal_spelling(value)
-                passes &= column.by_row([own == wanted != "unknown" for own in column.normals])
+                passes &= column.by_row([own == wanted for own in column.normals])
+                passes &= wanted != "unknown" or role == "name"
         if self.journey and self.journey[1] in given:
             passes &= ~self.overnight
         rows = np.flatnonzero(passes)

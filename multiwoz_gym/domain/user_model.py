@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain.codes import DOMAIN_NAMES, SLOT_NAMES
+from multiwoz_gym.cambridge.codes import DOMAIN_NAMES, SLOT_NAMES
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.files import write_atomically
 
@@ -38,7 +38,7 @@ DECISIONS = (
     MET_CONSTRAINT,
     REPEATED_CONSTRAINT,
     INDIFFERENCE,
-    TAXI_END,
+    RIDE_END,
     OFFER_NAME,
     QUESTION,
     DETAIL,
@@ -87,14 +87,17 @@ class Costs(NamedTuple):
     """For each domain that a turn speaks of, and that the user has never raised."""
     stale_topic: int = 3
     """For each domain that a turn speaks of, and that the user has left behind."""
-    guessed_train: int = 3
-    """For offering a train or its arrival before the user has given the stations and the day."""
+    early_offer: int = 3
+    """For an offer before the user has given the required slots, such as a train's stations."""
     repeated_detail: int = 3
     """For a turn that tells an address, a price or the like again, unasked."""
     unasked_detail: int = 1
     """For each question or unasked detail of a turn, past the free ones."""
     free_details: int = 3
     """How many questions and unasked details a turn may have at no cost."""
+
+
+_STORED_COSTS = [name.replace("early_offer", "guessed_train") for name in Costs._fields]
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +126,7 @@ class UserModel:
             "format_version": FORMAT_VERSION,
             "fitted_to": self.fitted_to,
             "patience": self.patience,
-            "costs": self.costs._asdict(),
+            "costs": dict(zip(_STORED_COSTS, self.costs, strict=True)),
             "weights": weights,
         }
         write_atomically(Path(path), f"{json.dumps(content, indent=1)}\n".encode())
@@ -167,12 +170,12 @@ def _checked_model(content: Any) -> UserModel:
                     f"-{MAX_WEIGHT:,} to {MAX_WEIGHT:,}, not {reprlib.repr(weight)}"
                 )
             weights[DECISIONS.index(decision), FEATURES.index(feature)] = weight
-    costs = _entries(content["costs"], "'costs'", Costs._fields)
+    costs = _entries(content["costs"], "'costs'", _STORED_COSTS)
     return UserModel(
         weights,
         _whole_number(content, "patience", 9_999),
         str(content.get("fitted_to", "")),
-        Costs(*(_whole_number(costs, name, 99) for name in Costs._fields)),
+        Costs(*(_whole_number(costs, name, 99) for name in _STORED_COSTS)),
     )
 
 

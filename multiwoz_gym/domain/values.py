@@ -16,7 +16,6 @@ _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven tw
 _NUMBERS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
 _WEEKDAYS = {day[:length]: day for day in DAYS for length in (3, 4, 5, None)}
 _YES_OR_NO = {"yes": "yes", "true": "yes", "1": "yes", "no": "no", "false": "no", "0": "no"}
-# Without these marks, 23.60 would be 2360, and -2 would be 2.
 _PUNCTUATION = re.compile(r"(?!(?<=\d)[.:]\d|^-\d)[\W_]")
 
 
@@ -27,6 +26,11 @@ def tidied(text: str) -> str:
 
 def squashed(text: str) -> str:
     """Return what is left of a name without its case, accents, punctuation, spaces and "the"."""
+    return "".join(filter(str.isalnum, gist(text)))
+
+
+def gist(text: str) -> str:
+    """Return a text `squashed`, but for the marks that tell 23.60 from 2360, and -2 from 2."""
     return _PUNCTUATION.sub("", unicodedata.normalize("NFKD", tidied(text).removeprefix("the ")))
 
 

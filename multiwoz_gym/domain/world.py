@@ -1,12 +1,13 @@
 """A world: what the system knows and the user wants, and the spaces that follow from it."""
 
 import hashlib
+import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import pairwise, permutations
+from itertools import accumulate, pairwise, permutations, starmap
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,12 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from multiwoz_gym.domain.acts import ActName, checked_action, numbered
-from multiwoz_gym.domain.schema import Domain
+from multiwoz_gym.domain.schema import Domain, Slot
 from multiwoz_gym.domain.spaces import Feature
 from multiwoz_gym.errors import InputError
 
 BeliefState = dict[str, dict[str, str]]
+Entity = dict[str, Any]
 
 MAX_DOMAINS = 7
 MAX_COLUMNS = 32
@@ -30,6 +32,11 @@ RESERVED_DOMAINS = ("general", "domain_ordering")
 _LISTED_NAMES = 3
 # The shares of Cambridge's goals that have one domain, two and three.
 _ODDS_OF_LENGTHS = (0.32, 0.52, 0.16)
+
+
+def reference_of(row: int) -> str:
+    """Return the reference of a booking at the level of acts, which is the entity's row."""
+    return f"{row:08d}"
 
 
 class World:
@@ -63,6 +70,11 @@ class World:
 
     def __deepcopy__(self, memo: Any) -> "World":
         return self
+
+    @property
+    def name(self) -> str:
+        """What reports call it: its file's name, or else its source or its domains."""
+        return os.path.basename(self.source) or " and ".join(self.domains)
 
     @cached_property
     def hash(self) -> str:
@@ -136,8 +148,14 @@ class World:
 
         :param name: `user`, `system`, `filled`, `booked` or `matches`.
         """
-        bits = [bit for bit, feature in enumerate(self.features) if feature.section == name]
-        return slice(bits[0], bits[-1] + 1)
+        return self._sections[name]
+
+    @cached_property
+    def _sections(self) -> dict[str, slice]:
+        sizes = Counter(feature.section for feature in self.features)
+        return dict(
+            zip(sizes, starmap(slice, pairwise([0, *accumulate(sizes.values())])), strict=True)
+        )
 
     def observation_space(self) -> spaces.Box:
         """Return the space of one observation."""
@@ -214,6 +232,52 @@ class World:
         chosen = checked_action(action, (len(self.system_acts),))
         return [self.system_acts[bit] for bit in np.flatnonzero(chosen)]
 
+    def matches(
+        self, domain: str, wishes: Mapping[str, str], limit: int | None = None, is_v1: bool = True
+    ) -> list[Entity]:
+        """Return the rows that meet some wishes, in the order in which acts number them.
+
+        :param domain: The name of a domain.
+        :param wishes: A value or a bound for some slots, as in a belief state or a goal.
+        :param limit: The most rows to return; by default all.
+        :param is_v1: If false, Cambridge lists them as `MultiWOZ-v0` does.
+        """
+        own = self.domains[domain]
+        given = {key: value for key, value in wishes.items() if key in own.columns}
+        return list(map(own.row, own.search(given)[:limit].tolist()))
+
+    def slot_place(self, domain: Domain, slot: Slot) -> int:
+        """Return where a slot comes in the order in which the user thinks of them.
+
+        :param domain: One of the world's domains.
+        :param slot: One of its slots.
+        """
+        return domain.slots.index(slot)
+
+    def requestable(self, domain: Domain) -> Sequence[str]:
+        """Return the keys of the columns that a goal can ask for.
+
+        :param domain: One of the world's domains.
+        """
+        return list(domain.columns)
+
+    def keeps_spelling(self, domain: str, part: str, key: str, value: str) -> bool:
+        """Return whether a goal's value stays as it is, though it could be read as another.
+
+        :param domain: The name of a domain.
+        :param part: The part of the goal, such as `info`.
+        :param key: The slot's key.
+        :param value: The value.
+        """
+        return False
+
+    def car(self, dialogue_seed: int) -> dict[str, str]:
+        """Return what the system can tell of a dialogue's ride, by slot, if the world has rides.
+
+        :param dialogue_seed: The dialogue's seed.
+        """
+        return {}
+
     def ordering_odds(self, domains: Collection[str]) -> dict[tuple[str, ...], float]:
         """Return how likely a drawn goal is to have each sequence of domains.
 
@@ -271,6 +335,8 @@ def _check_limits(domains: Collection[Domain]) -> None:
                 raise InputError(
                     f"A domain has {least} to {most:,} {what}, but {domain.name} has {count:,}."
                 )
+        if domain.name_slot and not all(domain.cells[domain.name_slot.key]):
+            raise InputError(f"A row of {domain.name} has no name, so it could not be offered.")
         names = Counter(slot.name.lower() for slot in domain.slots)
         if len(names) < len(domain.slots):
             repeated = names.most_common(1)[0][0]

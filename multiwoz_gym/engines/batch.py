@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from multiwoz_gym.domain.acts import checked_action
 from multiwoz_gym.domain.goals import checked_goal
-from multiwoz_gym.domain.spaces import ACTION_SIZE, to_action_masks
+from multiwoz_gym.domain.spaces import to_action_masks
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import checked_count, checked_options, checked_reset_options
 from multiwoz_gym.engines.protocol import Order, StepResult
@@ -73,7 +73,10 @@ class DialogueBatch:
         """
         starting = np.ones(self.size, np.bool_) if mask is None else self._checked_mask(mask)
         goals, given_seeds = checked_reset_options(options)
-        chosen_goals = {i: checked_goal(goal) for i, goal in self._each(goals, "goal", starting)}
+        chosen_goals = {
+            i: checked_goal(goal, self.options.world)
+            for i, goal in self._each(goals, "goal", starting)
+        }
         chosen_seeds = {
             i: checked_seed(given, "dialogue_seed")
             for i, given in self._each(given_seeds, "dialogue_seed", starting)
@@ -105,8 +108,10 @@ class DialogueBatch:
     def _play_in_silence(
         self, orders: NDArray[np.uint8], seeds: NDArray[np.uint64], goals: Any = None
     ) -> StepResult:
-        silence = np.zeros((self.size, ACTION_SIZE), np.bool_)
-        result = StepResult.allocate(self.size, self.observation_dtype, empty=self._recycler.empty)
+        silence = np.zeros((self.size, len(self.options.world.system_acts)), np.bool_)
+        result = StepResult.allocate(
+            self.options.world, self.size, self.observation_dtype, empty=self._recycler.empty
+        )
         return self.engine.play(orders, silence, seeds, goals, out=result)
 
     def step(self, actions: ArrayLike, out: Mapping[str, NDArray[Any]] | None = None) -> StepResult:
@@ -123,7 +128,7 @@ class DialogueBatch:
         chosen = self._checked_actions(actions)
         with_masks = self._wants_masks or (out is not None and "action_masks" in out)
         result = StepResult.allocate(
-            self.size, self.observation_dtype, with_masks, self._recycler.empty
+            self.options.world, self.size, self.observation_dtype, with_masks, self._recycler.empty
         )
         masks = result.action_masks
         if out is not None:
@@ -160,7 +165,7 @@ class DialogueBatch:
 
     def _checked_actions(self, actions: ArrayLike) -> NDArray[np.bool_]:
         """What `checked_action` returns, but with fewer passes, which the threads share."""
-        given, shape = np.asarray(actions), (self.size, ACTION_SIZE)
+        given, shape = np.asarray(actions), (self.size, len(self.options.world.system_acts))
         if given.shape != shape or given.dtype.kind not in "iuf":
             return checked_action(given, shape)
         given = np.ascontiguousarray(given)

@@ -9,13 +9,15 @@ from numbers import Integral, Real
 from os import PathLike
 from typing import Any, TypedDict
 
+from multiwoz_gym.cambridge.winnable import why_unwinnable
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.goal_files import load_goals
-from multiwoz_gym.domain.goals import Goal, checked_goal
-from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.domain.goals import Goal, checked_goal, why_unservable
 from multiwoz_gym.domain.user_model import UserModel, load_user_model
-from multiwoz_gym.engines.winnable import why_unservable, why_unwinnable
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.parts import Channel, Tracker, User
+from multiwoz_gym.worlds import WorldSource, load_world
 
 ENGINES = ("convlab", "compiled")
 ERROR_RATES = {
@@ -41,6 +43,9 @@ class EnvOptions(TypedDict, total=False):
 
     env_id: str | None
     """`MultiWOZ-v0` (the default), `MultiWOZNoisy-v0`, `MultiWOZ-v1` or `MultiWOZNoisy-v1`."""
+    world: WorldSource
+    """A world file, a bare table, `"generated:N"` or a `World`; by default Cambridge. It needs v1,
+    and makes `MultiWOZ-v1` the default id."""
     engine: str | None
     """`"convlab"`, which defines v0, or `"compiled"`, which plays the same episodes faster.
     The default is `"compiled"` in the vector environments and on v1, which has no other."""
@@ -67,10 +72,11 @@ class Options:
     """`EnvOptions` as `checked_options` leaves them, with the defaults filled in."""
 
     env_id: str = "MultiWOZ-v0"
+    world: World = CAMBRIDGE
     engine: str = "convlab"
     act_penalty: float = 0.0
     error_rate: float = 0.0
-    domains: tuple[str, ...] = DOMAINS
+    domains: tuple[str, ...] = tuple(CAMBRIDGE.domains)
     goals: tuple[Goal, ...] = ()
     """The given goals that can be won."""
     user: User | UserModel | str | None = None
@@ -94,10 +100,11 @@ class Options:
         own_parts = [name for name in _PARTS if getattr(self, name) and not self.is_v1]
         user = "fitted" if isinstance(self.user, UserModel) else self.user
         differences = {
+            f"the world {self.world.name}": not self.world.is_cambridge,
             "both users" if user == "both" else f"the {user} user": self.is_v1 and user != "corpus",
             f"another {' and '.join(own_parts)}": own_parts,
             f"error rate {self.error_rate:g}": self.error_rate != ERROR_RATES[self.env_id],
-            f"only {' and '.join(self.domains)}": self.domains != DOMAINS,
+            f"only {' and '.join(self.domains)}": len(self.domains) < len(self.world.domains),
             "given goals": self.goals,
         }
         return ", ".join([self.env_id, *(text for text, holds in differences.items() if holds)])
@@ -137,17 +144,24 @@ def checked_options(splits: Sequence[str] = ("train", "validation"), /, **given:
     if unknown := given.keys() - known:
         raise InputError(f"Unknown option {min(unknown)!r}; the options are {', '.join(known)}.")
     given = {name: value for name, value in given.items() if value is not None}
-    on_v1 = is_v1(given.setdefault("env_id", Options.env_id))
+    on_v1 = is_v1(given.setdefault("env_id", "MultiWOZ-v1" if "world" in given else Options.env_id))
+    world = given["world"] = load_world(given.get("world"))
+    if not world.is_cambridge and not (on_v1 and given.get("user") not in ("agenda", "both")):
+        part = "The agenda user" if on_v1 else given["env_id"]
+        raise InputError(
+            f"{part} is ConvLab's, and knows only Cambridge. Another world needs MultiWOZ-v1 or "
+            "MultiWOZNoisy-v1, with the corpus user or a fitted one."
+        )
     given.setdefault("error_rate", ERROR_RATES[given["env_id"]])
     given.setdefault("engine", "compiled" if on_v1 else "convlab")
     if on_v1:
         given["user"] = _checked_v1_user(given)
     if "domains" in given and "goals" in given:
         raise InputError("Give domains=, to limit the goals that are drawn, or goals=, not both.")
-    if "domains" in given:
-        given["domains"] = _checked_domains(given["domains"])
+    given["domains"] = _checked_domains(given.get("domains", world.domains), world)
     if "goals" in given:
-        given["goals"], given["left_out"] = _winnable(_checked_goals(given["goals"], splits), on_v1)
+        goals = _checked_goals(given["goals"], splits, world)
+        given["goals"], given["left_out"] = _winnable(goals, on_v1, world)
     options = Options(**given)
     if options.engine not in ENGINES:
         raise InputError(f"There is no engine {options.engine!r}; choose 'convlab' or 'compiled'.")
@@ -175,29 +189,31 @@ def _checked_v1_user(given: Mapping[str, Any]) -> UserModel | str:
     )
 
 
-def _checked_domains(domains: str | Sequence[str]) -> tuple[str, ...]:
+def _checked_domains(domains: str | Iterable[str], world: World) -> tuple[str, ...]:
     chosen = [domains] if isinstance(domains, str) else list(domains)
-    if not chosen or not set(chosen) <= set(DOMAINS):
-        raise InputError(f"domains= takes some of {', '.join(DOMAINS)}, not {domains!r}.")
-    return tuple(domain for domain in DOMAINS if domain in chosen)
+    if not chosen or not set(chosen) <= set(world.domains):
+        raise InputError(f"domains= takes some of {', '.join(world.domains)}, not {domains!r}.")
+    return tuple(domain for domain in world.domains if domain in chosen)
 
 
-def _checked_goals(goals: Any, splits: Sequence[str]) -> list[Goal]:
+def _checked_goals(goals: Any, splits: Sequence[str], world: World) -> list[Goal]:
     if isinstance(goals, str | PathLike):
-        goals = load_goals(goals, splits)
+        goals = load_goals(goals, splits, world)
     listed = list(goals) if isinstance(goals, Iterable) and not isinstance(goals, Mapping) else []
     if not listed:
         raise InputError("goals= takes a list of at least one goal, or the path of a file of them.")
     for at, goal in enumerate(listed):
         try:
-            listed[at] = checked_goal(goal)
+            listed[at] = checked_goal(goal, world)
         except InputError as error:
             raise InputError(f"Goal {at + 1}: {error}") from None
     return listed
 
 
-def _winnable(goals: list[Goal], on_v1: bool) -> tuple[tuple[Goal, ...], dict[str, int]]:
-    reasons = list(map(why_unservable if on_v1 else why_unwinnable, goals))
+def _winnable(
+    goals: list[Goal], on_v1: bool, world: World
+) -> tuple[tuple[Goal, ...], dict[str, int]]:
+    reasons = [why_unservable(goal, world) if on_v1 else why_unwinnable(goal) for goal in goals]
     left_out = dict(Counter(filter(None, reasons)).most_common())
     if all(reasons):
         raise InputError(f"No goal remains to be played. {describe_left_out(left_out)}")

@@ -10,9 +10,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from multiwoz_gym.domain.acts import FrozenActs
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BeliefState
 from multiwoz_gym.domain.outcome import STATUS
-from multiwoz_gym.domain.spaces import ACTION_SIZE, OBSERVATION_SIZE
+from multiwoz_gym.domain.world import BeliefState, World
 from multiwoz_gym.seeds import SeedSequences
 
 CERTAIN = 255
@@ -55,20 +54,22 @@ class StepResult(NamedTuple):
     @classmethod
     def allocate(
         cls,
+        world: World,
         size: int,
         observation_dtype: DTypeLike = np.float32,
         with_action_masks: bool = False,
         empty: Callable[[tuple[int, ...], Any], NDArray[Any]] = np.empty,
     ) -> "StepResult":
         """Return arrays for an engine to fill."""
+        acts, features = len(world.system_acts), len(world.features)
         return cls(
-            empty((size, OBSERVATION_SIZE), observation_dtype),
-            empty((size, ACTION_SIZE), np.bool_),
-            empty((size if with_action_masks else 0, 2 * ACTION_SIZE), np.bool_),
+            empty((size, features), observation_dtype),
+            empty((size, acts), np.bool_),
+            empty((size if with_action_masks else 0, 2 * acts), np.bool_),
             empty((size,), STATUS),
             empty((size,), np.float64),
             empty((size,), np.bool_),
-            empty((size, OBSERVATION_SIZE), np.uint8),
+            empty((size, features), np.uint8),
         )
 
     @property

@@ -7,11 +7,14 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.acts import checked_action
 from multiwoz_gym.domain.spaces import to_action_masks
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.options import is_v1, is_v1_user
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.observations import ObservationView
+from multiwoz_gym.worlds import load_world
 
 
 class Agent(Protocol):
@@ -22,6 +25,9 @@ class Agent(Protocol):
 
     An agent that was loaded from a run has the attribute `trained_in`, a dict of the `EnvOptions`
     that `evaluate` plays it under unless it is told otherwise.
+
+    An agent may have the attribute `world`, the `World` that it plays. One that can play others has
+    a method `for_world(world)`, which returns the agent for another.
     """
 
     def predict(
@@ -47,8 +53,24 @@ def inherited_options(agent: object, given: Mapping[str, Any]) -> dict[str, Any]
 
     There are none if the given ones name an environment, or something that the agent's lacks.
     """
-    trained = dict(getattr(agent, "trained_in", {}))
     named = {name for name, value in given.items() if value is not None}
+    world = getattr(agent, "world", None)
+    has_own = isinstance(world, World) and not world.is_cambridge and "world" not in named
+    own = {"world": world} if has_own else {}
+    if not (has_own or "world" in named):
+        return _as_trained(dict(getattr(agent, "trained_in", {})), given, named)
+    # Only the noise carries over from Cambridge, or from one world to another.
+    trained = dict(getattr(agent, "trained_in", {}))
+    if not has_own and load_world(given["world"]) != (world or CAMBRIDGE):
+        trained = {name: trained[name] for name in ("env_id", "error_rate") if name in trained}
+    if not (trained and is_v1(trained["env_id"])):
+        return own
+    return _as_trained(trained, given, named) | own
+
+
+def _as_trained(
+    trained: dict[str, Any], given: Mapping[str, Any], named: set[str]
+) -> dict[str, Any]:
     if not trained or named & {"env_id", "channel"}:
         return {}
     on_v1 = is_v1(trained["env_id"])
@@ -65,13 +87,26 @@ def inherited_options(agent: object, given: Mapping[str, Any]) -> dict[str, Any]
     return inherited
 
 
+def agent_for(agent: Any, world: World) -> Agent:
+    """Return the agent as it plays a world, or refuse it if it was made for another."""
+    if callable(getattr(agent, "for_world", None)):
+        return agent.for_world(world)
+    shape = getattr(getattr(agent, "action_space", None), "shape", None)
+    if shape not in (None, (len(world.system_acts),)):
+        raise InputError(
+            f"The agent's actions have the shape {shape}, but {world.name} has "
+            f"{len(world.system_acts)} acts. Give the world that it was trained in, as world=."
+        )
+    return agent
+
+
 class AsTrained:
     """An agent that stacks and normalises observations as its model's training environment did."""
 
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, world: World = CAMBRIDGE) -> None:
         if not callable(getattr(agent, "predict", None)):
             raise InputError(f"An agent needs a predict method, and {agent!r} has none.")
-        self._agent, self._view = agent, ObservationView.of_model(agent)
+        self._agent, self._view = agent, ObservationView.of_model(agent, len(world.features))
         # Stock PPO and A2C take no masks; the environment drops what they may not say.
         self._takes_masks = any(
             parameter.name == "action_masks" or parameter.kind is parameter.VAR_KEYWORD
@@ -103,8 +138,9 @@ class AsTrained:
 class Speaker:
     """An agent in a dialogue, or in a batch of them, with its memory from turn to turn."""
 
-    def __init__(self, agent: Agent, deterministic: bool = True) -> None:
-        self._agent, self._deterministic = AsTrained(agent), deterministic
+    def __init__(self, agent: Agent, deterministic: bool = True, world: World = CAMBRIDGE) -> None:
+        agent = agent_for(agent, world)
+        self._agent, self._deterministic = AsTrained(agent, world), deterministic
         self._is_memoryless = deterministic and getattr(agent, "is_memoryless", False)
         self.restart()
 

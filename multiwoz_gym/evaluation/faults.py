@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from multiwoz_gym.domain import database
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.ontology import DOMAINS, goal_name
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import DOMAINS, goal_name
 from multiwoz_gym.domain.outcome import Fault
 
 

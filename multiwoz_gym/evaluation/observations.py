@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain.spaces import OBSERVATION_SIZE
+from multiwoz_gym.cambridge.spaces import OBSERVATION_SIZE
 from multiwoz_gym.errors import InputError
 
 Observations = NDArray[np.float32]
@@ -44,7 +44,7 @@ class ObservationView:
     """The normalisations of the whole stack."""
 
     @classmethod
-    def of_env(cls, env: Any) -> "ObservationView":
+    def of_env(cls, env: Any, size: int = OBSERVATION_SIZE) -> "ObservationView":
         """Read the view off a `VecEnv`, whose statistics it follows, or refuse its wrappers."""
         shape, turns = env.observation_space.shape, 1
         before: list[Scaling] = []
@@ -61,7 +61,7 @@ class ObservationView:
             before.insert(0, partial(_normalise_as_wrapper, env))
         elif wrapped(gym.ObservationWrapper) and not wrapped(gym.wrappers.FlattenObservation):
             shape = None
-        if shape != (turns * OBSERVATION_SIZE,):
+        if shape != (turns * size,):
             raise InputError(
                 "A wrapper of the model's environment changes observations in a way that can't be "
                 "repeated; only VecFrameStack, VecNormalize and NormalizeObservation can. "
@@ -70,15 +70,15 @@ class ObservationView:
         return cls(turns, tuple(before), tuple(after))
 
     @classmethod
-    def of_model(cls, model: Any) -> "ObservationView":
+    def of_model(cls, model: Any, size: int = OBSERVATION_SIZE) -> "ObservationView":
         """Return the view with which an SB3 algorithm was trained, or the plain one for others."""
         if not hasattr(model, "get_env"):
             return cls()
         env = model.get_env()
         if env is not None:
-            view = cls.of_env(env)
+            view = cls.of_env(env, size)
         else:
-            view = cls(max(1, model.observation_space.shape[-1] // OBSERVATION_SIZE))
+            view = cls(max(1, model.observation_space.shape[-1] // size))
         last = getattr(model, "_last_obs", None)
         was_scaled = isinstance(last, np.ndarray) and (last.min() < 0 or last.max() > 1)
         if was_scaled and not (view.before_stacking or view.after_stacking):

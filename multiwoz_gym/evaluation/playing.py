@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.outcome import STATUS
-from multiwoz_gym.domain.spaces import ACTION_SIZE, SYSTEM_BITS
 from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import EnvOptions, Options, checked_count, checked_options
 from multiwoz_gym.engines.protocol import Engine, Order, StepResult
@@ -40,7 +39,8 @@ def evaluate(
     memory of its own for each row, and clear it when `episode_start` is set. One that sets
     `is_memoryless` is asked only about the dialogues in play.
 
-    A run from `multiwoz_agents.load` plays where it trained, unless `env_id` is given.
+    A run from `multiwoz_agents.load` plays where it trained, unless `env_id` is given, and an agent
+    that was loaded for a world plays that world.
 
     :param agent: Anything with Stable-Baselines3's `predict`.
     :param dialogues: How many dialogues to play; by default 2,000, or one for each given goal.
@@ -54,12 +54,12 @@ def evaluate(
     """
     inherited = inherited_options(agent, options)
     checked = checked_options(corpus_splits(suite), **{**options, **inherited})
-    speaker = Speaker(agent, deterministic)
+    speaker = Speaker(agent, deterministic, checked.world)
     count = (len(checked.goals) or 2000) if dialogues is None else dialogues
     count = checked_count(count, "dialogues", MAX_DIALOGUES)
     seeds = dialogue_seeds(suite, seed, count)
     size = min(count, _WAVE)
-    player = _Player(speaker, make_engine(checked, size, threads=1), size, checked.env_id)
+    player = _Player(speaker, make_engine(checked, size, threads=1), size, checked)
     endings, kept = [], []
     for first in range(0, count, size):
         wave = seeds[first : first + size]
@@ -77,20 +77,24 @@ def evaluate(
         _goals_hash(checked, count),
         checked.success,
         checked.describe(),
-        bool(inherited),
+        checked.world,
+        "env_id" in inherited,
     )
 
 
 def _goals_hash(options: Options, count: int) -> str:
     """A hash of what decides each dialogue's goal, its seed apart."""
     played = options.goals[:count]
-    return hashlib.sha256(json.dumps([options.is_v1, options.domains, played]).encode()).hexdigest()
+    world = [] if options.world.is_cambridge else [options.world.hash]
+    decisive = json.dumps([options.is_v1, options.domains, played, *world])
+    return hashlib.sha256(decisive.encode()).hexdigest()
 
 
 class _Player:
-    def __init__(self, speaker: Speaker, engine: Engine, size: int, env_id: str) -> None:
-        self.speaker, self.engine, self.size, self.env_id = speaker, engine, size, env_id
-        self.act_counts = np.zeros(ACTION_SIZE, np.int64)
+    def __init__(self, speaker: Speaker, engine: Engine, size: int, options: Options) -> None:
+        self.speaker, self.engine, self.size = speaker, engine, size
+        self.env_id, self.world = options.env_id, options.world
+        self.act_counts = np.zeros(len(self.world.system_acts), np.int64)
 
     def play(
         self, seeds: NDArray[np.uint64], goals: dict[int, Goal], records: list[Transcript] | None
@@ -99,7 +103,7 @@ class _Player:
         count, playing = len(seeds), np.arange(len(seeds))
         orders = np.zeros(self.size, np.uint8)
         orders[:count] = Order.START
-        actions = np.zeros((self.size, ACTION_SIZE), np.bool_)
+        actions = np.zeros((self.size, len(self.act_counts)), np.bool_)
         seeds = np.resize(seeds, self.size)
         result = self.engine.play(orders, actions, seeds, goals)
         observations, legal_acts = result.observations, result.legal_acts
@@ -107,12 +111,13 @@ class _Player:
         observations[count:], legal_acts[count:] = observations[0], legal_acts[0]
         if records is not None:
             records += [
-                Transcript(int(seeds[at]), self.engine.goal(at), self.env_id) for at in range(count)
+                Transcript(int(seeds[at]), self.engine.goal(at), self.env_id, world=self.world)
+                for at in range(count)
             ]
             self._record(records, playing, result.status)
         endings = np.zeros(count, STATUS)
         said, dropped = np.zeros((2, self.size), np.int32)
-        spare = StepResult.allocate(self.size)
+        spare = StepResult.allocate(self.world, self.size)
         self.speaker.restart()
         orders[:count] = Order.STEP
         while len(playing):
@@ -120,7 +125,7 @@ class _Player:
             result = self.engine.play(orders, actions, seeds, out=spare)
             observations[playing] = latest = result.observations[playing]
             legal_acts[playing] = result.legal_acts[playing]
-            self.act_counts += latest[:, SYSTEM_BITS].sum(axis=0).astype(np.int64)
+            self.act_counts += latest[:, self.world.section("system")].sum(axis=0).astype(np.int64)
             said += result.status["acts_said"]
             dropped += result.status["dropped_acts"]
             if records is not None:

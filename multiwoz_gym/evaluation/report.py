@@ -3,12 +3,13 @@
 import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.outcome import (
     FAILURE_REWARD,
     MAX_TURNS,
@@ -18,9 +19,10 @@ from multiwoz_gym.domain.outcome import (
     VERDICTS,
     Fault,
     outcome_dict,
+    outcome_names,
     reward,
 )
-from multiwoz_gym.domain.spaces import ACTION_SIZE
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.intervals import Estimate, Ratio, paired_interval, wilson_interval
 from multiwoz_gym.evaluation.summaries import WIDTH, count_table, score_table, summarise
@@ -43,7 +45,6 @@ _RANGES = {
     **dict.fromkeys(RATES, (0.0, 1.0)),
     **dict.fromkeys(("turns", "successful_turns"), (1.0, float(MAX_TURNS))),
     "return": (FAILURE_REWARD + TURN_REWARD * (MAX_TURNS - 1), SUCCESS_REWARD),
-    "acts_per_turn": (0.0, float(ACTION_SIZE + len(DOMAINS))),
 }
 
 
@@ -55,7 +56,7 @@ class Report:
     """The seed of each dialogue, which `reset` takes to replay it."""
     _endings: NDArray[np.void]
     act_counts: NDArray[np.int64]
-    """How often each of `ACTION_NAMES` was said."""
+    """How often each of the world's `action_names` was said."""
     transcripts: list[Transcript] = field(default_factory=list)
     """Every dialogue, if `evaluate` was asked to keep them."""
     left_out: dict[str, int] = field(default_factory=dict)
@@ -66,6 +67,8 @@ class Report:
     """The verdict that counts as success in the environment: `served` on v1."""
     environment: str = "MultiWOZ-v0"
     """The id that was played, followed by any options that changed it."""
+    world: World = CAMBRIDGE
+    """The world that was played. Only Cambridge has ConvLab's scores."""
     _inherited_options: bool = False
 
     @cached_property
@@ -77,7 +80,7 @@ class Report:
             failure = self._causes(self.success, "faults", _FAULTS)
         return {
             "dialogue_seed": self.dialogue_seeds,
-            **{name: endings["outcome"][name] for name in VERDICTS + RATES},
+            **{name: endings["outcome"][name] for name in outcome_names(self.world.is_cambridge)},
             "turns": endings["turn"],
             "acts_said": endings["acts_said"],
             "dropped_acts": endings["dropped_acts"],
@@ -94,8 +97,8 @@ class Report:
         return [
             {
                 **{name: values[at] for name, values in lists.items()},
-                "domains": [d for d, wanted in zip(DOMAINS, in_goal[at], strict=True) if wanted],
-                **outcome_dict(outcome),
+                "domains": list(compress(self.world.domains, in_goal[at])),
+                **outcome_dict(outcome, self.world.is_cambridge),
             }
             for at, outcome in enumerate(outcomes)
         ]
@@ -109,7 +112,7 @@ class Report:
             and (
                 Estimate(ratio.value, *wilson_interval(ratio.value, count))
                 if name in VERDICTS
-                else ratio.estimate(*_RANGES[name])
+                else ratio.estimate(*self._range(name))
             )
             for name, ratio in self._ratios().items()
         }
@@ -117,17 +120,27 @@ class Report:
         unserved = columns["unserved"][~columns["served"]]
         return {
             "environment": self.environment,
+            "world": self.world.name,
+            "world_hash": self.world.hash,
             "dialogues": count,
             **summarise(estimates, self.left_out, failures=failures, unserved=unserved),
             "domains": self._by_domain(),
         }
+
+    @property
+    def _verdicts(self) -> list[str]:
+        return [name for name in ("served", "strict_success") if name in self.columns]
+
+    def _range(self, score: str) -> tuple[float, float]:
+        most_acts = len(self.world.system_acts) + len(self.world.domains)
+        return (0.0, float(most_acts)) if score == "acts_per_turn" else _RANGES[score]
 
     def _ratios(self) -> dict[str, Ratio | None]:
         columns = self.columns
         turns, succeeded = columns["turns"], columns[self.success]
         everyone = np.ones(len(turns))
         return {
-            **{name: Ratio.of(columns[name], everyone) for name in VERDICTS},
+            **{name: Ratio.of(columns[name], everyone) for name in VERDICTS if name in columns},
             "turns": Ratio.of(turns, everyone),
             "successful_turns": Ratio.of(turns * succeeded, succeeded),
             "return": Ratio.of(TURN_REWARD * (turns - 1) + reward(True, succeeded, 0, 0), everyone),
@@ -135,6 +148,7 @@ class Report:
             **{
                 name: Ratio.of(np.nan_to_num(columns[name]), ~np.isnan(columns[name]))
                 for name in RATES
+                if name in columns
             },
         }
 
@@ -153,12 +167,11 @@ class Report:
 
     def _by_domain(self) -> dict[str, dict[str, Any]]:
         results, faults = {}, self._endings["unserved" if self.success == "served" else "faults"]
-        for at, domain in enumerate(DOMAINS):
+        for at, domain in enumerate(self.world.domains):
             if (wanted := self._endings["in_goal"][:, at] == 1).any():
                 results[domain] = {
                     "dialogues": int(wanted.sum()),
-                    "served": float(self.columns["served"][wanted].mean()),
-                    "strict_success": float(self.columns["strict_success"][wanted].mean()),
+                    **{name: float(self.columns[name][wanted].mean()) for name in self._verdicts},
                     "domain_success": float((faults[wanted, at] == 0).mean()),
                     "turns": float(self.columns["turns"][wanted].mean()),
                 }
@@ -168,11 +181,14 @@ class Report:
         """Return the scores, the results by domain and the causes of failure, as text."""
         summary = self.summary
         lines = score_table(f"{summary['dialogues']:,} dialogues", summary, FORMATS)
-        lines += ["", "goals with      dialogues  served  strict success  this domain right  turns"]
+        labels = {name: name.replace("_", " ") for name in self._verdicts}
+        labels["domain_success"] = "this domain right"
+        width = max(16, *(len(domain) + 1 for domain in summary["domains"]))
+        lines += ["", f"{'goals with':<{width}}dialogues  {'  '.join(labels.values())}  turns"]
         for domain, result in summary["domains"].items():
+            shares = "".join(f"{result[name]:>{len(text) + 2}.1%}" for name, text in labels.items())
             lines.append(
-                f"{domain:<16}{result['dialogues']:>9,}{result['served']:>8.1%}"
-                f"{result['strict_success']:>16.1%}{result['domain_success']:>19.1%}{result['turns']:>7.2f}"
+                f"{domain:<{width}}{result['dialogues']:>9,}{shares}{result['turns']:>7.2f}"
             )
         lines += count_table("not served", summary["unserved"])
         if self.success != "served":
@@ -199,6 +215,11 @@ def compare(first: Report, second: Report) -> dict[str, dict[str, float]]:
             f"One report is of {first.environment}, and the other of {second.environment}, since "
             "a run plays where it trained. Give both the same env_id."
         )
+    if first.world != second.world:
+        raise InputError(
+            f"The reports are of two worlds, {first.world.name} ({first.world.hash}) and "
+            f"{second.world.name} ({second.world.hash}). Evaluate both in the same one."
+        )
     same_seeds = np.array_equal(first.dialogue_seeds, second.dialogue_seeds)
     if not same_seeds or first.goals_hash != second.goals_hash:
         raise InputError("To compare two reports, evaluate both on the same dialogues and goals.")
@@ -210,7 +231,7 @@ def compare(first: Report, second: Report) -> dict[str, dict[str, float]]:
             if name in VERDICTS:
                 low, high = paired_interval(first.columns[name], second.columns[name])
             else:
-                lowest, highest = _RANGES[name]
+                lowest, highest = first._range(name)
                 _, low, high = difference.estimate(lowest - highest, highest - lowest)
             differences[name] = {"difference": difference.value, "low": low, "high": high}
     return differences

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from multiwoz_gym.cambridge.world import CAMBRIDGE, NEAREST_TRAINS
 from multiwoz_gym.domain.acts import Act, describe_acts, thawed
 from multiwoz_gym.domain.goals import Goal, describe_goal
 from multiwoz_gym.domain.outcome import outcome_dict
-from multiwoz_gym.domain.served import ServedJudge
+from multiwoz_gym.domain.served.judge import ExactJudge
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.options import is_v1
 from multiwoz_gym.engines.protocol import Exchange
 from multiwoz_gym.evaluation.faults import explain_faults
@@ -29,11 +31,11 @@ class Utterance:
     text: str | None = None
     """The turn in English, if it has been put into words."""
 
-    def lines(self) -> list[str]:
+    def lines(self, world: World = CAMBRIDGE) -> list[str]:
         """Return the lines that show this turn."""
-        lines = [describe_acts(self.acts)]
+        lines = [describe_acts(self.acts, world)]
         if self.heard is not None:
-            lines.append(f"heard as: {describe_acts(self.heard) or 'nothing'}")
+            lines.append(f"heard as: {describe_acts(self.heard, world) or 'nothing'}")
         return [self.text, *lines] if self.text else lines
 
     def __str__(self) -> str:
@@ -56,13 +58,16 @@ class Transcript:
     """The verdicts and rates, once the dialogue has ended."""
     faults: list[str] = field(default_factory=list)
     """A line for each request or booking that went wrong."""
+    world: World = CAMBRIDGE
+    """The world that it was played in."""
 
     def finish(self, status: np.void) -> None:
         """Record how the dialogue ended, and work out what went wrong.
 
         :param status: The engine's last `STATUS` of the dialogue.
         """
-        self.outcome, self.faults = outcome_dict(status["outcome"].item()), []
+        self.outcome = outcome_dict(status["outcome"].item(), self.world.is_cambridge)
+        self.faults = []
         if status["lost_patience"]:
             self.faults.append("the user lost its patience and left")
         if not (is_v1(self.env_id) or self.outcome["strict_success"]):
@@ -70,10 +75,12 @@ class Transcript:
         elif not self.outcome["served"]:
             self.faults += explain_unserved(self.goal, status["unserved"], self.served_judge())
 
-    def served_judge(self) -> ServedJudge:
+    def served_judge(self) -> ExactJudge:
         """Return the served judge, after it has followed the turns so far."""
         said = [turn.acts for turn in self.turns]
-        return judge_after(self.goal, said, self._heard(), self.dialogue_seed, is_v1(self.env_id))
+        nearest = NEAREST_TRAINS if self.world.is_cambridge and is_v1(self.env_id) else None
+        judge = ExactJudge(self.goal, self.world.car(self.dialogue_seed), nearest, self.world)
+        return judge_after(judge, said, self._heard())
 
     def _heard(self) -> list[list[Act]]:
         return [turn.acts if turn.heard is None else turn.heard for turn in self.turns]
@@ -91,28 +98,32 @@ class Transcript:
 
     def in_words(self) -> "Transcript":
         """Return the same dialogue, with each turn also said in English."""
-        from multiwoz_gym.cambridge.world import CAMBRIDGE
         from multiwoz_gym.english import Context, say
 
         context, turns = Context(), []
         for at, turn in enumerate(self.turns):
             draws = side_stream(self.dialogue_seed, SALTS.words, at)
-            text = say(CAMBRIDGE, turn.speaker, turn.acts, draws, context)
+            text = say(self.world, turn.speaker, turn.acts, draws, context)
             turns.append(replace(turn, text=text))
         return replace(self, turns=turns)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the transcript as plain data, ready for JSON."""
-        return asdict(self)
+        data = asdict(self)
+        world = data.pop("world")
+        return (
+            data if world.is_cambridge else data | {"world": world.name, "world_hash": world.hash}
+        )
 
     def _rows(self) -> list[tuple[str, list[str]]]:
         rows = [("goal", describe_goal(self.goal))]
-        rows += [(turn.speaker, turn.lines()) for turn in self.turns]
+        rows += [(turn.speaker, turn.lines(self.world)) for turn in self.turns]
         if self.outcome is not None:
             verdict = "served" if self.outcome["served"] else "not served"
             if self.env_id.endswith("-v0"):
                 verdict += ", " + ("success" if self.outcome["strict_success"] else "failure")
             verdict += f" after {len(self.turns) // 2} turns in {self.env_id}"
+            verdict += "" if self.world.is_cambridge else f", the world {self.world.name}"
             rows.append(("result", [verdict, *self.faults]))
         return rows
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from multiwoz_gym.domain import database
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import DOMAINS, empty_belief
 from multiwoz_gym.domain.outcome import Unserved
-from multiwoz_gym.domain.served import NEAREST_TRAINS, ServedJudge, bookings_of
+from multiwoz_gym.domain.served.judge import ExactJudge, bookings_of
 
 REASONS = {
     Unserved.UNWANTED_BOOKING: "an unwanted booking stands",
@@ -23,14 +21,13 @@ REASONS = {
 
 
 def judge_after(
-    goal: Goal, said: Sequence[list[Act]], heard: Sequence[list[Act]], seed: int, is_v1: bool
-) -> ServedJudge:
-    """Return the served judge after a dialogue, whose turns are given as said and as heard."""
-    judge = ServedJudge(goal, database.taxi_of(seed), NEAREST_TRAINS if is_v1 else 0)
-    belief = empty_belief()
+    judge: ExactJudge, said: Sequence[list[Act]], heard: Sequence[list[Act]]
+) -> ExactJudge:
+    """Have a judge follow a dialogue, whose turns are given as said and as heard."""
+    belief = judge.world.empty_belief()
     for number, (acts, as_heard) in enumerate(zip(said, heard, strict=True)):
         if number % 2:
-            judge.system_says(acts, bookings_of(acts, belief))
+            judge.system_says(acts, bookings_of(acts, belief, judge.world))
             continue
         judge.user_says(acts)
         for intent, domain, slot, value in as_heard:
@@ -39,12 +36,12 @@ def judge_after(
     return judge
 
 
-def explain_unserved(goal: Goal, unserved: Sequence[int], judge: ServedJudge) -> list[str]:
+def explain_unserved(goal: Goal, unserved: Sequence[int], judge: ExactJudge) -> list[str]:
     """Return a line for each domain's `Unserved` flags. The judge has followed the dialogue."""
-    lines = []
-    for domain in dict.fromkeys([*goal["domain_ordering"], *DOMAINS]):
+    lines, domains = [], list(judge.world.domains)
+    for domain in dict.fromkeys([*goal["domain_ordering"], *domains]):
         for reason, text in REASONS.items():
-            if unserved[DOMAINS.index(domain)] & reason.value:
+            if unserved[domains.index(domain)] & reason.value:
                 slots = ", ".join(judge.slots_at_fault(domain, reason))
                 lines.append(f"{domain}: {text}" + (f" ({slots})" if slots else ""))
     return lines

@@ -4,12 +4,14 @@ import hashlib
 import string
 from typing import Any
 
-from multiwoz_gym.domain import database
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.ontology import DOMAINS, goal_name
+from multiwoz_gym.cambridge.world import NEAREST_TRAINS
 from multiwoz_gym.domain.acts import Act, thawed
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import DOMAINS, goal_name
 from multiwoz_gym.domain.outcome import outcome_dict
-from multiwoz_gym.domain.served import NEAREST_TRAINS, Booking, ServedJudge
+from multiwoz_gym.domain.served import Booking
+from multiwoz_gym.domain.served.judge import ExactJudge
 from multiwoz_gym.engines.compiled.valued_turns import Reaction, TextEngine
 from multiwoz_gym.evaluation.unserved import explain_unserved
 from multiwoz_gym.seeds import SALTS, side_stream
@@ -137,9 +139,9 @@ class TextDialogue:
                 false_slots.discard((domain, column))  # Later values are about a list's others.
         return found
 
-    def _judge(self) -> ServedJudge:
+    def _judge(self) -> ExactJudge:
         """A judge that has followed the dialogue, to name the slots that are at fault."""
-        judge = ServedJudge(self.goal, self.taxi, NEAREST_TRAINS)
+        judge = ExactJudge(self.goal, self.taxi, NEAREST_TRAINS)
         for at, acts in enumerate(self.turns):
             if at % 2:
                 judge.system_says(acts, self._bookings_by_turn[at // 2])

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, lru_cache
 
-from multiwoz_gym.domain.database import TABLES, TAXIS, column_values
+from multiwoz_gym.cambridge.database import TABLES, TAXIS, column_values
 from multiwoz_gym.text.utterances import word_spans
 
 WORD, LISTED = range(2)

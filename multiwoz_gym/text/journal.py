@@ -58,9 +58,9 @@ class Journal:
 
     def add(self, row: dict[str, Any], transcript: Transcript) -> None:
         """Append a finished dialogue. Its row has its `goal_number` and `trial`."""
-        saved = {"conditions": self._conditions, "row": row, "transcript": transcript}
+        saved = {"conditions": self._conditions, "row": row, "transcript": transcript.to_dict()}
         with self.path.open("a", encoding="utf-8") as file:
-            file.write("\n" * self._is_mid_line + json.dumps(saved, default=vars) + "\n")
+            file.write("\n" * self._is_mid_line + json.dumps(saved) + "\n")
         self._is_mid_line = False
         self.entries[row["goal_number"], row["trial"]] = row, transcript
 

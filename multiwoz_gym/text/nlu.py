@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Protocol
 
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
 from multiwoz_gym.domain.acts import Act
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
 from multiwoz_gym.text.utterances import SAME, History, Mention, context_of, passages, recall, tidy
 
 TextWithHistory = tuple[str, History]

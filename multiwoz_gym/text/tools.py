@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from reprlib import repr as brief
 from typing import Any, Literal, Protocol
 
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain.goal_values import COUNT_SLOTS, TIME_SLOTS, known_values, read_value
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.goal_values import COUNT_SLOTS, TIME_SLOTS, known_values, read_value
+from multiwoz_gym.cambridge.ontology import goal_name
 from multiwoz_gym.domain.goals import MAX_TEXT_LENGTH
-from multiwoz_gym.domain.ontology import goal_name
 from multiwoz_gym.errors import InputError
 
 MAX_RESULTS = 3

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.acts import describe_acts
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.evaluation.transcript import Transcript, Utterance
 
 
@@ -16,12 +18,12 @@ class TextUtterance(Utterance):
     false_statements: list[str] = field(default_factory=list)
     """What was false in the words."""
 
-    def lines(self) -> list[str]:
+    def lines(self, world: World = CAMBRIDGE) -> list[str]:
         """Return the lines that show this turn."""
         lines = [line for call, result in self.calls for line in (f"> {call}", f"< {result}")]
         lines += (self.text or "").splitlines() or [""]
         if self.speaker == "system":
-            lines.append(f"heard as: {describe_acts(self.acts) or 'nothing'}")
+            lines.append(f"heard as: {describe_acts(self.acts, world) or 'nothing'}")
         lines += [f"false: {statement}" for statement in self.false_statements]
         return list(map(printable, lines))
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.cambridge.ontology import DOMAINS
 
 Span = tuple[int, int]
 """Where some characters start and end in a text."""

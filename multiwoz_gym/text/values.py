@@ -5,9 +5,9 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
+from multiwoz_gym.cambridge.database import column_values
+from multiwoz_gym.cambridge.ontology import goal_name
 from multiwoz_gym.domain.acts import Act
-from multiwoz_gym.domain.database import column_values
-from multiwoz_gym.domain.ontology import goal_name
 
 NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _TIME_SLOTS = ("leave at", "arrive by", "book time")

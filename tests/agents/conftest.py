@@ -8,7 +8,7 @@ from multiwoz_agents.cli import main
 from multiwoz_agents.demonstrations import record
 from multiwoz_agents.scripted import RulesAgent
 from multiwoz_agents.settings import CloningSettings, TrainSettings
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
 
 
 def _turn(speaker, *acts, **fields):

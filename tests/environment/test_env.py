@@ -373,6 +373,6 @@ def test_a_mask_is_read_in_each_of_its_forms():
     env = gym.make("MultiWOZ-v0")
     _, info = env.reset(seed=0)
     for mask in (env.action_masks(), info["legal_acts"], info["sample_mask"]):
-        assert (to_legal_acts([mask, mask]) == info["legal_acts"]).all()
+        assert (to_legal_acts([mask, mask], ACTS) == info["legal_acts"]).all()
     with pytest.raises(InputError, match="416 entries"):
-        to_legal_acts(np.ones(100))
+        to_legal_acts(np.ones(100), ACTS)

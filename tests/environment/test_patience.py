@@ -80,5 +80,5 @@ def test_to_ask_again_after_a_failure_is_fair():
 @pytest.mark.parametrize("slot", ["train_id", "leave_at", "arrive_by"])
 def test_a_train_must_wait_for_the_stations_and_the_day(slot):
     offer = [[f"train-inform-{slot}"]]
-    assert annoyance("guessed_train", TRAVELS, offer, says=[QUESTION]) == 3
-    assert annoyance("guessed_train", TRAVELS, offer) == 0
+    assert annoyance("early_offer", TRAVELS, offer, says=[QUESTION]) == 3
+    assert annoyance("early_offer", TRAVELS, offer) == 0

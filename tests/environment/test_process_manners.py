@@ -13,8 +13,10 @@ import pytest
 from playing import ACTS, ENGINES
 
 import multiwoz_gym
-from multiwoz_gym.engines.compiled import tables
-from multiwoz_gym.engines.compiled.layout import DIALOGUE
+from multiwoz_gym.cambridge.compiled.layout import LAYOUT
+from multiwoz_gym.cambridge.compiled.tables import CambridgeTables
+from multiwoz_gym.cambridge.world import CAMBRIDGE
+from multiwoz_gym.engines.compiled import jit
 from multiwoz_gym.engines.protocol import StepResult
 
 FUZZER = Path(__file__).parents[1] / "support/fuzzing.py"
@@ -111,14 +113,17 @@ def test_memory_stays_flat(engine, size, steps, peak_bytes):
 
 
 def test_a_compiled_dialogue_takes_under_10_kb_with_its_observation_and_mask():
-    assert DIALOGUE.itemsize + sum(array.nbytes for array in StepResult.allocate(1)) < 10_000
+    assert (
+        LAYOUT.dialogue.itemsize + sum(array.nbytes for array in StepResult.allocate(CAMBRIDGE, 1))
+        < 10_000
+    )
 
 
 def test_damaged_tables_are_built_again(tmp_path, monkeypatch):
-    expected = tables.load_tables()
+    expected = CambridgeTables()
     monkeypatch.setattr("multiwoz_gym.files.cache_folder", lambda: tmp_path)
-    (file := tmp_path / f"tables-{tables.source_fingerprint()}.npz").write_bytes(b"PK\x03\x04 cut")
-    assert tables.load_tables.__wrapped__().record.tobytes() == expected.record.tobytes()
+    (file := tmp_path / f"tables-{jit.source_fingerprint()}.npz").write_bytes(b"PK\x03\x04 cut")
+    assert CambridgeTables().arrays.tobytes() == expected.arrays.tobytes()
     assert file.stat().st_size > 10_000
 
 

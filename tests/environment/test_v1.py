@@ -20,9 +20,9 @@ from multiwoz_gym import (
     compare,
     evaluate,
 )
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain.noise import NoisyChannel
-from multiwoz_gym.domain.spaces import FILLED_BITS, USER_BITS
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.noise import NoisyChannel
+from multiwoz_gym.cambridge.spaces import FILLED_BITS, USER_BITS
 from multiwoz_gym.domain.user_model import load_user_model, shipped_user_model
 
 V1 = {"env_id": "MultiWOZ-v1", "suite": "dev"}

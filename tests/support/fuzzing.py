@@ -33,5 +33,5 @@ def fuzz(engine, steps, env_id):
 
 if __name__ == "__main__":
     # Hopeless goals must break nothing either.
-    engine_options.why_unwinnable = engine_options.why_unservable = lambda goal: None
+    engine_options.why_unwinnable = engine_options.why_unservable = lambda *_: None
     print(fuzz(sys.argv[1], int(sys.argv[2]), sys.argv[3]))

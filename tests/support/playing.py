@@ -4,9 +4,10 @@ import numpy as np
 
 from multiwoz_agents import load
 from multiwoz_gym import DOMAINS, SYSTEM_ACTS
-from multiwoz_gym.domain.goals import CorpusGoal, allowed_slots
+from multiwoz_gym.cambridge.compiled.vocabulary import representable_values
+from multiwoz_gym.cambridge.world import CAMBRIDGE
+from multiwoz_gym.domain.goals import CorpusGoal, goal_slots
 from multiwoz_gym.domain.spaces import to_action_masks
-from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
 
 ACTS = len(SYSTEM_ACTS)
 ENGINES = ("convlab", "compiled")
@@ -50,7 +51,7 @@ def any_goal(rng):
             for part in ("info", "reqt", "book", "fail_info", "fail_book"):
                 if part.startswith("fail") and not (wishes[part[5:]] and rng.random() < 0.3):
                     continue
-                slots = some(allowed_slots(domain, part), rng.choice([2, 10]))
+                slots = some(list(goal_slots(CAMBRIDGE, domain, part)), rng.choice([2, 10]))
                 wishes[part] = slots if part == "reqt" else {s: value(domain, s) for s in slots}
         if any(wishes["reqt"] or wishes["book"] for wishes in goal.values()):
             return CorpusGoal(goal)  # Or it would be refused for matching nothing.

@@ -15,7 +15,7 @@ import multiwoz_agents
 from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import Agent, InputError, MultiWOZEnv, describe_acts
-from multiwoz_gym.domain.acts import SHORT_NAMES
+from multiwoz_gym.cambridge.spaces import SHORT_NAMES
 from multiwoz_gym.evaluation.agent import Speaker
 from multiwoz_gym.seeds import Stream
 

@@ -16,7 +16,7 @@ from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.loading import is_built_in, load
 from multiwoz_agents.scripted import RulesAgent
 from multiwoz_gym import ACTS_HASH, DOMAINS, SYSTEM_ACTS, USER_ACTS, Agent, InputError
-from multiwoz_gym.domain.spaces import FEATURES, USER_BITS
+from multiwoz_gym.cambridge.spaces import FEATURES, USER_BITS
 from multiwoz_gym.engines.options import checked_options
 from multiwoz_gym.files import Arrays, cached_arrays, sha256
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from multiwoz_agents import extras
 from multiwoz_gym import DOMAINS, SYSTEM_ACTS, USER_ACTS, InputError
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
 
 CorpusDialogue = dict[str, Any]
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 import multiwoz_gym
 from multiwoz_agents.demonstrations.corpus import CorpusDialogue, turn_acts
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, acts_to_action
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, empty_belief
-from multiwoz_gym.domain.spaces import FEATURES, SYSTEM_BITS, USER_BITS
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, empty_belief
+from multiwoz_gym.cambridge.spaces import FEATURES, SYSTEM_BITS, USER_BITS
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Bits = NDArray[np.uint8]

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from multiwoz_agents.end_to_end.notation import WITHDRAWN, Changes
-from multiwoz_gym.domain.goal_values import read_value
-from multiwoz_gym.domain.ontology import goal_name
+from multiwoz_gym.cambridge.goal_values import read_value
+from multiwoz_gym.cambridge.ontology import goal_name
 from multiwoz_gym.text.values import ground
 
 

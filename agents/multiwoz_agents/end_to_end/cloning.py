@@ -23,8 +23,8 @@ from multiwoz_agents.end_to_end.notation import (
 )
 from multiwoz_agents.end_to_end.settings import EndToEndSettings
 from multiwoz_agents.training.checks import check_not_diverged
-from multiwoz_gym.domain.goal_values import TIME_SLOTS, known_values
-from multiwoz_gym.domain.ontology import goal_name
+from multiwoz_gym.cambridge.goal_values import TIME_SLOTS, known_values
+from multiwoz_gym.cambridge.ontology import goal_name
 
 Batch = dict[str, torch.Tensor]
 _SWAPPED = ("name", "food", "department", "departure", "destination", "day", *TIME_SLOTS)

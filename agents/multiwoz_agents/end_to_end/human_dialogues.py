@@ -10,9 +10,10 @@ from multiwoz_agents.end_to_end.notation import WITHDRAWN, Changes, WrittenDialo
 from multiwoz_agents.user_fitting.labels import human_dialogue
 from multiwoz_agents.user_fitting.likeness import judge_labels
 from multiwoz_gym import Act
-from multiwoz_gym.domain.goal_values import squashed
-from multiwoz_gym.domain.ontology import SLOTS, BeliefState
-from multiwoz_gym.engines.compiled.replay import RecordedExchange
+from multiwoz_gym.cambridge.compiled.replay import RecordedExchange
+from multiwoz_gym.cambridge.ontology import SLOTS
+from multiwoz_gym.domain.values import squashed
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.text.hearing.spotting import spot
 from multiwoz_gym.text.hearing.traits import NEGATION
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from multiwoz_agents.end_to_end import notation
 from multiwoz_agents.end_to_end.beliefs import Beliefs
 from multiwoz_agents.end_to_end.notation import BareAct, Changes, WrittenDialogue, WrittenTurn
-from multiwoz_gym import DOMAINS, Act, Goal, ServedJudge
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym import DOMAINS, Act, Goal
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
+from multiwoz_gym.domain.served.judge import ExactJudge
 
 
 class DialogueWriter:
@@ -29,7 +30,7 @@ class DialogueWriter:
         user_acts: Sequence[Act],
         acts: Sequence[Act],
         reply: str,
-        judge: ServedJudge,
+        judge: ExactJudge,
     ) -> None:
         """Append an exchange.
 

@@ -16,8 +16,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from multiwoz_gym import DOMAINS, SYSTEM_ACTS
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, SLOTS
-from multiwoz_gym.domain.spaces import MATCH_LEVELS
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, SLOTS
+from multiwoz_gym.cambridge.spaces import MATCH_LEVELS
 from multiwoz_gym.text.utterances import tidy
 
 USER, BELIEF, MATCHES, ACTS = "<user>", "<belief>", "<matches>", "<acts>"

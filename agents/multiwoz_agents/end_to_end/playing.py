@@ -9,7 +9,7 @@ from multiwoz_agents.end_to_end import notation
 from multiwoz_agents.end_to_end.beliefs import Beliefs
 from multiwoz_agents.end_to_end.notation import END, REPLY, RESULT, BareAct
 from multiwoz_agents.text_agents.rule_policy import rows_of, tool_call
-from multiwoz_gym.domain.database import TABLES
+from multiwoz_gym.cambridge.database import TABLES
 
 ToolCalls = list[dict[str, Any]]
 Steps = Generator[str | ToolCalls, Any, str]

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from multiwoz_agents.end_to_end.labelling import DialogueWriter
 from multiwoz_agents.end_to_end.notation import Changes, WrittenDialogue
 from multiwoz_agents.text_agents.wording import system_words
-from multiwoz_gym import DOMAINS, Act, Agent, ServedJudge, Transcript, evaluate
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
-from multiwoz_gym.domain.served import NEAREST_TRAINS, bookings_of
+from multiwoz_gym import DOMAINS, Act, Agent, Transcript, evaluate
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.world import NEAREST_TRAINS
+from multiwoz_gym.domain.served.judge import ExactJudge, bookings_of
 from multiwoz_gym.seeds import SALTS, mix, side_stream
 from multiwoz_gym.text.user_words import user_words
 
@@ -29,7 +30,7 @@ def simulated_dialogues(
 
 def _written(transcript: Transcript) -> WrittenDialogue:
     seed, turns = transcript.dialogue_seed, [turn.acts for turn in transcript.turns]
-    judge = ServedJudge(transcript.goal, database.taxi_of(seed), NEAREST_TRAINS)
+    judge = ExactJudge(transcript.goal, database.taxi_of(seed), NEAREST_TRAINS)
     writer, topic = DialogueWriter(transcript.goal), None
     for at in range(0, len(turns) - 1, 2):
         heard, said = turns[at : at + 2]

@@ -27,7 +27,7 @@ from multiwoz_agents.outputs import ProgressConsole
 from multiwoz_agents.training.devices import checked_device, isolated_torch
 from multiwoz_agents.training.progress import progress_bars
 from multiwoz_gym import DOMAINS, InputError
-from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.cambridge.database import column_values
 from multiwoz_gym.seeds import mix
 
 _HELD_OUT_SCORED = 100

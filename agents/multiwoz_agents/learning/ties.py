@@ -12,9 +12,10 @@ from functools import cache
 import numpy as np
 
 from multiwoz_gym import SYSTEM_ACTS
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.spaces import FEATURES
 from multiwoz_gym.domain.acts import ActName
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
-from multiwoz_gym.domain.spaces import FEATURES, Feature
+from multiwoz_gym.domain.spaces import Feature
 
 
 def _slot_kind(domain: str, slot: str) -> str:

@@ -16,6 +16,8 @@ from multiwoz_agents.runs import Run
 from multiwoz_agents.scripted import SCRIPTED
 from multiwoz_agents.trained_in import training_options
 from multiwoz_gym import InputError
+from multiwoz_gym.evaluation.agent import agent_for
+from multiwoz_gym.worlds import WorldSource, load_world
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 SHIPPED = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in ("ppo-bc", "bc")}
@@ -23,7 +25,7 @@ _ENDINGS = ".zip", ".safetensors"
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
 
-def load(source: str | os.PathLike[str]) -> Any:
+def load(source: str | os.PathLike[str], world: WorldSource = None) -> Any:
     """Return an agent: an object with Stable-Baselines3's `predict`.
 
     Files are read as tensors and JSON, so loading one runs none of its code.
@@ -31,7 +33,13 @@ def load(source: str | os.PathLike[str]) -> Any:
     :param source: A built-in agent's name, a run's folder, a checkpoint, a Stable-Baselines3 zip,
         a ConvLab `.pol.mdl`, or `module:factory`. The ending `.zip` or `.safetensors` may be left
         out, as it may in Stable-Baselines3's `save`.
+    :param world: The world that it is to play. By default that is a run's own, or else Cambridge.
     """
+    agent = _load(source)
+    return agent if world is None else agent_for(agent, load_world(world))
+
+
+def _load(source: str | os.PathLike[str]) -> Any:
     name = _built_in_name(source)
     if name in SCRIPTED:
         return SCRIPTED[name]()

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
-from multiwoz_gym.domain.spaces import SYSTEM_BITS, to_legal_acts
+from multiwoz_gym.cambridge.spaces import SYSTEM_BITS
+from multiwoz_gym.domain.spaces import to_legal_acts
 from multiwoz_gym.evaluation.observations import stack_turn
 
 Tensors = Mapping[str, np.ndarray]
@@ -119,7 +120,9 @@ class NetworkAgent:
         threshold = 0 if deterministic else self.rng.logistic(0, self.temperature, logits.shape)
         chosen = logits > threshold
         if action_masks is not None:
-            chosen &= to_legal_acts(np.asarray(action_masks, dtype=bool)).reshape(chosen.shape)
+            chosen &= to_legal_acts(np.asarray(action_masks, dtype=bool), chosen.shape[-1]).reshape(
+                chosen.shape
+            )
         return chosen.view(np.int8), state
 
     def _check_shapes(self) -> None:

@@ -2,20 +2,8 @@
 
 import numpy as np
 
-from multiwoz_agents.scripted.base import (
-    BOOKED_DOMAINS,
-    BOOKING_SLOTS,
-    DETAILS,
-    SEARCH_SLOTS,
-    SEARCHED_DOMAINS,
-    Rows,
-    ScriptedAgent,
-    ScriptTurn,
-    any_of,
-)
-from multiwoz_gym import DOMAINS
+from multiwoz_agents.scripted.base import Rows, ScriptedAgent, ScriptTurn, Topic, any_of
 
-_ROUTE = ("day", "departure", "destination")
 # The user may give these as "the same day" or the like, which matches nothing until asked again.
 _REFERRING_SLOTS = ("area", "price range", "day")
 
@@ -45,96 +33,95 @@ class NamelessAgent(ScriptedAgent):
 
     def script(self, turn: ScriptTurn) -> None:
         """Build up the reply."""
-        self._answer(turn)
-        self._book(turn)
-        self._complete_train_search(turn)
-        for domain in SEARCHED_DOMAINS:
-            self._mend_search(turn, domain)
+        for topic in turn.topics:
+            self._answer(turn, topic)
+            if topic.booking:
+                self._book(turn, topic)
+            if topic.required:
+                self._complete_search(turn, topic)
+        for topic in turn.topics:
+            if topic.names:
+                self._mend_search(turn, topic)
 
-    def _answer(self, turn: ScriptTurn) -> None:
-        for domain in DOMAINS:
-            for slot in DETAILS[domain]:
-                turn.say(turn.user_said(domain, "request", slot), domain, "inform", slot)
+    def _answer(self, turn: ScriptTurn, topic: Topic) -> None:
+        for slot in topic.columns:
+            turn.say(turn.user_said(topic.name, "request", slot), topic.name, "inform", slot)
 
-    def _book(self, turn: ScriptTurn) -> None:
-        for domain in BOOKED_DOMAINS:
-            turn.say(turn.user_said(domain, "inform", *BOOKING_SLOTS[domain]), domain, "book")
+    def _book(self, turn: ScriptTurn, topic: Topic) -> None:
+        turn.say(turn.user_said(topic.name, "inform", *topic.booking), topic.name, "book")
 
-    def _complete_train_search(self, turn: ScriptTurn) -> None:
-        """Ask once for the missing details. A traveller has only one of the two times."""
-        ask = turn.user_said("train", "inform") & ~turn.system_said("train", "request")
-        for slot in _ROUTE:
-            turn.say(ask & ~turn.filled("train", slot), "train", "request", slot)
-        no_time = ~turn.filled("train", "leave at") & ~turn.filled("train", "arrive by")
-        turn.say(ask & no_time, "train", "request", "leave at", "arrive by")
+    def _complete_search(self, turn: ScriptTurn, topic: Topic) -> None:
+        """Ask once for what is missing."""
+        domain = topic.name
+        ask = turn.user_said(domain, "inform") & ~turn.system_said(domain, "request")
+        for slot in topic.required:
+            turn.say(ask & ~turn.filled(domain, slot), domain, "request", slot)
+        if topic.times:
+            turn.say(ask & turn.lacks_time(topic), domain, "request", *topic.times)
 
-    def _mend_search(self, turn: ScriptTurn, domain: str) -> None:
+    def _mend_search(self, turn: ScriptTurn, topic: Topic) -> None:
         """With no match, ask again before saying so: a wrong `nooffer` ends the dialogue."""
+        domain, doubtful = topic.name, self._doubtful_slots(topic)
         stuck = turn.user_said(domain) & turn.nothing_matches(domain)
         turn.hush(stuck)
-        doubtful = self._doubtful_slots(domain)
-        ask = stuck & ~self._was_checked(turn, domain)
+        ask = stuck & ~self._was_checked(turn, topic)
         for slot in doubtful:
             turn.say(ask & turn.filled(domain, slot), domain, "request", slot)
         asked = ask & any_of(turn.filled(domain, slot) for slot in doubtful)
-        turn.say(stuck & ~asked, domain, "nooffer", "none")
+        turn.say(stuck & ~asked, domain, "nooffer", topic.no_slot)
 
-    def _doubtful_slots(self, domain: str) -> tuple[str, ...]:
-        return tuple(slot for slot in SEARCH_SLOTS[domain] if slot in _REFERRING_SLOTS)
+    def _doubtful_slots(self, topic: Topic) -> tuple[str, ...]:
+        referring = _REFERRING_SLOTS if self.world.is_cambridge else ()
+        return tuple(slot for slot in topic.search if slot in referring)
 
-    def _was_checked(self, turn: ScriptTurn, domain: str) -> Rows:
-        return turn.system_said(domain, "request", *self._doubtful_slots(domain))
+    def _was_checked(self, turn: ScriptTurn, topic: Topic) -> Rows:
+        return turn.system_said(topic.name, "request", *self._doubtful_slots(topic))
 
 
 class RulesAgent(NamelessAgent):
     """Names what it finds, answers what was asked, and books when the details arrive."""
 
-    def _answer(self, turn: ScriptTurn) -> None:
-        super()._answer(turn)
-        for domain in ("attraction", "hotel", "restaurant"):
-            turn.say(turn.user_said(domain), domain, "inform", "name")
-        has_route = ~any_of(~turn.filled("train", slot) for slot in _ROUTE)
-        has_time = turn.filled("train", "leave at") | turn.filled("train", "arrive by")
-        is_due = turn.user_said("train", "request") | turn.user_said(
-            "train", "inform", "book people"
-        )
-        is_found = turn.user_said("train") & has_route & has_time
-        turn.say(is_found | is_due, "train", "inform", "train id")
+    def _answer(self, turn: ScriptTurn, topic: Topic) -> None:
+        super()._answer(turn, topic)
+        domain = topic.name
+        is_open = any_of(~turn.filled(domain, slot) for slot in topic.required)
+        is_due = turn.user_said(domain) & ~is_open & ~turn.lacks_time(topic)
+        is_due |= turn.user_said(domain, "request")
+        is_due |= any_of(turn.user_said(domain, "inform", slot) for slot in topic.booking)
+        for name in topic.names[:1]:
+            turn.say(is_due, domain, "inform", name)
 
 
 class InformEverythingAgent(NamelessAgent):
     """Games the success rate: tells every detail of the current domain, asked or not."""
 
-    def _answer(self, turn: ScriptTurn) -> None:
-        for domain in DOMAINS:
-            turn.say(turn.user_said(domain), domain, "inform", *DETAILS[domain])
+    def _answer(self, turn: ScriptTurn, topic: Topic) -> None:
+        turn.say(turn.user_said(topic.name), topic.name, "inform", *topic.columns)
 
 
 class ConfirmAgent(NamelessAgent):
     """A script for a noisy channel: reads values back, so that the user corrects wrong ones."""
 
-    def _answer(self, turn: ScriptTurn) -> None:
-        super()._answer(turn)
-        for domain in SEARCHED_DOMAINS:
-            slots = SEARCH_SLOTS[domain]
-            unheard = turn.user_is_silent() & turn.system_said(domain)
-            changed = turn.user_said(domain, "inform", "none", *slots)
-            turn.say(changed | unheard, domain, "inform", *slots)
+    def _answer(self, turn: ScriptTurn, topic: Topic) -> None:
+        super()._answer(turn, topic)
+        if topic.names:
+            unheard = turn.user_is_silent() & turn.system_said(topic.name)
+            changed = turn.user_said(topic.name, "inform", topic.no_slot, *topic.search)
+            turn.say(changed | unheard, topic.name, "inform", *topic.search)
 
-    def _book(self, turn: ScriptTurn) -> None:
+    def _book(self, turn: ScriptTurn, topic: Topic) -> None:
         """Only the first booking counts, so wait until it has every detail."""
-        for domain in BOOKED_DOMAINS:
-            slots = BOOKING_SLOTS[domain]
-            ready = ~any_of(~turn.filled(domain, slot) for slot in slots)
-            turn.say(turn.user_said(domain, "inform", *slots) & ready, domain, "book")
+        ready = ~any_of(~turn.filled(topic.name, slot) for slot in topic.booking)
+        turn.say(turn.user_said(topic.name, "inform", *topic.booking) & ready, topic.name, "book")
 
-    def _doubtful_slots(self, domain: str) -> tuple[str, ...]:
-        return SEARCH_SLOTS[domain]
+    def _doubtful_slots(self, topic: Topic) -> tuple[str, ...]:
+        return topic.search
 
-    def _was_checked(self, turn: ScriptTurn, domain: str) -> Rows:
+    def _was_checked(self, turn: ScriptTurn, topic: Topic) -> Rows:
         """A reply that leaves out a slot that was asked for, or adds one, was misheard."""
+        domain = topic.name
         garbled = any_of(
             turn.system_said(domain, "request", slot) != turn.user_said(domain, "inform", slot)
-            for slot in SEARCH_SLOTS[domain]
+            for slot in topic.search
         )
-        return super()._was_checked(turn, domain) & ~garbled
+        return super()._was_checked(turn, topic) & ~garbled

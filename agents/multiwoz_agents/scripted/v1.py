@@ -2,22 +2,12 @@
 
 import numpy as np
 
-from multiwoz_agents.scripted.base import (
-    BOOKED_DOMAINS,
-    BOOKING_SLOTS,
-    DETAILS,
-    SEARCH_SLOTS,
-    SEARCHED_DOMAINS,
-    Rows,
-    ScriptedAgent,
-    ScriptTurn,
-    any_of,
-)
-from multiwoz_gym import DOMAINS
+from multiwoz_agents.scripted.base import Rows, ScriptedAgent, ScriptTurn, Topic, any_of
 
-_ROUTE = ("departure", "destination", "day")
-_TIMES = ("leave at", "arrive by")
-# What users ask for most often. Telling it unasked can save a turn.
+Slots = tuple[str, ...]
+
+_MOST_QUESTIONS = 3  # More in one turn annoy the user.
+# What Cambridge's users ask for most often. Telling it unasked can save a turn.
 _LIKELY_QUESTIONS = {
     "attraction": ("phone", "postcode", "entrance fee", "address"),
     "hospital": ("postcode", "address", "phone"),
@@ -39,71 +29,80 @@ class ServingAgent(ScriptedAgent):
 
     def script(self, turn: ScriptTurn) -> None:
         """Build up the reply."""
-        for domain in DOMAINS:
+        for topic in turn.topics:
+            domain = topic.name
             # When nothing was heard, the user presumably keeps to the same domain.
             raised = turn.user_said(domain) | turn.user_is_silent() & turn.system_said(domain)
-            if domain == "taxi":
-                self._send_taxi(turn, raised)
+            if topic.is_ride:
+                self._send_ride(turn, topic, raised)
                 continue
             found = raised & ~turn.nothing_matches(domain)
-            if domain in SEARCHED_DOMAINS:
-                self._report_no_match(turn, domain, raised & ~found)
-            if domain == "train":
-                found &= ~self._ask_for_journey(turn, found)
-            self._offer(turn, domain, found)
-            if domain in BOOKED_DOMAINS:
-                self._book(turn, domain, found)
+            if topic.names:
+                self._report_no_match(turn, topic, raised & ~found)
+            if topic.required:
+                found &= ~self._complete_search(turn, topic, found)
+            self._offer(turn, topic, found)
+            if topic.booking:
+                self._book(turn, topic, found)
 
-    def _report_no_match(self, turn: ScriptTurn, domain: str, stuck: Rows) -> None:
-        turn.say(stuck, domain, "nooffer", "none")
+    def _report_no_match(self, turn: ScriptTurn, topic: Topic, stuck: Rows) -> None:
+        turn.say(stuck, topic.name, "nooffer", topic.no_slot)
 
-    def _ask_for_journey(self, turn: ScriptTurn, raised: Rows) -> Rows:
+    def _ask_for_missing(self, turn: ScriptTurn, domain: str, slots: Slots, where: Rows) -> Rows:
+        """Ask for the first few slots that are empty, and return where there are any."""
+        asked = np.zeros(len(where), int)
+        for slot in slots:
+            asks = where & ~turn.filled(domain, slot) & (asked < _MOST_QUESTIONS)
+            turn.say(asks, domain, "request", slot)
+            asked += asks
+        return asked > 0
+
+    def _complete_search(self, turn: ScriptTurn, topic: Topic, raised: Rows) -> Rows:
         """Ask for what is missing, and return where there is nothing to offer yet."""
-        no_time = raised & ~any_of(turn.filled("train", slot) for slot in _TIMES)
-        turn.say(no_time, "train", "request", *_TIMES)
-        missing = {slot: raised & ~turn.filled("train", slot) for slot in _ROUTE}
-        for slot, where in missing.items():
-            turn.say(where, "train", "request", slot)
-        is_urged = turn.user_said("train", "request")
-        was_asked = turn.system_said("train", "request") & turn.user_said("train", "inform", "none")
-        return any_of([no_time, *missing.values()]) & ~is_urged & ~was_asked
+        domain = topic.name
+        is_open = self._ask_for_missing(turn, domain, topic.required, raised)
+        if topic.times and not topic.given_name:  # One who can't name a journey has a time.
+            turn.say(no_time := raised & turn.lacks_time(topic), domain, "request", *topic.times)
+            is_open |= no_time
+        is_urged = turn.user_said(domain, "request")
+        says_nothing = turn.user_said(domain, "inform", topic.no_slot)
+        return is_open & ~is_urged & ~(turn.system_said(domain, "request") & says_nothing)
 
-    def _offer(self, turn: ScriptTurn, domain: str, found: Rows) -> None:
-        if domain in SEARCHED_DOMAINS:
-            names = ("train id", "leave at") if domain == "train" else ("name",)
-            turn.say(found, domain, "inform", *names)
-        for slot in DETAILS[domain]:
+    def _offer(self, turn: ScriptTurn, topic: Topic, found: Rows) -> None:
+        domain = topic.name
+        if topic.names:
+            turn.say(found, domain, "inform", *topic.names)
+        for slot in topic.columns:
             turn.say(found & turn.user_said(domain, "request", slot), domain, "inform", slot)
         # A place that the user mentions beside another domain needs no details.
-        is_aside = any_of(turn.user_said(other) for other in DOMAINS if other != domain)
-        slots = ("none",) if domain in ("hospital", "police") else ()
-        describes = turn.user_said(domain, "inform", *slots, *SEARCH_SLOTS[domain]) & ~is_aside
-        self._add_details(turn, domain, found, describes)
+        is_aside = any_of(turn.user_said(other.name) for other in turn.topics if other != topic)
+        slots = topic.search if topic.names else (topic.no_slot, *topic.search)
+        self._add_details(turn, topic, found, turn.user_said(domain, "inform", *slots) & ~is_aside)
 
-    def _add_details(self, turn: ScriptTurn, domain: str, found: Rows, describes: Rows) -> None:
-        likely = _LIKELY_QUESTIONS[domain]
+    def _add_details(self, turn: ScriptTurn, topic: Topic, found: Rows, describes: Rows) -> None:
+        if not self.world.is_cambridge:
+            return
+        domain, likely = topic.name, _LIKELY_QUESTIONS[topic.name]
         # To be told a detail twice annoys, and the entity may still be the same.
         is_due = ~turn.system_said(domain, "inform", *likely)
-        if domain in ("hotel", "restaurant"):
-            known = np.sum([turn.filled(domain, slot) for slot in SEARCH_SLOTS[domain]], axis=0)
-            is_due &= (known >= 2) | turn.filled(domain, "name")
+        if topic.given_name and topic.booking:
+            known = np.sum([turn.filled(domain, slot) for slot in topic.search], axis=0)
+            is_due &= (known >= 2) | turn.filled(domain, topic.given_name)
         turn.say(found & describes & is_due, domain, "inform", *likely)
         for slot in _TRAITS.get(domain, ()):
-            is_open = ~turn.filled(domain, slot) & ~turn.filled(domain, "name")
+            is_open = ~turn.filled(domain, slot) & ~turn.filled(domain, topic.names[0])
             turn.say(found & describes & ~is_due & is_open, domain, "inform", slot)
 
-    def _book(self, turn: ScriptTurn, domain: str, found: Rows) -> None:
-        slots = BOOKING_SLOTS[domain]
-        wants = turn.user_said(domain, "inform", *slots) | turn.user_said(domain, "request", "ref")
-        missing = {slot: found & wants & ~turn.filled(domain, slot) for slot in slots}
-        for slot, where in missing.items():
-            turn.say(where, domain, "request", slot)
-        turn.say(found & wants & ~any_of(missing.values()), domain, "book")
+    def _book(self, turn: ScriptTurn, topic: Topic, found: Rows) -> None:
+        domain = topic.name
+        wants = turn.user_said(domain, "inform", *topic.booking)
+        wants = found & (wants | turn.user_said(domain, "request", topic.reference))
+        turn.say(wants & ~self._ask_for_missing(turn, domain, topic.booking, wants), domain, "book")
 
-    def _send_taxi(self, turn: ScriptTurn, raised: Rows) -> None:
-        has_time = any_of(turn.filled("taxi", slot) for slot in _TIMES)
-        turn.say(raised & ~has_time, "taxi", "request", *_TIMES)
-        turn.say(raised & has_time, "taxi", "inform", "type", "phone")
+    def _send_ride(self, turn: ScriptTurn, topic: Topic, raised: Rows) -> None:
+        turn.say(raised & turn.lacks_time(topic), topic.name, "request", *topic.times)
+        car = (slot for slot in topic.columns if slot not in topic.search)
+        turn.say(raised & ~turn.lacks_time(topic), topic.name, "inform", *car)
 
 
 class ThresholdAgent(ServingAgent):
@@ -137,43 +136,43 @@ class ThresholdAgent(ServingAgent):
         ranks = sureness.argsort(axis=0, kind="stable").argsort(axis=0)
         return list((sureness < self.threshold) & (ranks < self.details))
 
-    def _report_no_match(self, turn: ScriptTurn, domain: str, stuck: Rows) -> None:
+    def _report_no_match(self, turn: ScriptTurn, topic: Topic, stuck: Rows) -> None:
         """After `nooffer`, the user doesn't mind being asked again."""
-        super()._report_no_match(turn, domain, stuck)
-        filled = {slot: turn.filled(domain, slot) for slot in SEARCH_SLOTS[domain]}
+        super()._report_no_match(turn, topic, stuck)
+        filled = {slot: turn.filled(topic.name, slot) for slot in topic.search}
         doubtful = {
-            slot: where & (turn.confidence(domain, slot) < self.threshold)
+            slot: where & (turn.confidence(topic.name, slot) < self.threshold)
             for slot, where in filled.items()
         }
         # If no value is doubtful, or asking for those didn't help, it asks for all.
-        asks_all = ~any_of(doubtful.values()) | turn.system_said(domain, "request")
+        asks_all = ~any_of(doubtful.values()) | turn.system_said(topic.name, "request")
         for slot, where in filled.items():
-            turn.say(stuck & (doubtful[slot] | where & asks_all), domain, "request", slot)
+            turn.say(stuck & (doubtful[slot] | where & asks_all), topic.name, "request", slot)
 
-    def _add_details(self, turn: ScriptTurn, domain: str, found: Rows, describes: Rows) -> None:
-        slots = [slot for slot in SEARCH_SLOTS[domain] if slot != "name"]
+    def _add_details(self, turn: ScriptTurn, topic: Topic, found: Rows, describes: Rows) -> None:
+        slots = [slot for slot in topic.search if slot != topic.given_name]
         if not slots:
-            return super()._add_details(turn, domain, found, describes)
+            return super()._add_details(turn, topic, found, describes)
         # A name alone settles the other slots, and a traveller has only one of the two times.
-        is_open = any_of(turn.filled(domain, slot) for slot in slots)
-        if "name" in SEARCH_SLOTS[domain]:
-            is_open |= ~turn.filled(domain, "name")
-        empty = np.inf if domain == "train" else self.empty_confidence
-        for slot, where in zip(slots, self._doubts(turn, domain, slots, empty), strict=True):
-            turn.say(found & is_open & where, domain, "inform", slot)
+        is_open = any_of(turn.filled(topic.name, slot) for slot in slots)
+        if topic.given_name:
+            is_open |= ~turn.filled(topic.name, topic.given_name)
+        empty = np.inf if topic.times and not topic.given_name else self.empty_confidence
+        for slot, where in zip(slots, self._doubts(turn, topic.name, slots, empty), strict=True):
+            turn.say(found & is_open & where, topic.name, "inform", slot)
 
-    def _book(self, turn: ScriptTurn, domain: str, found: Rows) -> None:
+    def _book(self, turn: ScriptTurn, topic: Topic, found: Rows) -> None:
         unsure = {
-            slot: turn.user_said(domain, "inform", slot)
-            & (turn.confidence(domain, slot) < self.booking_threshold)
-            for slot in BOOKING_SLOTS[domain]
+            slot: turn.user_said(topic.name, "inform", slot)
+            & (turn.confidence(topic.name, slot) < self.booking_threshold)
+            for slot in topic.booking
         }
         for slot, where in unsure.items():
-            turn.say(found & where, domain, "inform", slot)
-        super()._book(turn, domain, found & ~any_of(unsure.values()))
+            turn.say(found & where, topic.name, "inform", slot)
+        super()._book(turn, topic, found & ~any_of(unsure.values()))
 
-    def _send_taxi(self, turn: ScriptTurn, raised: Rows) -> None:
-        super()._send_taxi(turn, raised)
-        slots = list(SEARCH_SLOTS["taxi"])
-        for slot, where in zip(slots, self._doubts(turn, "taxi", slots, np.inf), strict=True):
-            turn.say(raised & where, "taxi", "inform", slot)
+    def _send_ride(self, turn: ScriptTurn, topic: Topic, raised: Rows) -> None:
+        super()._send_ride(turn, topic, raised)
+        slots = list(topic.search)
+        for slot, where in zip(slots, self._doubts(turn, topic.name, slots, np.inf), strict=True):
+            turn.say(raised & where, topic.name, "inform", slot)

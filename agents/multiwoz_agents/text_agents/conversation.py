@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from multiwoz_gym.domain import database
+from multiwoz_gym.cambridge import database
 from multiwoz_gym.seeds import checked_seed
 from multiwoz_gym.text.calls import checked_length, tool_answer, tool_schemas
 from multiwoz_gym.text.chats import BatchedTextAgent, TextAgent

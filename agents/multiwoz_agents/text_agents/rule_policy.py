@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from multiwoz_gym import DOMAINS, Act
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
 
 Result = dict[str, Any]
 Plan = Generator[dict[str, Any], Result, list[Act]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from multiwoz_agents.text_agents.rule_policy import RulePolicy
 from multiwoz_agents.text_agents.wording import system_words
 from multiwoz_gym import Act
-from multiwoz_gym.domain.ontology import SLOTS
+from multiwoz_gym.cambridge.ontology import SLOTS
 from multiwoz_gym.files import sha256
 from multiwoz_gym.text.calls import Schema
 from multiwoz_gym.text.chats import ChatMessage

@@ -8,8 +8,8 @@ from scipy import optimize, sparse, special
 
 from multiwoz_agents.user_fitting.labels import HumanDialogue
 from multiwoz_gym import InputError
+from multiwoz_gym.cambridge.compiled.replay import replay
 from multiwoz_gym.domain.user_model import DECISIONS, FEATURES, UserModel
-from multiwoz_gym.engines.compiled.replay import replay
 
 USERS_KEPT = 0.95
 """The share of their users that the corpus's human systems would keep."""

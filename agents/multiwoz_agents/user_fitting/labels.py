@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from multiwoz_agents.demonstrations.corpus import read_corpus, turn_acts
 from multiwoz_gym import Act, Goal, InputError
-from multiwoz_gym.domain.goal_files import corpus_goal
-from multiwoz_gym.domain.goal_values import TIME_SLOTS, known_values, read_value, squashed
-from multiwoz_gym.domain.ontology import goal_name
-from multiwoz_gym.engines.compiled.replay import RecordedExchange
+from multiwoz_gym.cambridge.compiled.replay import RecordedExchange
+from multiwoz_gym.cambridge.corpus_goals import corpus_goal
+from multiwoz_gym.cambridge.goal_values import TIME_SLOTS, known_values, read_value
+from multiwoz_gym.cambridge.ontology import goal_name
+from multiwoz_gym.domain.values import squashed
 from multiwoz_gym.text.values import ground
 
 _TIME = re.compile(r"\d\d?:\d\d(?: ?[ap]\.?m\.?)?")

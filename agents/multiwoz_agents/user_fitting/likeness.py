@@ -7,10 +7,11 @@ import numpy as np
 
 from multiwoz_agents.human_scores import overlap_scores
 from multiwoz_agents.user_fitting.labels import HumanDialogue
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
-from multiwoz_gym.domain.served import Booking, ServedJudge
+from multiwoz_gym.cambridge.compiled.replay import replay
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
+from multiwoz_gym.domain.served import Booking
+from multiwoz_gym.domain.served.judge import ExactJudge
 from multiwoz_gym.domain.user_model import UserModel
-from multiwoz_gym.engines.compiled.replay import replay
 
 Acts = Sequence[Sequence[str]]
 
@@ -67,7 +68,7 @@ def _kinds(acts: Acts) -> set[tuple[str, ...]]:
     }
 
 
-def judge_labels(dialogue: HumanDialogue, nearest_trains: int = 0) -> ServedJudge:
+def judge_labels(dialogue: HumanDialogue, nearest_trains: int = 0) -> ExactJudge:
     """Return the served judge after it has followed a dialogue's labels.
 
     The labels don't show the taxi that came or a booking's true reference, so whatever the system
@@ -76,7 +77,7 @@ def judge_labels(dialogue: HumanDialogue, nearest_trains: int = 0) -> ServedJudg
     system_turns = [*(each.system_acts for each in dialogue.exchanges), dialogue.last_system_acts]
     told = {(d, slot): v for acts in system_turns for i, d, slot, v in acts if i != "request"}
     taxi = {slot: told["taxi", slot] for slot in ("type", "phone") if ("taxi", slot) in told}
-    judge = ServedJudge(dialogue.goal, taxi, nearest_trains)
+    judge = ExactJudge(dialogue.goal, taxi, nearest_trains)
     for exchange in dialogue.exchanges:
         bookings = [
             Booking(domain, None, exchange.belief.get(domain, {}), told.get((domain, "ref"), ""))

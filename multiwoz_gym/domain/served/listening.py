@@ -1,43 +1,29 @@
 """How the judge follows a dialogue: which entity is in focus, and what was told about it."""
 
-from multiwoz_gym.domain.codes import (
-    BOOKING_DETAILS,
-    DEPARTMENT,
-    GENERAL,
-    HOSPITAL,
-    INFORM,
-    LEAVE_AT,
-    NAME,
-    NO_SLOT,
-    OFFERBOOK,
-    RECOMMEND,
-    REF,
-    SELECT,
-    TAXI,
-    TRAIN,
-    TRAIN_ID,
-)
-from multiwoz_gym.domain.served.facts import NO_ROW
-from multiwoz_gym.domain.served.matching import ANY_SLACK, is_on_route, limit_slack, suits_better
-from multiwoz_gym.domain.served.notes import ROWS_PER_WORD, Record
+from multiwoz_gym.domain.codes import GENERAL, INFORM, NO_SLOT, OFFERBOOK, RECOMMEND, REF, SELECT
+from multiwoz_gym.domain.served.facts import NO_ROW, SAME_ALIAS, SAME_NAME
+from multiwoz_gym.domain.served.matching import is_on_route, limit_slack, suits_better
+from multiwoz_gym.domain.served.notes import NAMES_REMEMBERED, Record
 
 NO_SUCH_ROW = -2
 """The row of an entity that was singled out, but that the database doesn't have."""
 
 
-def start_notes(notes: Record, facts: Record, goal: Record, nearest_trains: int) -> bool:
-    """Forget the last dialogue, and return whether a train exists, if one is wanted.
+def start_notes(notes: Record, facts: Record, goal: Record, only_nearest: bool) -> bool:
+    """Forget the last dialogue. Return False if nothing is within a bound that ranks entities.
 
-    :param nearest_trains: How many trains meet the goal, the nearest in time first; 0 for all.
+    :param only_nearest: Whether a domain's `nearest` limits the entities that meet the goal.
     """
-    for domain in range(len(notes.domains)):
+    for domain in range(GENERAL):
+        notes.ranking_slots[domain] = NO_SLOT
         if not is_blank(notes, domain):
             _forget(notes, facts, domain)
-    notes.ranking_slot, notes.slack = NO_SLOT, ANY_SLACK
+    notes.names_said, is_possible = 0, True
     for at in range(goal.ordering.size):
-        if goal.ordering.domains[at] == TRAIN and nearest_trains:
-            return limit_slack(notes, facts, goal.wishes[TRAIN].info, nearest_trains)
-    return True
+        domain = goal.ordering.domains[at]
+        if only_nearest and facts.domains[domain].nearest:
+            is_possible &= limit_slack(notes, facts, domain, goal.wishes[domain].info)
+    return is_possible
 
 
 def is_blank(notes: Record, domain: int) -> bool:
@@ -47,12 +33,9 @@ def is_blank(notes: Record, domain: int) -> bool:
 
 def _forget(notes: Record, facts: Record, domain: int) -> None:
     notes.blank_domains |= 1 << domain
-    own = notes.domains[domain]
+    own, true = notes.domains[domain], facts.domains[domain]
     own.booked_is_in_focus, own.booked.row, own.offered.told_slots = False, NO_ROW, 0
-    own.offered.row = facts.first_rows[TAXI] if domain == TAXI else NO_ROW
-    first, last = facts.first_rows[domain], facts.first_rows[domain + 1] - 1
-    for word in range(first // ROWS_PER_WORD, last // ROWS_PER_WORD + 1):
-        notes.named_rows[word] = 0
+    own.offered.row = true.first_row if true.is_ride else NO_ROW
 
 
 def in_focus(notes: Record, domain: int) -> Record:
@@ -63,17 +46,20 @@ def in_focus(notes: Record, domain: int) -> Record:
 
 def is_named(notes: Record, row: int) -> bool:
     """Return whether either side has said a row's name."""
-    return (notes.named_rows[row // ROWS_PER_WORD] >> row % ROWS_PER_WORD) & 1 == 1
+    at = min(notes.names_said, NAMES_REMEMBERED) - 1
+    while at >= 0 and notes.named_rows[at] != row:
+        at -= 1
+    return at >= 0
 
 
-def naming_slot(domain: int) -> int:
-    """Return the slot that tells one of a domain's entities from the others."""
-    return TRAIN_ID if domain == TRAIN else DEPARTMENT if domain == HOSPITAL else NAME
+def naming_slots(facts: Record, domain: int) -> int:
+    """Return a bit for each slot by which the system can say which entity it means."""
+    return facts.domains[domain].names | facts.domains[domain].aliases
 
 
 def false_slots(facts: Record, domain: int, entity: Record, row: int) -> int:
     """Return a bit for each slot whose last told value is not that of a row."""
-    told, slots, slot = entity.told_slots & facts.columns[domain], 0, 0
+    told, slots, slot = entity.told_slots & facts.domains[domain].columns, 0, 0
     while told >> slot:
         if told >> slot & 1 and entity.values[slot] != facts.cells[row][slot]:
             slots |= 1 << slot
@@ -96,25 +82,25 @@ def _single_out(notes: Record, facts: Record, domain: int, row: int) -> None:
 
 
 def _row_called(notes: Record, facts: Record, goal: Record, act: Record) -> int:
-    """Many trains share an id or a time. The user takes it for the one that suits it best."""
-    domain, info = act.domain, goal.wishes[act.domain].info
+    """Rows may share a name. The user takes it for the one that suits its search best."""
+    domain, info, true = act.domain, goal.wishes[act.domain].info, facts.domains[act.domain]
+    link = SAME_NAME if act.slot == true.name_slot else SAME_ALIAS
     best, row = NO_SUCH_ROW, facts.first_called[facts.normal[act.value]]
     while row != NO_ROW:
-        if facts.first_rows[domain] <= row < facts.first_rows[domain + 1]:
-            if domain != TRAIN:
-                return row
-            if is_on_route(facts, info, row) and (
-                best == NO_SUCH_ROW or suits_better(notes, facts, info, row, best)
-            ):
-                best = row
-        row = facts.next_called[row][int(act.slot == LEAVE_AT)]
+        is_meant = true.first_row <= row < true.end_row and is_on_route(facts, domain, info, row)
+        if is_meant and (
+            best == NO_SUCH_ROW or suits_better(notes, facts, domain, info, row, best)
+        ):
+            best = row
+        row = facts.links[row][link]
     return best
 
 
 def _note_name(notes: Record, facts: Record, goal: Record, act: Record, is_first: bool) -> None:
     row = _row_called(notes, facts, goal, act)
-    if row >= 0:
-        notes.named_rows[row // ROWS_PER_WORD] |= 1 << row % ROWS_PER_WORD
+    if row >= 0 and not is_named(notes, row):
+        notes.named_rows[notes.names_said % NAMES_REMEMBERED] = row
+        notes.names_said += 1
     if is_first:
         _single_out(notes, facts, act.domain, row)
 
@@ -125,33 +111,35 @@ def _note_value(notes: Record, facts: Record, domain: int, slot: int, value: int
     entity.values[slot] = facts.normal[value]
 
 
-def is_telling(act: Record) -> bool:
+def is_telling(facts: Record, act: Record) -> bool:
     """Return whether a system act states something. A choice between areas, say, only asks."""
     if act.intent == SELECT:
-        return act.slot == NAME or (act.domain == TRAIN and act.slot in (TRAIN_ID, LEAVE_AT))
+        names = naming_slots(facts, act.domain) >> act.slot & 1 == 1
+        return names and facts.domains[act.domain].needs_name == 1
     return act.intent == INFORM or act.intent == RECOMMEND or act.intent == OFFERBOOK
 
 
 def note_system_acts(notes: Record, facts: Record, goal: Record, acts: Record) -> None:
-    """Follow a system turn. Note its bookings first."""
+    """Follow a system turn, as the user heard it. Note its bookings first."""
     singled_out = 0
     for at in range(acts.size):
         act = acts.items[at]
-        if act.slot == naming_slot(act.domain) and is_telling(act) and act.domain != TAXI:
+        if facts.domains[act.domain].names >> act.slot & 1 and is_telling(facts, act):
             _note_name(notes, facts, goal, act, not singled_out >> act.domain & 1)
             singled_out |= 1 << act.domain
     for at in range(acts.size):
         act = acts.items[at]
-        if act.slot == LEAVE_AT and act.domain == TRAIN and is_telling(act):
-            _note_name(notes, facts, goal, act, not singled_out >> TRAIN & 1)
-            singled_out |= 1 << TRAIN
+        if facts.domains[act.domain].aliases >> act.slot & 1 and is_telling(facts, act):
+            _note_name(notes, facts, goal, act, not singled_out >> act.domain & 1)
+            singled_out |= 1 << act.domain
     told = notes.told_this_turn
     for domain in range(len(told)):
         told[domain] = 0
     for at in range(acts.size):
         act = acts.items[at]
         # A slot's later values in one turn are about the other entities of a list.
-        if is_telling(act) and act.domain != GENERAL and not told[act.domain] >> act.slot & 1:
+        is_new = act.domain != GENERAL and not told[act.domain] >> act.slot & 1
+        if is_new and is_telling(facts, act):
             told[act.domain] |= 1 << act.slot
             notes.blank_domains &= ~(1 << act.domain)
             own = notes.domains[act.domain]
@@ -163,13 +151,13 @@ def note_system_acts(notes: Record, facts: Record, goal: Record, acts: Record) -
 
 
 def note_user_act(notes: Record, facts: Record, goal: Record, act: Record) -> None:
-    """Follow one of the user's acts: it may name an entity, or say where and when a taxi goes."""
+    """Follow what the user really said: it may name an entity, or say where a ride goes."""
     if act.intent != INFORM or facts.normal[act.value] == facts.dontcare:
         return
-    names = act.domain != TAXI and act.slot == naming_slot(act.domain)
+    names = facts.domains[act.domain].names >> act.slot & 1
     if names:
         _note_name(notes, facts, goal, act, True)
-    if names or act.domain == TAXI:
+    if names or facts.domains[act.domain].is_ride:
         notes.blank_domains &= ~(1 << act.domain)
         _note_value(notes, facts, act.domain, act.slot, act.value)
 
@@ -177,10 +165,10 @@ def note_user_act(notes: Record, facts: Record, goal: Record, act: Record) -> No
 def note_booking(
     notes: Record, facts: Record, domain: int, row: int, details: Record, reference: int | str
 ) -> None:
-    """Note a booking that was made. It replaces any earlier one in its domain."""
+    """Note a booking that was made, with a detail for each slot. It replaces its domain's last."""
     notes.blank_domains &= ~(1 << domain)
     own = notes.domains[domain]
-    if domain == TAXI:
+    if facts.domains[domain].is_ride:
         own.booked.row = row
         return
     _single_out(notes, facts, domain, row)
@@ -192,5 +180,17 @@ def note_booking(
         offered.row, offered.told_slots, own.booked_is_in_focus = NO_SUCH_ROW, 0, True
     booked.told_slots &= ~(1 << REF)
     own.true_reference = facts.normal[reference]
-    for place in range(len(BOOKING_DETAILS)):
-        own.booked_details[place] = facts.normal[details[BOOKING_DETAILS[place]]]
+    slots, slot = facts.domains[domain].booking_slots, 0
+    while slots >> slot:
+        if slots >> slot & 1:
+            own.booked_details[detail_place(facts, domain, slot)] = facts.normal[details[slot]]
+        slot += 1
+
+
+def detail_place(facts: Record, domain: int, slot: int) -> int:
+    """Return where a slot comes among the details of its domain's bookings."""
+    earlier, place = facts.domains[domain].booking_slots & (1 << slot) - 1, 0
+    while earlier:
+        earlier &= earlier - 1
+        place += 1
+    return place

@@ -1,85 +1,83 @@
 """Which values and rows meet a goal's constraints."""
 
-from multiwoz_gym.domain.codes import ARRIVE_BY, LEAVE_AT, NO_SLOT, TRAIN
-from multiwoz_gym.domain.served.facts import NO_TIME
+import math
+
+from multiwoz_gym.domain.codes import NO_SLOT
+from multiwoz_gym.domain.served.facts import IS_OVERNIGHT, NEXT_ROUTE, NO_ROW, SAME_ROUTE
 from multiwoz_gym.domain.served.notes import Record
 
-ANY_SLACK = 10_000
+
+def bounds(own: Record) -> int:
+    """Return the slots of a domain for which users give a bound rather than the value itself."""
+    return own.upper_bounds | own.lower_bounds
 
 
-def limit_slack(notes: Record, facts: Record, info: Record, nearest_trains: int) -> bool:
-    """Note how far from the wanted time a train may be, and return whether any train will do."""
-    wanted = facts.dontcare
+def ranking_slot(own: Record, given_slots: int) -> int:
+    """Return the slot by which a domain's matches are ranked: an upper bound before a lower."""
+    slots, slot = given_slots & own.upper_bounds or given_slots & own.lower_bounds, NO_SLOT
+    while slots and not slots >> slot & 1:
+        slot += 1
+    return slot
+
+
+def limit_slack(notes: Record, facts: Record, domain: int, info: Record) -> bool:
+    """Note how far from its bound an entity may be, and return whether any entity will do."""
+    own, given = facts.domains[domain], 0
     for at in range(info.size):
-        slot, value = info.slots[at], facts.normal[info.values[at]]
-        ranks = slot == ARRIVE_BY or (slot == LEAVE_AT and notes.ranking_slot == NO_SLOT)
-        if ranks and value != facts.dontcare:
-            notes.ranking_slot, wanted = slot, value
-    if notes.ranking_slot == NO_SLOT:
+        given |= int(facts.normal[info.values[at]] != facts.dontcare) << info.slots[at]
+    slot, wanted = ranking_slot(own, given), facts.dontcare
+    if slot == NO_SLOT:
         return True
-    first_route = facts.first_rows[TRAIN]
-    end = facts.first_rows[TRAIN + 1]
-    while first_route < end and not is_on_route(facts, info, first_route):
-        first_route = facts.route_ends[first_route]
-    # A goal with both stations and a day has one route, so that the search can end there.
-    if first_route < end and _route_slots(facts, info) == 3:
-        end = facts.route_ends[first_route]
-    slack = -1
-    for _ in range(nearest_trains):
-        nearest = ANY_SLACK
-        for row in range(first_route, end):
-            offered = facts.cells[row][notes.ranking_slot]
-            spare = spare_minutes(facts, notes.ranking_slot, wanted, offered)
-            if slack < spare < nearest and meets(notes, facts, TRAIN, info, row):
-                nearest = spare
-        slack = slack if nearest == ANY_SLACK else nearest
-    notes.slack = slack
+    for at in range(info.size):
+        wanted = facts.normal[info.values[at]] if info.slots[at] == slot else wanted
+    # A goal that gives all the required slots has one route, so the search can keep to that.
+    has_route, first = own.required_slots & ~bounds(own) & ~given == 0, own.first_row
+    while has_route and first != NO_ROW and not is_on_route(facts, domain, info, first):
+        first = facts.links[first][NEXT_ROUTE]
+    slack = -1.0
+    for _ in range(own.nearest):
+        nearest, row = math.inf, first
+        while NO_ROW < row < own.end_row:
+            distance = spare(facts, domain, slot, wanted, facts.cells[row][slot])
+            if slack < distance < nearest and meets(notes, facts, domain, info, row):
+                nearest = distance
+            row = facts.links[row][SAME_ROUTE] if has_route else row + 1
+        slack = slack if nearest == math.inf else nearest
+    notes.ranking_slots[domain], notes.domains[domain].slack = slot, slack
     return slack >= 0
 
 
-def _route_slots(facts: Record, info: Record) -> int:
-    count = 0
-    for at in range(info.size):
-        is_given = facts.normal[info.values[at]] != facts.dontcare
-        count += is_given and not is_train_time(TRAIN, info.slots[at])
-    return count
-
-
-def is_on_route(facts: Record, info: Record, row: int) -> bool:
-    """Return whether a train has the wanted stations and day."""
-    for at in range(info.size):
+def is_on_route(facts: Record, domain: int, info: Record, row: int) -> bool:
+    """Return whether a row has the wanted values in the required slots, its bounds aside."""
+    route = facts.domains[domain].required_slots & ~bounds(facts.domains[domain])
+    for at in range(info.size if route else 0):
         slot, wanted = info.slots[at], facts.normal[info.values[at]]
-        is_free = wanted == facts.dontcare or is_train_time(TRAIN, slot)
-        if not is_free and facts.cells[row][slot] != wanted:
+        if route >> slot & 1 and wanted != facts.dontcare and facts.cells[row][slot] != wanted:
             return False
     return True
 
 
-def is_train_time(domain: int, slot: int) -> bool:
-    """Return whether a goal's value for a slot is a bound rather than the value itself."""
-    return domain == TRAIN and slot in (LEAVE_AT, ARRIVE_BY)
+def spare(facts: Record, domain: int, slot: int, bound: int, value: int) -> float:
+    """Return how far within a bound a normal value is. It is NaN if either has no size."""
+    excess = facts.magnitudes[value] - facts.magnitudes[bound]
+    return excess if facts.domains[domain].lower_bounds >> slot & 1 else -excess
 
 
-def spare_minutes(facts: Record, slot: int, wanted: int, offered: int) -> int:
-    """Return how long after the wanted time a train leaves, or how long before it it arrives.
-
-    :param offered: The train's time. The result is negative if it is no time, or a wrong one.
-    """
-    bound, time = facts.minutes[wanted], facts.minutes[offered]
-    if time == NO_TIME:
-        return -1
-    return time - bound if slot == LEAVE_AT else bound - time
+def matches(facts: Record, domain: int, slot: int, wanted: int, value: int) -> bool:
+    """Return whether a search for one normal value finds another."""
+    if bounds(facts.domains[domain]) >> slot & 1:
+        return spare(facts, domain, slot, wanted, value) >= 0
+    return value == wanted
 
 
 def suits(notes: Record, facts: Record, domain: int, slot: int, wanted: int, value: int) -> bool:
-    """Return whether a value meets one constraint."""
-    bound = facts.normal[wanted]
-    if bound == facts.dontcare:
+    """Return whether a normal value meets one constraint of the goal."""
+    wish = facts.normal[wanted]
+    if wish == facts.dontcare:
         return True
-    if not is_train_time(domain, slot):
-        return value == bound
-    spare = spare_minutes(facts, slot, bound, value)
-    return spare >= 0 and (slot != notes.ranking_slot or spare <= notes.slack)
+    if slot == notes.ranking_slots[domain]:
+        return 0 <= spare(facts, domain, slot, wish, value) <= notes.domains[domain].slack
+    return matches(facts, domain, slot, wish, value)
 
 
 def meets(notes: Record, facts: Record, domain: int, info: Record, row: int) -> bool:
@@ -88,15 +86,18 @@ def meets(notes: Record, facts: Record, domain: int, info: Record, row: int) -> 
         slot, wanted = info.slots[at], info.values[at]
         if not suits(notes, facts, domain, slot, wanted, facts.cells[row][slot]):
             return False
-        if slot == ARRIVE_BY and facts.overnight[row] and facts.normal[wanted] != facts.dontcare:
+        is_late = facts.domains[domain].arrivals >> slot & 1 and facts.links[row][IS_OVERNIGHT]
+        if is_late and facts.normal[wanted] != facts.dontcare:
             return False
     return True
 
 
-def suits_better(notes: Record, facts: Record, info: Record, row: int, other: int) -> bool:
-    """Return whether a train meets the goal, and is nearer the wanted time if another does too."""
-    if not meets(notes, facts, TRAIN, info, row):
+def suits_better(
+    notes: Record, facts: Record, domain: int, info: Record, row: int, other: int
+) -> bool:
+    """Return whether a row meets the goal, and is nearer its bound if another row does too."""
+    if not meets(notes, facts, domain, info, row):
         return False
-    slot = notes.ranking_slot
-    lead = spare_minutes(facts, slot, facts.cells[row][slot], facts.cells[other][slot])
-    return lead > 0 or not meets(notes, facts, TRAIN, info, other)
+    slot = notes.ranking_slots[domain]
+    lead = spare(facts, domain, slot, facts.cells[row][slot], facts.cells[other][slot])
+    return lead > 0 or not meets(notes, facts, domain, info, other)

@@ -5,39 +5,40 @@ from typing import Any
 
 import numpy as np
 
-from multiwoz_gym.domain.codes import BOOKING_DETAILS, DOMAIN_NAMES, GENERAL, SLOT_NAMES
-from multiwoz_gym.domain.database import TABLES
+from multiwoz_gym.domain.codes import GENERAL
+from multiwoz_gym.domain.world import MAX_BOOKING_DETAILS
 
 Record = Any
 """One element of a structured array, whose fields Numba reads as attributes."""
 
-ROWS_PER_WORD = 32
-_ALL_ROWS = sum(map(len, TABLES.values())) + 1  # The taxi has one.
+NAMES_REMEMBERED = 120  # More than actions can say to a user before it leaves.
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
-    """Return the type of a record."""
+    """Return the type of a record, given each field's type, or its type and its length."""
     return np.dtype(list(fields.items()), align=True)
 
 
-# An entity, and the last value that was told of each slot in `told_slots`.
-ENTITY = record(told_slots="i4", row="i2", values=("u2", len(SLOT_NAMES)))
-DOMAIN_NOTES = record(
-    booked_is_in_focus="?",
-    true_reference="u2",
-    booked_details=("u2", len(BOOKING_DETAILS)),
-    offered=ENTITY,
-    booked=ENTITY,
-)
-SERVED_NOTES = record(
-    # How many minutes from the wanted time a train may be, on the slot that ranks trains.
-    ranking_slot="i2",
-    slack="i2",
-    blank_domains="u1",  # A bit for each domain in which nothing has been said.
-    told_this_turn=("i4", len(DOMAIN_NAMES)),
-    domains=(DOMAIN_NOTES, GENERAL),  # A general act tells nothing.
-    named_rows=("u4", -(-_ALL_ROWS // ROWS_PER_WORD)),
-)
+def notes_type(slots: int, slot_set: str, value: str, row: str) -> np.dtype[np.void]:
+    """Return the type of the notes, given the number of slots and the types of what they hold."""
+    # An entity, and the last value that was told of each slot in `told_slots`.
+    entity = record(told_slots=slot_set, row=row, values=(value, slots))
+    domain = record(
+        slack="f8",  # How far from the bound on the ranking slot an entity may be.
+        booked_is_in_focus="?",
+        true_reference=value,
+        offered=entity,
+        booked=entity,
+        booked_details=(value, MAX_BOOKING_DETAILS),
+    )
+    return record(
+        blank_domains="u1",  # A bit for each domain in which nothing has been said.
+        ranking_slots=("u1", GENERAL),
+        names_said="i4",
+        told_this_turn=(slot_set, GENERAL + 1),
+        named_rows=(row, NAMES_REMEMBERED),
+        domains=(domain, GENERAL),  # A general act tells nothing.
+    )
 
 
 def plain_record(dtype: np.dtype[Any]) -> Any:

@@ -8,33 +8,19 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain.goal_statistics import ordering_odds
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BeliefState
-from multiwoz_gym.domain.spaces import ACTION_SIZE
 from multiwoz_gym.domain.user_model import UserModel, shipped_user_model
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.compiled import spelling
 from multiwoz_gym.engines.compiled.kernel import announcing_compilation, kernel
-from multiwoz_gym.engines.compiled.layout import (
-    AGENDA_USER,
-    CORPUS_USER,
-    DIALOGUE,
-    EITHER_USER,
-    GOAL,
-    SETTINGS,
-    blank_dialogues,
-    offset_of,
-)
-from multiwoz_gym.engines.compiled.tables import load_tables
+from multiwoz_gym.engines.compiled.layout import AGENDA_USER, CORPUS_USER, EITHER_USER, SETTINGS
+from multiwoz_gym.engines.compiled.tables import tables_of
+from multiwoz_gym.engines.compiled.tables.base import Tables, Value
 from multiwoz_gym.engines.options import Options
 from multiwoz_gym.engines.protocol import Exchange, StepResult
 from multiwoz_gym.engines.threads import run_in_shares
 from multiwoz_gym.seeds import SeedSequences
 
-_DIALOGUE_WORDS = DIALOGUE.itemsize // 2
-_SYSTEM_ACTS_AT, _USER_ACTS_AT, _HEARD_ACTS_AT, _GOAL_AT = (
-    offset_of(field) // 2 for field in ("system_acts", "user_acts", "heard_acts", "goal")
-)
 _USER_KINDS: dict[Any, int] = {"agenda": AGENDA_USER, "both": EITHER_USER}
 # With fewer, handing the work over takes longer than doing it.
 _DIALOGUES_PER_THREAD = 512
@@ -54,21 +40,32 @@ class CompiledEngine:
         self._size = size
         by_default = min(numba.config.NUMBA_NUM_THREADS, size // _DIALOGUES_PER_THREAD) or 1
         self.threads = min(threads or by_default, size)
-        self._dialogues = blank_dialogues(size)
-        self._kernel = kernel()
-        goals = np.array([spelling.code_goal(goal) for goal in options.goals], GOAL)
-        self._state = (self._dialogues, load_tables().record, _settings(options), goals)
-        self._seeds = self._dialogues["seed"]
-        self._words = self._dialogues.view(np.uint16).data
+        self._kernel, self._settings = kernel(), _settings(options)
+        self._goals, tables = spelling.code_goals(options.goals, tables_of(options.world))
+        self._use(tables)
+        self._dialogues = tables.layout.blank_dialogues(size)
+        self._seeds, self._memory = self._dialogues["seed"], self._dialogues.view(np.uint8).data
+        self._stride, self._acts = self._dialogues.itemsize, len(options.world.system_acts)
+        self._system_acts_at, self._user_acts_at, self._heard_acts_at, self._goal_at = (
+            spelling.offset_of(self._dialogues.dtype, field)
+            for field in ("system_acts", "user_acts", "heard_acts", "goal")
+        )
+        # The kernel reads an action eight acts at a time.
+        self._whole_words = np.zeros((size * (self._acts % 8 > 0), -(-self._acts // 8) * 8), bool)
         with announcing_compilation():
-            waiting, silence = np.zeros(size, np.uint8), np.zeros((size, ACTION_SIZE), np.bool_)
+            waiting, silence = np.zeros(size, np.uint8), np.zeros((size, self._acts), np.bool_)
             self.play(waiting, silence, np.zeros(size, np.uint64))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledEngine, (self._options, self._size, self.threads), self._dialogues
+    def _use(self, tables: Tables) -> None:
+        self._tables, self._spelling = tables, spelling.spelling_of(tables)
 
-    def __setstate__(self, dialogues: NDArray[np.void]) -> None:
-        self._dialogues[:] = dialogues
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self._dialogues, self._tables.added
+        return type(self), (self._options, self._size, self.threads), state
+
+    def __setstate__(self, state: tuple[NDArray[np.void], list[Value]]) -> None:
+        self._dialogues[:], added = state
+        self._use(self._tables.knowing(added))
 
     def play(
         self,
@@ -88,12 +85,16 @@ class CompiledEngine:
         """
         if goals:
             # All are coded first, so that a refusal leaves every dialogue as it was.
-            self._dialogues["goal"][list(goals)] = list(map(spelling.code_goal, goals.values()))
+            coded, tables = spelling.code_goals(goals.values(), self._tables)
+            self._use(tables)
+            self._dialogues["goal"][list(goals)] = coded
             self._dialogues["goal_is_given"][list(goals)] = True
-        result = out or StepResult.allocate(self._size)
+        result = out or StepResult.allocate(self._options.world, self._size)
+        if len(self._whole_words):
+            self._whole_words[:, : self._acts], actions = actions, self._whole_words
         observations, words = result.observations, actions.view(np.int64)
         arguments = (
-            *self._state,
+            *(self._dialogues, self._tables.arrays, self._settings, self._goals),
             orders,
             # Numba would compile the kernel again for an array that is read-only or unaligned.
             words if words.flags.carray else words.copy(),
@@ -116,36 +117,36 @@ class CompiledEngine:
 
     def legal_acts(self) -> NDArray[np.bool_]:
         """Return whether each act is allowed in each dialogue, as a new array."""
-        return self._dialogues["legal_acts"].astype(np.bool_)
+        return self._dialogues["legal_acts"][:, : self._acts].astype(np.bool_)
 
     def goal(self, index: int) -> Goal:
         """Return a copy of a dialogue's goal."""
-        return spelling.spell_goal(self._words, index * _DIALOGUE_WORDS + _GOAL_AT)
+        return self._spelling.goal(self._memory, index * self._stride + self._goal_at)
 
     def exchange(self, index: int) -> Exchange:
         """Return a dialogue's last system turn and the user's reply."""
-        words, start = self._words, index * _DIALOGUE_WORDS
-        said = spelling.spell_system_acts(words, start + _SYSTEM_ACTS_AT, self._seeds.item(index))
-        heard = reply = spelling.spell_user_acts(words, start + _USER_ACTS_AT)
+        memory, start, spell = self._memory, index * self._stride, self._spelling
+        said = spell.system_acts(memory, start + self._system_acts_at, self._seeds.item(index))
+        heard = reply = spell.user_acts(memory, start + self._user_acts_at)
         if self._options.error_rate:
-            heard = spelling.spell_user_acts(words, start + _HEARD_ACTS_AT)
+            heard = spell.user_acts(memory, start + self._heard_acts_at)
         return Exchange(said, reply, heard)
 
     def belief(self, index: int) -> BeliefState:
         """Return a copy of a dialogue's belief state."""
-        return spelling.spell_belief(self._dialogues["knowledge"][index])
+        return self._spelling.belief(self._dialogues["knowledge"][index])
 
 
 def _settings(options: Options) -> NDArray[np.void]:
-    odds = ordering_odds(options.domains)
+    odds = options.world.ordering_odds(options.domains)
     settings = np.zeros(1, SETTINGS)
     if options.is_v1:
         model = options.user if isinstance(options.user, UserModel) else shipped_user_model()
         settings["is_v1"] = True
         settings["user_kind"] = _USER_KINDS.get(options.user, CORPUS_USER)
-        settings["user"] = spelling.code_user(model)
+        settings["user"] = spelling.code_user(model, options.world)
     settings["act_penalty"] = options.act_penalty
     settings["error_rate"], settings["ordering_count"] = options.error_rate, len(odds)
-    settings["orderings"][0, : len(odds)] = list(map(spelling.code_ordering, odds))
+    settings["orderings"][0, : len(odds)] = [spelling.code_ordering(o, options.world) for o in odds]
     settings["ordering_totals"][0, : len(odds)] = list(accumulate(odds.values()))
     return settings

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from multiwoz_gym.engines.compiled.linking import KernelCompiler, RuleCompiler
 from multiwoz_gym.files import sha256
@@ -18,17 +19,41 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Nothing allocates, so reference counting can go; no divisor is ever zero.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_RULE_OPTIONS = {**_OPTIONS, "no_cfunc_wrapper": True, "pipeline_class": RuleCompiler}
 _KERNEL_OPTIONS = {**_OPTIONS, "pipeline_class": KernelCompiler}
 
-_SOURCES = ("_convlab/**/*", "domain/**/*", "engines/*/**/*", "engines/protocol.py", "seeds.py")
+_SOURCES = (
+    "_convlab/**/*",
+    "cambridge/**/*",
+    "domain/**/*",
+    "engines/*/**/*",
+    "engines/protocol.py",
+    "seeds.py",
+)
 _SOURCE_SUFFIXES = (".py", ".json", ".pkl", ".npz", ".safetensors")
 
 
 def rule(function: Function) -> Function:
     """Mark a function that the kernel calls, and so compiles into itself."""
-    return register_jitable(**_OPTIONS, no_cfunc_wrapper=True, pipeline_class=RuleCompiler)(
-        function
-    )
+    return register_jitable(**_RULE_OPTIONS)(function)
+
+
+_replacements: dict[tuple[Callable[..., Any], Any], Callable[..., Any]] = {}
+
+
+def replaceable_rule(function: Function) -> Function:
+    """Mark a rule that a world can `replace`. Its first argument is the dialogue."""
+
+    @overload(function, jit_options=_RULE_OPTIONS, strict=False)
+    def choose(*argument_types: Any) -> Any:
+        return _replacements.get((function, argument_types[0]), function)
+
+    return function
+
+
+def replace(dialogue: np.dtype[np.void], rules: dict[Callable[..., Any], Any]) -> None:
+    """Have kernels call other rules in the place of replaceable ones, on one type of dialogue."""
+    _replacements.update({(old, numba.from_dtype(dialogue)): new for old, new in rules.items()})
 
 
 class _ForgivingCache(FunctionCache):

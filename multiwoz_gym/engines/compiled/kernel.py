@@ -8,7 +8,6 @@ from typing import Any
 from numba.core import event
 
 from multiwoz_gym.domain.outcome import reward
-from multiwoz_gym.domain.spaces import ACTION_SIZE
 from multiwoz_gym.engines.compiled import jit
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
@@ -42,9 +41,9 @@ def _observe(
 
 
 @rule
-def _write_action_mask(dialogue: Record, pairs: Any) -> None:
+def _write_action_mask(dialogue: Record, tables: Record, pairs: Any) -> None:
     """Each pair of bytes says that an act may be off, and whether it may be on."""
-    for bit in range(ACTION_SIZE):
+    for bit in range(len(tables.acts)):
         pairs[bit] = 1 | dialogue.legal_acts[bit] << 8
 
 
@@ -95,7 +94,7 @@ def kernel() -> Callable[..., None]:
                     rewards[at] = _earned(settings, status)
                 terminated[at] = status.terminated
                 # Many of the requests made while observing bring nothing.
-                prefetch_hot_fields(dialogues[min(at + 4, end - 1)])
+                prefetch_hot_fields(dialogues[min(at + 4, end - 1)], tables)
                 if status.terminated:
                     prefetch_restart(dialogue)
                     prefetch_row(final_bytes, at)
@@ -110,7 +109,7 @@ def kernel() -> Callable[..., None]:
                         seeds[at] = next_dialogue_seed(sequences, at)
                     start(dialogues[at], tables, settings, goals, seeds[at])
             for at in block:
-                prefetch_hot_fields(dialogues[min(at + _BLOCK, end - 1)])
+                prefetch_hot_fields(dialogues[min(at + _BLOCK, end - 1)], tables)
                 if orders[at] == _WAIT:
                     continue
                 if len(byte_observations):
@@ -120,7 +119,7 @@ def kernel() -> Callable[..., None]:
                         dialogues[at], tables, settings, float_observations[at], legal_acts[at]
                     )
                 if len(mask_pairs):
-                    _write_action_mask(dialogues[at], mask_pairs[at])
+                    _write_action_mask(dialogues[at], tables, mask_pairs[at])
 
     return play
 

@@ -11,16 +11,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from multiwoz_gym.domain.served.notes import DOMAIN_NOTES
-from multiwoz_gym.engines.compiled import layout
 from multiwoz_gym.engines.compiled.jit import rule
-from multiwoz_gym.engines.compiled.layout import CACHE_LINE, Record, offset_of
+from multiwoz_gym.engines.compiled.layout import CACHE_LINE, Record
+from multiwoz_gym.engines.compiled.rules.extensions import prefetch_own_fields
 
-_HOT_BYTES = offset_of("user") - offset_of("turn") + 272  # With a usual agenda.
-_DOMAIN_NOTES_BYTES, _KNOWLEDGE_BYTES = DOMAIN_NOTES.itemsize, layout.KNOWLEDGE.itemsize
-_MEMORY_BYTES = layout.DIALOGUE["memory"].itemsize
+_HOT_BYTES = 3 * CACHE_LINE  # From the goal's ordering to the query's first sets.
 _HEAD_BYTES = 36  # The size of a list and its first acts, which may lie on two lines.
-_WISHES_BYTES = 3 * CACHE_LINE  # Few goals have the parts beyond.
+_USUAL_SLOTS = 24  # Few domains have more.
 
 
 @intrinsic
@@ -42,7 +39,8 @@ def _prefetch(typing_context: Any, start: Any, offset: Any) -> Any:
 
 
 @rule
-def _prefetch_bytes(start: Any, first: int, size: int) -> None:
+def prefetch_bytes(start: Any, first: int, size: int) -> None:
+    """Ask for a stretch of a record or of an array."""
     for offset in range(first, first + size, CACHE_LINE):
         _prefetch(start, offset)
 
@@ -51,41 +49,60 @@ def _prefetch_bytes(start: Any, first: int, size: int) -> None:
 def prefetch_row(array: Any, row: int) -> None:
     """Ask for one row of an array, if it has rows."""
     if len(array):
-        _prefetch_bytes(array, row * array.strides[0], array.strides[0])
+        prefetch_bytes(array, row * array.strides[0], array.strides[0])
 
 
 @rule
-def prefetch_hot_fields(dialogue: Record) -> None:
+def prefetch_hot_fields(dialogue: Record, tables: Record) -> None:
     """Ask for what every turn reads."""
-    _prefetch_bytes(dialogue.goal.ordering, 0, _HOT_BYTES)
+    prefetch_bytes(dialogue.goal.ordering, 0, _HOT_BYTES)
+    prefetch_bytes(dialogue.legal_acts, 0, len(tables.acts) + CACHE_LINE)
+    prefetch_bytes(dialogue.state_bits, 0, tables.first_match_bit + CACHE_LINE)
+    _prefetch(dialogue.confidences, 0)
+    _prefetch(dialogue.served.named_rows, 0)
+    prefetch_own_fields(dialogue)
     for offset in (0, _HEAD_BYTES):
         _prefetch(dialogue.user_acts, offset)
         _prefetch(dialogue.heard_acts, offset)
         _prefetch(dialogue.system_acts, offset)
-        _prefetch(dialogue.served, offset)
+        _prefetch(dialogue.served, 2 * offset)
+
+
+@rule
+def _prefetch_slots(owner: Record, by_slot: Any) -> None:
+    """Ask for the start of a record, and for the usual part of its values."""
+    _prefetch(owner, 0)
+    _prefetch(by_slot, 0)
+    _prefetch(by_slot, _USUAL_SLOTS * 2)
 
 
 @rule
 def prefetch_domains(dialogue: Record) -> None:
     """Ask for what concerns the goal's domains. The hot fields say which they are."""
     ordering = dialogue.goal.ordering
-    _prefetch(dialogue.served.named_rows, 0)  # Those of all domains but the trains.
-    _prefetch(dialogue.served.named_rows, _HEAD_BYTES)
     for at in range(ordering.size):
         domain = ordering.domains[at]
-        _prefetch_bytes(dialogue.goal.wishes[domain], 0, _WISHES_BYTES)
-        _prefetch_bytes(dialogue.knowledge[domain], 0, _KNOWLEDGE_BYTES)
-        _prefetch_bytes(dialogue.served.domains[domain], 0, _DOMAIN_NOTES_BYTES)
+        wishes, notes = dialogue.goal.wishes[domain], dialogue.served.domains[domain]
+        for part in (wishes.info, wishes.reqt, wishes.book):
+            _prefetch(part, 0)
+            _prefetch(part.values, 0)
+        _prefetch_slots(dialogue.knowledge[domain], dialogue.knowledge[domain].belief)
+        _prefetch(dialogue.knowledge[domain].confidences, 0)
+        _prefetch_slots(notes, notes.offered.values)
+        _prefetch(notes.booked, 0)
+        if dialogue.is_v1:
+            _prefetch_slots(dialogue.memory[domain], dialogue.memory[domain].given)
     if dialogue.is_v1:
-        _prefetch_bytes(dialogue.memory, 0, _MEMORY_BYTES)
+        for memory in dialogue.memory:
+            _prefetch(memory, 0)
+            _prefetch(memory, _HEAD_BYTES // 2)
 
 
 @rule
 def prefetch_match(dialogue: Record, tables: Record) -> None:
     """Ask for what is known of the entity that the system is likeliest to speak of."""
     domain = dialogue.user_acts.items[0].domain  # For a general act, any row will do.
-    row = tables.first_rows[domain] + dialogue.knowledge[domain].matches[0]
-    _prefetch(dialogue.served.named_rows, row >> 3)
+    row = tables.facts.domains[domain].first_row + dialogue.knowledge[domain].matches[0]
     for cells in (tables.cells, tables.facts.cells):
         _prefetch(cells, row * cells.strides[0])
         _prefetch(cells, (row + 1) * cells.strides[0] - 1)

@@ -1,161 +1,166 @@
 """Between the engine's numbers and the strings that users see."""
 
-import itertools
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain import codes
 from multiwoz_gym.domain.acts import FrozenActs
-from multiwoz_gym.domain.codes import (
-    DOMAIN_NAMES,
-    INTENT_NAMES,
-    SLOT_NAMES,
-    UNIFIED_SLOTS,
-)
-from multiwoz_gym.domain.database import Entity, taxi
-from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS, BeliefState, goal_name
-from multiwoz_gym.domain.user_model import UserModel
-from multiwoz_gym.engines.compiled.layout import (
-    ACT,
-    CONSTRAINTS,
-    GOAL,
-    GOAL_PARTS,
-    MAX_SLOTS,
-    ORDERING,
-    USER_MODEL,
-)
-from multiwoz_gym.engines.compiled.tables import load_tables
-from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
-from multiwoz_gym.errors import InputError
+from multiwoz_gym.domain.codes import GENERAL, INTENT_NAMES, numbering
+from multiwoz_gym.domain.goals import Goal, goal_slots
+from multiwoz_gym.domain.user_model import FEATURES, FIRST_FEATURES, UserModel
+from multiwoz_gym.domain.world import BeliefState, World
+from multiwoz_gym.engines.compiled.layout import GOAL_PARTS, ORDERING, USER_MODEL
+from multiwoz_gym.engines.compiled.tables.base import Tables, Value
 
-# Records are read as flat runs of 16-bit words: indexing NumPy would cost more than a step.
-Words = memoryview
-_ACT_WORDS, _PART_WORDS = ACT.itemsize // 2, CONSTRAINTS.itemsize // 2
-_DOMAIN_WORDS = _PART_WORDS * len(GOAL_PARTS)
-_ACT_FORMAT = struct.Struct("BBBH")
-_PART_FORMAT = struct.Struct(f"h{MAX_SLOTS}B{MAX_SLOTS}H")
-_ORDERING_FORMAT = struct.Struct(f"h{len(DOMAINS)}B")
+_SIZE, _ORDERING = struct.Struct("h"), struct.Struct(f"h{GENERAL}B")
 _REMEMBERED_ACTS = 16_384
-_ACT_SLOTS = [
-    [UNIFIED_SLOTS[domain].get(slot, "") for slot in SLOT_NAMES] for domain in DOMAIN_NAMES
-]
-_TAXI_COLUMNS = {codes.TAXI_ROW["car type"]: "taxi_types", codes.TAXI_ROW["phone"]: "taxi_phone"}
 
 
-def _coded_acts(words: Words, start: int) -> Iterator[tuple[int, ...]]:
-    return _ACT_FORMAT.iter_unpack(words[start + 1 : start + 1 + _ACT_WORDS * words[start]])
+def offset_of(dtype: np.dtype[Any], field: str) -> int:
+    """Return where a field begins in a record, in bytes."""
+    fields: Any = dtype.fields
+    return fields[field][1]
 
 
-def spell_system_acts(words: Words, start: int, dialogue_seed: int) -> FrozenActs:
-    """Return a list of the system's acts as strings."""
-    acts = tuple(map(_system_act, _coded_acts(words, start)))
-    for act in acts:
-        if act[-1] in _TAXI_COLUMNS:
-            return _with_taxi(acts, taxi(dialogue_seed))
-    return acts
+class Spelling:
+    """Reads one world's records as raw memory: indexing NumPy would cost more than a step."""
 
-
-def spell_user_acts(words: Words, start: int) -> FrozenActs:
-    """Return a list of the user's acts as strings."""
-    return tuple(map(_user_act, _coded_acts(words, start)))
-
-
-@lru_cache(_REMEMBERED_ACTS)
-def _system_act(coded: tuple[int, ...]) -> tuple[str, ...]:
-    intent, domain, slot, value = coded
-    spelled = load_tables().strings[value]
-    return INTENT_NAMES[intent], DOMAIN_NAMES[domain], _ACT_SLOTS[domain][slot], spelled
-
-
-@lru_cache(_REMEMBERED_ACTS)
-def _user_act(coded: tuple[int, ...]) -> tuple[str, ...]:
-    """The user leaves `none` and `?` blank, except beside `NotBook`."""
-    intent, domain, slot, value = _system_act(coded)
-    is_blank = value in ("none", "?") and slot != "NotBook"
-    return intent, domain, "" if slot == "none" else slot, "" if is_blank else value
-
-
-def _with_taxi(acts: FrozenActs, row: Entity) -> FrozenActs:
-    return tuple(
-        (*act[:-1], row[_TAXI_COLUMNS[act[-1]]]) if act[-1] in _TAXI_COLUMNS else act
-        for act in acts
-    )
-
-
-def spell_belief(knowledge: NDArray[np.void]) -> BeliefState:
-    """Return a dialogue's belief state as strings."""
-    strings, beliefs = load_tables().strings, knowledge["belief"].tolist()
-    return {
-        domain: {
-            slot: strings[
-                beliefs[DOMAIN_NAMES.index(domain)][SLOT_NAMES.index(goal_name(domain, slot))]
-            ]
-            for slot in slots
-        }
-        for domain, slots in BELIEF_SLOTS.items()
-    }
-
-
-def spell_goal(words: Words, start: int) -> Goal:
-    """Return a goal as `info["goal"]` has it."""
-    strings = load_tables().strings
-    size, *domains = _ORDERING_FORMAT.unpack_from(words, 2 * (start + len(DOMAINS) * _DOMAIN_WORDS))
-    goal: Goal = {}
-    for domain in domains[:size]:
-        first = start + domain * _DOMAIN_WORDS
-        wishes = goal.setdefault(DOMAIN_NAMES[domain], {"info": {}})
-        for part, at in zip(GOAL_PARTS, itertools.count(first, _PART_WORDS)):
-            if words[at]:
-                count, *cells = _PART_FORMAT.unpack_from(words, 2 * at)
-                spelled = {
-                    SLOT_NAMES[cells[i]]: strings[cells[MAX_SLOTS + i]] for i in range(count)
-                }
-                wishes[part] = list(spelled) if part == "reqt" else spelled
-    goal["domain_ordering"] = list(goal)
-    return goal
-
-
-def code_user(model: UserModel) -> NDArray[np.void]:
-    """Return a fitted user as an array of one record."""
-    coded = np.zeros(1, USER_MODEL)
-    coded["weights"], coded["patience"] = model.weights, model.patience
-    coded["costs"] = tuple(model.costs)
-    return coded
-
-
-def code_ordering(domains: tuple[str, ...] | list[str]) -> NDArray[np.void]:
-    """Return the order of a goal's domains as a record."""
-    coded = np.zeros((), ORDERING)
-    coded["size"] = len(domains)
-    coded["domains"][: len(domains)] = [DOMAIN_NAMES.index(domain) for domain in domains]
-    return coded
-
-
-def code_goal(goal: Goal) -> NDArray[np.void]:
-    """Return a goal as a record, or refuse it if a value is outside the vocabulary."""
-    coded = np.zeros((), GOAL)
-    coded["ordering"] = code_ordering(goal["domain_ordering"])
-    for domain in goal["domain_ordering"]:
-        for part, slots in goal[domain].items():
-            constraints = coded["wishes"][DOMAIN_NAMES.index(domain)][part]
-            constraints["size"] = len(slots)
-            constraints["present"] = sum(1 << SLOT_NAMES.index(slot) for slot in slots)
-            for at, slot in enumerate(slots):
-                value = codes.UNKNOWN if part == "reqt" else _code_value(domain, slot, slots[slot])
-                constraints["slots"][at], constraints["values"][at] = SLOT_NAMES.index(slot), value
-    return coded
-
-
-def _code_value(domain: str, slot: str, value: str) -> int:
-    if value not in representable_values(domain, slot):
-        raise InputError(
-            f"The compiled engine cannot represent {value!r} as the {domain}'s {slot}. It knows "
-            "the values of the database and of drawn goals, and any time. On v0, engine='convlab' "
-            "takes any value."
+    def __init__(self, tables: Tables) -> None:
+        self.tables, self._numbering = tables, numbering(tables.world)
+        layout, value = tables.layout, np.dtype(tables.layout.value).char
+        self._act, self._first_act = (
+            struct.Struct(f"BBB{value}"),
+            offset_of(layout.acts(1), "items"),
         )
-    return load_tables().numbers[value]
+        self._part_type = part = layout.goal["wishes"].base["info"]
+        self._part = struct.Struct(f"{part['present'].char}h{layout.wishes}B{layout.wishes}{value}")
+        self._system_act = lru_cache(_REMEMBERED_ACTS)(self._spell_system_act)
+        self._user_act = lru_cache(_REMEMBERED_ACTS)(self._spell_user_act)
+        # No rule depends on which car comes, so a ride's row stands in for it.
+        self._stand_ins = {
+            cell: domain.columns[key].name
+            for domain in tables.world.domains.values()
+            if domain.ride
+            for key, cell in domain.row(0).items()
+        }
+
+    def _coded_acts(self, memory: memoryview, start: int) -> Iterator[tuple[int, ...]]:
+        first, (size,) = start + self._first_act, _SIZE.unpack_from(memory, start)
+        return self._act.iter_unpack(memory[first : first + self._act.size * size])
+
+    def system_acts(self, memory: memoryview, start: int, dialogue_seed: int) -> FrozenActs:
+        """Return the list of the system's acts that begins at a byte."""
+        acts, stand_ins = (
+            tuple(map(self._system_act, self._coded_acts(memory, start))),
+            self._stand_ins,
+        )
+        for act in acts:
+            if act[-1] in stand_ins:
+                car = self.tables.world.car(dialogue_seed)
+                return tuple(
+                    (*a[:-1], car[stand_ins[a[-1]]]) if a[-1] in stand_ins else a for a in acts
+                )
+        return acts
+
+    def user_acts(self, memory: memoryview, start: int) -> FrozenActs:
+        """Return the list of the user's acts that begins at a byte."""
+        return tuple(map(self._user_act, self._coded_acts(memory, start)))
+
+    def _spell_system_act(self, coded: tuple[int, ...]) -> tuple[str, ...]:
+        intent, domain, slot, value = coded
+        names, slots = self._numbering.domain_names, self._numbering.slot_names[domain]
+        return INTENT_NAMES[intent], names[domain], slots.get(slot, ""), self.tables.strings[value]
+
+    def _spell_user_act(self, coded: tuple[int, ...]) -> tuple[str, ...]:
+        """The user leaves `none` and `?` blank, except beside `NotBook`."""
+        (*kind, name, text), (*_, slot, value) = self._spell_system_act(coded), coded
+        is_blank = value in (codes.NONE, codes.UNKNOWN) and slot != codes.NOT_BOOK
+        return *kind, "" if slot == codes.NO_SLOT else name, "" if is_blank else text
+
+    def belief(self, knowledge: NDArray[np.void]) -> BeliefState:
+        """Return a dialogue's belief state, given its record of each domain."""
+        values, belief = knowledge["belief"].tolist(), self.tables.world.empty_belief()
+        for domain, slots in belief.items():
+            for name in slots:
+                at, slot = self._numbering.slot(domain, name)
+                slots[name] = self.tables.strings[values[at][slot]]
+        return belief
+
+    def goal(self, memory: memoryview, start: int) -> Goal:
+        """Return the goal that begins at a byte, as `info["goal"]` has it."""
+        strings, most, step = (
+            self.tables.strings,
+            self.tables.layout.wishes,
+            self._part_type.itemsize,
+        )
+        size, *domains = _ORDERING.unpack_from(memory, start + GENERAL * len(GOAL_PARTS) * step)
+        goal: Goal = {}
+        for domain in domains[:size]:
+            slots = self._numbering.slots[domain]
+            wishes = goal.setdefault(self._numbering.domain_names[domain], {"info": {}})
+            for place, part in enumerate(GOAL_PARTS, domain * len(GOAL_PARTS)):
+                _, count, *cells = self._part.unpack_from(memory, start + place * step)
+                if count:
+                    spelled = {slots[cells[i]].key: strings[cells[most + i]] for i in range(count)}
+                    wishes[part] = list(spelled) if part == "reqt" else spelled
+        goal["domain_ordering"] = list(goal)
+        return goal
+
+
+spelling_of = lru_cache(maxsize=8)(Spelling)
+
+
+def code_user(model: UserModel, world: World) -> NDArray[np.void]:
+    """Return a fitted user as an array of one record. It has met only Cambridge's slots."""
+    coded, numbers = np.zeros(1, USER_MODEL), numbering(world)
+    coded["weights"][..., :-1], coded["patience"] = model.weights, model.patience
+    coded["costs"], coded["slot_levels"] = tuple(model.costs), len(FEATURES) - FIRST_FEATURES[1]
+    for at in range(GENERAL + 1) if world.is_cambridge else [GENERAL]:
+        for number, name in numbers.slot_names[at].items():
+            key = numbers.slots[at][number].key if number in numbers.slots[at] else name
+            feature = _FEATURE_PLACES[f"slot: {numbers.domain_names[at]} {key}"]
+            coded["slot_levels"][0, at, number] = feature - FIRST_FEATURES[1]
+    return coded
+
+
+_FEATURE_PLACES = {feature: place for place, feature in enumerate(FEATURES)}
+
+
+def code_ordering(domains: Iterable[str], world: World) -> tuple[int, list[int]]:
+    """Return the order of a goal's domains as the fields of an `ORDERING`."""
+    numbers = list(map(numbering(world).domain_names.index, domains))
+    return len(numbers), numbers + [0] * (GENERAL - len(numbers))
+
+
+def code_goals(goals: Iterable[Goal], tables: Tables) -> tuple[NDArray[np.void], Tables]:
+    """Return checked goals as records, with tables that know their values."""
+    goals, world = list(goals), tables.world
+    parts: dict[tuple[int, str, str], list[Value]] = {}
+    for place, goal in enumerate(goals):
+        for domain in goal["domain_ordering"]:
+            for part, given in goal[domain].items():
+                slots = goal_slots(world, domain, part)
+                parts[place, domain, part] = [
+                    (
+                        *numbering(world).slot(domain, slots[key].name),
+                        "" if part == "reqt" else given[key],
+                    )
+                    for key in given
+                ]
+    tables = tables.knowing(value for values in parts.values() for value in values if value[-1])
+    coded = np.zeros(len(goals), tables.layout.goal)
+    coded["ordering"] = np.array(
+        [code_ordering(g["domain_ordering"], world) for g in goals], ORDERING
+    )
+    for (place, domain, part), values in parts.items():
+        constraints = coded["wishes"][place, numbering(world).domain_names.index(domain)][part]
+        constraints["size"], constraints["present"] = len(values), sum(1 << v[1] for v in values)
+        for at, value in enumerate(values):
+            constraints["slots"][at] = value[1]
+            constraints["values"][at] = tables.number(*value) if value[-1] else codes.UNKNOWN
+    return coded, tables

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from multiwoz_gym.cambridge.ontology import empty_belief
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BeliefState, empty_belief
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.parts import Channel, Message, Tracker, User
 from multiwoz_gym.seeds import Stream

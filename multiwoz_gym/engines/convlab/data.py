@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain import goal_statistics as statistics
-from multiwoz_gym.domain.acts import SYSTEM_ACTS, USER_ACTS
-from multiwoz_gym.domain.database import Entity
-from multiwoz_gym.domain.ontology import DATABASE_DOMAINS, SLOTS, empty_belief
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge import goal_statistics as statistics
+from multiwoz_gym.cambridge.ontology import DATABASE_DOMAINS, SLOTS, empty_belief
+from multiwoz_gym.cambridge.spaces import SYSTEM_ACTS, USER_ACTS
+from multiwoz_gym.domain.world import Entity
 
 
 def ontology(dataset_name: str) -> dict[str, Any]:

@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from multiwoz_gym.cambridge.database import taxi_of
+from multiwoz_gym.cambridge.ontology import DOMAINS, empty_belief
 from multiwoz_gym.domain.acts import Act
-from multiwoz_gym.domain.database import taxi_of
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import DOMAINS, BeliefState, empty_belief
 from multiwoz_gym.domain.outcome import MAX_TURNS
-from multiwoz_gym.domain.served import ServedJudge, bookings_of
+from multiwoz_gym.domain.served.judge import ExactJudge, bookings_of
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.convlab import classes
 from multiwoz_gym.engines.convlab.judge import Judge
 from multiwoz_gym.engines.convlab.user import convlab_goal
@@ -79,7 +80,7 @@ class ConvLabDialogue:
         self.system_side = _SystemSide()
         self.tracker = tracker
         self.judge = Judge()
-        self.served_judge = ServedJudge({})
+        self.served_judge = ExactJudge({})
         self.environment = classes.Environment(
             None, self.user_side, None, self.system_side, self.judge
         )

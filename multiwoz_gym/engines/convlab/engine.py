@@ -7,12 +7,13 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from multiwoz_gym.cambridge.noise import NoisyChannel
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.noise import NoisyChannel
-from multiwoz_gym.domain.ontology import BeliefState
 from multiwoz_gym.domain.outcome import reward
 from multiwoz_gym.domain.spaces import to_action_masks
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.convlab.checked_parts import CheckedTracker, CheckedUser, carry
 from multiwoz_gym.engines.convlab.dialogue import ConvLabDialogue
 from multiwoz_gym.engines.convlab.loader import plain_deepcopy
@@ -71,7 +72,7 @@ class ConvLabEngine:
         :param sequences: If given, a dialogue that starts takes the next seed of its sequence
             instead, and writes it into `dialogue_seeds`.
         """
-        result = out or StepResult.allocate(len(orders))
+        result = out or StepResult.allocate(CAMBRIDGE, len(orders))
         for array in (result.status.view(np.uint8), result.rewards, result.terminated):
             array.fill(0)
         ordered = list(enumerate(orders.tolist()))

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.cambridge.ontology import DOMAINS
 from multiwoz_gym.domain.outcome import Fault
 from multiwoz_gym.engines.convlab import classes
 

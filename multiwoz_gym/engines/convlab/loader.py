@@ -19,7 +19,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from multiwoz_gym.domain.bundle import BUNDLE
+from multiwoz_gym.cambridge.bundle import BUNDLE
 from multiwoz_gym.engines.convlab import data, names
 from multiwoz_gym.seeds import Stream
 

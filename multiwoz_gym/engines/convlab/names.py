@@ -6,7 +6,7 @@ ConvLab imports these three names from a script that its release leaves out.
 from functools import lru_cache
 from typing import Any
 
-from multiwoz_gym.domain.ontology import SLOTS
+from multiwoz_gym.cambridge.ontology import SLOTS
 
 reverse_da_slot_name_map: dict[str, Any] = {
     "address": "Addr",

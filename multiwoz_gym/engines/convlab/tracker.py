@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from multiwoz_gym.domain.acts import Act
-from multiwoz_gym.domain.ontology import BeliefState
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.convlab import classes
 
 

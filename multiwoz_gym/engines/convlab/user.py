@@ -4,8 +4,8 @@ import copy
 from functools import cache
 from typing import Any
 
+from multiwoz_gym.cambridge.goal_statistics import ordering_odds
 from multiwoz_gym.domain.acts import Act
-from multiwoz_gym.domain.goal_statistics import ordering_odds
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.engines.convlab import classes
 from multiwoz_gym.engines.convlab.loader import drawing_from

@@ -8,8 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from multiwoz_gym.domain.acts import SYSTEM_ACTS, Act, checked_action
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, BeliefState
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.spaces import ACTION_SIZE, SYSTEM_ACTS
+from multiwoz_gym.domain.acts import Act, checked_action
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.convlab import classes
 from multiwoz_gym.engines.convlab.loader import drawing_from
 from multiwoz_gym.seeds import Stream
@@ -114,6 +116,8 @@ class Vectorizer:
         """
         self._vectorizer.state = belief_state
         self._vectorizer.db.dialogue_seed = seed
-        bits = checked_action(action).tobytes().rstrip(b"\0")  # ConvLab looks at each in turn.
+        bits = (
+            checked_action(action, (ACTION_SIZE,)).tobytes().rstrip(b"\0")
+        )  # ConvLab looks at each in turn.
         with drawing_from(rng or Stream(seed)):
             return self._vectorizer.action_devectorize(bits)

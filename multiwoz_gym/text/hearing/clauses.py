@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from multiwoz_gym.cambridge.database import column_values
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, SLOTS
 from multiwoz_gym.domain.acts import Act
-from multiwoz_gym.domain.database import column_values
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, SLOTS
 from multiwoz_gym.text.hearing import traits
 from multiwoz_gym.text.hearing.situation import Situation
 from multiwoz_gym.text.hearing.spotting import PLACES, Spot, amount, letters_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from multiwoz_gym.domain.database import TAXIS, column_values
+from multiwoz_gym.cambridge.database import TAXIS, column_values
 
 PLACES = ("attraction", "hotel", "restaurant")
 """The domains whose entities are told apart by their names."""

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cache
 
-from multiwoz_gym.domain.database import column_values
-from multiwoz_gym.domain.goal_values import DAYS
+from multiwoz_gym.cambridge.database import column_values
+from multiwoz_gym.domain.values import DAYS
 from multiwoz_gym.text.values import NUMBER_WORDS
 
 Trait = tuple[int, str, str]

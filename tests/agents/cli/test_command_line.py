@@ -13,7 +13,7 @@ from multiwoz_agents.cli.play import parse_action
 from multiwoz_agents.demonstrations import record
 from multiwoz_agents.scripted import RulesAgent
 from multiwoz_gym import InputError, action_to_acts, evaluate
-from multiwoz_gym.domain.acts import SHORT_NAMES
+from multiwoz_gym.cambridge.spaces import SHORT_NAMES
 
 SMALL = ("--dialogues", 30)
 

@@ -18,7 +18,7 @@ from multiwoz_gym import (
     InputError,
     acts_to_action,
 )
-from multiwoz_gym.domain.spaces import USER_BITS
+from multiwoz_gym.cambridge.spaces import USER_BITS
 
 
 def same(first, second):

@@ -9,8 +9,8 @@ from playing import ENGINES
 
 from multiwoz_agents import load
 from multiwoz_gym import InputError, MultiWOZEnv, MultiWOZVectorEnv, evaluate, load_goals
+from multiwoz_gym.cambridge.winnable import why_unwinnable
 from multiwoz_gym.domain.goals import checked_goal
-from multiwoz_gym.engines.winnable import why_unwinnable
 
 
 def asking(domain, **parts):

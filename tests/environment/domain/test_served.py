@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from multiwoz_gym import InputError, ServedJudge
-from multiwoz_gym.domain import database
+from multiwoz_gym.cambridge import database
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import Unserved
 from multiwoz_gym.domain.served import Booking
@@ -178,3 +178,48 @@ def test_a_restarted_judge_remembers_nothing():
     judge.restart(checked_goal(BOOKS))
     judge.system_says([], books(FIRST)[1])
     assert judge.faults == {"restaurant": Unserved.UNNAMED | Unserved.NO_REFERENCE}
+
+
+@pytest.mark.parametrize(
+    ("act", "is_true"),
+    [
+        (["inform", "restaurant", "Area", "west"], False),
+        (["Inform", "Restaurant", "Area", "North"], True),
+        (["inform", "restaurant", "pricerange", "priceless"], False),
+        (["inform", "restaurant", "phone", f"{FIRST['phone'][:5]} {FIRST['phone'][5:]}"], True),
+        (["inform", "restaurant", "phone", int(FIRST["phone"])], False),
+        (["reqmore", "general", None, None], True),
+    ],
+)
+def test_an_act_is_read_whatever_its_spelling(act, is_true):
+    assert is_true == (not faults(ASKS, tells(FIRST, "name", "phone"), [act]))
+
+
+def test_numbers_and_truth_values_are_read_and_a_moved_point_is_false():
+    hotel = database.query("hotel", {"parking": "no", "stars": "4"})[0]
+    acts = tells(hotel | {"stars": 4, "parking": False}, "name", "stars", "parking", domain="hotel")
+    assert not faults({"hotel": {"reqt": ["stars", "parking"]}}, acts)
+    goal, price = {"train": {"info": JOURNEY, "reqt": ["price"]}}, TRAINS[0]["price"]
+    for told in (price, price.replace(".", "")):
+        acts = [
+            ["inform", "train", "train id", TRAINS[0]["trainID"]],
+            ["inform", "train", "price", told],
+        ]
+        assert (told == price) == (not faults(goal, acts))
+
+
+@pytest.mark.parametrize(
+    ("turn", "cause"),
+    [
+        ([["inform", "restaurant", "colour", "red"]], "slot 'colour' is unknown"),
+        ([["inform", "spa", "area", "west"]], "domain 'spa' is unknown"),
+        ([["tell", "hotel", "area", "west"]], "intent 'tell' is unknown"),
+        ([["inform", "hotel", "area", ["west"]]], "text or a number"),
+        (["inform", "hotel", "area", "west"], "An act is"),
+        (([], [Booking("restaurant", 110, TABLE, "1")]), "from 0 to 109"),
+        (([], [Booking("restaurant", 0, {"guests": "2"}, "1")]), "slot 'guests' is unknown"),
+    ],
+)
+def test_what_cannot_be_read_is_refused(turn, cause):
+    with pytest.raises(InputError, match=cause):
+        faults(ASKS, turn)

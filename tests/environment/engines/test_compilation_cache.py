@@ -9,7 +9,7 @@ import pytest
 from numba.core.caching import CacheImpl, IndexDataCacheFile
 
 import multiwoz_gym
-from multiwoz_gym.domain.bundle import BUNDLE
+from multiwoz_gym.cambridge.bundle import BUNDLE
 from multiwoz_gym.engines.compiled import jit
 
 PACKAGE = Path(multiwoz_gym.__file__).parent
@@ -59,10 +59,11 @@ def imported_files(file):
 def test_the_fingerprint_covers_all_that_the_tables_and_the_kernel_come_from():
     compiled = PACKAGE / "engines/compiled"
     needed = [compiled / "kernel.py", *compiled.glob("tables/*.py")]
+    needed += PACKAGE.glob("cambridge/compiled/*tables.py")
     for file in needed:
         needed += set(imported_files(file)) - set(needed)
     needed += [file for file in BUNDLE.glob("convlab/**/*.*") if file.suffix != ".pyc"]
-    needed += PACKAGE.glob("domain/*.json")
+    needed += PACKAGE.glob("[cd]*/*.json")
     assert PACKAGE / "engines/convlab/names.py" in needed
     assert {file.name for file in set(needed) - set(jit.source_files())} <= {
         *("errors.py", "files.py", "parts.py")  # No table and no rule depends on these.

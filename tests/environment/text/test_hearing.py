@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from multiwoz_gym import describe_acts
-from multiwoz_gym.domain.database import TABLES
+from multiwoz_gym.cambridge.database import TABLES
 from multiwoz_gym.files import sha256
 from multiwoz_gym.text.hearing import NLU_SHA256, hear
 from multiwoz_gym.text.hearing.situation import Situation

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from multiwoz_gym.domain.database import TABLES
-from multiwoz_gym.domain.ontology import SLOTS, goal_name
+from multiwoz_gym.cambridge.database import TABLES
+from multiwoz_gym.cambridge.ontology import SLOTS, goal_name
 from multiwoz_gym.text.utterances import (
     MAX_PASSAGE_WORDS,
     context_of,

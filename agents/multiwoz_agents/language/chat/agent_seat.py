@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from multiwoz_agents.language.chat.search import Search, cell
 from multiwoz_gym import Act, ActName, Agent, action_to_acts
-from multiwoz_gym.domain.ontology import BeliefState, empty_belief
+from multiwoz_gym.cambridge.ontology import empty_belief
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.convlab.vectorizer import Vectorizer
 from multiwoz_gym.evaluation.agent import Speaker
 

@@ -8,8 +8,9 @@ from multiwoz_agents.language.chat.reading import Reading
 from multiwoz_agents.language.chat.routing import Request
 from multiwoz_agents.language.chat.search import ENDS, Search
 from multiwoz_agents.language.chat.wording import a, counted, described, name_of, title, yours
-from multiwoz_gym.domain.database import Entity, taxi
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.database import taxi
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
+from multiwoz_gym.domain.world import Entity
 
 _TRAIN_COLUMNS = ("trainID", "departure", "leaveAt", "destination", "arriveBy", "day")
 _OF_A_BOOKING = ("ref", "car", "book day", "book time", "book people", "book stay")

@@ -17,7 +17,7 @@ from multiwoz_agents.language.chat.spelling import respell
 from multiwoz_agents.language.chat.spotting import Clause, clauses, holds
 from multiwoz_agents.language.chat.wording import Question
 from multiwoz_gym import DOMAINS, Act, Agent
-from multiwoz_gym.domain.ontology import BeliefState
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.text.nlu import NLU
 from multiwoz_gym.text.small_network import SmallNetwork
 

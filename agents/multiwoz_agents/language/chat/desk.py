@@ -15,7 +15,8 @@ from multiwoz_agents.language.chat.routing import Request
 from multiwoz_agents.language.chat.search import ENDS, Search
 from multiwoz_agents.language.chat.wording import Question
 from multiwoz_gym import Act, Agent
-from multiwoz_gym.domain.database import Entity, query
+from multiwoz_gym.cambridge.database import query
+from multiwoz_gym.domain.world import Entity
 
 _OFFERS = {
     "restaurant": "Would you like to book a table?",

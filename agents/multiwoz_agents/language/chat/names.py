@@ -5,7 +5,7 @@ from functools import cache
 
 from multiwoz_agents.language.chat.quantities import with_digits
 from multiwoz_agents.language.chat.spelling import plain
-from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.cambridge.database import column_values
 
 PLACE_DOMAINS = ("restaurant", "hotel", "attraction")
 

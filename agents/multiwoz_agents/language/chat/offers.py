@@ -8,7 +8,8 @@ from multiwoz_agents.language.chat.reading import Reading
 from multiwoz_agents.language.chat.search import ENDS, TIME_SLOTS, Search, cell, pounds
 from multiwoz_agents.language.chat.wording import Question, joined, title
 from multiwoz_gym import ActName
-from multiwoz_gym.domain.database import TABLES, Entity, column_values
+from multiwoz_gym.cambridge.database import TABLES, column_values
+from multiwoz_gym.domain.world import Entity
 
 _LIST_LENGTH = 5
 _MAX_VOLUNTEERED = 2

@@ -8,7 +8,7 @@ from multiwoz_agents.language.chat.reading import Reading, Situation
 from multiwoz_agents.language.chat.routing import Request
 from multiwoz_agents.language.chat.search import TIME_SLOTS, clock, minutes
 from multiwoz_agents.language.chat.spotting import Clause, Spot, holds
-from multiwoz_gym.domain.database import query
+from multiwoz_gym.cambridge.database import query
 
 MAX_COUNT = 50
 """The most people or nights that a booking may be for."""

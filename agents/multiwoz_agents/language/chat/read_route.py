@@ -7,7 +7,7 @@ from multiwoz_agents.language.chat.reading import Reading, Situation
 from multiwoz_agents.language.chat.routing import Request, domain_of
 from multiwoz_agents.language.chat.search import ENDS, Values
 from multiwoz_agents.language.chat.spotting import Spot
-from multiwoz_gym.domain.database import query
+from multiwoz_gym.cambridge.database import query
 
 _CAMBRIDGE = ("cambridge",)
 _ARTICLE = "(?: (?:the|my|our|that|a))?"

@@ -10,8 +10,8 @@ from multiwoz_agents.language.chat.search import ENDS, PRICES, TIME_SLOTS, Searc
 from multiwoz_agents.language.chat.spelling import is_common, plain
 from multiwoz_agents.language.chat.spotting import Clause, Spot, holds
 from multiwoz_agents.language.chat.wording import SEARCH_SLOTS
-from multiwoz_gym.domain.database import column_values, query
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, SLOTS
+from multiwoz_gym.cambridge.database import column_values, query
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, SLOTS
 from multiwoz_gym.text.values import ground
 
 _AMENITIES = ("parking", "internet")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from multiwoz_agents.language.chat.search import Search, Values
 from multiwoz_gym import Act
-from multiwoz_gym.domain.database import Entity
+from multiwoz_gym.domain.world import Entity
 
 # These colour a request, and are none by themselves.
 _MODIFIERS = {"change", "additional", "all", "summary"}

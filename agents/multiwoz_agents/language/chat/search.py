@@ -5,8 +5,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from multiwoz_gym.domain.database import TABLES, Entity
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, goal_name
+from multiwoz_gym.cambridge.database import TABLES
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, goal_name
+from multiwoz_gym.domain.world import Entity
 
 Values = tuple[str, ...]
 """The values that a person accepts for a slot. None at all means that any will do."""

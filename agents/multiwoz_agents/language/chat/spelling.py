@@ -8,7 +8,7 @@ from collections import Counter
 from functools import cache, lru_cache
 
 from multiwoz_agents.language.chat import lexicon
-from multiwoz_gym.domain.database import TABLES, column_values
+from multiwoz_gym.cambridge.database import TABLES, column_values
 from multiwoz_gym.text.utterances import tidy
 from multiwoz_gym.words import mined_templates
 

@@ -9,7 +9,7 @@ from typing import Any
 from multiwoz_agents.language.chat import lexicon
 from multiwoz_agents.language.chat.names import places_by_phrase
 from multiwoz_agents.language.chat.spelling import plain
-from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.cambridge.database import column_values
 
 _NOT_A_COUNT = (
     r"(?:[\u00a3$\u20ac]|aged? |ages |gate |platform )\d+(?:[.:]\d+)?(?: and \d+)?"

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from multiwoz_agents.language.chat.search import TIME_SLOTS, Search, cell, clock, minutes
 from multiwoz_gym import Act
-from multiwoz_gym.domain.database import Entity, column_values
+from multiwoz_gym.cambridge.database import column_values
+from multiwoz_gym.domain.world import Entity
 from multiwoz_gym.text.values import NUMBER_WORDS
 
 if TYPE_CHECKING:

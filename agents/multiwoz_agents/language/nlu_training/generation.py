@@ -10,7 +10,7 @@ from multiwoz_agents.language.nlu_training.labelling import AMENITIES, Example, 
 from multiwoz_agents.language.nlu_training.patterns import PLACEHOLDER, Key, Pattern, Patterns
 from multiwoz_agents.language.nlu_training.simulated_turns import UNLABELLED_SLOTS, SimulatedTurn
 from multiwoz_gym import words
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
 from multiwoz_gym.text.utterances import SAME, Mention, bare_slot, context_of, tidy
 from multiwoz_gym.text.values import NUMBER_WORDS
 

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from multiwoz_agents.language.nlu_training.phrases import VALUE_WORDS
-from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.cambridge.database import column_values
 from multiwoz_gym.text.decoding import Labels
 from multiwoz_gym.text.utterances import SAME, Mention
 from multiwoz_gym.text.values import NUMBER_WORDS

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from multiwoz_agents.language.nlu_training.labelling import AMENITIES
-from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.cambridge.database import column_values
 from multiwoz_gym.text.utterances import bare_slot, tidy
 from multiwoz_gym.words import MinedTemplate
 

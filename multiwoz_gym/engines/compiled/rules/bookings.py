@@ -10,7 +10,7 @@ def try_to_book(dialogue: Record, tables: Record, domain: int) -> bool:
     """Book the first match with the belief's details. A failure leaves any earlier booking."""
     known = dialogue.knowledge[domain]
     given = known.filled_slots & ~known.indifferent_slots
-    is_complete = tables.domain_bits[domain].booking_slots & ~given == 0
+    is_complete = tables.facts.domains[domain].booking_slots & ~given == 0
     dialogue.booked_domains |= 1 << domain
     dialogue.blank_domains &= ~(1 << domain)
     if not is_complete or _is_full(dialogue, domain):
@@ -24,7 +24,7 @@ def try_to_book(dialogue: Record, tables: Record, domain: int) -> bool:
 def _is_full(dialogue: Record, domain: int) -> bool:
     """Whether the details are those that the goal's `fail_book` says cannot be had."""
     failing, belief = dialogue.goal.wishes[domain].fail_book, dialogue.knowledge[domain].belief
-    is_full = dialogue.user.progress[domain].in_goal and failing.size > 0
+    is_full = dialogue.progress[domain].in_goal and failing.size > 0
     for at in range(failing.size):
         is_full &= belief[failing.slots[at]] == failing.values[at]
     return is_full

@@ -5,29 +5,24 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from multiwoz_gym.domain import user_model as model
 from multiwoz_gym.domain.codes import (
     BYE,
-    DEPARTURE,
-    DESTINATION,
     EMPTY,
     GENERAL,
     INFORM,
-    NAME,
     NO_DOMAIN,
     NO_SLOT,
     NONE,
     REF,
     REQUEST,
-    TAXI,
     THANK,
     UNKNOWN,
 )
+from multiwoz_gym.domain.served.listening import naming_slots
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import decisions, needs, wishes
 from multiwoz_gym.engines.compiled.rules.containers import append_act, count_bits, slot_set
 from multiwoz_gym.engines.compiled.rules.decisions import decide
-from multiwoz_gym.engines.compiled.rules.memory import naming_slots, remember_own_act
-
-_ENDS = 1 << DEPARTURE | 1 << DESTINATION
+from multiwoz_gym.engines.compiled.rules.memory import remember_own_act
 
 
 @rule
@@ -73,11 +68,18 @@ def _speak_of(dialogue: Record, tables: Record, user: Record, domain: int) -> No
     draft = dialogue.draft
     draft.first_act, draft.stage = dialogue.user_acts.size, _stage(dialogue, tables, domain)
     _describe(dialogue, tables, user, domain)
-    requests = needs.open_requests(dialogue, domain)
+    requests = needs.open_requests(dialogue, tables, domain)
     if needs.has_offer(dialogue, tables, domain):
         _take_up_offer(dialogue, tables, user, domain)
     elif draft.stage == decisions.WAITING:  # To ask which train is to ask for an offer.
-        _choose(dialogue, tables, user, model.QUESTION, domain, requests & naming_slots(domain))
+        _choose(
+            dialogue,
+            tables,
+            user,
+            model.QUESTION,
+            domain,
+            requests & naming_slots(tables.facts, domain),
+        )
     if dialogue.user_acts.size == draft.first_act and not user.is_replaying:
         _say_what_is_most_pressing(dialogue, tables, domain)
 
@@ -85,21 +87,21 @@ def _speak_of(dialogue: Record, tables: Record, user: Record, domain: int) -> No
 @rule
 def _describe(dialogue: Record, tables: Record, user: Record, domain: int) -> None:
     memory, constraints = dialogue.memory[domain], wishes.constraints(dialogue, domain)
-    own, searched = slot_set(constraints), tables.domain_bits[domain].search_slots
+    facts = tables.facts.domains[domain]
+    own, searched = slot_set(constraints), facts.search_slots
     met, _ = needs.check_told(dialogue, tables, domain, constraints)
     given = memory.given_slots
     if dialogue.draft.stage == decisions.WAITING:  # It has nothing else to say, so it answers.
         memory.owed_slots |= memory.asked_slots & searched
-    ends = (
-        _ENDS & ~own & ~(given & ~memory.asked_slots & ~memory.owed_slots) if domain == TAXI else 0
-    )
+    ends = 1 << facts.origin_slot | 1 << facts.destination_slot if facts.is_ride else 0
+    ends &= ~own & ~(given & ~memory.asked_slots & ~memory.owed_slots)
     others = (memory.asked_slots | memory.owed_slots) & searched & ~own & ~ends
     if needs.has_offer(dialogue, tables, domain):
-        others &= ~(1 << NAME) | memory.owed_slots
+        others &= ~facts.place_names | memory.owed_slots
     _choose(dialogue, tables, user, model.CONSTRAINT, domain, own & ~given & ~met)
     _choose(dialogue, tables, user, model.MET_CONSTRAINT, domain, own & ~given & met)
     _choose(dialogue, tables, user, model.REPEATED_CONSTRAINT, domain, own & given)
-    _choose(dialogue, tables, user, model.TAXI_END, domain, ends)
+    _choose(dialogue, tables, user, model.RIDE_END, domain, ends)
     _choose(dialogue, tables, user, model.INDIFFERENCE, domain, others)
 
 
@@ -107,21 +109,24 @@ def _describe(dialogue: Record, tables: Record, user: Record, domain: int) -> No
 def _take_up_offer(dialogue: Record, tables: Record, user: Record, domain: int) -> None:
     memory, details = dialogue.memory[domain], slot_set(wishes.booking(dialogue, domain))
     given = memory.given_slots
-    chose_name = slot_set(wishes.constraints(dialogue, domain)) >> NAME & 1
+    names = tables.facts.domains[domain].place_names
+    chose_name = slot_set(wishes.constraints(dialogue, domain)) & names
     is_sure = dialogue.user_acts.size == dialogue.draft.first_act
-    if is_sure and not chose_name and _place_name(dialogue, tables, domain) != EMPTY:
-        _choose(dialogue, tables, user, model.OFFER_NAME, domain, 1 << NAME)
+    if is_sure and not chose_name and wishes.place_name(dialogue, tables, domain) != EMPTY:
+        _choose(dialogue, tables, user, model.OFFER_NAME, domain, names)
     if needs.needs_booking(dialogue, tables, domain) or memory.owed_slots & details:
         _choose(dialogue, tables, user, model.DETAIL, domain, details & ~given)
         _choose(dialogue, tables, user, model.REPEATED_DETAIL, domain, details & given)
-    _choose(dialogue, tables, user, model.QUESTION, domain, needs.open_requests(dialogue, domain))
+    _choose(
+        dialogue,
+        tables,
+        user,
+        model.QUESTION,
+        domain,
+        needs.open_requests(dialogue, tables, domain),
+    )
     if needs.needs_reference(dialogue, domain) and not details & ~memory.given_slots:
         _choose(dialogue, tables, user, model.REFERENCE, domain, 1 << REF)
-
-
-@rule
-def _place_name(dialogue: Record, tables: Record, domain: int) -> int:
-    return wishes.known_name(dialogue, tables, domain) if wishes.is_place(domain) else EMPTY
 
 
 @rule
@@ -150,7 +155,9 @@ def _choose(
         if says and asks:
             _say(dialogue, tables, REQUEST, domain, slot, UNKNOWN)
         elif says and decision == model.OFFER_NAME:
-            _say(dialogue, tables, INFORM, domain, NAME, _place_name(dialogue, tables, domain))
+            _say(
+                dialogue, tables, INFORM, domain, slot, wishes.place_name(dialogue, tables, domain)
+            )
         elif says:
             _give(dialogue, tables, domain, slot)
 
@@ -179,7 +186,7 @@ def _say_what_is_most_pressing(dialogue: Record, tables: Record, domain: int) ->
         details = slot_set(wishes.booking(dialogue, domain))
         informs = details & ~memory.given_slots or details
     elif memory.opened:
-        requests = needs.open_requests(dialogue, domain)
+        requests = needs.open_requests(dialogue, tables, domain)
         requests |= needs.needs_reference(dialogue, domain) << REF
     if not informs and not requests:
         _say(dialogue, tables, INFORM, domain, NO_SLOT, NONE)
@@ -202,7 +209,7 @@ def _speak_of_another(dialogue: Record, tables: Record, user: Record, domain: in
             continue
         if not dialogue.memory[other].opened:
             following = other
-        elif earlier == NO_DOMAIN and _place_name(dialogue, tables, other) != EMPTY:
+        elif earlier == NO_DOMAIN and wishes.place_name(dialogue, tables, other) != EMPTY:
             earlier = other if needs.is_finished(dialogue, tables, other) else NO_DOMAIN
     draft.taken = draft.passed = draft.to_come = 0
     others = user.person.domains & ~(1 << domain)
@@ -214,4 +221,5 @@ def _speak_of_another(dialogue: Record, tables: Record, user: Record, domain: in
     elif earlier != NO_DOMAIN and decide(
         dialogue, user, model.EARLIER_PLACE, domain, NO_SLOT, others != 0
     ):
-        _say(dialogue, tables, INFORM, earlier, NAME, _place_name(dialogue, tables, earlier))
+        slot = tables.facts.domains[earlier].name_slot
+        _say(dialogue, tables, INFORM, earlier, slot, wishes.place_name(dialogue, tables, earlier))

@@ -4,14 +4,12 @@ import math
 
 import numpy as np
 
-from multiwoz_gym.domain.codes import SLOT_NAMES
 from multiwoz_gym.domain.user_model import FIRST_FEATURES
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules.draws import uniform
 
 FIRST_TURN, NEW_DOMAIN, DESCRIBING, WAITING, HAS_OFFER, BOOKING, FINISHED, THANKED = range(8)
-_SLOTS = len(SLOT_NAMES)
 _MOST = 3
 
 
@@ -38,7 +36,7 @@ def decide(
     acts_so_far = dialogue.user_acts.size - draft.first_act
     levels = (
         0,
-        np.int64(domain * _SLOTS + slot),
+        np.int64(user.slot_levels[domain, slot]),
         about_slot,
         _latest_move(memory.system_did),
         np.int64(draft.stage),

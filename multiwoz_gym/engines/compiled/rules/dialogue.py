@@ -6,10 +6,9 @@ from multiwoz_gym.domain.codes import BYE
 from multiwoz_gym.domain.outcome import MAX_TURNS
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import CORPUS_USER, EITHER_USER, Record
-from multiwoz_gym.engines.compiled.rules import agenda_user, corpus_user, needs
+from multiwoz_gym.engines.compiled.rules import corpus_user, extensions, needs
 from multiwoz_gym.engines.compiled.rules.draws import below, side_stream
 from multiwoz_gym.engines.compiled.rules.goals import complete_failing_bookings, draw_goal
-from multiwoz_gym.engines.compiled.rules.judge import judge, note_system_turn, start_judge
 from multiwoz_gym.engines.compiled.rules.memory import (
     remember_own_act,
     remember_system_turn,
@@ -42,12 +41,12 @@ def start(dialogue: Record, tables: Record, settings: Record, goals: Any, seed: 
     while True:
         if is_drawn:
             draw_goal(dialogue, tables, settings)
-        # ConvLab's generator takes a train that arrives after midnight for an early one.
+        # A generator may take a journey that ends after midnight for an early one.
         if start_served(dialogue, tables) or not is_drawn:
             break
     start_user(dialogue)
     start_tracker(dialogue, tables)
-    start_judge(dialogue)
+    extensions.start_scores(dialogue)
     _user_turn(dialogue, tables, settings, True)
 
 
@@ -59,7 +58,7 @@ def start_user(dialogue: Record) -> None:
         start_memory(dialogue)
     start_wishes(dialogue)
     if dialogue.user_kind != CORPUS_USER:
-        agenda_user.start_user(dialogue)
+        extensions.start_other_user(dialogue)
 
 
 @rule
@@ -67,7 +66,7 @@ def step(dialogue: Record, tables: Record, settings: Record, action: Any, status
     """Say an action, let the user reply, and judge the dialogue if that ends it."""
     dialogue.turn += 1
     status.dropped_acts = say(dialogue, tables, action)
-    note_system_turn(dialogue, tables)
+    extensions.note_for_scores(dialogue, tables)
     follow_system(dialogue, tables)
     react(dialogue, tables, settings, status)
 
@@ -77,22 +76,22 @@ def react(dialogue: Record, tables: Record, settings: Record, status: Record) ->
     """Let the user reply to a turn that the judges have noted."""
     is_patient = True
     if dialogue.is_v1:
-        remember_system_turn(dialogue)
+        remember_system_turn(dialogue, tables)
         dialogue.annoyance += annoyance(dialogue, tables, settings.user.costs)
         is_patient = dialogue.annoyance <= settings.user.patience
     _user_turn(dialogue, tables, settings, is_patient and dialogue.turn < MAX_TURNS)
     status.turn, status.acts_said = dialogue.turn, dialogue.system_acts.size
     if dialogue.user_acts.items[0].intent == BYE:
         status.terminated, status.lost_patience = True, not is_patient
-        judge(dialogue, tables, status)
         judge_served(dialogue, tables, status)
+        extensions.write_scores(dialogue, tables, status)
         status.outcome.served &= is_patient  # Whoever walks out has stopped listening.
 
 
 @rule
 def _user_turn(dialogue: Record, tables: Record, settings: Record, goes_on: bool) -> None:
     if dialogue.user_kind != CORPUS_USER:
-        agenda_user.speak(dialogue, goes_on and agenda_user.update_agenda(dialogue, tables))
+        extensions.other_user_speaks(dialogue, tables, goes_on)
         for at in range(dialogue.user_acts.size):
             remember_own_act(dialogue, tables, dialogue.user_acts.items[at])
     elif goes_on:

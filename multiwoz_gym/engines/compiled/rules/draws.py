@@ -6,7 +6,7 @@ import numpy as np
 
 from multiwoz_gym import seeds
 from multiwoz_gym.engines.compiled.jit import rule
-from multiwoz_gym.engines.compiled.layout import GUIDES_PER_OPTION, Record
+from multiwoz_gym.engines.compiled.layout import Record
 
 _GAMMA, _FIRST_MULTIPLIER, _SECOND_MULTIPLIER = map(np.uint64, (seeds.GAMMA, *seeds.MULTIPLIERS))
 _DRAWN = np.uint64(seeds.DRAWN)
@@ -51,7 +51,8 @@ def below(stream: Record, count: int) -> int:
 
 
 @rule
-def _first_above(totals: Any, first: int, last: int, share: float) -> int:
+def first_above(totals: Any, first: int, last: int, share: float) -> int:
+    """The first place of some running totals that holds more than a share of the last."""
     drawn = share * totals[last]
     first += (first < last) & (totals[first] <= drawn)  # Most searches end without a branch.
     while first < last and totals[first] <= drawn:
@@ -62,17 +63,7 @@ def _first_above(totals: Any, first: int, last: int, share: float) -> int:
 @rule
 def weighted_index(stream: Record, totals: Any, size: int) -> int:
     """Draw an index of a short list in proportion to its weight, given the running totals."""
-    return _first_above(totals, 0, size - 1, uniform(stream))
-
-
-@rule
-def weighted_option(stream: Record, tables: Record, options: Record) -> int:
-    """Draw an option in proportion to its weight. The search begins where a guide says."""
-    share = uniform(stream)
-    stretch = int(share * (GUIDES_PER_OPTION * options.size))
-    first: Any = np.int64(tables.option_guides[GUIDES_PER_OPTION * options.start + stretch])
-    last = options.start + options.size - 1
-    return tables.option_items[_first_above(tables.option_totals, first, last, share)]
+    return first_above(totals, 0, size - 1, uniform(stream))
 
 
 @rule

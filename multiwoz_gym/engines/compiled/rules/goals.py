@@ -1,88 +1,70 @@
-"""Drawing a goal, with the draws of ConvLab's generator in their order.
+"""Drawing a goal from a world's rows, so that any value can come up and every goal can be won.
 
-The generator also mends sets of slots that the counted combinations never produce, such as a name
-beside other constraints. Those branches draw nothing, so they are not here.
+The odds give the mix of Cambridge's goals, which has a generator of its own.
 """
 
-from multiwoz_gym.domain.codes import (
-    AREA,
-    ARRIVE_BY,
-    ATTRACTION,
-    CAMBRIDGE,
-    DAY,
-    DEPARTURE,
-    DESTINATION,
-    HOSPITAL,
-    HOTEL,
-    LEAVE_AT,
-    MONDAY,
-    NO_DOMAIN,
-    PEOPLE,
-    POLICE,
-    RESTAURANT,
-    STAY,
-    TAXI,
-    TIME,
-    TRAIN,
-    UNKNOWN,
-    ZERO,
-)
-from multiwoz_gym.engines.compiled.jit import rule
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from multiwoz_gym.domain.codes import NOT_KNOWN, UNKNOWN
+from multiwoz_gym.domain.served.facts import IS_OVERNIGHT
+from multiwoz_gym.engines.compiled.jit import replaceable_rule, rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import database
 from multiwoz_gym.engines.compiled.rules.containers import (
     ABSENT,
-    append_if,
     clear,
-    discard,
+    count_bits,
     get,
     has,
     put,
+    slot_set,
 )
-from multiwoz_gym.engines.compiled.rules.draws import (
-    any_option,
-    below,
-    uniform,
-    weighted_index,
-    weighted_option,
-)
+from multiwoz_gym.engines.compiled.rules.draws import any_option, below, uniform, weighted_index
 
-_ATTEMPTS_TO_MEND = 100
-# For each table or room. It gives 9% of the drawn goals a `fail_book`, as the corpus has.
-_ODDS_OF_FAILING_BOOKING = 0.28
+_ODDS_OF_NAME, _ODDS_OF_BOOKING = 0.2, 0.4
+_ODDS_OF_FAILING_SEARCH, _ODDS_OF_FAILING_BOOKING = 0.25, 0.25
+_ODDS_OF_ASKING_A_TRAIT = 0.25  # Of asking about a column that others search by.
+_MOST_CONSTRAINTS, _MOST_DETAILS = 4, 3
+_ATTEMPTS_TO_FAIL = 8
+
+
+@replaceable_rule
+def draw_goal(dialogue: Record, tables: Record, settings: Record) -> None:
+    """Draws from the dialogue's side stream."""
+    draw_ordering(dialogue, settings)
+    ordering = dialogue.goal.ordering
+    for at in range(ordering.size):
+        _draw_wishes(dialogue, tables, ordering.domains[at])
 
 
 @rule
-def draw_goal(dialogue: Record, tables: Record, settings: Record) -> None:
-    """Draws from the dialogue's side stream."""
+def draw_ordering(dialogue: Record, settings: Record) -> None:
+    """Draw the goal's domains. What the last goal wanted in any domain is forgotten."""
     goal = dialogue.goal
+    for at in range(goal.ordering.size):
+        clear_wishes(goal.wishes[goal.ordering.domains[at]])
     goal.ordering.size = 0
     while goal.ordering.size == 0:
         totals, count = settings.ordering_totals, settings.ordering_count
         goal.ordering = settings.orderings[weighted_index(dialogue.side_stream, totals, count)]
-    for at in range(goal.ordering.size):
-        while not _draw_wishes(dialogue, tables, goal.ordering.domains[at]):
-            pass
-    _link_taxi(goal)
-    _link_restaurant_to_attraction(dialogue, tables)
-    _link_to_hotel_booking(goal, dialogue.side_stream)
-    if dialogue.is_v1:
-        _draw_failing_booking(dialogue, tables)
 
 
 @rule
-def _draw_failing_booking(dialogue: Record, tables: Record) -> None:
-    """As in the corpus, the first choice is a table an hour later or a stay a night longer."""
-    for domain in (HOTEL, RESTAURANT):
-        wishes = dialogue.goal.wishes[domain]
-        clear(wishes.book_again)
-        is_booking = rank(dialogue.goal, domain) != ABSENT and wishes.book.size > 0
-        if is_booking and uniform(dialogue.side_stream) < _ODDS_OF_FAILING_BOOKING:
-            wishes.fail_book = wishes.book
-            if domain == HOTEL:
-                put(wishes.fail_book, STAY, get(wishes.book, STAY) + 1)
-            else:
-                put(wishes.fail_book, TIME, tables.hour_later[get(wishes.book, TIME)])
+def clear_wishes(wishes: Record) -> None:
+    """Empty every part of a domain's goal."""
+    for part in (wishes.info, wishes.reqt, wishes.book):
+        clear(part)
+    for part in (wishes.book_again, wishes.fail_info, wishes.fail_book):
+        clear(part)
+
+
+@rule
+def rank(goal: Record, domain: int) -> int:
+    """Where a domain comes in the goal, or `ABSENT`."""
+    for at in range(goal.ordering.size):
+        if goal.ordering.domains[at] == domain:
+            return at
+    return ABSENT
 
 
 @rule
@@ -100,175 +82,86 @@ def complete_failing_bookings(goal: Record) -> None:
 
 
 @rule
-def rank(goal: Record, domain: int) -> int:
-    """Where a domain comes in the goal, or `ABSENT`."""
-    for at in range(goal.ordering.size):
-        if goal.ordering.domains[at] == domain:
-            return at
-    return ABSENT
+def _some(stream: Record, slots: int, count: int) -> int:
+    """So many of a set of slots, or all if it has fewer."""
+    chosen = 0
+    for _ in range(min(count, count_bits(slots))):
+        left = slots & ~chosen
+        for _ in range(below(stream, count_bits(left))):
+            left &= left - 1
+        chosen |= left & -left
+    return chosen
 
 
 @rule
-def taxi_ends(goal: Record) -> tuple[int, int]:
-    """The last two places that the goal visits before its taxi: from where, and to where."""
-    origin = destination = NO_DOMAIN
-    for at in range(rank(goal, TAXI)):
-        if goal.ordering.domains[at] != TRAIN:
-            origin, destination = destination, goal.ordering.domains[at]
-    return origin, destination
-
-
-@rule
-def _draw_wishes(dialogue: Record, tables: Record, domain: int) -> bool:
-    """One attempt; it fails if nothing can meet the wishes, or if they ask for nothing."""
+def _draw_wishes(dialogue: Record, tables: Record, domain: int) -> None:
     wishes, stream = dialogue.goal.wishes[domain], dialogue.side_stream
-    for part in (wishes.info, wishes.reqt, wishes.book):
-        clear(part)
-    for part in (wishes.book_again, wishes.fail_info, wishes.fail_book):
-        clear(part)
-    if domain != POLICE:
-        _draw_constraints(wishes.info, stream, tables, domain)
-    requests = tables.odds[domain].requests
-    for option in range(requests.start, requests.start + requests.size):
-        slot = tables.option_items[option]
-        is_drawn = uniform(stream) < tables.option_weights[option]
-        append_if(is_drawn & (not has(wishes.info, slot)), wishes.reqt, slot, UNKNOWN)
-    odds = tables.odds[domain]
-    if odds.booking_slots.size and uniform(stream) < odds.booking:
-        _draw_booking(wishes.book, stream, tables, domain)
-        if domain != TRAIN:
-            for _ in range(2):  # ConvLab has this passage twice.
-                _draw_second_booking(wishes, stream, tables, domain)
-    possible = database.is_possible(dialogue, tables, domain, wishes.info)
-    if not possible and not _mend(dialogue, tables, domain):
-        return False
-    if domain not in (TAXI, POLICE, HOSPITAL):
-        _drop_unanswerable_requests(dialogue, tables, domain)
-    return wishes.reqt.size > 0 or wishes.book.size > 0
+    own, row = tables.facts.domains[domain], any_option(stream, tables, tables.wanted_rows[domain])
+    known, slots = 0, own.columns & ~own.names
+    while slots:
+        known |= (
+            slots & -slots if tables.facts.cells[row, trailing_zeros(slots)] != NOT_KNOWN else 0
+        )
+        slots &= slots - 1
+    searched = known & own.search_slots & ~own.required_slots
+    if tables.facts.links[row, IS_OVERNIGHT]:
+        searched &= ~own.arrivals
+    is_by_name = uniform(stream) < _ODDS_OF_NAME or not (searched or own.required_slots)
+    given = own.required_slots | (own.names if is_by_name else 0)
+    if not is_by_name:
+        least = int(given == 0)
+        most = min(count_bits(searched), max(_MOST_CONSTRAINTS - count_bits(given), 1))
+        given |= _some(stream, searched, least + below(stream, most - least + 1))
+    _wish_for(wishes.info, tables, domain, row, given)
+    if not given & own.names and uniform(stream) < _ODDS_OF_FAILING_SEARCH:
+        _draw_failing_search(dialogue, tables, domain)
+
+    asked = _some(stream, known & ~own.search_slots, below(stream, _MOST_DETAILS + 1))
+    if uniform(stream) < _ODDS_OF_ASKING_A_TRAIT:
+        asked |= _some(stream, known & own.search_slots & ~given, 1)
+    books = own.booking_slots != 0 and uniform(stream) < _ODDS_OF_BOOKING
+    if not (asked or books):
+        asked = _some(stream, known & ~own.search_slots or known & ~given, 1)
+    while asked:
+        put(wishes.reqt, trailing_zeros(asked), UNKNOWN)
+        asked &= asked - 1
+    if own.booking_slots and (books or wishes.reqt.size == 0):
+        _draw_booking(wishes, stream, tables, domain)
 
 
 @rule
-def _draw_value(part: Record, stream: Record, tables: Record, domain: int, slot: int) -> None:
-    put(part, slot, weighted_option(stream, tables, tables.odds[domain].values[slot]))
+def _wish_for(info: Record, tables: Record, domain: int, row: int, slots: int) -> None:
+    """Wish for a row's values, and for a round bound that it meets where users give one."""
+    while slots:
+        slot = trailing_zeros(slots)
+        slots &= slots - 1
+        put(info, slot, database.reading(tables, domain, slot, tables.facts.cells[row, slot]).wish)
 
 
 @rule
-def _draw_constraints(info: Record, stream: Record, tables: Record, domain: int) -> None:
-    slots = tables.slot_lists[weighted_option(stream, tables, tables.odds[domain].combinations)]
-    for option in range(slots.start, slots.start + slots.size):
-        _draw_value(info, stream, tables, domain, tables.option_items[option])
-    if domain == TRAIN:
-        train = below(stream, database.row_count(tables, domain))
-        for slot in (DEPARTURE, DESTINATION):
-            put(info, slot, database.cell(tables, domain, train, slot))
-    if domain == TAXI:
-        for slot in (DEPARTURE, DESTINATION):
-            if not has(info, slot):
-                _draw_value(info, stream, tables, domain, slot)
-        if get(info, DEPARTURE) == get(info, DESTINATION):
-            slot = DEPARTURE if uniform(stream) < tables.taxi_departure_share else DESTINATION
-            _draw_value(info, stream, tables, domain, slot)
-
-
-@rule
-def _draw_booking(book: Record, stream: Record, tables: Record, domain: int) -> None:
-    """Every slot ends up filled; chance decides only their order."""
-    slots = tables.odds[domain].booking_slots
-    for option in range(slots.start, slots.start + slots.size):
-        if uniform(stream) < tables.option_weights[option]:
-            _draw_value(book, stream, tables, domain, tables.option_items[option])
-    for option in range(slots.start, slots.start + slots.size):
-        if not has(book, tables.option_items[option]):
-            _draw_value(book, stream, tables, domain, tables.option_items[option])
-
-
-@rule
-def _days_later(day: int, days: int) -> int:
-    return MONDAY + (day - MONDAY + days) % 7
-
-
-@rule
-def _draw_second_booking(wishes: Record, stream: Record, tables: Record, domain: int) -> None:
-    wishes.book_again = wishes.book
-    again = wishes.book_again
-    if uniform(stream) >= 0.5:
-        earlier = domain == RESTAURANT and uniform(stream) < 0.5
-        put(again, DAY, _days_later(get(again, DAY), -1 if earlier else 1))
-    elif domain == HOTEL:
-        put(again, STAY, get(again, STAY) - 1)
-    else:
-        put(again, TIME, tables.hour_later[get(again, TIME)])
-
-
-@rule
-def _mend(dialogue: Record, tables: Record, domain: int) -> bool:
-    """Change one value until something matches. The user tries the original first."""
+def _draw_failing_search(dialogue: Record, tables: Record, domain: int) -> None:
+    """The first wish has another value for one slot. A dense table may have none that fails."""
     wishes, stream = dialogue.goal.wishes[domain], dialogue.side_stream
-    wishes.fail_info = wishes.info
-    for _ in range(_ATTEMPTS_TO_MEND):
-        wishes.info = wishes.fail_info
+    for _ in range(_ATTEMPTS_TO_FAIL):
+        wishes.fail_info = wishes.info
         slot = wishes.info.slots[below(stream, wishes.info.size)]
-        put(wishes.info, slot, any_option(stream, tables, tables.odds[domain].values[slot]))
-        if database.is_possible(dialogue, tables, domain, wishes.info):
-            if domain == TRAIN:
-                clear(wishes.fail_info)
-            return True
-    return False
+        values = tables.domains[domain].fields[slot].values
+        put(wishes.fail_info, slot, any_option(stream, tables, values))
+        if not database.is_possible(dialogue, tables, domain, wishes.fail_info):
+            return
+    clear(wishes.fail_info)
 
 
 @rule
-def _drop_unanswerable_requests(dialogue: Record, tables: Record, domain: int) -> None:
-    """The dialogue's query must still be that of the domain's constraints."""
-    requests = dialogue.goal.wishes[domain].reqt
-    at = 0
-    while at < requests.size:
-        slot = requests.slots[at]
-        lacking = tables.unanswerable_rows[domain, slot]
-        if database.any_selected_among(dialogue.query, tables, lacking):
-            discard(requests, slot)
-            at -= dialogue.is_v1
-        at += 1  # ConvLab removes from the list that it is walking, and so skips the next.
-
-
-@rule
-def _link_taxi(goal: Record) -> None:
-    origin, destination = taxi_ends(goal)
-    taxi, table = goal.wishes[TAXI].info, goal.wishes[RESTAURANT].book
-    if destination != NO_DOMAIN:
-        discard(taxi, DESTINATION)
-    if destination == RESTAURANT and table.size:
-        put(taxi, ARRIVE_BY, get(table, TIME))
-        discard(taxi, LEAVE_AT)
-    if origin != NO_DOMAIN:
-        discard(taxi, DEPARTURE)
-
-
-@rule
-def _link_restaurant_to_attraction(dialogue: Record, tables: Record) -> None:
-    goal = dialogue.goal
-    restaurant, attraction = goal.wishes[RESTAURANT], goal.wishes[ATTRACTION]
-    if not ABSENT < rank(goal, ATTRACTION) < rank(goal, RESTAURANT) or restaurant.fail_info.size:
-        return
-    if has(restaurant.info, AREA) and has(attraction.info, AREA):
-        own_area = get(restaurant.info, AREA)
-        put(restaurant.info, AREA, get(attraction.info, AREA))
-        possible = database.is_possible(dialogue, tables, RESTAURANT, restaurant.info)
-        if not (possible and uniform(dialogue.side_stream) < 0.5):
-            put(restaurant.info, AREA, own_area)
-
-
-@rule
-def _link_to_hotel_booking(goal: Record, stream: Record) -> None:
-    room, table = goal.wishes[HOTEL].book, goal.wishes[RESTAURANT].book
-    if rank(goal, HOTEL) == ABSENT or room.size == 0:
-        return
-    if rank(goal, RESTAURANT) != ABSENT and table.size:
-        if uniform(stream) < 0.5:
-            put(table, PEOPLE, get(room, PEOPLE))
-        put(table, DAY, get(room, DAY))
-    if rank(goal, TRAIN) != ABSENT:
-        train = goal.wishes[TRAIN].info
-        if get(train, DESTINATION) == CAMBRIDGE:
-            put(train, DAY, get(room, DAY))
-        elif get(train, DEPARTURE) == CAMBRIDGE:
-            put(train, DAY, _days_later(get(room, DAY), get(room, STAY) - ZERO))
+def _draw_booking(wishes: Record, stream: Record, tables: Record, domain: int) -> None:
+    fields, slots = tables.domains[domain].fields, tables.facts.domains[domain].booking_slots
+    while slots:
+        slot = trailing_zeros(slots)
+        slots &= slots - 1
+        put(wishes.book, slot, any_option(stream, tables, fields[slot].values))
+    if uniform(stream) < _ODDS_OF_FAILING_BOOKING:
+        slot = trailing_zeros(_some(stream, slot_set(wishes.book), 1))
+        other = any_option(stream, tables, fields[slot].values)
+        if other != get(wishes.book, slot):
+            wishes.fail_book = wishes.book
+            put(wishes.fail_book, slot, other)

@@ -4,16 +4,14 @@ from multiwoz_gym.domain.codes import (
     BOOK,
     GENERAL,
     INFORM,
-    LEAVE_AT,
     NO_SLOT,
     NOBOOK,
     NOOFFER,
     OFFERBOOK,
     REQUEST,
     SELECT,
-    TRAIN,
 )
-from multiwoz_gym.domain.served.listening import is_telling, naming_slot, note_user_act
+from multiwoz_gym.domain.served.listening import is_telling, naming_slots, note_user_act
 from multiwoz_gym.domain.served.verdict import wrong_details
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
@@ -38,13 +36,7 @@ def start_memory(dialogue: Record) -> None:
 
 
 @rule
-def naming_slots(domain: int) -> int:
-    """A bit for each slot by which the system can say which entity it means."""
-    return 1 << naming_slot(domain) | (1 << LEAVE_AT if domain == TRAIN else 0)
-
-
-@rule
-def remember_system_turn(dialogue: Record) -> None:
+def remember_system_turn(dialogue: Record, tables: Record) -> None:
     """Sum up the system's turn for each domain, and note what the user had just raised."""
     raised = 0
     for at in range(dialogue.user_acts.size):
@@ -55,8 +47,9 @@ def remember_system_turn(dialogue: Record) -> None:
     for at in range(dialogue.system_acts.size):
         act = dialogue.system_acts.items[at]
         memory, slot = dialogue.memory[act.domain], 0 if act.slot == NO_SLOT else 1 << act.slot
-        if is_telling(act):
-            memory.system_did |= TOLD | (NAMED if slot & naming_slots(act.domain) else 0)
+        if is_telling(tables.facts, act):
+            names = slot & naming_slots(tables.facts, act.domain)
+            memory.system_did |= TOLD | (NAMED if names else 0)
             memory.system_did |= OFFERED_BOOKING if act.intent == OFFERBOOK else 0
         elif act.intent in (REQUEST, SELECT):
             memory.system_did |= ASKED
@@ -87,7 +80,7 @@ def remember_own_act(dialogue: Record, tables: Record, act: Record) -> None:
 @rule
 def details_to_mend(dialogue: Record, tables: Record, domain: int) -> int:
     """React to a booking or to its failure, and return the details that must be said again."""
-    memory, progress = dialogue.memory[domain], dialogue.user.progress[domain]
+    memory, progress = dialogue.memory[domain], dialogue.progress[domain]
     booking = wishes.booking(dialogue, domain)
     if memory.system_did & BOOKED:
         return wrong_details(dialogue.served, tables.facts, domain, booking)

@@ -4,12 +4,12 @@ The user doesn't know the database. It believes what it is told, and takes an en
 that was offered after its last constraint and nothing that it heard speaks against it.
 """
 
-from multiwoz_gym.domain.codes import NAME, NO_DOMAIN, NO_SLOT, REF, TAXI
+from multiwoz_gym.domain.codes import NO_DOMAIN, NO_SLOT, REF
 from multiwoz_gym.domain.served import verdict
 from multiwoz_gym.domain.served.facts import NO_ROW
 from multiwoz_gym.domain.served.listening import in_focus, is_named
 from multiwoz_gym.domain.served.matching import suits
-from multiwoz_gym.domain.served.verdict import needs_name, wrong_details
+from multiwoz_gym.domain.served.verdict import wrong_details
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import wishes
@@ -52,9 +52,9 @@ def has_offer(dialogue: Record, tables: Record, domain: int) -> bool:
     memory, constraints = dialogue.memory[domain], wishes.constraints(dialogue, domain)
     met, unmet = check_told(dialogue, tables, domain, constraints)
     unsettled = slot_set(constraints) & ~memory.given_slots & ~met | unmet
-    if unsettled or dialogue.user.progress[domain].failing:
+    if unsettled or dialogue.progress[domain].failing:
         return False
-    if not needs_name(domain):
+    if not tables.facts.domains[domain].needs_name:
         return True
     row = in_focus(dialogue.served, domain).row
     is_known = is_named(dialogue.served, row) if row >= 0 else row != NO_ROW
@@ -62,12 +62,12 @@ def has_offer(dialogue: Record, tables: Record, domain: int) -> bool:
 
 
 @rule
-def open_requests(dialogue: Record, domain: int) -> int:
+def open_requests(dialogue: Record, tables: Record, domain: int) -> int:
     """The requests that have no answer about the entity in focus."""
     own = dialogue.goal.wishes[domain]
-    if domain == TAXI and dialogue.memory[TAXI].doubted_slots:
+    if tables.facts.domains[domain].is_ride and dialogue.memory[domain].doubted_slots:
         return slot_set(own.reqt)  # A car that was sent before the ride was known won't do.
-    return verdict.open_requests(domain, own, in_focus(dialogue.served, domain))
+    return verdict.open_requests(tables.facts, domain, own, in_focus(dialogue.served, domain))
 
 
 @rule
@@ -94,7 +94,11 @@ def is_finished(dialogue: Record, tables: Record, domain: int) -> bool:
     memory = dialogue.memory[domain]
     if memory.closed or not memory.opened:
         return memory.closed
-    if memory.owed_slots or open_requests(dialogue, domain) or needs_reference(dialogue, domain):
+    if (
+        memory.owed_slots
+        or open_requests(dialogue, tables, domain)
+        or needs_reference(dialogue, domain)
+    ):
         return False
     return has_offer(dialogue, tables, domain) and not needs_booking(dialogue, tables, domain)
 
@@ -123,9 +127,10 @@ def listen(dialogue: Record, tables: Record) -> None:
 
 @rule
 def _hear_offer(dialogue: Record, tables: Record, domain: int) -> None:
-    memory, progress = dialogue.memory[domain], dialogue.user.progress[domain]
+    memory, progress = dialogue.memory[domain], dialogue.progress[domain]
     found_nothing, to_mend = memory.system_did & FOUND_NOTHING, 0
-    sends_car = domain == TAXI and dialogue.served.told_this_turn[TAXI] & tables.facts.columns[TAXI]
+    own = tables.facts.domains[domain]
+    sends_car = own.is_ride and dialogue.served.told_this_turn[domain] & own.columns
     if memory.system_did & NAMED or sends_car:
         memory.doubted_slots = 0
     if progress.failing:
@@ -136,7 +141,7 @@ def _hear_offer(dialogue: Record, tables: Record, domain: int) -> None:
     if found_nothing and not to_mend:  # Something meets the real wish, so it was misheard.
         given = slot_set(wishes.constraints(dialogue, domain)) & memory.given_slots
         raised = memory.blamed_slots | memory.asked_slots
-        to_mend = given | raised & tables.domain_bits[domain].search_slots
+        to_mend = given | raised & own.search_slots
         memory.doubted_slots |= 1 << NO_SLOT  # Only a new offer settles this doubt.
     memory.owed_slots |= to_mend
     memory.doubted_slots |= to_mend
@@ -149,6 +154,8 @@ def _hear_values(dialogue: Record, tables: Record, domain: int) -> None:
     objections = unmet if memory.system_did & NAMED else unmet & told
     _, misread = check_told(dialogue, tables, domain, wishes.booking(dialogue, domain))
     is_failure = memory.system_did & (FOUND_NOTHING | COULD_NOT_BOOK)
-    asked_again = 0 if is_failure else memory.asked_slots & ~(1 << NAME)
+    asked_again = (
+        0 if is_failure else memory.asked_slots & ~tables.facts.domains[domain].place_names
+    )
     memory.owed_slots |= objections | (misread & told | asked_again) & memory.given_slots
     memory.doubted_slots |= objections

@@ -1,4 +1,4 @@
-"""The noisy channel, with the draws of `multiwoz_gym.domain.noise`."""
+"""The noisy channel, with the draws of `multiwoz_gym.cambridge.noise`."""
 
 import math
 
@@ -6,6 +6,7 @@ from multiwoz_gym.domain.codes import BYE, GENERAL, INFORM, UNKNOWN
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules.containers import append_act
+from multiwoz_gym.engines.compiled.rules.database import reading
 from multiwoz_gym.engines.compiled.rules.draws import any_option, below, side_stream, uniform
 from multiwoz_gym.engines.protocol import CERTAIN
 from multiwoz_gym.seeds import SALTS
@@ -45,33 +46,35 @@ def _confidence(stream: Record, is_misheard: bool) -> int:
 
 @rule
 def _mishear(heard: Record, act: Record, stream: Record, tables: Record) -> None:
-    odds = tables.odds[act.domain]
-    slots, values = odds.confusable_slots[act.intent], odds.values[act.slot]
-    other_values = _count_others(tables, values, act.value) if act.intent == INFORM else 0
-    other_slots = _count_others(tables, slots, act.slot)
+    own = tables.domains[act.domain]
+    slots, values = own.confusable_slots[act.intent], own.fields[act.slot].values
+    slot_place = _place(tables, slots, act.slot)
+    value_place = reading(tables, act.domain, act.slot, act.value).place
+    other_values = values.size - (value_place > 0) if act.intent == INFORM else 0
+    other_slots = slots.size - (slot_place > 0)
     error = below(stream, 1 + (other_values > 0) + (other_slots > 0))
     if error == 0:
         return
+    slot, value = act.slot, UNKNOWN
     if error == 1 and other_values:
-        slot, value = act.slot, _other(tables, values, act.value, below(stream, other_values))
+        value = _other(tables, values, value_place, below(stream, other_values))
     else:
-        slot = _other(tables, slots, act.slot, below(stream, other_slots))
-        value = any_option(stream, tables, odds.values[slot]) if act.intent == INFORM else UNKNOWN
+        slot = _other(tables, slots, slot_place, below(stream, other_slots))
+        if act.intent == INFORM:
+            value = any_option(stream, tables, own.fields[slot].values)
     append_act(heard, act.intent, act.domain, slot, value)
 
 
 @rule
-def _count_others(tables: Record, options: Record, item: int) -> int:
-    count = 0
-    for at in range(options.start, options.start + options.size):
-        count += tables.option_items[at] != item
-    return count
+def _place(tables: Record, options: Record, item: int) -> int:
+    """Where an item comes among some options, counted from 1, or else 0."""
+    for at in range(options.size):
+        if tables.option_items[options.start + at] == item:
+            return at + 1
+    return 0
 
 
 @rule
-def _other(tables: Record, options: Record, item: int, index: int) -> int:
-    """The option at an index, counting all but `item`."""
-    passed = False
-    for at in range(options.start, options.start + index + 1):
-        passed |= tables.option_items[at] == item
-    return tables.option_items[options.start + index + passed]
+def _other(tables: Record, options: Record, place: int, index: int) -> int:
+    """The option at an index, counting all but the one at a place."""
+    return tables.option_items[options.start + index + (0 < place <= index + 1)]

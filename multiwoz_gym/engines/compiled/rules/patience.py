@@ -1,21 +1,10 @@
 """What annoys either user of `MultiWOZ-v1`. When its patience is used up, it leaves."""
 
-from multiwoz_gym.domain.codes import (
-    ARRIVE_BY,
-    CHOICE,
-    DAY,
-    DEPARTURE,
-    DESTINATION,
-    GENERAL,
-    NO_SLOT,
-    REF,
-    REQUEST,
-    TAXI,
-    TRAIN,
-)
+from multiwoz_gym.domain.codes import CHOICE, GENERAL, NO_SLOT, REF, REQUEST
 from multiwoz_gym.domain.served.facts import NO_ROW
-from multiwoz_gym.domain.served.listening import in_focus, is_named
-from multiwoz_gym.domain.served.verdict import needs_name, wrong_details
+from multiwoz_gym.domain.served.listening import in_focus, is_named, naming_slots
+from multiwoz_gym.domain.served.matching import bounds
+from multiwoz_gym.domain.served.verdict import wrong_details
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import wishes
@@ -26,18 +15,14 @@ from multiwoz_gym.engines.compiled.rules.memory import (
     COULD_NOT_BOOK,
     FOUND_NOTHING,
     NAMED,
-    naming_slots,
 )
-
-_ROUTE = 1 << DEPARTURE | 1 << DESTINATION | 1 << DAY
 
 
 @rule
 def annoyance(dialogue: Record, tables: Record, costs: Record) -> int:
     """What the system's turn costs, given the user's turn before it."""
-    cost = costs.ignored * _ignores(dialogue) + costs.no_offer * _withholds_offer(dialogue)
-    cost += costs.unasked_detail * max(_unasked(dialogue) - costs.free_details, 0)
-    cost += costs.guessed_train * _guesses_train(dialogue)
+    cost = costs.ignored * _ignores(dialogue) + costs.no_offer * _withholds_offer(dialogue, tables)
+    cost += costs.unasked_detail * max(_unasked(dialogue, tables) - costs.free_details, 0)
     for domain in range(GENERAL):
         memory = dialogue.memory[domain]
         if memory.system_did:
@@ -47,6 +32,7 @@ def annoyance(dialogue: Record, tables: Record, costs: Record) -> int:
             cost += costs.asked_again * asks_again
             if not dialogue.topics >> domain & 1:
                 cost += costs.stale_topic if memory.opened else costs.off_topic
+            cost += costs.early_offer * _offers_too_soon(dialogue, tables, domain)
             cost += costs.repeated_detail * (_repeats(dialogue, tables, domain) != 0)
             cost += costs.wrong_booking * _books_wrongly(dialogue, tables, domain)
     return cost
@@ -69,10 +55,10 @@ def _ignores(dialogue: Record) -> bool:
 
 
 @rule
-def _withholds_offer(dialogue: Record) -> bool:
+def _withholds_offer(dialogue: Record, tables: Record) -> bool:
     """Whether a user who has said all that it wants gets neither an offer nor a new question."""
     domain = dialogue.user_acts.items[0].domain
-    if dialogue.user_acts.size == 0 or domain == GENERAL or not needs_name(domain):
+    if dialogue.user_acts.size == 0 or not tables.facts.domains[domain].needs_name:
         return False
     memory, row = dialogue.memory[domain], in_focus(dialogue.served, domain).row
     has_described = slot_set(wishes.constraints(dialogue, domain)) & ~memory.given_slots == 0
@@ -82,12 +68,14 @@ def _withholds_offer(dialogue: Record) -> bool:
 
 
 @rule
-def _guesses_train(dialogue: Record) -> bool:
-    memory = dialogue.memory[TRAIN]
-    tells_arrival = dialogue.served.told_this_turn[TRAIN] >> ARRIVE_BY & 1
-    if not ((memory.system_did & NAMED or tells_arrival) and dialogue.user.progress[TRAIN].in_goal):
+def _offers_too_soon(dialogue: Record, tables: Record, domain: int) -> bool:
+    """Whether it names an entity, or tells a bounded value, before it has the required slots."""
+    memory, own = dialogue.memory[domain], tables.facts.domains[domain]
+    offers = memory.system_did & NAMED or dialogue.served.told_this_turn[domain] & bounds(own)
+    if not (own.required_slots and offers and dialogue.progress[domain].in_goal):
         return False
-    return slot_set(wishes.constraints(dialogue, TRAIN)) & _ROUTE & ~memory.given_slots != 0
+    wanted = slot_set(wishes.constraints(dialogue, domain))
+    return wanted & own.required_slots & ~memory.given_slots != 0
 
 
 @rule
@@ -96,14 +84,13 @@ def _repeats(dialogue: Record, tables: Record, domain: int) -> int:
     memory, entity = dialogue.memory[domain], in_focus(dialogue.served, domain)
     known = memory.known_slots if memory.known_row == entity.row else 0
     memory.known_row, memory.known_slots = entity.row, entity.told_slots
-    bits = tables.domain_bits[domain]
-    welcome = bits.search_slots | naming_slots(domain) | _questions(dialogue.user_acts, domain)
-    details = tables.facts.columns[domain] & ~welcome
-    return dialogue.served.told_this_turn[domain] & known & details if domain != TAXI else 0
+    own, asked = tables.facts.domains[domain], _questions(dialogue.user_acts, domain)
+    details = own.columns & ~(own.search_slots | naming_slots(tables.facts, domain) | asked)
+    return 0 if own.is_ride else dialogue.served.told_this_turn[domain] & known & details
 
 
 @rule
-def _unasked(dialogue: Record) -> int:
+def _unasked(dialogue: Record, tables: Record) -> int:
     """How many acts of the turn have a slot, less the answers and the entity's name."""
     count, told = 0, dialogue.served.told_this_turn
     for at in range(dialogue.system_acts.size):
@@ -111,7 +98,7 @@ def _unasked(dialogue: Record) -> int:
         count += slot != NO_SLOT and slot != REF and slot != CHOICE
     for domain in range(GENERAL):
         if told[domain]:
-            welcome = naming_slots(domain) | _questions(dialogue.user_acts, domain)
+            welcome = naming_slots(tables.facts, domain) | _questions(dialogue.user_acts, domain)
             count -= count_bits(told[domain] & welcome & ~(1 << REF))
     return count
 
@@ -132,9 +119,9 @@ def _books_wrongly(dialogue: Record, tables: Record, domain: int) -> bool:
     memory = dialogue.memory[domain]
     if not memory.system_did & (BOOKED | COULD_NOT_BOOK):
         return False
-    if not dialogue.user.progress[domain].in_goal:
+    if not dialogue.progress[domain].in_goal:
         return True
-    if domain == TAXI:
+    if tables.facts.domains[domain].is_ride:
         return False
     booking = wishes.booking(dialogue, domain)
     if booking.size == 0 or slot_set(booking) & ~memory.given_slots:

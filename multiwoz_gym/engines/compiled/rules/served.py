@@ -2,8 +2,8 @@
 
 from inspect import getmembers, isfunction
 
-from multiwoz_gym.domain.codes import BOOK, GENERAL, TAXI
-from multiwoz_gym.domain.served import NEAREST_TRAINS, listening, matching, verdict
+from multiwoz_gym.domain.codes import BOOK, GENERAL
+from multiwoz_gym.domain.served import listening, matching, verdict
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 
@@ -15,9 +15,8 @@ for _module in (listening, matching, verdict):
 
 @rule
 def start_served(dialogue: Record, tables: Record) -> bool:
-    """Forget the last dialogue. False if the goal wants a train that doesn't exist."""
-    nearest_trains = NEAREST_TRAINS if dialogue.is_v1 else 0
-    return listening.start_notes(dialogue.served, tables.facts, dialogue.goal, nearest_trains)
+    """Forget the last dialogue. False if nothing is within a bound of the goal's."""
+    return listening.start_notes(dialogue.served, tables.facts, dialogue.goal, dialogue.is_v1)
 
 
 @rule
@@ -26,9 +25,9 @@ def follow_system(dialogue: Record, tables: Record) -> None:
     notes, acts = dialogue.served, dialogue.system_acts
     for at in range(acts.size):
         act = acts.items[at]
-        known = dialogue.knowledge[act.domain]
-        if act.intent == BOOK and (known.match_count > 0 or act.domain == TAXI):
-            row = tables.first_rows[act.domain] + known.matches[0]
+        known, own = dialogue.knowledge[act.domain], tables.facts.domains[act.domain]
+        if act.intent == BOOK and (known.match_count > 0 or own.is_ride):
+            row = own.first_row + known.matches[0]
             listening.note_booking(notes, tables.facts, act.domain, row, known.belief, act.value)
     listening.note_system_acts(notes, tables.facts, dialogue.goal, acts)
 
@@ -39,6 +38,6 @@ def judge_served(dialogue: Record, tables: Record, status: Record) -> None:
     faults = 0
     for domain in range(GENERAL):
         own = verdict.unserved(dialogue.served, tables.facts, dialogue.goal, domain)
-        status.unserved[domain] = own
+        status.unserved[domain], status.in_goal[domain] = own, dialogue.progress[domain].in_goal
         faults |= own
     status.outcome.served = faults == 0

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from multiwoz_gym.domain.codes import (
@@ -20,13 +21,11 @@ from multiwoz_gym.domain.codes import (
     REF,
     REQMORE,
     REQUEST,
-    TAXI,
     UNKNOWN,
     ZERO,
 )
-from multiwoz_gym.domain.spaces import ACTION_SIZE
 from multiwoz_gym.engines.compiled.jit import rule
-from multiwoz_gym.engines.compiled.layout import STATE_START, Record
+from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import database
 from multiwoz_gym.engines.compiled.rules.bookings import try_to_book
 from multiwoz_gym.engines.compiled.rules.containers import append_act, same_kind
@@ -39,35 +38,22 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
     """Say the legal acts of an action, given eight to a word. Returns how many were dropped."""
     said = dialogue.system_acts
     said.size = dropped = 0
-    booking = NO_DOMAIN
-    words = 0  # Few hold an act. Finding them first spares the processor a guess at each.
-    for word in range(ACTION_SIZE // 8):
-        words |= int(action[word] != 0) << word
-    while words:
-        word = trailing_zeros(words)
-        words &= words - 1
-        chosen = action[word]
-        while chosen:
-            byte = trailing_zeros(chosen) >> 3
-            chosen &= ~(255 << 8 * byte)
-            bit = 8 * word + byte
-            if not dialogue.legal_acts[bit]:
-                dropped += 1
-                continue
-            act = tables.acts[bit]
-            # A booking is said as its reference, then the domain's other informs, then itself.
-            if booking != NO_DOMAIN and (act.domain != booking or act.intent != INFORM):
-                _say_booked(dialogue, tables, booking)
-                booking = NO_DOMAIN
-            if act.intent == BOOK and dialogue.is_v1 and act.domain == TAXI:
-                append_act(said, BOOK, TAXI, NO_SLOT, NONE)
-            elif act.intent == BOOK and not _books(dialogue, tables, act.domain):
-                append_act(said, NOBOOK, act.domain, NO_SLOT, NONE)
-            elif act.intent == BOOK:
-                booking = act.domain
-                append_act(said, INFORM, booking, REF, _value(dialogue, tables, booking, REF, 1))
-            else:
-                _say_act(dialogue, tables, act)
+    booking, size = NO_DOMAIN, (len(tables.acts) + 7) // 8
+    for first in range(0, size, 64):
+        words = 0  # Few hold an act. Finding them first spares the processor a guess at each.
+        for word in range(min(size - first, 64)):
+            words |= int(action[first + word] != 0) << word
+        while words:
+            word = first + trailing_zeros(words)
+            words &= words - 1
+            chosen = action[word]
+            while chosen:
+                byte = trailing_zeros(chosen) >> 3
+                chosen &= ~(255 << 8 * byte)
+                if dialogue.legal_acts[8 * word + byte]:
+                    booking = _say_chosen(dialogue, tables, tables.acts[8 * word + byte], booking)
+                else:
+                    dropped += 1
     if booking != NO_DOMAIN:
         _say_booked(dialogue, tables, booking)
     if said.size == 0:
@@ -76,8 +62,25 @@ def say(dialogue: Record, tables: Record, action: Any) -> int:
 
 
 @rule
-def _books(dialogue: Record, tables: Record, domain: int) -> bool:
-    return not dialogue.is_v1 or try_to_book(dialogue, tables, domain)
+def _say_chosen(dialogue: Record, tables: Record, act: Record, booking: int) -> int:
+    """A booking is said as its reference, then the domain's other informs, then itself.
+
+    Returns the domain whose booking is yet to be said, if there is one.
+    """
+    said, domain = dialogue.system_acts, np.int64(act.domain)
+    if booking != NO_DOMAIN and (domain != booking or act.intent != INFORM):
+        _say_booked(dialogue, tables, booking)
+        booking = NO_DOMAIN
+    if act.intent != BOOK:
+        _say_act(dialogue, tables, act)
+    elif dialogue.is_v1 and tables.facts.domains[domain].is_ride:
+        append_act(said, BOOK, domain, NO_SLOT, NONE)
+    elif dialogue.is_v1 and not try_to_book(dialogue, tables, domain):
+        append_act(said, NOBOOK, domain, NO_SLOT, NONE)
+    else:
+        append_act(said, INFORM, domain, REF, _value(dialogue, tables, domain, REF, 1))
+        return domain
+    return booking
 
 
 @rule
@@ -92,8 +95,8 @@ def _say_act(dialogue: Record, tables: Record, act: Record) -> None:
 @rule
 def _say_booked(dialogue: Record, tables: Record, domain: int) -> None:
     known = dialogue.knowledge[domain]
-    dialogue.state_bits[tables.domain_bits[domain].booked] = True
-    has_reference = known.match_count > 0 and domain != TAXI
+    dialogue.state_bits[tables.domains[domain].booked] = True
+    has_reference = known.match_count > 0 and not tables.facts.domains[domain].is_ride
     value = _value(dialogue, tables, domain, REF, 1) if has_reference else ZERO + 1
     append_act(dialogue.system_acts, BOOK, domain, NO_SLOT, value)
 
@@ -105,51 +108,53 @@ def _value(dialogue: Record, tables: Record, domain: int, slot: int, number: int
     if slot == NO_SLOT:
         return NONE
     if slot == CHOICE:
-        return ZERO + known.match_count
+        return ZERO + database.count_matches(dialogue, tables, domain)
     if slot == REF and dialogue.is_v1:
         return database.cell(tables, domain, known.booked_row, REF)
     believed = known.belief[slot]
     if number > known.match_count:
         return believed if believed != EMPTY else NONE
     stored = database.cell(tables, domain, known.matches[number - 1], slot)
-    if dialogue.is_v1 and tables.facts.columns[domain] >> slot & 1:
+    if dialogue.is_v1 and tables.facts.domains[domain].columns >> slot & 1:
         return NOT_KNOWN if stored in (EMPTY, UNKNOWN) else stored
     return stored if stored != EMPTY else believed if believed != EMPTY else NOT_AVAILABLE
 
 
 @rule
 def _matches_without(dialogue: Record, tables: Record, domain: int, one: int, two: int) -> bool:
-    first, second = tables.belief_slots[one], tables.belief_slots[two]
-    if first.domain != domain or second.domain != domain:
+    """Given that nothing meets the belief, whether something does without two of its slots."""
+    skipped = 1 << tables.option_items[one] | 1 << tables.option_items[two]
+    if skipped & ~dialogue.knowledge[domain].filled_slots:
         return False
-    query = database.select_by_belief(dialogue, tables, domain, 1 << first.slot | 1 << second.slot)
+    query = database.select_by_belief(dialogue, tables, domain, skipped)
     return database.any_selected(query, tables)
 
 
 @rule
 def _blame(dialogue: Record, tables: Record, domain: int) -> int:
     """The first slot without which something matches, or else either of the first such pair."""
-    slots = tables.belief_slots
-    for one in range(len(slots)):
+    slots = tables.domains[domain].blame_order
+    first, end = np.int64(slots.start), np.int64(slots.start + slots.size)
+    for one in range(first, end):
         if _matches_without(dialogue, tables, domain, one, one):
-            return slots[one].slot
-    for one in range(len(slots)):
-        for two in range(one + 1, len(slots)):
+            return np.int64(tables.option_items[one])
+    for one in range(first, end):
+        for two in range(one + 1, end):
             if _matches_without(dialogue, tables, domain, one, two):
-                return slots[two if below(dialogue.stream, 2) else one].slot
+                return np.int64(tables.option_items[two if below(dialogue.stream, 2) else one])
     return NO_SLOT
 
 
 @rule
 def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any) -> None:
     """Write the observation and the mask."""
-    for bit in range(STATE_START):
+    for bit in range(tables.state_start):
         observation[bit] = 0
-    for bit in range(STATE_START, len(observation)):  # A fixed end would go byte by byte.
-        observation[bit] = dialogue.state_bits[bit - STATE_START]
+    for bit in range(tables.state_start, len(observation)):  # A fixed end would go byte by byte.
+        observation[bit] = dialogue.state_bits[bit - tables.state_start]
     for at in range(dialogue.heard_acts.size):
         act = dialogue.heard_acts.items[at]
-        bit = tables.user_bits[act.intent, act.domain, act.slot, 0]
+        bit = tables.domains[act.domain].user_bits[act.intent, act.slot]
         if bit >= 0:
             observation[bit] = 1
     said, repeats = dialogue.system_acts, 0
@@ -158,10 +163,10 @@ def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any)
         repeats = (
             repeats + 1 if at and same_kind(act, previous) and act.slot == previous.slot else 0
         )
-        bit = tables.system_bits[act.intent, act.domain, act.slot, repeats]
+        bit = tables.domains[act.domain].system_bits[act.intent, act.slot, repeats]
         if bit >= 0:
             observation[bit] = 1
-    for bit in range(ACTION_SIZE):
+    for bit in range(len(tables.acts)):
         legal_acts[bit] = dialogue.legal_acts[bit]
 
 
@@ -170,7 +175,7 @@ def grade(dialogue: Record, tables: Record, observation: Any, divisor: int = CER
     """Put confidences in the place of an observation's bits for heard acts and filled slots."""
     for at in range(dialogue.heard_acts.size):
         act = dialogue.heard_acts.items[at]
-        bit = tables.user_bits[act.intent, act.domain, act.slot, 0]
+        bit = tables.domains[act.domain].user_bits[act.intent, act.slot]
         if bit >= 0:
             observation[bit] = dialogue.confidences[at] / divisor
     for domain in range(GENERAL):
@@ -179,5 +184,5 @@ def grade(dialogue: Record, tables: Record, observation: Any, divisor: int = CER
         while slots:
             slot = trailing_zeros(slots)
             slots &= slots - 1
-            bit = STATE_START + tables.domain_bits[domain].filled[slot]
+            bit = tables.state_start + tables.domains[domain].filled[slot]
             observation[bit] = known.confidences[slot] / divisor

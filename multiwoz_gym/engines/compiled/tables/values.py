@@ -1,185 +1,277 @@
-"""Tables of what each part of ConvLab makes of each value, found by asking ConvLab."""
+"""The tables of a world that is made from its rows alone.
 
-from typing import Any
+Each slot numbers its values apart from the others', so one entry for each number says all that the
+engine needs of it, and the tables grow no faster than the cells.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain import codes, database
-from multiwoz_gym.domain.codes import DOMAIN_NAMES, SLOT_NAMES, UNIFIED_SLOTS
-from multiwoz_gym.domain.ontology import BELIEF_SLOTS, DOMAINS
-from multiwoz_gym.domain.served.facts import facts, rows_of
-from multiwoz_gym.engines.compiled.layout import record
-from multiwoz_gym.engines.compiled.tables.vocabulary import representable_values
-from multiwoz_gym.engines.convlab import classes
-from multiwoz_gym.engines.convlab.names import original_slot
+from multiwoz_gym.domain import codes
+from multiwoz_gym.domain.codes import DONTCARE, EMPTY, INFORM, NOT_KNOWN, REF, REQUEST, numbering
+from multiwoz_gym.domain.schema import BOUNDS, Domain, Slot
+from multiwoz_gym.domain.served.facts import NO_ROW, Facts, cell_table, domain_facts, link_rows
+from multiwoz_gym.domain.values import magnitude, normal_spelling
+from multiwoz_gym.domain.world import World, reference_of
+from multiwoz_gym.engines.compiled import layout
+from multiwoz_gym.engines.compiled.layout import ANY_WORLD, SELECTION, STRETCH, record
+from multiwoz_gym.engines.compiled.tables.acts import act_tables
+from multiwoz_gym.engines.compiled.tables.base import Pool, Tables, Value, rankings
+from multiwoz_gym.engines.compiled.tables.bounds import round_bounds
 
-# One slot of one domain.
-FIELD = record(number="u2", tracked="?", user_hears="?", counts_if_unasked="?")
-# One value of a field. `row_set` 0 lets every row pass.
-READING = record(by_user="u2", by_tracker="u2", row_set="u2", verdict="u2")
-
-_ROW_WORDS = (max(map(len, database.TABLES.values())) + 63) // 64
-# The words of a set of rows outside which it has none.
-WORD_RANGE = record(first="u1", end="u1")
-
-# Times of arrival are negated, so that both timetables run away from a wanted time.
-TIMETABLE_ENTRY = record(time="i2", row="i2")
-
-_ANYWHERE = ("none", "?", "dontcare", "not available")
-_SAID_BY_USER = {
-    "people": ("the same",),
-    "day": ("the same day",),
-    "area": codes.SAME_AREAS,
-    "pricerange": codes.SAME_PRICES,
-    "departure": codes.PLACES,
-    "destination": codes.PLACES,
-}
-_UNANSWERABLE = ("?", "none.", "unknown", "none", "")
+# One value: the rows that a search for it finds, its place among its slot's values counted from 1,
+# and what a user wishes for who wants a row with it.
+READING = record(selection="u4", place="u4", wish="u4")
+_SETS_A_COLUMN = 64  # Values past so many share their sets of rows.
+_SETS_A_BOUND = 128
 
 
-class Strings(dict[str, int]):
-    """Gives each string the next number when it is first looked up."""
+class Arrays(NamedTuple):
+    """What the kernel looks up. No size is part of this type."""
 
-    def __missing__(self, text: str) -> int:
-        self[text] = len(self)
-        return self[text]
-
-
-def value_tables(strings: Strings) -> dict[str, NDArray[Any]]:
-    """Return the tables of values, rows and facts, by name."""
-    row_sets: dict[int, int] = {-1: 0}
-    shape = (len(DOMAIN_NAMES), len(SLOT_NAMES))
-    fields, unanswerable = np.zeros(shape, FIELD), np.zeros(shape, np.uint16)
-    readings: list[dict[int, tuple[int, int, int, int]]] = [{}]
-    for at, domain in enumerate(DOMAINS):
-        for slot, unified in UNIFIED_SLOTS[domain].items():
-            short = original_slot(domain, unified).lower()
-            tracked = unified in BELIEF_SLOTS.get(domain, ())
-            heard = classes.agenda_module.REF_SYS_DA_M[domain].get(short) is not None
-            # The evaluator looks for the long name in a list of short ones, and so misses most.
-            counts = slot in classes.evaluator_module.requestable[domain]
-            fields[at, SLOT_NAMES.index(slot)] = (len(readings), tracked, heard, counts)
-            lacking = row_sets.setdefault(_unanswerable_rows(domain, slot), len(row_sets))
-            unanswerable[at, SLOT_NAMES.index(slot)] = lacking
-            readings.append(_read_values(domain, slot, tracked, strings, row_sets))
-    whole_tables = [row_sets.setdefault((1 << len(rows_of(d))) - 1, len(row_sets)) for d in DOMAINS]
-    trains = database.TABLES["train"]
-    overnight = facts().overnight[facts().first_rows[codes.TRAIN] :]
-    same_day = sum(1 << number for number in range(len(trains)) if not overnight[number])
-    same_day_trains = row_sets.setdefault(same_day, len(row_sets))
-    cells, first_rows = _cells(strings)
-    later = {
-        strings[t]: strings[_hour_later(t)] for t in representable_values("restaurant", "time")
-    }
-    table = np.zeros((len(readings), len(strings)), READING)
-    for number, values in enumerate(readings):
-        table[number, list(values)] = list(values.values())
-    words = np.array(list(map(_words, row_sets)))
-    clocks = map(database.clock, strings)
-    return {
-        "fields": fields,
-        "readings": table,
-        "row_sets": words,
-        "word_ranges": np.array(list(map(_word_range, words)), WORD_RANGE),
-        "all_rows": np.array(whole_tables, np.uint16),
-        "unanswerable_rows": unanswerable,
-        "same_day_trains": np.array(same_day_trains, np.uint16),
-        "timetables": np.array(
-            [_timetable("leaveAt", 1), _timetable("arriveBy", -1)], TIMETABLE_ENTRY
-        ),
-        "facts": _coded_facts(strings),
-        "cells": cells,
-        "first_rows": first_rows,
-        "clock": np.array([-1 if clock is None else clock for clock in clocks], np.int16),
-        "hour_later": np.array([later.get(value, 0) for value in strings.values()], np.int16),
-    }
+    acts: Any
+    maskings: Any
+    domains: Any
+    state_start: int
+    first_match_bit: int
+    facts: Facts
+    cells: Any
+    readings: Any
+    selections: Any
+    row_sets: Any
+    rankings: Any
+    option_items: Any
+    wanted_rows: Any
 
 
-def _read_values(
-    domain: str, slot: str, tracked: bool, strings: Strings, row_sets: dict[int, int]
-) -> dict[int, tuple[int, int, int, int]]:
-    """Every value that a field can come to hold: what matching makes of one is said in turn."""
-    unified = UNIFIED_SLOTS[domain][slot]
-    pending = [*_ANYWHERE, *representable_values(domain, slot), *_SAID_BY_USER.get(slot, ())]
-    pending += [row[slot] for row in rows_of(domain) if isinstance(row.get(slot), str)]
-    readings = {}
-    for value in pending:
-        if strings[value] in readings:
-            continue
-        by_user = by_tracker = value
-        if tracked:  # Of any other slot, the user minds only whether it was said.
-            by_user = classes.user_match(domain, "inform", slot, value)
-            by_tracker = classes.tracker_match(domain, unified, value)
-            pending += [by_user, by_tracker]
-        row_set = 0
-        if domain in database.TABLES:
-            rows = database.rows_matching(domain, slot, value)
-            if rows != database.all_rows(domain):
-                row_set = row_sets.setdefault(rows, len(row_sets))
-        verdict = _verdict(domain, unified, value)
-        readings[strings[value]] = (strings[by_user], strings[by_tracker], row_set, verdict)
-    return readings
+class TablesFromRows(Tables):
+    """The tables of any world but Cambridge."""
+
+    def __init__(self, world: World) -> None:
+        self.world, self.layout = world, ANY_WORLD
+        builder = _Builder(world)
+        self.arrays, self.strings = (builder.arrays(),), builder.strings
+        self._numbers, self._unlisted = builder.numbers, builder.unlisted
+        self._added: dict[Value, int] = {}
+
+    @property
+    def added(self) -> list[Value]:
+        """The values that `knowing` has added to the world's, in order."""
+        return [(*value[:2], self.strings[number]) for value, number in self._added.items()]
+
+    def number(self, domain: int, slot: int, text: str) -> int | None:
+        """Return the number of a slot's value, if it has one."""
+        if (normal := normal_spelling(text)) == "dontcare":
+            return DONTCARE
+        numbers = self._numbers.get((domain, slot), {})
+        found = numbers.get(normal) or self._added.get((domain, slot, normal))
+        return found or (NOT_KNOWN if normal == "unknown" else None)
+
+    def knowing(self, values: Iterable[Value]) -> Tables:
+        """Return tables that have a number for each of a goal's values, and keep the old ones."""
+        unknown = (value for value in values if self.number(*value) is None)
+        new = {(domain, slot, normal_spelling(text)): text for domain, slot, text in unknown}
+        if not new:
+            return self
+        first, (old,) = len(self.strings), self.arrays
+        readings = np.zeros(len(new), READING)
+        readings["selection"] = [self._unlisted[domain, slot] for domain, slot, _ in new]
+        facts = old.facts._replace(
+            normal=_followed_by(old.facts.normal, range(first, first + len(new))),
+            magnitudes=_followed_by(old.facts.magnitudes, list(map(magnitude, new.values()))),
+            first_called=_followed_by(old.facts.first_called, [NO_ROW] * len(new)),
+        )
+        tables = object.__new__(TablesFromRows)
+        vars(tables).update(vars(self))
+        tables.arrays = (old._replace(facts=facts, readings=_followed_by(old.readings, readings)),)
+        tables.strings = [*self.strings, *new.values()]
+        tables._added = self._added | {value: number for number, value in enumerate(new, first)}
+        return tables
 
 
-def _verdict(domain: str, unified_slot: str, value: str) -> int:
-    evaluator = classes.evaluator_module
-    key = evaluator.mapping[domain].get(original_slot(domain, unified_slot).lower())
-    if key is None or value.strip() in evaluator.NUL_VALUE:
-        return codes.IGNORED
-    return codes.VALID if classes.is_valid_value(domain, key, value) else codes.INVALID
+def _followed_by(array: NDArray[Any], more: Any) -> NDArray[Any]:
+    return np.concatenate([array, np.asarray(more, array.dtype)])
 
 
-def _unanswerable_rows(domain: str, slot: str) -> int:
-    rows = enumerate(database.TABLES.get(domain, ()))
-    return sum(1 << number for number, row in rows if row.get(slot, "") in _UNANSWERABLE)
+class _Builder:
+    def __init__(self, world: World) -> None:
+        self._world, self._facts = world, domain_facts(world)
+        most_rows = max(domain.size for domain in world.domains.values())
+        self._words = -(-most_rows // 64)
+        self.strings = [*codes.COMMON_VALUES, *map(str, range(most_rows + 1))]
+        self._first_reference = len(self.strings)
+        self.strings += map(reference_of, range(most_rows))
+        self.numbers: dict[tuple[int, int], dict[str, int]] = {}
+        """For each domain and slot, the number of each normal spelling."""
+        self.unlisted: dict[tuple[int, int], int] = {}
+        """For each domain and slot, the selection of a value that its list lacks."""
+        self._options, self._selections = Pool("u4"), Pool(SELECTION)
+        self._normal, self._magnitudes, self._readings = Pool("u4"), Pool("f8"), Pool(READING)
+        self._add_values([], np.arange(len(self.strings)))
+        self._row_sets = [np.full((1, self._words), -1, np.int64)]
+        self._selections.add([(0, 0, self._words, True)])
+        self._no_rows, _ = self._selections.add([(0, 0, 0, True)])
+        self._spelled: dict[tuple[str, str], NDArray[Any]] = {}
+
+    def arrays(self) -> Arrays:
+        """Return the tables."""
+        world, found = self._world, act_tables(self._world, ANY_WORLD, self._options)
+        domains, wanted_rows = found["domains"], np.zeros(codes.GENERAL, STRETCH)
+        domains["all_rows"] = self._no_rows
+        for at, domain in enumerate(world.domains.values()):
+            self._add_domain(at, domain, domains[at])
+            wanted_rows[at] = self._options.add(self._facts[at].first_row + _wanted_rows(domain))
+        cells = cell_table(world, lambda domain, s: self._spelled[domain.name, s.key], EMPTY, "u4")
+        for own in self._facts:
+            references = self._first_reference + np.arange(own.end_row - own.first_row)
+            cells[own.first_row : own.end_row, REF] = references
+        normal = self._normal.table()
+        links, called = link_rows(world, normal_cells := normal[cells])
+        first_called = np.full(len(normal), NO_ROW, np.int32)
+        first_called[list(called)] = list(called.values())
+        facts = np.array(self._facts, layout.DOMAIN_FACTS), normal, self._magnitudes.table()
+        return Arrays(
+            **found,
+            facts=Facts(*facts, DONTCARE, normal_cells, links, first_called),
+            cells=cells,
+            readings=self._readings.table(),
+            selections=self._selections.table(),
+            row_sets=np.concatenate(self._row_sets),
+            rankings=rankings(world, domains),
+            option_items=self._options.table(),
+            wanted_rows=wanted_rows,
+        )
+
+    def _add_domain(self, at: int, domain: Domain, own: Any) -> None:
+        rows = np.arange(domain.size)
+        own["all_rows"] = self._selection_of(rows)
+        slots = numbering(self._world).slots[at]
+        for number, slot in slots.items():
+            self.numbers[at, number], self.unlisted[at, number] = {}, 0
+            if slot.role == "booking":
+                listed = self._add_options(at, number, slot.options)
+            else:
+                listed = self._add_column(at, number, domain, slot, own["all_rows"])
+            own["fields"]["values"][number] = self._options.add(listed)
+            if self._facts[at].arrivals >> number & 1:
+                own["fields"]["eligible_rows"][number] = self._selection_of(rows[~domain.overnight])
+        given = [n for n in slots if own["fields"]["values"]["size"][n]]
+        asked = [n for n, slot in slots.items() if slot.role not in ("name", "booking")]
+        own["confusable_slots"][INFORM] = self._options.add(given)
+        own["confusable_slots"][REQUEST] = self._options.add(asked + [REF] * bool(domain.booking))
+
+    def _add_values(self, spellings: Sequence[str], normal: Any, sizes: Any = np.nan) -> Any:
+        """Give numbers to some spellings, and return their readings, which can still be changed."""
+        self.strings += spellings
+        self._normal.add(normal)
+        self._magnitudes.add(np.broadcast_to(sizes, len(normal)))
+        readings = np.zeros(len(normal), READING)
+        readings["wish"] = normal
+        self._readings.add(readings)
+        return readings
+
+    def _numbered(self, field: tuple[int, int], normals: Iterable[str]) -> NDArray[np.intp]:
+        """The number of each normal spelling of some new values is that of its first."""
+        own, first = self.numbers[field], len(self.strings)
+        return np.array([own.setdefault(n, at) for at, n in enumerate(normals, first)], np.intp)
+
+    def _add_options(self, at: int, number: int, options: Sequence[str]) -> NDArray[np.intp]:
+        first = len(self.strings)
+        normal = self._numbered((at, number), map(normal_spelling, options))
+        return _listed(self._add_values(options, normal), normal, first)
+
+    def _add_column(self, at: int, number: int, domain: Domain, slot: Slot, all_rows: int) -> Any:
+        """Number and index a column's cells, and return the values that users can give for it."""
+        column, first, field = domain.column(slot.key), len(self.strings), (at, number)
+        if slot.role != "name":
+            self.numbers[field]["unknown"] = NOT_KNOWN
+        spelled = [
+            first + place if text else NOT_KNOWN for place, text in enumerate(column.spellings)
+        ]
+        self._spelled[domain.name, slot.key] = np.array(spelled)
+        normal = self._numbered(field, column.normals)
+        if slot.role in BOUNDS:
+            return self._add_bounds(field, slot, column, normal, all_rows)
+        readings = self._add_values(column.spellings, normal)
+        if slot.role == "detail":
+            return []
+        self.unlisted[field] = self._no_rows
+        listed = _listed(readings, normal[normal != NOT_KNOWN], first)
+        rows = np.flatnonzero(normal[column.places] != NOT_KNOWN)
+        places = np.searchsorted(listed, normal[column.places[rows]])
+        selections = np.zeros(len(listed), SELECTION)
+        first_set = self._add_sets(rows, places % _SETS_A_COLUMN, min(len(listed), _SETS_A_COLUMN))
+        selections["row_set"] = first_set + np.arange(len(listed)) % _SETS_A_COLUMN
+        selections["first_word"], selections["is_exact"] = (
+            self._words,
+            len(listed) <= _SETS_A_COLUMN,
+        )
+        np.minimum.at(selections["first_word"], places, (rows >> 6).astype("u2"))
+        np.maximum.at(selections["end_word"], places, (rows >> 6).astype("u2") + 1)
+        start, _ = self._selections.add(selections)
+        own = start + np.searchsorted(listed, normal)
+        readings["selection"] = np.where(normal == NOT_KNOWN, self._no_rows, own)
+        return listed
+
+    def _add_bounds(
+        self, field: tuple[int, int], slot: Slot, column: Any, normal: Any, all_rows: int
+    ) -> NDArray[np.intp]:
+        """A round bound has its set of rows. For any other, each row is checked."""
+        first, sizes = len(self.strings), np.array(list(map(magnitude, column.spellings)))
+        known = np.flatnonzero(np.isfinite(sizes))
+        bounds = round_bounds(slot, sizes[known]) if len(known) else []
+        # A bound that is also a cell is spelled as the cell is.
+        wishes = dict(zip(sizes[known[::-1]].tolist(), normal[known[::-1]].tolist(), strict=True))
+        texts = sorted({t for t in bounds if t and magnitude(t) not in wishes}, key=magnitude)
+        self.strings += column.spellings
+        normal, sizes = (
+            np.r_[normal, self._numbered(field, texts)],
+            np.r_[sizes, *map(magnitude, texts)],
+        )
+        wishes |= dict(
+            zip(map(magnitude, texts), normal[len(column.spellings) :].tolist(), strict=True)
+        )
+        readings = self._add_values(texts, normal, sizes)
+        rounded = {text: wishes[magnitude(text)] for text in set(bounds) if text}
+        readings["wish"][known] = [
+            rounded.get(t, n) for t, n in zip(bounds, normal[known], strict=True)
+        ]
+        unchecked = self._selections.table()[all_rows].copy()
+        unchecked["is_exact"] = False
+        readings["selection"] = self.unlisted[field] = self._selections.add([unchecked])[0]
+        by_row, sign = sizes[column.places], 1 if slot.role == "at_most" else -1
+        for value in sorted(rounded.values())[:_SETS_A_BOUND]:
+            rows = np.flatnonzero(sign * by_row <= sign * sizes[value - first])
+            readings["selection"][value - first] = self._selection_of(rows)
+        return _listed(readings, readings["wish"][known], first)
+
+    def _add_sets(self, rows: NDArray[np.intp], sets: Any, count: int) -> int:
+        """Put each row into one of so many new sets, and return the number of the first."""
+        members = np.zeros((count, 64 * self._words), np.bool_)
+        members[sets, rows] = True
+        self._row_sets.append(np.packbits(members, axis=1, bitorder="little").view("<i8"))
+        return sum(map(len, self._row_sets[:-1]))
+
+    def _selection_of(self, rows: NDArray[np.intp]) -> int:
+        words = (rows[0] >> 6, (rows[-1] >> 6) + 1) if len(rows) else (0, 0)
+        return self._selections.add([(self._add_sets(rows, 0, 1), *words, True)])[0]
 
 
-def _cells(strings: Strings) -> tuple[NDArray[np.uint16], NDArray[np.int16]]:
-    """All domains' rows in one table, and where each domain's begin."""
-    tables = [rows_of(domain) for domain in DOMAINS]
-    cells = [
-        [strings[cell] if isinstance(cell := row.get(slot), str) else 0 for slot in SLOT_NAMES]
-        for table in tables
-        for row in table
-    ]
-    return np.array(cells, np.uint16), np.cumsum([0, *map(len, tables)], dtype=np.int16)
+def _listed(readings: Any, values: Any, first: int) -> NDArray[np.intp]:
+    """Return the distinct values among some new ones, and note the place of each."""
+    listed = np.unique(values).astype(np.intp)
+    readings["place"][listed - first] = 1 + np.arange(len(listed))
+    return listed
 
 
-def _timetable(column: str, sign: int) -> list[tuple[int, int]]:
-    trains = enumerate(database.TABLES["train"])
-    return sorted((sign * (database.clock(row[column]) or 0), number) for number, row in trains)
-
-
-def _coded_facts(strings: Strings) -> NDArray[np.void]:
-    """The judge's facts. A normal value's number is that of the first string that spells it."""
-    true, numbers = facts(), dict[str, int]()
-    normal = [true.normal[text] for text in strings]
-    arrays = {
-        "normal": np.array([numbers.setdefault(text, at) for at, text in enumerate(normal)], "u2"),
-        "minutes": np.array([true.minutes[text] for text in normal], "i2"),
-        "dontcare": np.array(numbers[true.dontcare], "u2"),
-        "first_rows": np.array(true.first_rows, "i2"),
-        "columns": np.array([*true.columns, 0], "i4"),  # The last is for general acts.
-        "cells": np.array([[numbers[cell] for cell in row] for row in true.cells], "u2"),
-        "overnight": np.array(true.overnight, "u1"),
-        "route_ends": np.array(true.route_ends, "i2"),
-        "first_called": np.array([true.first_called[text] for text in normal], "i2"),
-        "next_called": np.array(true.next_called, "i2"),
-    }
-    fields = {name: (array.dtype, array.shape) for name, array in arrays.items()}
-    return np.array(tuple(arrays.values()), record(**fields))
-
-
-def _hour_later(time: str) -> str:
-    hour, colon, minute = time.partition(":")
-    return f"{(int(hour) + 1) % 24}:{minute}" if colon else time
-
-
-def _words(rows: int) -> NDArray[np.int64]:
-    return np.frombuffer(rows.to_bytes(_ROW_WORDS * 8, "little", signed=True), "<i8")
-
-
-def _word_range(words: NDArray[np.int64]) -> tuple[int, int]:
-    used = np.flatnonzero(words)
-    return (used[0], used[-1] + 1) if len(used) else (0, 0)
+def _wanted_rows(domain: Domain) -> NDArray[np.intp]:
+    """The rows that a goal can be drawn from: those that a search with the required slots finds."""
+    is_wanted = np.ones(domain.size, np.bool_)
+    for key in domain.required:
+        column = domain.column(key)
+        is_wanted &= column.by_row([normal != "unknown" for normal in column.normals])
+        is_wanted &= ~domain.overnight | (key not in (domain.journey or ())[1:])
+    return np.flatnonzero(is_wanted)

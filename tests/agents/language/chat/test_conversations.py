@@ -12,7 +12,7 @@ from multiwoz_agents import cli
 from multiwoz_agents.language import Conversation
 from multiwoz_agents.language.chat.conversation import TOO_LONG
 from multiwoz_agents.language.understanding import Understanding
-from multiwoz_gym.domain.database import query
+from multiwoz_gym.cambridge.database import query
 
 MONDAY = datetime.date(2025, 1, 6)
 TABLE = "Book Golden Wok for 4 on Friday at 7"

@@ -5,7 +5,7 @@ from multiwoz_agents.language.chat.names import PLACE_DOMAINS
 from multiwoz_agents.language.chat.quantities import with_digits
 from multiwoz_agents.language.chat.spelling import respell
 from multiwoz_agents.language.chat.spotting import clauses
-from multiwoz_gym.domain.database import column_values
+from multiwoz_gym.cambridge.database import column_values
 
 
 def parts(line):

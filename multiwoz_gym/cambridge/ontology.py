@@ -4,7 +4,7 @@ Acts and belief states use the *unified* names (`price range`, `book day`). Goal
 use MultiWOZ's original ones (`pricerange`, `day`), here called *goal* names.
 """
 
-BeliefState = dict[str, dict[str, str]]
+from multiwoz_gym.domain.world import BeliefState
 
 DOMAINS = ("attraction", "hospital", "hotel", "police", "restaurant", "taxi", "train")
 DATABASE_DOMAINS = ("restaurant", "hotel", "attraction", "train", "hospital", "police")
@@ -48,6 +48,12 @@ def goal_name(domain: str, slot: str) -> str:
         return "car type"
     return _GOAL_NAMES.get(slot, slot.removeprefix("book "))
 
+
+_KEYS = dict.fromkeys(goal_name(domain, slot) for domain in DOMAINS for slot in SLOTS[domain])
+OWN_SLOTS = tuple(key for key in _KEYS if key not in ("ref", "choice"))
+"""The goal names of all slots but those that every world has. Domains share them."""
+# No rule depends on which taxi comes, so these stand in for it until acts are spelled out.
+TAXI_ROW = {"car type": "some car", "phone": "00000000000"}
 
 _EMPTY_BELIEF = {domain: dict.fromkeys(slots, "") for domain, slots in BELIEF_SLOTS.items()}
 

@@ -3,28 +3,24 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from multiwoz_gym.domain.codes import (
+from multiwoz_gym.cambridge.codes import (
     ARRIVE_BY,
-    BOOK,
     DEPARTURE,
     DESTINATION,
     HOTEL,
-    INFORM,
     INVALID,
     LEAVE_AT,
-    OFFERBOOK,
-    RECOMMEND,
     RESTAURANT,
     TAXI,
     TRAIN,
-    UNKNOWN,
     VALID,
 )
+from multiwoz_gym.cambridge.compiled.agenda_user import in_time
+from multiwoz_gym.domain.codes import BOOK, INFORM, OFFERBOOK, RECOMMEND, UNKNOWN
 from multiwoz_gym.domain.outcome import Fault
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import database
-from multiwoz_gym.engines.compiled.rules.agenda_user import in_time
 from multiwoz_gym.engines.compiled.rules.containers import ABSENT, position, slot_set
 from multiwoz_gym.engines.compiled.rules.wishes import is_unsure
 
@@ -60,7 +56,7 @@ def _note_value(dialogue: Record, tables: Record, act: Record) -> None:
         notes.informed_slots |= 1 << act.slot
     elif verdict == INVALID:
         dialogue.invalid_informs += 1
-    if act.intent != OFFERBOOK and dialogue.user.progress[act.domain].in_goal:
+    if act.intent != OFFERBOOK and dialogue.progress[act.domain].in_goal:
         request = position(dialogue.goal.wishes[act.domain].reqt, act.slot)
         if request != ABSENT:
             # ConvLab puts quotes around these, so that even a true "no" matches no row.
@@ -86,7 +82,6 @@ def judge(dialogue: Record, tables: Record, status: Record) -> None:
     faults = 0
     for at in range(dialogue.goal.ordering.size):
         domain = dialogue.goal.ordering.domains[at]
-        status.in_goal[domain] = True
         status.faults[domain] = _faults(dialogue, tables, domain)
         faults |= status.faults[domain]
     total, bookings = 0.0, 0
@@ -107,7 +102,7 @@ def _score_informs(dialogue: Record, tables: Record, outcome: Record) -> None:
     unasked = dialogue.invalid_informs
     for domain in range(len(dialogue.notes)):
         informed, wishes = dialogue.notes[domain].informed_slots, dialogue.goal.wishes[domain]
-        if dialogue.user.progress[domain].in_goal:
+        if dialogue.progress[domain].in_goal:
             requested += wishes.reqt.size
             for at in range(wishes.reqt.size):
                 answered += informed >> wishes.reqt.slots[at] & 1

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from multiwoz_gym.cambridge.compiled import agenda, agenda_user
 from multiwoz_gym.domain.codes import (
     BOOK,
     DONTCARE,
@@ -17,7 +18,7 @@ from multiwoz_gym.domain.served import listening
 from multiwoz_gym.domain.served.facts import NO_ROW
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import AGENDA_USER, CORPUS_USER, Record
-from multiwoz_gym.engines.compiled.rules import agenda, agenda_user, corpus_user, needs, wishes
+from multiwoz_gym.engines.compiled.rules import corpus_user, needs, wishes
 from multiwoz_gym.engines.compiled.rules.containers import append_act, get, slot_set
 from multiwoz_gym.engines.compiled.rules.dialogue import start_user
 from multiwoz_gym.engines.compiled.rules.memory import remember_own_act, remember_system_turn
@@ -32,7 +33,7 @@ def replay_dialogue(dialogues: Any, tables: Record, user: Record, turns: Any) ->
     ours, convlab, scratch = dialogues[_OURS], dialogues[_CONVLAB], dialogues[_SCRATCH]
     ours.is_v1, ours.user_kind, convlab.user_kind = True, CORPUS_USER, AGENDA_USER
     # People's systems chose among all trains within the bound.
-    listening.start_notes(ours.served, tables.facts, ours.goal, 0)
+    listening.start_notes(ours.served, tables.facts, ours.goal, False)
     start_user(ours)
     start_user(convlab)
     for at in range(len(turns)):
@@ -69,7 +70,7 @@ def _hear_system(dialogue: Record, tables: Record, user: Record, turn: Record) -
             row = listening.NO_SUCH_ROW if row == NO_ROW else row
             listening.note_booking(notes, tables.facts, domain, row, turn.beliefs[domain], NONE)
     listening.note_system_acts(notes, tables.facts, dialogue.goal, acts)
-    remember_system_turn(dialogue)
+    remember_system_turn(dialogue, tables)
     if acts.size:  # A turn without labels shows nothing.
         turn.annoyance = annoyance(dialogue, tables, user.costs)
     needs.listen(dialogue, tables)
@@ -106,7 +107,7 @@ def _catch_up(
         act = acts.items[at]
         own, progress = (
             dialogue.goal.wishes[act.domain % GENERAL],
-            dialogue.user.progress[act.domain],
+            dialogue.progress[act.domain],
         )
         if act.intent == INFORM and progress.in_goal:
             if act.value == get(own.info, act.slot) != get(own.fail_info, act.slot):
@@ -167,7 +168,7 @@ def _update_agenda(dialogue: Record, ours: Record, turn: Record) -> None:
             agenda.remove(user, act.intent, act.domain, act.slot)
     for at in range(goal.ordering.size):
         domain = goal.ordering.domains[at]
-        progress = user.progress[domain]
-        progress.failing &= ours.user.progress[domain].failing
+        progress = dialogue.progress[domain]
+        progress.failing &= ours.progress[domain].failing
         if ours.memory[domain].closed:
-            progress.booked, progress.answered_slots = True, slot_set(goal.wishes[domain].reqt)
+            progress.booked, user.answered_slots[domain] = True, slot_set(goal.wishes[domain].reqt)

@@ -1,25 +1,19 @@
 """The user's agenda: a stack of what it has yet to say, with goodbye at the bottom."""
 
-from multiwoz_gym.domain.codes import (
+from multiwoz_gym.cambridge.codes import (
     AREA,
     BOOKING_DETAILS,
-    BYE,
     DAY,
-    DONTCARE,
-    GENERAL,
-    INFORM,
     NAME,
-    NO_SLOT,
-    NONE,
     PEOPLE,
     PRICE_RANGE,
-    REQUEST,
     SAME_AREA_AS,
     SAME_DAY,
     SAME_PRICE_AS,
     THE_SAME,
     TRAIN,
 )
+from multiwoz_gym.domain.codes import BYE, DONTCARE, GENERAL, INFORM, NO_SLOT, NONE, REQUEST
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules.containers import append_act, same_kind

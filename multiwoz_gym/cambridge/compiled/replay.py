@@ -7,32 +7,28 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from multiwoz_gym.cambridge.compiled.layout import LAYOUT
+from multiwoz_gym.cambridge.compiled.replay_rules import replay_dialogue
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain import codes
 from multiwoz_gym.domain.acts import Act, FrozenActs
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.ontology import BeliefState, goal_name
-from multiwoz_gym.domain.served import act_codes
 from multiwoz_gym.domain.user_model import UserModel
+from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.compiled import jit, spelling
 from multiwoz_gym.engines.compiled.kernel import announcing_compilation
-from multiwoz_gym.engines.compiled.layout import (
-    DIALOGUE,
-    MAX_USER_ACTS,
-    USER_MODEL,
-    acts,
-    record,
-)
-from multiwoz_gym.engines.compiled.rules.replay import replay_dialogue
-from multiwoz_gym.engines.compiled.tables import load_tables
+from multiwoz_gym.engines.compiled.layout import USER_MODEL, record
+from multiwoz_gym.engines.compiled.tables import tables_of
 
+DIALOGUE, _NUMBERS = LAYOUT.dialogue, codes.numbering(CAMBRIDGE)
 _TURN = record(
     system_acts=DIALOGUE["system_acts"],
-    beliefs=("u2", (len(codes.DOMAIN_NAMES), len(codes.SLOT_NAMES))),
-    user_acts=acts(MAX_USER_ACTS),
+    beliefs=("u2", (codes.GENERAL + 1, LAYOUT.slots)),
+    user_acts=DIALOGUE["user_acts"],
     # The rest is written by the replay.
     annoyance="i2",
-    by_corpus_user=acts(MAX_USER_ACTS),
-    by_agenda_user=acts(MAX_USER_ACTS),
+    by_corpus_user=DIALOGUE["user_acts"],
+    by_agenda_user=DIALOGUE["user_acts"],
     examples=USER_MODEL["examples"],
 )
 
@@ -68,18 +64,22 @@ def replay(
 
     :param model: The corpus user. Its weights bear only on what it would have said.
     """
-    dialogues, user = np.zeros(3, DIALOGUE), spelling.code_user(model)
-    dialogues["goal"], dialogues["stream"]["state"] = spelling.code_goal(goal), seed
+    dialogues, user = np.zeros(3, DIALOGUE), spelling.code_user(model, CAMBRIDGE)
+    goals, tables = spelling.code_goals([goal], tables_of(CAMBRIDGE))
+    dialogues["goal"], dialogues["stream"]["state"] = goals[0], seed
     turns = np.zeros(len(exchanges), _TURN)
     for turn, exchange in zip(turns, exchanges, strict=True):
         _write_acts(turn["system_acts"], exchange.system_acts)
         _write_acts(turn["user_acts"], exchange.user_acts)
         _write_belief(turn["beliefs"], exchange.belief)
     with announcing_compilation():
-        _kernel()(dialogues, load_tables().record, user, turns)
+        _kernel()(dialogues, tables.arrays, user, turns)
     examples = [found["items"][: found["size"]] for found in turns["examples"]]
     by_corpus_user, by_agenda_user = (
-        [spelling.spell_user_acts(memoryview(said.tobytes()).cast("H"), 0) for said in turns[name]]
+        [
+            spelling.spelling_of(tables).user_acts(memoryview(said.tobytes()), 0)
+            for said in turns[name]
+        ]
         for name in ("by_corpus_user", "by_agenda_user")
     )
     annoyance = int(turns["annoyance"].sum())
@@ -87,11 +87,12 @@ def replay(
 
 
 def _number(value: str) -> int:
-    return load_tables().numbers.get(value, codes.NOT_AVAILABLE)
+    number = tables_of(CAMBRIDGE).number(codes.GENERAL, codes.NO_SLOT, value)
+    return codes.NOT_AVAILABLE if number is None else number
 
 
 def _write_acts(coded: np.void, said: Sequence[Act]) -> None:
-    items = [(*kind, _number(act[3])) for act in said if (kind := act_codes(*act[:3]))]
+    items = [(*kind, _number(act[3])) for act in said if (kind := _NUMBERS.act(*act[:3]))]
     coded["size"] = size = min(len(items), len(coded["items"]))
     coded["items"][:size] = items[:size]
 
@@ -100,8 +101,7 @@ def _write_belief(coded: NDArray[np.uint16], belief: Mapping[str, Mapping[str, s
     for domain, values in belief.items():
         for slot, value in values.items():
             if value and slot.startswith("book "):
-                slot_number = codes.SLOT_NAMES.index(goal_name(domain, slot))
-                coded[codes.DOMAIN_NAMES.index(domain), slot_number] = _number(value)
+                coded[_NUMBERS.slot(domain, slot)] = _number(value)
 
 
 @cache

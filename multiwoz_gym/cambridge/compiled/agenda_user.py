@@ -1,24 +1,21 @@
 """ConvLab's agenda user: how it takes what the system says. In v1 its faults are repaired."""
 
+from multiwoz_gym.cambridge.codes import ARRIVE_BY, HOSPITAL, LEAVE_AT, NAME, POLICE
+from multiwoz_gym.cambridge.compiled import agenda
 from multiwoz_gym.domain.codes import (
     ANY,
-    ARRIVE_BY,
     BOOK,
     CHOICE,
     DONTCARE,
     EMPTY,
     GENERAL,
-    HOSPITAL,
     INFORM,
-    LEAVE_AT,
-    NAME,
     NO_DOMAIN,
     NO_SLOT,
     NONE,
     NOOFFER,
     NOT_BOOK,
     OFFERBOOK,
-    POLICE,
     RECOMMEND,
     REQUEST,
     SELECT,
@@ -26,7 +23,7 @@ from multiwoz_gym.domain.codes import (
 )
 from multiwoz_gym.engines.compiled.jit import rule
 from multiwoz_gym.engines.compiled.layout import Record
-from multiwoz_gym.engines.compiled.rules import agenda, wishes
+from multiwoz_gym.engines.compiled.rules import wishes
 from multiwoz_gym.engines.compiled.rules.containers import (
     get,
     has,
@@ -48,6 +45,7 @@ def start_user(dialogue: Record) -> None:
     agenda.close(user)
     for at in range(goal.ordering.size - 1, -1, -1):
         domain = goal.ordering.domains[at]
+        user.answered_slots[domain] = 0
         _push_shuffled(dialogue, domain, wishes.constraints(dialogue, domain))
         agenda.push(dialogue, INFORM, domain, NO_SLOT, NONE)
 
@@ -62,6 +60,12 @@ def _push_shuffled(dialogue: Record, domain: int, constraints: Record) -> None:
         move_forward(shuffled, place + below(dialogue.stream, shuffled.size - place), place)
     for at in range(shuffled.size):
         agenda.push(dialogue, INFORM, domain, shuffled.slots[at], shuffled.values[at])
+
+
+@rule
+def reply(dialogue: Record, tables: Record, goes_on: bool) -> None:
+    """Take in the system's turn and answer it."""
+    speak(dialogue, goes_on and update_agenda(dialogue, tables))
 
 
 @rule
@@ -85,7 +89,7 @@ def speak(dialogue: Record, goes_on: bool) -> None:
 
 @rule
 def _concerns(dialogue: Record, tables: Record, act: Record) -> bool:
-    if not dialogue.user.progress[act.domain].in_goal:  # A general act has no wishes to look up.
+    if not dialogue.progress[act.domain].in_goal:  # A general act has no wishes to look up.
         return False
     hears = tables.fields[act.domain, act.slot].user_hears
     if dialogue.is_v1 and not hears:
@@ -114,7 +118,7 @@ def _listen(dialogue: Record, tables: Record) -> bool:
         elif act.intent == REQUEST:
             _hear_request(dialogue, tables, act)
         elif act.intent == BOOK and not dialogue.is_v1:
-            user.progress[act.domain].booked = True
+            dialogue.progress[act.domain].booked = True
         elif act.intent == SELECT and _opens_group(acts, at):
             _hear_select(dialogue, tables, at)
     for at in range(acts.size):
@@ -132,7 +136,7 @@ def _hear_failures(dialogue: Record, tables: Record) -> None:
     """In v1 the user gives up a first choice that is found too, and has its bookings mended."""
     for at in range(dialogue.goal.ordering.size):
         domain = dialogue.goal.ordering.domains[at]
-        progress, system_did = dialogue.user.progress[domain], dialogue.memory[domain].system_did
+        progress, system_did = dialogue.progress[domain], dialogue.memory[domain].system_did
         if progress.failing and system_did & TOLD and not _still_describing(dialogue, domain):
             _hear_nooffer(dialogue, domain)
         to_mend = details_to_mend(dialogue, tables, domain)
@@ -155,7 +159,7 @@ def _decline_booking(dialogue: Record) -> None:
 
 @rule
 def _hear_nooffer(dialogue: Record, domain: int) -> bool:
-    own, progress = dialogue.goal.wishes[domain], dialogue.user.progress[domain]
+    own, progress = dialogue.goal.wishes[domain], dialogue.progress[domain]
     if not progress.failing:
         return own.reqt.size == 0
     for at in range(own.info.size):
@@ -178,7 +182,7 @@ def _still_describing(dialogue: Record, domain: int) -> bool:
 @rule
 def _take_answer(dialogue: Record, domain: int, slot: int) -> None:
     agenda.remove(dialogue.user, REQUEST, domain, slot)
-    dialogue.user.progress[domain].answered_slots |= 1 << slot
+    dialogue.user.answered_slots[domain] |= 1 << slot
 
 
 @rule
@@ -193,12 +197,12 @@ def _hear_inform(dialogue: Record, tables: Record, act: Record) -> None:
             _take_answer(dialogue, domain, slot)
     elif wanted != EMPTY:
         offered = reading(tables, domain, slot, act.value).by_user
-        if slot in (LEAVE_AT, ARRIVE_BY) and not dialogue.user.progress[domain].failing:
+        if slot in (LEAVE_AT, ARRIVE_BY) and not dialogue.progress[domain].failing:
             suits = in_time(tables, slot, wanted, offered)
         else:
             suits = offered == wanted
         if not suits:
-            dialogue.user.progress[domain].booked &= not dialogue.is_v1
+            dialogue.progress[domain].booked &= not dialogue.is_v1
             agenda.push(dialogue, INFORM, domain, slot, wanted)
 
 
@@ -241,8 +245,8 @@ def _plan(dialogue: Record) -> bool:
     goal = dialogue.goal
     for at in range(goal.ordering.size):
         domain = goal.ordering.domains[at]
-        own, progress = goal.wishes[domain], dialogue.user.progress[domain]
-        open_slots = slot_set(own.reqt) & ~progress.answered_slots
+        own, progress = goal.wishes[domain], dialogue.progress[domain]
+        open_slots = slot_set(own.reqt) & ~dialogue.user.answered_slots[domain]
         if open_slots == 0 and (progress.booked or own.book.size == 0):
             continue
         describing, requesting, booking = agenda.pending(dialogue.user, domain)

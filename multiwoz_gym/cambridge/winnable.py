@@ -1,10 +1,10 @@
-"""Which goals are lost whatever the system does. For v0, `docs/quirks.md` says why."""
+"""Which goals v0 loses whatever the system does. `docs/quirks.md` says why."""
 
 from typing import Any
 
-from multiwoz_gym.domain import database
-from multiwoz_gym.domain.goal_values import known_values
-from multiwoz_gym.domain.goals import Goal, allowed_slots, asks_for_nothing
+from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.goal_values import known_values
+from multiwoz_gym.domain.goals import Goal, asks_for_nothing
 
 
 def why_unwinnable(goal: Goal) -> str | None:
@@ -13,18 +13,6 @@ def why_unwinnable(goal: Goal) -> str | None:
         return "it asks for nothing"
     searched = (domain for domain in goal["domain_ordering"] if domain in database.TABLES)
     return next(filter(None, (_why_lost(domain, goal[domain]) for domain in searched)), None)
-
-
-def why_unservable(goal: Goal) -> str | None:
-    """Return why no system can serve a goal's user on v1, or None if one can."""
-    for domain in goal["domain_ordering"]:
-        wishes = goal[domain]
-        if domain in database.TABLES and not database.search(domain, wishes["info"], limit=1):
-            return "nothing in the database matches"
-        given = {slot for slot, value in wishes.get("book", {}).items() if value != "dontcare"}
-        if "book" in wishes and given != set(allowed_slots(domain, "book")):
-            return "its booking lacks a detail"
-    return None if goal["domain_ordering"] else "it asks for nothing"
 
 
 def _why_lost(domain: str, wishes: dict[str, Any]) -> str | None:

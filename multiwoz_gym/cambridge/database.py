@@ -5,19 +5,15 @@ lacks or holds `?` in, and a time that cannot be read all let the row pass.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from operator import itemgetter
-from typing import Any
 
-from multiwoz_gym.domain.bundle import bundled_json
-from multiwoz_gym.domain.ontology import DATABASE_DOMAINS, BeliefState, goal_name
+from multiwoz_gym.cambridge.bundle import bundled_json
+from multiwoz_gym.cambridge.ontology import DATABASE_DOMAINS, goal_name
+from multiwoz_gym.domain.values import INDIFFERENT
+from multiwoz_gym.domain.world import Entity, reference_of
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.seeds import SALTS, side_stream
-
-Entity = dict[str, Any]
-
-INDIFFERENT = ("", "dont care", "not mentioned", "don't care", "dontcare", "do n't care")
 
 # The release's copy of the database predates these corrections to ConvLab's own.
 _ADDED_COLUMNS = {
@@ -29,7 +25,7 @@ _ADDED_COLUMNS = {
 def _read_table(domain: str) -> list[Entity]:
     rows = bundled_json(f"human_eval/db/{domain}_db.json")
     for number, row in enumerate(rows):
-        row.update(_ADDED_COLUMNS.get(domain, {}), Ref=f"{number:08d}")
+        row.update(_ADDED_COLUMNS.get(domain, {}), Ref=reference_of(number))
         if row.get("type") == "mutliple sports":
             row["type"] = "multiple sports"
     return rows
@@ -152,21 +148,3 @@ def taxi(dialogue_seed: int) -> Entity:
         "taxi_types": stream.choice(TAXIS["taxi_types"]),
         "taxi_phone": str(stream.randint(10**10, 10**11 - 1)),
     }
-
-
-@dataclass(frozen=True)
-class DialogueState:
-    """A snapshot: changing it changes nothing in the dialogue. It never holds the user's goal."""
-
-    belief: BeliefState
-    """The tracked value of each slot, or an empty string."""
-    booked: tuple[str, ...]
-    """The domains in which the system has said `book`. In v1, a booking stands in each."""
-    is_v1: bool = False
-    """Whether the matches are listed as v1 lists them."""
-
-    @property
-    def matches(self) -> dict[str, list[Entity]]:
-        """Each domain's rows that meet the belief; an act numbered 2 speaks of the second."""
-        lookup = search if self.is_v1 else query
-        return {domain: lookup(domain, self.belief.get(domain, {})) for domain in TABLES}

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from multiwoz_gym.domain.acts import USER_ACTS, Act
-from multiwoz_gym.domain.goal_statistics import goal_values
-from multiwoz_gym.domain.ontology import goal_name
+from multiwoz_gym.cambridge.goal_statistics import goal_values
+from multiwoz_gym.cambridge.ontology import goal_name
+from multiwoz_gym.cambridge.spaces import USER_ACTS
+from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.parts import Message
 from multiwoz_gym.seeds import Stream
 

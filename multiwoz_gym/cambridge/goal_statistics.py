@@ -5,8 +5,8 @@ import pickle
 from collections.abc import Collection
 from pathlib import Path
 
-from multiwoz_gym.domain.bundle import BUNDLE
-from multiwoz_gym.domain.ontology import DOMAINS
+from multiwoz_gym.cambridge.bundle import BUNDLE
+from multiwoz_gym.cambridge.ontology import DOMAINS
 
 # The build checks this file against a pinned hash, so it is safe to unpickle.
 SLOT_ODDS, VALUE_ODDS, _ORDERING_ODDS, BOOKING_ODDS = pickle.loads(

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from multiwoz_gym.domain.codes import NUMBERS
-from multiwoz_gym.domain.database import column_values
-from multiwoz_gym.domain.goal_statistics import goal_values
-from multiwoz_gym.domain.goal_values import TIME_SLOTS
+from multiwoz_gym.cambridge.codes import NUMBERS
+from multiwoz_gym.cambridge.database import column_values
+from multiwoz_gym.cambridge.goal_statistics import goal_values
+from multiwoz_gym.cambridge.goal_values import TIME_SLOTS
 
 # The cuisines that MultiWOZ's users ask for in a `fail_info`, and that Cambridge lacks.
 _UNSERVED_FOODS = """
