@@ -2,10 +2,11 @@
 
 import hashlib
 import string
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from multiwoz_gym.cambridge import database
-from multiwoz_gym.cambridge.ontology import DOMAINS, goal_name
+from multiwoz_gym.cambridge.ontology import goal_name
 from multiwoz_gym.cambridge.world import NEAREST_TRAINS
 from multiwoz_gym.domain.acts import Act, thawed
 from multiwoz_gym.domain.goals import Goal
@@ -13,6 +14,7 @@ from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.domain.served import Booking
 from multiwoz_gym.domain.served.judge import ExactJudge
 from multiwoz_gym.engines.compiled.valued_turns import Reaction, TextEngine
+from multiwoz_gym.english import Context, say
 from multiwoz_gym.evaluation.unserved import explain_unserved
 from multiwoz_gym.seeds import SALTS, side_stream
 from multiwoz_gym.text.hearing import hear
@@ -38,7 +40,12 @@ class TextDialogue:
         self._engine = engine
         self._engine.start(dialogue_seed, goal)
         self.dialogue_seed, self.goal = dialogue_seed, self._engine.goal(0)
-        self.taxi = database.taxi_of(dialogue_seed)
+        self.world = engine.world
+        self.car = self.taxi = self.world.car(dialogue_seed)
+        self.found: dict[str, list[int]] = {name: [] for name in self.world.domains}
+        """For each domain, the rows that searches have returned, the latest search first."""
+        self.served_by_domain: dict[str, bool] = {}
+        """The verdict of each domain that is in the goal or at fault, once it has ended."""
         self.turns: list[list[Act]] = []
         """The acts of each turn, the user's first. The system's are those that the user heard."""
         self.shown: list[database.Entity] = []
@@ -49,6 +56,7 @@ class TextDialogue:
         """The verdicts and rates, once the dialogue has ended."""
         self.faults: list[str] = []
         """Why the user was not served, once the dialogue has ended."""
+        self._context = Context()
         self._standing: dict[str, Booking] = {}
         self._references: dict[str, str] = {}
         self._attempts: dict[str, bool] = {}  # Whether this turn has booked, where it has tried.
@@ -56,11 +64,22 @@ class TextDialogue:
         self.user_text = self._user_speaks()
         """The user's last words."""
 
-    def book(self, domain: str, row: int, details: dict[str, str]) -> str | None:
+    def show(self, domain: str, rows: Iterable[int]) -> None:
+        """Note the rows that a search has returned."""
+        self.found[domain] = list(dict.fromkeys([*map(int, rows), *self.found[domain]]))
+        if self.world.is_cambridge:
+            self.shown[:0] = [database.TABLES[domain][row] for row in self.found[domain]]
+
+    def cancel(self, domain: str) -> bool:
+        """Cancel a domain's booking, and return whether there was one."""
+        self._attempts.pop(domain, None)
+        return self._standing.pop(domain, None) is not None
+
+    def book(self, domain: str, row: int, details: Mapping[str, str]) -> str | None:
         """Try a booking, and return its reference, or None if it can't be had."""
         reference = booking_reference(self.dialogue_seed, len(self._references))
         booking = Booking(domain, row, details, reference)
-        if domain != "taxi" and not self._engine.can_book(booking):
+        if not self.world.domains[domain].ride and not self._engine.can_book(booking):
             self._attempts.setdefault(domain, False)
             return None
         self._attempts[domain], self._standing[domain] = True, booking
@@ -86,7 +105,13 @@ class TextDialogue:
         self._attempts = {}
         self.user_text = self._user_speaks()
         if reaction.status["terminated"]:
-            self.outcome = outcome_dict(reaction.status["outcome"].item())
+            self.outcome = outcome_dict(reaction.status["outcome"].item(), self.world.is_cambridge)
+            flags = dict(zip(self.world.domains, reaction.status["unserved"], strict=False))
+            self.served_by_domain = {
+                name: not (own or reaction.status["lost_patience"])
+                for name, own in flags.items()
+                if own or name in self.goal["domain_ordering"]
+            }
             if reaction.status["lost_patience"]:
                 self.user_text, self.faults = _LEAVING, [LOST_PATIENCE]
             if not self.outcome["served"]:
@@ -94,11 +119,14 @@ class TextDialogue:
                 self.faults += explain_unserved(self.goal, unserved, self._judge())
 
     def _user_speaks(self) -> str:
-        domains = (act[1] for turn in self.turns[-2::-2] for act in turn[::-1])
-        topic = next((domain for domain in domains if domain in DOMAINS), None)
+        self._context.system_acts = self.turns[-1] if self.turns else ()
         self.turns.append(thawed(self._engine.exchange(0).user_acts))
         draws = side_stream(self.dialogue_seed, SALTS.words, len(self.turns))
-        return user_words(self.turns[-1], topic, draws)
+        if self.world.is_cambridge:
+            domains = (act[1] for turn in self.turns[-3::-2] for act in turn[::-1])
+            topic = next((domain for domain in domains if domain in self.world.domains), None)
+            return user_words(self.turns[-1], topic, draws)
+        return say(self.world, "user", self.turns[-1], draws, self._context)
 
     def _situation(self) -> Situation:
         said = (act for turn in self.turns[::2] for act in turn)
@@ -141,7 +169,7 @@ class TextDialogue:
 
     def _judge(self) -> ExactJudge:
         """A judge that has followed the dialogue, to name the slots that are at fault."""
-        judge = ExactJudge(self.goal, self.taxi, NEAREST_TRAINS)
+        judge = ExactJudge(self.goal, self.car, NEAREST_TRAINS, self.world)
         for at, acts in enumerate(self.turns):
             if at % 2:
                 judge.system_says(acts, self._bookings_by_turn[at // 2])

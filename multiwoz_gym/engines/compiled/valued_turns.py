@@ -12,6 +12,7 @@ from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.outcome import STATUS
 from multiwoz_gym.domain.served import Booking
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.compiled import jit
 from multiwoz_gym.engines.compiled.engine import CompiledEngine
 from multiwoz_gym.engines.compiled.kernel import announcing_compilation
@@ -35,6 +36,11 @@ class Reaction(NamedTuple):
 
 class TextEngine(CompiledEngine):
     """An engine of one dialogue, which takes acts with values in place of actions."""
+
+    @property
+    def world(self) -> World:
+        """The world of its dialogues."""
+        return self._options.world
 
     def start(self, dialogue_seed: int, goal: Goal | None) -> None:
         """Begin a dialogue."""
