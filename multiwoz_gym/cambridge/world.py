@@ -1,6 +1,7 @@
 """Cambridge, described as any world is. Its acts and the odds of its goals are ConvLab's."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -81,6 +82,11 @@ def _domain(name: str) -> Domain:
     return Domain(name, tuple(slots), cells, **_RULES.get(name, {}), **DOMAIN_WORDS.get(name, {}))
 
 
+def _room_prices(prices: Mapping[str, str]) -> str:
+    rooms = sorted(prices, key=lambda room: float(prices[room]))
+    return ", ".join(f"{prices[room]} pounds a night for a {room} room" for room in rooms)
+
+
 def _vocabulary(speaker: str) -> tuple[ActName, ...]:
     keys = (key.split("-") for key in bundled_json(_DESCRIBED_ACTS))
     return tuple(ActName(*key[1:]) for key in keys if key[0] == speaker)
@@ -122,6 +128,18 @@ class _Cambridge(World):
             return True
         is_unpadded = _KINDS.get(key) == "time" and read_time(value) == f"0{value}"
         return is_unpadded and (domain == "taxi" or part == "book_again")
+
+    def with_all_columns(self, domain: Domain) -> Domain:
+        rows = database.TABLES.get(domain.name, ())
+        if domain.name == "attraction":
+            hours = [row["openhours"] for row in rows]
+            return replace(domain, cells={**domain.cells, "open hours": hours})
+        if domain.name == "hotel":
+            slot = Slot("price", "detail", label="price per night", fact="costs {}")
+            prices = [_room_prices(row["price"]) for row in rows]
+            cells = {**domain.cells, slot.key: prices}
+            return replace(domain, slots=(*domain.slots, slot), cells=cells)
+        return domain
 
     def car(self, dialogue_seed: int) -> dict[str, str]:
         return database.taxi_of(dialogue_seed)

@@ -62,6 +62,10 @@ class Slot:
     """For a value that is not said as it is spelled, its words."""
     capitals: Literal["", "words", "all"] = ""
     """Which letters of its values are said as capitals: the first of each word, or all."""
+    slot_words: Sequence[str] = field(default=(), compare=False)
+    """Other words by which a person in a chat asks for it."""
+    hints: Mapping[str, Sequence[str]] = field(default_factory=dict, compare=False)
+    """For a value, words that suggest it in a chat. Unlike a synonym, one may suggest several."""
 
     def __post_init__(self) -> None:
         if not self.name:
@@ -103,6 +107,8 @@ class Domain:
     """What English calls one entity, where the domain's name would not do."""
     books: str = ""
     """What English calls that which a booking gets, such as `a table`."""
+    domain_words: Sequence[str] = field(default=(), compare=False)
+    """Other words by which a person in a chat brings it up."""
     searched_by_name: bool = True
     """Whether users can give an entity's name as a constraint."""
     needs_name: bool = True

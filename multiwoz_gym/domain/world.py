@@ -81,9 +81,12 @@ class World:
         """A hash of all that the world holds, wherever and however its files were saved."""
         digest = hashlib.sha256()
         for domain in self.domains.values():
-            # A field that keeps its default is left out, so that a new one changes no hash.
+            # A field that keeps its default is left out, so that a new one changes no hash. So
+            # are those that only the chat reads.
             for part in (domain, *domain.slots):
-                own = [(f.name, getattr(part, f.name), f.default) for f in fields(part)]
+                own = [
+                    (f.name, getattr(part, f.name), f.default) for f in fields(part) if f.compare
+                ]
                 given = {name: v for name, v, default in own if v not in (default, {})}
                 digest.update(repr(given | {"slots": None, "cells": None}).encode())
             for key in domain.columns:
@@ -270,6 +273,13 @@ class World:
         :param value: The value.
         """
         return False
+
+    def with_all_columns(self, domain: Domain) -> Domain:
+        """Return a domain with those of its columns too that no act can tell.
+
+        :param domain: One of the world's domains.
+        """
+        return domain
 
     def car(self, dialogue_seed: int) -> dict[str, str]:
         """Return what the system can tell of a dialogue's ride, by slot, if the world has rides.

@@ -72,6 +72,7 @@ def _entry(domain: Domain) -> Entry:
             k: s.options if s.kind == "text" else s.kind for k, s in domain.booking.items()
         },
         "books": domain.books,
+        "domain_words": domain.domain_words,
         **{
             key: {slot.name: getattr(slot, field) for slot in domain.slots if getattr(slot, field)}
             for key, field in FIELD_OF_KEY.items()

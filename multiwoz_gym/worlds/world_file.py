@@ -28,7 +28,7 @@ ROLE_OF_KEY: dict[str, Role] = {
 }
 FIELD_OF_KEY = {
     **{f"{field}s": field for field in ("label", "unit", "phrase", "fact", "question")},
-    **{field: field for field in ("synonyms", "spoken", "capitals")},
+    **{field: field for field in ("synonyms", "spoken", "capitals", "slot_words", "hints")},
 }
 """For each key that has a table of slots, the field of `Slot` that it sets."""
 _BOOKING_KINDS = ("weekday", "time", "count")
@@ -83,6 +83,9 @@ _KEYS: dict[str, tuple[Callable[[Any], bool], str]] = {
     "spoken": (_table_of(_table_of(_is_text)), '{ size = { xl = "extra large" } }'),
     "capitals": (_table_of(lambda v: v in ("words", "all")), '{ town = "words", code = "all" }'),
     "books": (_is_text, '"a table"'),
+    "domain_words": (_is_list, '["notebook", "computer"]'),
+    "slot_words": (_table_of(_is_list), '{ drive = ["disk", "storage"] }'),
+    "hints": (_table_of(_table_of(_is_list)), '{ class = { luxury = ["posh", "fancy"] } }'),
     "encoding": (_is_text, '"cp1252"'),
     "decimal": (lambda value: value in (".", ","), '"," or "."'),
     "text_mark": (_is_text, '"\'"'),
@@ -217,6 +220,7 @@ def build_domain(where: str, name: str, entry: Entry, table: Table) -> Domain:
         nearest=entry.get("nearest", 0),
         noun=entry.get("noun", ""),
         books=entry.get("books", ""),
+        domain_words=tuple(entry.get("domain_words", ())),
         journey=tuple(entry["journey"]) if "journey" in entry else None,
     )
     _check_sense(where, domain)
@@ -228,6 +232,10 @@ def _check_sense(where: str, domain: Domain) -> None:
         if slot.synonyms:
             place = f"{where}, synonyms of {slot.name!r}"
             _check_known(place, "value", slot.synonyms.values(), domain.values(slot))
+        if slot.hints:
+            _check_known(
+                f"{where}, hints of {slot.name!r}", "value", slot.hints, domain.values(slot)
+            )
         if slot.spoken:
             place = f"{where}, spoken of {slot.name!r}"
             _check_known(place, "value", slot.spoken, domain.values(slot))
