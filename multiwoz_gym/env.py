@@ -18,6 +18,7 @@ from multiwoz_gym.engines.protocol import Exchange, Order, StepResult
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import SeedSequences, checked_seed
+from multiwoz_gym.worlds.outlines import outlined_action_space
 
 Observation = NDArray[np.float32]
 
@@ -72,7 +73,8 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self.options.warn_of_left_out()
         self.world = world = self.options.world
         """The world in which the dialogues take place."""
-        self.observation_space, self.action_space = world.observation_space(), world.action_space()
+        self.observation_space = world.observation_space()
+        self.action_space = outlined_action_space(world)
         self._engine = make_engine(self.options, size=1)
         self._seeds = SeedSequences(1)
         self._dialogue_seed = np.zeros(1, np.uint64)

@@ -21,6 +21,7 @@ from multiwoz_gym.gymnasium_versions import (
     final_info,
     outcome_info,
 )
+from multiwoz_gym.worlds.outlines import outlined_action_space
 
 Flags = NDArray[np.bool_]
 
@@ -85,7 +86,7 @@ class MultiWOZVectorEnv(VectorEnv):
         self.action_names, self.observation_names = world.action_names, world.observation_names
         dtype = self._batch.observation_dtype.type
         observation_space = gym.spaces.Box(0, 1, (len(world.features),), dtype)
-        super().__init__(num_envs, observation_space, world.action_space(), mode)
+        super().__init__(num_envs, observation_space, outlined_action_space(world), mode)
 
     def reset(
         self, *, seed: int | list[int] | None = None, options: dict[str, Any] | None = None

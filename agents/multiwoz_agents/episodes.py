@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import multiwoz_gym
-from multiwoz_gym.evaluation.agent import Agent, Speaker
+from multiwoz_gym.evaluation.agent import Agent, Speaker, own_world
 from multiwoz_gym.seeds import checked_seed, mix
 
 _BATCH = 1024
@@ -37,10 +37,13 @@ def play_episodes(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -
     :param agent: Anything with Stable-Baselines3's `predict`.
     :param dialogues: How many dialogues to play.
     :param seed: Picks the dialogues.
-    :param options: Passed on to `MultiWOZVectorEnv`, such as `error_rate` or `domains`.
+    :param options: Passed on to `MultiWOZVectorEnv`, such as `error_rate` or `domains`. The
+        `world` is by default the agent's own.
     """
     if dialogues < 1:
         raise multiwoz_gym.InputError(f"The number of dialogues must be positive, not {dialogues}.")
+    if options.get("world") is None and not (world := own_world(agent)).is_cambridge:
+        options["world"] = world
     first_seed = mix(mix(checked_seed(seed)) ^ _RECORDING_SALT) >> 1
     for start in range(0, dialogues, _BATCH):
         yield from _play_batch(agent, min(_BATCH, dialogues - start), first_seed + start, options)
@@ -55,7 +58,7 @@ def _play_batch(agent: Agent, size: int, seed: int, options: dict[str, Any]) -> 
     actions: list[NDArray[np.uint8]] = []
     rewards = []
     lengths = np.zeros(size, dtype=int)
-    speaker = Speaker(agent)
+    speaker = Speaker(agent, world=envs.options.world)
     while not lengths.all():
         playing, action = np.flatnonzero(lengths == 0), np.zeros_like(info["legal_acts"])
         action[playing] = speaker.choose_for(playing, observation, info["legal_acts"])

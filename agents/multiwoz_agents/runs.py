@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import platform
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib import metadata
@@ -13,8 +14,9 @@ from typing import Any, ClassVar, Protocol, Self
 
 from multiwoz_agents.outputs import check_writable
 from multiwoz_agents.settings import TrainSettings, read_settings
-from multiwoz_gym import InputError
+from multiwoz_gym import InputError, World
 from multiwoz_gym.files import write_atomically
+from multiwoz_gym.worlds import save_world
 
 FORMAT_VERSION = 1
 """The version of runs' folders and of checkpoints."""
@@ -173,10 +175,24 @@ class Run(RunFolder):
         """
         write_json(self.settings_file, settings.with_absolute_paths().to_dict() | {"out": None})
 
+    def keep_world(self, world: World) -> None:
+        """Store a copy of the world, so that the run outlives a table that is moved or deleted.
+
+        :param world: The world that the run trains in.
+        """
+        if not world.is_cambridge:
+            saved = save_world(world, self.folder / "world")
+            saved.rename(saved.with_stem(re.sub(r"\W+", "-", Path(world.name).stem)))
+
+    def kept_world(self) -> Path | None:
+        """Return the world file of the run's own copy of its world, if it has one."""
+        return min(self.folder.glob("world/*.toml"), default=None)
+
     def record_origin(self, input_hashes: Mapping[str, str]) -> None:
         """Store the versions and the inputs with which the run began, unless they are stored.
 
-        :param input_hashes: The SHA-256 of each input file, by the setting that names it.
+        :param input_hashes: The SHA-256 of each input file, by the setting that names it, and
+            the world's hash.
         """
         if not self.record_file.exists():
             versions = {"python": platform.python_version()} | {

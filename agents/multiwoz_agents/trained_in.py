@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import V0, V1, EnvironmentSettings
-from multiwoz_gym import InputError
+from multiwoz_gym import InputError, load_world
 from multiwoz_gym.engines.options import ERROR_RATES, is_v1
 from multiwoz_gym.evaluation.agent import inherited_options
+from multiwoz_gym.worlds.outlines import Outline
 
 Command = TypeVar("Command", bound=EnvironmentSettings)
 
@@ -28,9 +29,11 @@ def training_options(path: Path) -> dict[str, Any]:
         # `Run.settings` needs the training extra, and scoring doesn't.
         stored = json.loads(run.settings_file.read_bytes())
         user, domains = stored.get("user"), tuple(stored.get("domains", ()))
-        own = EnvironmentSettings(stored.get("env", V0), stored["error_rate"], domains, user=user)
+        env, world = stored.get("env", V0), stored.get("world")
+        own = EnvironmentSettings(env, stored["error_rate"], domains, user=user, world=world)
         at_once = 1 if stored["dialogues"] else int(stored["num_envs"])
-        options = replace(own, env=own.env_id, user=None).options() | {"user": user, "engine": None}
+        options = replace(own, env=own.env_id, user=None).options()
+        options |= {"user": user, "engine": None, "world": None}  # The agent knows its world.
     except (ValueError, LookupError, TypeError, AttributeError):
         raise InputError(
             f"{run.settings_file} is damaged, so nothing says where the run trained. Restore it, "
@@ -49,17 +52,31 @@ def where_trained(command: Command, agents: Iterable[object]) -> Command:
         "domains": command.domains or None,
         "channel": getattr(command, "nlu", None),
     }
-    runs = (agent for agent in agents if getattr(agent, "trained_in", None))
+    runs = (agent for agent in agents if _has_trained(agent))
     choices = [_filled_in(command, inherited_options(run, given)) for run in runs] or [command]
+    first, *others = (load_world(choice.world) for choice in choices)
+    if other := next((world for world in others if world != first), None):
+        raise InputError(
+            f"The runs trained in two worlds, {first.name} ({first.hash}) and {other.name} "
+            f"({other.hash}), whose scores can't be compared. Choose one with --world."
+        )
     if any(_environment(choice) != _environment(choices[0]) for choice in choices):
         raise InputError("The runs trained in different environments. Choose one with --env.")
     return choices[0]
+
+
+def _has_trained(agent: object) -> bool:
+    """A checkpoint outside its run still knows its world."""
+    return bool(getattr(agent, "trained_in", None)) or isinstance(
+        getattr(agent, "outline", 0), Outline
+    )
 
 
 def _filled_in(command: Command, inherited: dict[str, Any]) -> Command:
     return replace(
         command,
         env=inherited.get("env_id", command.env),
+        world=inherited.get("world", command.world),
         error_rate=inherited.get("error_rate", command.error_rate),
         domains=tuple(inherited.get("domains", command.domains)),
         user=inherited.get("user", command.user),

@@ -14,6 +14,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 from multiwoz_gym.domain.outcome import outcome_dict
 from multiwoz_gym.engines.batch import DialogueBatch
 from multiwoz_gym.engines.options import EnvOptions
+from multiwoz_gym.worlds.outlines import outlined_action_space
 
 
 class BatchedVecEnv(VecEnv):
@@ -96,7 +97,7 @@ class MultiWOZVecEnv(BatchedVecEnv):
         self._returns = np.zeros(num_envs)
         self._began = time.time()
         self.world = world = self.options.world
-        super().__init__(num_envs, world.observation_space(), world.action_space())
+        super().__init__(num_envs, world.observation_space(), outlined_action_space(world))
         if seed is not None:
             self.seed(seed)
 

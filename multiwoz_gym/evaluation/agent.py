@@ -15,6 +15,7 @@ from multiwoz_gym.engines.options import is_v1, is_v1_user
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.observations import ObservationView
 from multiwoz_gym.worlds import load_world
+from multiwoz_gym.worlds.outlines import Outline, check_same_acts, outline_of, warn_if_edited
 
 
 class Agent(Protocol):
@@ -48,13 +49,28 @@ class Agent(Protocol):
         """
 
 
+def own_world(agent: object) -> World:
+    """Return the world that an agent plays unless it is told another."""
+    if isinstance(world := getattr(agent, "world", None), World):
+        return world
+    outline = getattr(agent, "outline", None) or outline_of(getattr(agent, "action_space", None))
+    if not isinstance(outline, Outline):
+        return CAMBRIDGE
+    if (world := outline.find_world()) is None:
+        raise InputError(
+            f"The agent trained in the world {outline.source or outline.name}, which can't be "
+            "found. Say where it is now, as the option world."
+        )
+    return world
+
+
 def inherited_options(agent: object, given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options of an agent's training that fill in for those that were not given.
 
     There are none if the given ones name an environment, or something that the agent's lacks.
     """
     named = {name for name, value in given.items() if value is not None}
-    world = getattr(agent, "world", None)
+    world = getattr(agent, "world", None) if "world" in named else own_world(agent)
     has_own = isinstance(world, World) and not world.is_cambridge and "world" not in named
     own = {"world": world} if has_own else {}
     if not (has_own or "world" in named):
@@ -91,8 +107,12 @@ def agent_for(agent: Any, world: World) -> Agent:
     """Return the agent as it plays a world, or refuse it if it was made for another."""
     if callable(getattr(agent, "for_world", None)):
         return agent.for_world(world)
-    shape = getattr(getattr(agent, "action_space", None), "shape", None)
-    if shape not in (None, (len(world.system_acts),)):
+    space = getattr(agent, "action_space", None)
+    shape, outline = getattr(space, "shape", None), outline_of(space)
+    if shape == (len(outline.system_acts),):
+        check_same_acts(outline, world)
+        warn_if_edited(outline, world)
+    elif shape not in (None, (len(world.system_acts),)):
         raise InputError(
             f"The agent's actions have the shape {shape}, but {world.name} has "
             f"{len(world.system_acts)} acts. Give the world that it was trained in, as world=."
@@ -138,7 +158,10 @@ class AsTrained:
 class Speaker:
     """An agent in a dialogue, or in a batch of them, with its memory from turn to turn."""
 
-    def __init__(self, agent: Agent, deterministic: bool = True, world: World = CAMBRIDGE) -> None:
+    def __init__(
+        self, agent: Agent, deterministic: bool = True, world: World | None = None
+    ) -> None:
+        world = world or own_world(agent)
         agent = agent_for(agent, world)
         self._agent, self._deterministic = AsTrained(agent, world), deterministic
         self._is_memoryless = deterministic and getattr(agent, "is_memoryless", False)

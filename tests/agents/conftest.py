@@ -124,3 +124,14 @@ def from_init(small, tmp_path):
     return replace(
         small, init="bc", actor_layers=(128, 128), cloning=CloningSettings(), out=tmp_path / "run"
     )
+
+
+@pytest.fixture
+def bikes(tmp_path):
+    """The path of a small bare table."""
+    colours, kinds = ("red", "green", "black"), ("road", "city", "folding", "cargo")
+    rows = [f"Rider {n},{colours[n % 3]},{kinds[n % 4]},{200 + 35 * n}" for n in range(30)]
+    path = tmp_path / "tables" / "bikes.csv"
+    path.parent.mkdir()
+    path.write_text("\n".join(["name,colour,kind,price", *rows]))
+    return path

@@ -21,7 +21,7 @@ _DESCRIPTION = f"""{TrainSettings.__doc__}
 --preset NAME    start from these settings: {", ".join(PRESETS)}
 --config FILE    change them by a YAML or JSON file; the options below change them again
 --resume DIR     finish a run that was stopped, with the settings that it began with;
-                 --demos, --goals, --init and --user then say where a file has moved to"""
+                 --demos, --goals, --init, --user and --world then say where a file has moved to"""
 
 
 def main(argv: list[str]) -> None:
@@ -29,14 +29,15 @@ def main(argv: list[str]) -> None:
     if resuming := resume_arguments(_PROGRAM, argv, FILE_SETTINGS):
         folder = resume(progress=True, **resuming)
     else:
-        # These two decide the defaults of all other options, so they are read first.
+        # These decide the defaults of all other options, so they are read first.
         parser = argparse.ArgumentParser(_PROGRAM, add_help=False, allow_abbrev=False)
         parser.add_argument("--preset")
         parser.add_argument("--config", type=Path)
+        parser.add_argument("--world")
         first, others = parser.parse_known_args(argv)
         if first.config is not None:
             require("sb3")
-        defaults, unchanged = starting_point(first.preset, first.config)
+        defaults, unchanged = starting_point(first.preset, first.config, first.world)
         settings = tyro.cli(
             TrainSettings, default=defaults, args=others, prog=_PROGRAM, description=_DESCRIPTION
         )
@@ -53,10 +54,13 @@ def _show(run: Run) -> None:
         columns["the same on MultiWOZ-v1"] = scores["test_v1"]
     table = Table("", *columns)
     for name, (label, style) in CURVE_SCORES.items():
-        table.add_row(label, *(_cell(column, name, style) for column in columns.values()))
+        if name in curve[-1]:
+            table.add_row(label, *(_cell(column, name, style) for column in columns.values()))
     if scores["human"]:
         table.add_row("F1 against human acts", "", "", f"{scores['human']['f1']:.3f}")
     Console().print(table)
+    if "world" in scores:
+        print(f"The world is {scores['world']}, with the hash {scores['world_hash']}.")
     print(
         f"Played {scores['steps']:,} turns of {scores['dialogues']:,} dialogues, "
         f"in {scores['seconds']:.0f} seconds. The run is in {run.folder}"

@@ -19,6 +19,7 @@ from multiwoz_gym import ACTS_HASH, DOMAINS, SYSTEM_ACTS, USER_ACTS, Agent, Inpu
 from multiwoz_gym.cambridge.spaces import FEATURES, USER_BITS
 from multiwoz_gym.engines.options import checked_options
 from multiwoz_gym.files import Arrays, cached_arrays, sha256
+from multiwoz_gym.worlds import load_world
 
 SCRIPTED_SOURCE = "scripted"
 SCRIPTED_DIALOGUES = 1000
@@ -118,6 +119,7 @@ def load_demonstrations(
     """Read a corpus, or record an agent, and set a part aside for tuning.
 
     :param source: `scripted`, `multiwoz21`, the path of a corpus, or any agent that `load` takes.
+        `scripted` is `rules` in Cambridge, and elsewhere `serving`, or `threshold` under noise.
     :param train_split: The corpus's split to learn from. `train`, the default, is tuned on
         `validation`. Any other split gives up every tenth dialogue for tuning.
     :param seed: Picks the dialogues that are recorded, and nothing else.
@@ -126,17 +128,27 @@ def load_demonstrations(
         keeps only the dialogues that stay within the domains of its `domains` or `goals`.
     """
     env_options = env_options or {}
+    world = load_world(env_options.get("world"))
     if is_corpus(source):
+        if not world.is_cambridge:
+            raise InputError(
+                f"A human corpus such as {source} is about Cambridge, and can't teach "
+                f"{world.name}. Leave the demos out, or name an agent."
+            )
         return _corpus_splits(source, train_split, seed, _domains_of(env_options))
     is_script = str(source).strip().lower() == SCRIPTED_SOURCE
-    agent = RulesAgent() if is_script else load(source)
+    script = "rules"
+    if not world.is_cambridge:
+        script = "threshold" if checked_options(**env_options).error_rate else "serving"
+    agent = load(script if is_script else source, world)
     if train_split is not None:
         raise InputError("An agent's demonstrations have no splits. Name a corpus, or no split.")
     train, tuning = _hold_out_a_tenth(record(agent, dialogues, seed, **env_options))
     note = (
         f"Demonstrations: {train.dialogue_count} dialogues of the "
-        + ("scripted agent `rules`" if is_script else f"agent `{source}`")
-        + ", not of humans. The demos `multiwoz21` are the human corpus."
+        + (f"scripted agent `{script}`" if is_script else f"agent `{source}`")
+        + ", not of humans. The demos `multiwoz21` are the human corpus" * world.is_cambridge
+        + "."
     )
     return Splits(train, tuning, None, [note])
 

@@ -18,7 +18,7 @@ from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.language import store
 from multiwoz_agents.loading import load
 from multiwoz_agents.runs import Run, write_json
-from multiwoz_agents.settings import FILE_SETTINGS, TrainSettings
+from multiwoz_agents.settings import FILE_SETTINGS, EnvironmentSettings, TrainSettings
 
 Result = dict[str, Any]
 """What a job leaves: its `code` and `recipe`, its `training` if it had any, and `scores`."""
@@ -192,11 +192,14 @@ def _agent_recipe(agent: TrainSettings | str) -> object:
     if isinstance(agent, str):
         return fingerprint(agent)
     files = {name: fingerprint(getattr(agent, name)) for name in FILE_SETTINGS}
-    return {
-        name: value
-        for name, value in (agent.to_dict() | files).items()
-        if name not in ("out", "test_dialogues")
-    }
+    settings = agent.to_dict() | files
+    left_out = "out", "test_dialogues", "world"
+    return {name: settings[name] for name in settings if name not in left_out} | _world(agent)
+
+
+def _world(settings: EnvironmentSettings) -> dict[str, str]:
+    """A world file's own bytes would not show an edit to one of its tables."""
+    return {} if settings.world is None else {"world": multiwoz_gym.load_world(settings.world).hash}
 
 
 def _changed_fields(scoring: Scoring) -> dict[str, Any]:
@@ -206,4 +209,4 @@ def _changed_fields(scoring: Scoring) -> dict[str, Any]:
     fields |= {name: fingerprint(fields[name]) for name in ("goals", "user") if name in fields}
     if scoring.nlu is not None:
         fields["nlu"] = fingerprint(str(store.find(scoring.nlu) / store.WEIGHTS_FILE))
-    return fields
+    return fields | _world(scoring)

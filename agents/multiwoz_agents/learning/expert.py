@@ -6,7 +6,8 @@ from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 
-from multiwoz_gym.evaluation.agent import Agent, AsTrained
+from multiwoz_gym.evaluation.agent import Agent, AsTrained, agent_for
+from multiwoz_gym.worlds.outlines import outline_of
 
 
 class ExpertPolicy(BasePolicy):
@@ -18,7 +19,9 @@ class ExpertPolicy(BasePolicy):
 
     def __init__(self, agent: Agent, venv: VecEnv):
         super().__init__(venv.observation_space, venv.action_space)
-        self._agent, self._venv = AsTrained(agent), venv
+        has_world = venv.has_attr("world")
+        world = venv.get_attr("world", 0)[0] if has_world else outline_of(venv.action_space)
+        self._agent, self._venv = AsTrained(agent_for(agent, world), world), venv
 
     def predict(
         self,

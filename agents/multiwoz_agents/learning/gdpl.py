@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from multiwoz_agents.learning.ppo_bc import PPOBC
 from multiwoz_agents.learning.torch_modes import standard_modes
-from multiwoz_gym import SYSTEM_ACTS, InputError
+from multiwoz_gym import InputError
 from multiwoz_gym.domain.spaces import to_action_masks
 
 # As in ConvLab's GDPL.
@@ -33,10 +33,10 @@ class Transitions(NamedTuple):
 class RewardEstimator(nn.Module):
     """f(s, a, s') = g(s, a) + gamma * h(s') - h(s), with h = 0 after a dialogue's end."""
 
-    def __init__(self, features: int, gamma: float):
+    def __init__(self, features: int, acts: int, gamma: float):
         super().__init__()
         self.gamma = gamma
-        self.reward = nn.Sequential(*create_mlp(features + len(SYSTEM_ACTS), 1, [_HIDDEN_UNITS]))
+        self.reward = nn.Sequential(*create_mlp(features + acts, 1, [_HIDDEN_UNITS]))
         self.shaping = nn.Sequential(*create_mlp(features, 1, [_HIDDEN_UNITS]))
 
     def forward(self, turns: Transitions) -> Tensor:
@@ -55,8 +55,8 @@ class GDPL(PPOBC):
     def _setup_model(self) -> None:
         super()._setup_model()
         with standard_modes():
-            features = spaces.flatdim(self.observation_space)
-            self.estimator = RewardEstimator(features, self.gamma).to(self.device)
+            features, acts = map(spaces.flatdim, (self.observation_space, self.action_space))
+            self.estimator = RewardEstimator(features, acts, self.gamma).to(self.device)
         self.estimator_optimizer = torch.optim.RMSprop(self.estimator.parameters(), _LEARNING_RATE)
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from multiwoz_agents.learning.fast_ops import SparseInputs, spread
 from multiwoz_agents.learning.ties import skip_ties
-from multiwoz_gym import SYSTEM_ACTS
+from multiwoz_gym import World
 
 
 class SkipPath(nn.Module):
@@ -19,9 +19,9 @@ class SkipPath(nn.Module):
 
     ties: Tensor
 
-    def __init__(self, turns: int):
+    def __init__(self, world: World, turns: int):
         super().__init__()
-        ties = torch.tensor(skip_ties())
+        ties = torch.tensor(skip_ties(world))
         count = int(ties.max()) + 1
         self.register_buffer("ties", torch.cat([ties + age * count for age in range(turns)][::-1]))
         self.weights = nn.Parameter(torch.zeros(turns * count))
@@ -46,15 +46,14 @@ class Actor(nn.Module):
     def __init__(
         self,
         features: int,
+        acts: int,
         hidden_layers: list[int],
         activation: type[nn.Module],
         skip: SkipPath | None,
         initial_bias: float | None,
     ):
         super().__init__()
-        layers = [
-            nn.Linear(*pair) for pair in pairwise((features, *hidden_layers, len(SYSTEM_ACTS)))
-        ]
+        layers = [nn.Linear(*pair) for pair in pairwise((features, *hidden_layers, acts))]
         if initial_bias is not None:
             nn.init.constant_(layers[-1].bias, initial_bias)
         self.layers = nn.ModuleList(layers)

@@ -16,7 +16,8 @@ from multiwoz_agents.learning.kernels import FREE
 from multiwoz_agents.learning.networks import Actor, Critic, SkipPath
 from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.settings import CloningLoss, CloningSettings
-from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
+from multiwoz_gym import InputError
+from multiwoz_gym.worlds.outlines import outline_of
 
 OPTIMIZERS: dict[str, tuple[Any, dict[str, bool]]] = {
     "adam": (torch.optim.Adam, {"fused": True}),
@@ -35,7 +36,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
     `make_critic`.
 
     :param observation_space: MultiWOZ's observation, or several turns of it side by side.
-    :param action_space: MultiWOZ's acts.
+    :param action_space: The environment's own, which says what world it plays.
     :param lr_schedule: The actor's learning rate.
     :param net_arch: The hidden layers of both networks, or a dict of them under `pi` and `vf`.
     :param activation_fn: The class of the hidden layers' activation.
@@ -64,11 +65,12 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         initial_bias: float | None = -3.5,
         **kwargs: Any,
     ):
-        stacks = [(turns * len(OBSERVATION_NAMES),) for turns in range(1, _MAX_TURNS + 1)]
+        self.outline = outline_of(action_space)
+        stacks = [(turns * len(self.outline.features),) for turns in range(1, _MAX_TURNS + 1)]
         shapes = observation_space.shape, action_space.shape
-        if shapes[1] != (len(SYSTEM_ACTS),) or (skip and shapes[0] not in stacks):
+        if shapes[1] != (len(self.outline.system_acts),) or (skip and shapes[0] not in stacks):
             raise InputError(
-                f"This policy is made for the spaces of MultiWOZ-v0, but got the shapes {shapes}. "
+                f"This policy is made for the spaces of a MultiWOZ environment, but got {shapes}. "
                 "Remove any wrapper that changes actions. For other observations than up to "
                 f"{_MAX_TURNS} stacked turns, turn the skip path off with skip=False."
             )
@@ -88,10 +90,10 @@ class DialoguePolicy(MaskableActorCriticPolicy):
 
     def make_actor(self) -> nn.Module:
         """Return the module that maps `(features, observations, dropout)` to the acts' logits."""
-        turns = spaces.flatdim(self.observation_space) // len(OBSERVATION_NAMES)
-        skip = SkipPath(turns) if self.skip else None
-        layers = self._hidden_layers("pi")
-        return Actor(self.features_dim, layers, self.activation_fn, skip, self.initial_bias)
+        turns = spaces.flatdim(self.observation_space) // len(self.outline.features)
+        skip = SkipPath(self.outline, turns) if self.skip else None
+        acts, layers = len(self.outline.system_acts), self._hidden_layers("pi")
+        return Actor(self.features_dim, acts, layers, self.activation_fn, skip, self.initial_bias)
 
     def make_critic(self) -> nn.Module:
         """Return the module that maps features to a column of values, in units of `value_scale`."""
@@ -102,7 +104,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         return self.net_arch.get(network, [])
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.action_dist = MaskedBernoulli(len(SYSTEM_ACTS))
+        self.action_dist = MaskedBernoulli(len(self.outline.system_acts))
         self.actor, self.critic = self.make_actor(), self.make_critic()
         critic_group = {"params": self.critic_parameters(), "rate": self.critic_rate}
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
@@ -144,7 +146,9 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         logits = self.logits(obs)
         if self.temperature != 1:
             logits = logits / self.temperature
-        return MaskedBernoulli(len(SYSTEM_ACTS)).proba_distribution(logits, action_masks)
+        return MaskedBernoulli(len(self.outline.system_acts)).proba_distribution(
+            logits, action_masks
+        )
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         """Return a column of expected returns."""
@@ -197,7 +201,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
             )
         state = self.actor.state_dict()
         tensors = {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
-        return NetworkAgent(tensors, self.activation_fn.__name__, self.temperature)
+        return NetworkAgent(tensors, self.activation_fn.__name__, self.temperature, self.outline)
 
     def start_from(self, agent: NetworkAgent) -> None:
         """Take over a network, so that the actor plays exactly as it does.

@@ -40,8 +40,8 @@ class PPOBC(MaskablePPO):
     :param policy: `"MlpPolicy"`, which is `DialoguePolicy`, or a subclass of that.
     :param env: The environment to learn in.
     :param demos: `Demonstrations`, or whatever `load_demonstrations` reads, which then keeps to
-        the environment's domains. Without them it is plain PPO. A name or a path is saved with
-        the model, but an object is not.
+        the environment's world and domains. Without them it is plain PPO. A name or a path is
+        saved with the model, but an object is not.
     :param train_split: The corpus's split to learn from.
     :param cloning: `CloningSettings`, or a dict of those to change. `{"epochs": 0}` keeps the
         cloning loss and skips the cloning before play.
@@ -114,13 +114,25 @@ class PPOBC(MaskablePPO):
             if self.env is not None and self.env.has_attr("options"):
                 options = self.env.get_attr("options", 0)[0]
                 limits = {"goals": options.goals} if options.goals else {"domains": options.domains}
+                if not options.world.is_cambridge:
+                    limits |= {"world": options.world, "error_rate": options.error_rate}
             splits = load_demonstrations(self.demos_source, self.train_split, env_options=limits)
             self._demonstrations = splits.train
-        return self._demonstrations
+        demos, world = self._demonstrations, self.policy.outline
+        if demos is not None and demos.actions.shape[1] != len(world.system_acts):
+            raise InputError(
+                f"The demonstrations have {demos.actions.shape[1]} acts, and {world.name} has "
+                f"{len(world.system_acts)}. Record them in the world that the model learns in."
+            )
+        return demos
 
     @demonstrations.setter
     def demonstrations(self, demonstrations: Demonstrations | None) -> None:
         self._demonstrations, self.demos_source = demonstrations, None
+
+    @property
+    def _turn_size(self) -> int:
+        return len(self.policy.outline.features)
 
     @property
     def progress(self) -> float:
@@ -146,7 +158,10 @@ class PPOBC(MaskablePPO):
         if demos is None:
             raise InputError("There is nothing to clone. Pass demos=, such as demos='scripted'.")
         self._prepare_normalisation(demos)
-        view, rng = ObservationView.of_model(self), np.random.default_rng(self.seed)
+        view, rng = (
+            ObservationView.of_model(self, self._turn_size),
+            np.random.default_rng(self.seed),
+        )
         with standard_modes():
             clone(self.policy, demos, view, self.cloning, rng, on_epoch_end)
         self.cloned = True
@@ -160,7 +175,7 @@ class PPOBC(MaskablePPO):
             )
         wrapper: Any = self.get_vec_normalize_env()
         if wrapper and wrapper.norm_obs and wrapper.training and wrapper.obs_rms.count < 1:
-            view = ObservationView.of_env(wrapper.venv)
+            view = ObservationView.of_env(wrapper.venv, self._turn_size)
             for rows in np.array_split(np.arange(len(demos)), 1 + len(demos) // 4096):
                 wrapper.obs_rms.update(view.of_rows(demos.observations, demos.dialogue, rows))
 
@@ -374,7 +389,7 @@ class PPOBC(MaskablePPO):
     def _demonstrated_observations(self, rows: np.ndarray) -> np.ndarray:
         demos = self.demonstrations
         assert demos is not None
-        self._view = self._view or ObservationView.of_model(self)
+        self._view = self._view or ObservationView.of_model(self, self._turn_size)
         return self._view.of_rows(demos.observations, demos.dialogue, rows)
 
     def _gradient_step(self, loss: Tensor, actor: list[Any], critic: list[Any]) -> None:

@@ -18,6 +18,7 @@ from multiwoz_agents.trained_in import training_options
 from multiwoz_gym import InputError
 from multiwoz_gym.evaluation.agent import agent_for
 from multiwoz_gym.worlds import WorldSource, load_world
+from multiwoz_gym.worlds.outlines import Outline
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
 SHIPPED = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in ("ppo-bc", "bc")}
@@ -33,9 +34,13 @@ def load(source: str | os.PathLike[str], world: WorldSource = None) -> Any:
     :param source: A built-in agent's name, a run's folder, a checkpoint, a Stable-Baselines3 zip,
         a ConvLab `.pol.mdl`, or `module:factory`. The ending `.zip` or `.safetensors` may be left
         out, as it may in Stable-Baselines3's `save`.
-    :param world: The world that it is to play. By default that is a run's own, or else Cambridge.
+    :param world: The world that it is to play. By default that is the one that it trained in, as
+        its files now are or else as its run kept it. For a script it is Cambridge.
     """
     agent = _load(source)
+    if world is None and isinstance(outline := getattr(agent, "outline", None), Outline):
+        path = _with_ending(source)
+        world = outline.find_world() or Run(path if path.is_dir() else path.parent).kept_world()
     return agent if world is None else agent_for(agent, load_world(world))
 
 

@@ -1,5 +1,6 @@
 """The checkpoint format: one safetensors file, with versioned JSON in its header."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ import safetensors.numpy
 
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
 from multiwoz_agents.runs import FORMAT_VERSION, check_format_version
-from multiwoz_gym import ACTS_HASH
+from multiwoz_gym import World
 from multiwoz_gym.files import write_atomically
+from multiwoz_gym.worlds.outlines import describe, read_outline
 
 ENVIRONMENT_ID = "MultiWOZ-v0"
 _HEADER_KEY = "multiwoz_gym"
@@ -39,6 +41,11 @@ class Checkpoint:
     """The critic, the optimisers' moments and the counts. It is empty for an agent alone."""
 
 
+def _acts_hash(world: World) -> str:
+    acts = world.system_acts + world.user_acts
+    return hashlib.sha256("\n".join(map(str, acts)).encode()).hexdigest()
+
+
 def _architecture(agent: NetworkAgent) -> dict[str, Any]:
     return {
         "hidden_layers": list(agent.hidden_layers),
@@ -54,7 +61,8 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     header = {
         "format_version": FORMAT_VERSION,
         "environment": ENVIRONMENT_ID,
-        "acts_hash": ACTS_HASH,
+        "acts_hash": _acts_hash(checkpoint.agent.outline),
+        "world": describe(checkpoint.agent.outline),
         "architecture": _architecture(checkpoint.agent),
         "notes": checkpoint.notes,
     }
@@ -79,11 +87,12 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise ValueError("it holds tensors, but multiwoz-gym did not write it")
     header = json.loads(metadata[_HEADER_KEY])
     check_format_version(header["format_version"], "it")
-    if (header["environment"], header["acts_hash"]) != (ENVIRONMENT_ID, ACTS_HASH):
-        raise ValueError(f"it was trained with other acts than those of {ENVIRONMENT_ID}")
+    outline = read_outline(header.get("world"))
+    if (header["environment"], header["acts_hash"]) != (ENVIRONMENT_ID, _acts_hash(outline)):
+        raise ValueError(f"it was trained with other acts than those of {outline.name}")
     described = {"memory": 1} | header["architecture"]  # The first release had no memory.
     agent = NetworkAgent(
-        strip_prefix("actor.", tensors), described["activation"], described["temperature"]
+        strip_prefix("actor.", tensors), described["activation"], described["temperature"], outline
     )
     if _architecture(agent) != described:
         raise ValueError("its tensors don't match the architecture in its header")

@@ -15,7 +15,8 @@ import torch
 
 from multiwoz_agents.loading.checkpoints import strip_prefix
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
-from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS
+from multiwoz_gym import World
+from multiwoz_gym.worlds.outlines import SPACE_ATTRIBUTE, read_outline
 
 MAX_UNPACKED_BYTES = 1 << 30
 # Any other class, a subclass included, may compute something else from the same tensors.
@@ -57,21 +58,25 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
     weights.seek(0)
     tensors = _read_tensors(weights)
     _check_policy_class(data)
+    outline = read_outline(data["action_space"].get(SPACE_ATTRIBUTE))
     _check_spaces(data)
-    _check_last_observation(data)
+    _check_last_observation(data, outline)
     options = data.get("policy_kwargs", {})
     if "features_extractor_class" in options:
         raise ValueError(f"it has its own features extractor; {_MEND}")
     if actor := strip_prefix("actor.", tensors):
-        return NetworkAgent(actor, _activation(options, "ReLU"), options.get("temperature", 1.0))
+        temperature = options.get("temperature", 1.0)
+        return NetworkAgent(actor, _activation(options, "ReLU"), temperature, outline)
     stock_parts = "mlp_extractor.policy_net.", "mlp_extractor.value_net.", "action_", "value_"
     if not all(name.startswith(stock_parts) for name in tensors):
         raise ValueError(f"its policy is no plain MlpPolicy; {_MEND}")
     weight, bias = tensors["action_net.weight"], tensors["action_net.bias"]
-    if len(bias) == 2 * len(SYSTEM_ACTS):  # MaskablePPO has an "off" and an "on" logit an act.
+    # MaskablePPO has an "off" and an "on" logit an act.
+    if len(bias) == 2 * len(outline.system_acts):
         weight, bias = weight[1::2] - weight[::2], bias[1::2] - bias[::2]
     hidden = _linear_layers(strip_prefix("mlp_extractor.policy_net.", tensors))
-    return NetworkAgent(_as_actor([*hidden, (weight, bias)]), _activation(options, "Tanh"))
+    actor = _as_actor([*hidden, (weight, bias)])
+    return NetworkAgent(actor, _activation(options, "Tanh"), outline=outline)
 
 
 def _check_unpacked_size(source: Path | IO[bytes]) -> None:
@@ -128,13 +133,11 @@ def _check_spaces(data: dict[str, Any]) -> None:
     bounds = set(_numbers(seen.get("low", 0))), set(_numbers(seen.get("high", 1)))
     if len(seen["_shape"] or ()) != 1 or bounds != ({0}, {1}):
         raise ValueError(f"it was trained on normalised or reshaped observations; {_UNWRAP}")
-    if "MultiBinary" not in chosen[":type:"] and _numbers(chosen.get("nvec", "")) != [2] * len(
-        SYSTEM_ACTS
-    ):
+    if "MultiBinary" not in chosen[":type:"] and set(_numbers(chosen.get("nvec", ""))) != {2}:
         raise ValueError(f"it was trained under a wrapper that changes the actions; {_MEND}")
 
 
-def _check_last_observation(data: dict[str, Any]) -> None:
+def _check_last_observation(data: dict[str, Any], outline: World) -> None:
     """`VecNormalize` and many other wrappers leave the space alone, but show in what was seen."""
     if data.get("_last_obs") is None:
         return
@@ -142,7 +145,7 @@ def _check_last_observation(data: dict[str, Any]) -> None:
     # An entry is 0, or else a confidence above a half.
     if not ((seen == 0) | ((seen > 0.5) & (seen <= 1))).all():
         raise ValueError(f"it was trained on normalised or scaled observations; {_UNWRAP}")
-    if seen[_array(data["_last_episode_starts"]).astype(bool), : -len(OBSERVATION_NAMES)].any():
+    if seen[_array(data["_last_episode_starts"]).astype(bool), : -len(outline.features)].any():
         raise ValueError(f"its observations were not stacked as VecFrameStack does it; {_MEND}")
 
 

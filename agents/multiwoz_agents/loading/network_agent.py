@@ -1,14 +1,16 @@
 """A trained network as an agent. It runs on numpy, so playing it needs no torch."""
 
+import copy
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, InputError
-from multiwoz_gym.cambridge.spaces import SYSTEM_BITS
+from multiwoz_gym import InputError, World
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.spaces import to_legal_acts
 from multiwoz_gym.evaluation.observations import stack_turn
+from multiwoz_gym.worlds.outlines import check_same_acts, warn_if_edited
 
 Tensors = Mapping[str, np.ndarray]
 
@@ -27,9 +29,16 @@ class NetworkAgent:
         and, if it has a skip path, `skip.weights` and `skip.ties`.
     :param activation: The name of the hidden layers' activation, one of `ACTIVATIONS`.
     :param temperature: Divides the logits when acts are sampled.
+    :param outline: The world, or the outline of the world, whose spaces the network has.
     """
 
-    def __init__(self, tensors: Tensors, activation: str = "ReLU", temperature: float = 1.0):
+    def __init__(
+        self,
+        tensors: Tensors,
+        activation: str = "ReLU",
+        temperature: float = 1.0,
+        outline: World = CAMBRIDGE,
+    ):
         if activation not in ACTIVATIONS:
             raise ValueError(f"its activation {activation} is not one of {', '.join(ACTIVATIONS)}")
         if not 0 < temperature < np.inf:
@@ -39,6 +48,9 @@ class NetworkAgent:
         self.tensors = dict(tensors)
         self.activation = activation
         self.temperature = temperature
+        self.outline = outline
+        self.world: World | None = None
+        self._size = len(outline.features)
         self.trained_in: dict[str, Any] = {}
         self.rng = np.random.default_rng(0)
         self._layers = [
@@ -52,6 +64,19 @@ class NetworkAgent:
         self._skip = tensors["skip.weights"][tensors["skip.ties"]] if has_skip else None
         self._check_shapes()
 
+    def for_world(self, world: World) -> Self:
+        """Return the agent for a world with the acts that it trained on, or refuse any other.
+
+        :param world: The world to play.
+        """
+        if world is (self.world or self.outline):
+            return self
+        check_same_acts(self.outline, world)
+        warn_if_edited(self.outline, world)
+        other = copy.copy(self)
+        other.world = world
+        return other
+
     @property
     def hidden_layers(self) -> tuple[int, ...]:
         """The width of each hidden layer."""
@@ -60,7 +85,7 @@ class NetworkAgent:
     @property
     def memory(self) -> int:
         """How many turns the network sees, the present one included."""
-        return max(1, len(self._layers[0][0]) // len(OBSERVATION_NAMES))
+        return max(1, len(self._layers[0][0]) // self._size)
 
     @property
     def is_memoryless(self) -> bool:
@@ -102,8 +127,9 @@ class NetworkAgent:
         :param action_masks: The environment's `action_masks()`.
         """
         observation = np.asarray(observation, dtype=np.float32)
-        if self.memory > 1 and observation.shape[-1:] == (len(OBSERVATION_NAMES),):
-            if state is None and episode_start is None and observation[..., SYSTEM_BITS].any():
+        if self.memory > 1 and observation.shape[-1:] == (self._size,):
+            said = observation[..., self.outline.section("system")]
+            if state is None and episode_start is None and said.any():
                 raise InputError(
                     f"This agent sees the last {self.memory} turns. Pass the state that predict() "
                     "returned on the turn before: action, state = predict(observation, state)."
@@ -111,9 +137,9 @@ class NetworkAgent:
             earlier = None if state is None else state[0]
             observation = stack_turn(observation, earlier, episode_start, self.memory)
             state = (observation,)
-        if observation.shape[-1:] != (self.memory * len(OBSERVATION_NAMES),):
+        if observation.shape[-1:] != (self.memory * self._size,):
             raise InputError(
-                f"An observation has {len(OBSERVATION_NAMES)} features, but got shape "
+                f"An observation of {self.outline.name} has {self._size} features, but got shape "
                 f"{observation.shape}. Pass what reset() or step() returned."
             )
         logits = self.logits(observation)
@@ -128,12 +154,12 @@ class NetworkAgent:
     def _check_shapes(self) -> None:
         if not self._layers:
             raise ValueError("it holds no policy network")
-        ends = self.memory * len(OBSERVATION_NAMES), len(SYSTEM_ACTS)
+        ends = self.memory * self._size, len(self.outline.system_acts)
         found = len(self._layers[0][0]), len(self._layers[-1][1])
         if found != ends:
             raise ValueError(
                 f"its network maps {found[0]} features to {found[1]} acts, "
-                f"and MultiWOZ-v0 has {len(OBSERVATION_NAMES)} and {ends[1]}"
+                f"and {self.outline.name} has {self._size} and {ends[1]}"
             )
         widths = ends[0], *self.hidden_layers, ends[1]
         layers_fit = all(

@@ -1,23 +1,25 @@
 """The settings of a training run: a section for each part, their union, and its presets."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from multiwoz_agents.factories import call_factory
 from multiwoz_agents.scripted import SCRIPTED
 from multiwoz_agents.settings.files import flattened, plain_name, read_values
 from multiwoz_agents.settings.section import Amount, Count, Positive, Range, Section, Share, Whole
-from multiwoz_gym import InputError
+from multiwoz_gym import InputError, World, load_world
 from multiwoz_gym.engines.options import V1_USERS, is_v1, is_v1_user
 
 Algorithm = Literal["ppo-bc", "bc", "ppo", "ppo-after-bc", "reinforce", "gdpl"]
 Optimizer = Literal["adam", "rmsprop"]
 CloningLoss = Literal["cross-entropy", "squared-error"]
 _BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc", *SCRIPTED
-V0, V1 = "MultiWOZ-v0", "MultiWOZ-v1"
-FILE_SETTINGS = "demos", "init", "goals", "user"
+V0, V1, NOISY_V1 = "MultiWOZ-v0", "MultiWOZ-v1", "MultiWOZNoisy-v1"
+STEPS_IN_A_WORLD = 1_000_000
+FILE_SETTINGS = "demos", "init", "goals", "user", "world"
 """The settings that may name a file."""
 
 
@@ -62,24 +64,41 @@ class EnvironmentSettings(Section):
     goals: str | None = None
     """Play the goals of this file instead of drawing them."""
     user: str | None = None
-    """On v1: corpus, agenda, both (the default in training), or the file of a fitted user.
-    On v0: module:factory, which makes a user of your own for the convlab engine."""
+    """On v1: corpus, agenda, both (the default for training in Cambridge), or the file of a
+    fitted user. On v0: module:factory, which makes a user of your own for the convlab engine."""
+    world: str | None = None
+    """A world file, a bare table such as laptops.csv, or generated:N. It implies v1.
+    Default: a run's own world, or else Cambridge."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(world := self.world, World | os.PathLike):
+            source = world.source if isinstance(world, World) else os.fspath(world)
+            if not source:
+                raise InputError("Settings name a world by its file. Write one with save_world.")
+            object.__setattr__(self, "world", source)
+
+    @property
+    def in_cambridge(self) -> bool:
+        """Whether the world is the default one."""
+        return self.world in (None, "cambridge")
 
     @property
     def env_id(self) -> str:
         """The environment that scores are reported in."""
         if self.env is not None:
             return self.env
-        return V1 if is_v1_user(self.user) else V0
+        return V1 if self.world is not None or is_v1_user(self.user) else V0
 
     def training_envs(self) -> list["EnvironmentSettings"]:
         """Return the settings of each environment that training plays, in equal shares."""
         own = self.part(EnvironmentSettings)
-        if self.env is None and self.user is None and not self.error_rate:
+        if (self.env, self.user, self.world) == (None, None, None) and not self.error_rate:
             # v0's user is much like the agenda user of v1, so the corpus user gets half.
             on_v1 = (replace(own, env=V1, user=user) for user in ("corpus", "both"))
             return [replace(own, env=V0), *on_v1]
-        return [replace(own, user=self.user or ("both" if is_v1(self.env_id) else None))]
+        has_both = is_v1(self.env_id) and self.in_cambridge
+        return [replace(own, user=self.user or ("both" if has_both else None))]
 
     def options(self, engine: str = "compiled") -> dict[str, Any]:
         """Return the keyword arguments for an environment or for `evaluate`.
@@ -87,11 +106,15 @@ class EnvironmentSettings(Section):
         :param engine: The engine to use, where the environment and its user leave a choice.
         """
         options: dict[str, Any] = {"env_id": self.env_id, "error_rate": self.error_rate}
-        if self.domains:
+        if self.world is not None:
+            options["world"] = self.world
+        if not self.in_cambridge:  # Its domains' names may hold any character.
+            options["domains"] = list(self.domains) or None
+        elif self.domains:
             options["domains"] = " ".join(self.domains).lower().replace(",", " ").split()
         if self.goals is not None:
             options["goals"] = Path(self.goals).expanduser()
-        if is_v1(self.env_id) or self.user in V1_USERS:
+        if is_v1(self.env_id) or self.user in V1_USERS or not self.in_cambridge:
             return options | {"engine": "compiled", "user": self.user}
         if self.user is not None:
             return options | {"engine": "convlab", "user": call_factory(self.user)}
@@ -186,7 +209,8 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
     """Train an agent, and write its settings, checkpoints, curves and scores into a folder."""
 
     demos: str = "scripted"
-    """The demonstrations: scripted, multiwoz21 (a download), the path of a corpus, or any agent."""
+    """The demonstrations: scripted, multiwoz21 (a download), the path of a corpus, or any agent.
+    Outside Cambridge, scripted is `serving`, or under noise `threshold` at the run's error rate."""
     demo_dialogues: Annotated[int, Range(2, 1_000_000)] = 1000
     """How many dialogues to record, when an agent gives the demonstrations."""
     demo_error_rate: Share = 0.0
@@ -201,7 +225,7 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
     steps: Count = 8_000_000
-    """System turns to play."""
+    """System turns to play. With a world of your own, the default preset plays 1,000,000."""
     num_envs: Count = 1024
     """The dialogues played side by side, when the run is counted in steps."""
 
@@ -243,6 +267,32 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
         """The name of the run's folder under `runs/`, when `out` is not given."""
         return f"{self.algo}-seed{self.seed}"
 
+    def in_world(self, world: str) -> Self:
+        """Return these settings as they carry over to a world: on v1, and with its scripts.
+
+        :param world: What the setting `world` takes.
+        """
+        moved = replace(self, world=world)
+        if self.env is not None and not is_v1(self.env):
+            moved = replace(moved, env=NOISY_V1 if self.error_rate or self.env != V0 else V1)
+        if moved.in_cambridge or not self.in_cambridge:
+            return moved
+        return replace(
+            moved,
+            demos="scripted" if self.demos == PRESETS["noisy"].demos else self.demos,
+            steps=STEPS_IN_A_WORLD if self.steps == TrainSettings.steps else self.steps,
+        )
+
+    def updated(self, changes: Mapping[str, Any]) -> Self:
+        """Return a copy with some settings changed. A new world comes first, as `in_world` has it.
+
+        :param changes: Names and values as people write them: `{"Cloning.Learning-Rate": "1e-4"}`.
+        """
+        changes = flattened(changes)
+        if isinstance(changes.get("world"), str | os.PathLike | World):
+            return Section.updated(self.in_world(changes.pop("world")), changes)
+        return super().updated(changes)
+
     def with_absolute_paths(self) -> "TrainSettings":
         """Return a copy whose input files can be found from any working folder."""
         return replace(self, **absolute_paths(self, FILE_SETTINGS))
@@ -251,10 +301,11 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
 def absolute_paths(settings: Section, names: Iterable[str]) -> dict[str, Any]:
     """Return the full path of each setting that names a file or a folder, and nothing built in."""
     return {
-        name: str(path.resolve())
+        # A link to a table keeps its own name, which is the domain's.
+        name: load_world(source).source if name == "world" else str(path.resolve())
         for name in names
         if (source := getattr(settings, name))
-        and source not in (*_BUILT_IN_SOURCES, *V1_USERS)
+        and source not in (*_BUILT_IN_SOURCES, *V1_USERS, "cambridge")
         and (path := Path(source).expanduser()).exists()
     }
 
@@ -390,6 +441,7 @@ ADDED_SETTINGS: dict[str, Any] = {
     "memory": 1,
     "unserved_penalty": 0.0,
     "user": None,
+    "world": None,
 }
 """Each setting that the first release lacked, with the value that keeps its behaviour."""
 
@@ -437,16 +489,23 @@ def read_settings(path: str | Path, preset_name: str | None = None) -> TrainSett
 
 
 def starting_point(
-    preset_name: str | None, config: str | Path | None
+    preset_name: str | None, config: str | Path | None, world: str | None = None
 ) -> tuple[TrainSettings, TrainSettings]:
     """Return the settings that options go on to change, and those that count as unchanged.
 
     :param preset_name: The preset. Default: the one that the file names, or `default`.
+    :param world: A world to carry both over to.
     """
+    if world is not None:
+        settings, unchanged = starting_point(preset_name, config)
+        stated = read_values(config) if config else {}
+        kept = {"steps": stated["steps"]} if "steps" in stated else {}
+        return settings.in_world(world).updated(kept), unchanged.in_world(world)
     if config is None:
         return (preset(preset_name or "default"),) * 2
     settings, values = read_settings(config, preset_name), read_values(config)
     # A stored run also lists the settings that it ignored, which nobody has changed.
     if is_stored(values):
         return settings, settings
-    return settings, preset(preset_name or values.get("preset", "default"))
+    unchanged = preset(preset_name or values.get("preset", "default"))
+    return settings, unchanged.in_world(settings.world) if settings.world else unchanged

@@ -38,6 +38,7 @@ def train(
         # The inputs are read first, so that a bad one leaves no folder behind.
         trainer = Trainer(settings, ProgressConsole(stderr=True, quiet=not progress))
         with Run.claim(settings).starting() as run:
+            run.keep_world(trainer.world)
             run.record_settings(trainer.settings)
             run.record_origin(input_hashes(settings))
             trainer.complete(run)
@@ -52,6 +53,7 @@ def resume(
     goals: str | Path | None = None,
     init: str | Path | None = None,
     user: str | Path | None = None,
+    world: str | Path | None = None,
 ) -> Path:
     """Finish a run from its last checkpoint, to the weights that it would have had unbroken.
 
@@ -61,14 +63,18 @@ def resume(
     :param goals: Where its file of goals is now, if it has moved.
     :param init: Where the network that it starts from is now, if it has moved.
     :param user: Where the file of its fitted user is now, if it has moved.
+    :param world: Where its world is now, if it has moved. Without it, the run's own copy stands in.
     """
     require("sb3")
     from multiwoz_agents.training.devices import isolated_torch
     from multiwoz_agents.training.trainer import Trainer
 
     run = Run(folder)
-    places = {"demos": demos, "goals": goals, "init": init, "user": user}
+    places = {"demos": demos, "goals": goals, "init": init, "user": user, "world": world}
     settings = _with_moved_files(run.settings(), places)
+    source = Path(settings.world or "")
+    if not world and source.is_absolute() and not source.exists() and (kept := run.kept_world()):
+        settings = replace(settings, world=str(kept))
     with run.sole_writer():
         if run.finished:
             return run.folder

@@ -58,6 +58,11 @@ def starting_from(network: NetworkAgent, settings: TrainSettings) -> TrainSettin
 
 def _check_runnable(settings: TrainSettings, changed_from: TrainSettings) -> None:
     check_train_split(settings.train_split)
+    if not (settings.in_cambridge or is_v1(settings.env_id)):
+        raise InputError(
+            f"{settings.env_id} is ConvLab's, and knows only Cambridge. Another world needs "
+            "MultiWOZ-v1 or MultiWOZNoisy-v1. In Python, a preset's in_world() sees to that."
+        )
     if settings.algo == "ppo" and settings.init not in (None, changed_from.init):
         raise InputError("The algo ppo starts from scratch. With init, use the algo ppo-after-bc.")
     if settings.algo in ("bc", "ppo-after-bc") and not (settings.clones or settings.init):

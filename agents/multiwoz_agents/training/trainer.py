@@ -14,10 +14,11 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 
-from multiwoz_agents.demonstrations import Splits, load_demonstrations
+from multiwoz_agents.demonstrations import SCRIPTED_SOURCE, Splits, load_demonstrations
 from multiwoz_agents.human_scores import act_scores
 from multiwoz_agents.loading import load_network
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
+from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.runs import CURVE_SCORES, Run, write_json
 from multiwoz_agents.settings import (
     V1,
@@ -33,7 +34,7 @@ from multiwoz_agents.training.models import build_model, restore, snapshot
 from multiwoz_agents.training.progress import progress_bars
 from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
-from multiwoz_gym import evaluate
+from multiwoz_gym import evaluate, load_world
 from multiwoz_gym.files import write_atomically
 from multiwoz_gym.seeds import mix
 
@@ -52,6 +53,9 @@ class Trainer:
         self.played_out: bool = last.notes["played_out"] if last else False
         self._began = time.perf_counter() - (self.curve[-1]["seconds"] if last else 0)
         start = last.agent if last else load_network(settings.init) if settings.init else None
+        # It is read once, so that an edit to its table can't reach a run that has begun.
+        self.world = load_world(settings.world)
+        start = start and start.for_world(self.world)
         self.settings = settings = starting_from(start, settings) if start else settings
         self.environment = settings.part(EnvironmentSettings)
         self._num_envs = 1 if settings.dialogues else settings.num_envs
@@ -82,12 +86,18 @@ class Trainer:
         write_atomically(run.sb3_zip, archive.getvalue())
         write_json(run.scores_file, self._scores())
 
+    def _options(self, settings: EnvironmentSettings, engine: str = "compiled") -> dict[str, Any]:
+        return settings.options(engine) | {"world": self.world}
+
+    def _agent(self) -> NetworkAgent:
+        return self.model.policy.as_agent().for_world(self.world)
+
     def _make_env(self) -> VecEnv:
         settings, envs, count = self.settings, self._training_envs, self._num_envs
         shaping = settings.part(RewardShapingSettings)
         parts = [
             RewardShaping(
-                MultiWOZVecEnv(len(rows), threads=settings.threads, **own.options()), shaping
+                MultiWOZVecEnv(len(rows), threads=settings.threads, **self._options(own)), shaping
             )
             for own, rows in zip(envs, np.array_split(range(count), len(envs)), strict=True)
         ]
@@ -98,14 +108,15 @@ class Trainer:
         settings = self.settings
         if not settings.uses_demonstrations:
             return None
+        error_rate: float | None = settings.demo_error_rate
+        if not (error_rate or settings.in_cambridge) and settings.demos == SCRIPTED_SOURCE:
+            error_rate = settings.error_rate
         splits = load_demonstrations(
             settings.demos,
             settings.train_split,
             settings.seed,
             dialogues=settings.demo_dialogues,
-            env_options=replace(
-                self._training_envs[0], error_rate=settings.demo_error_rate
-            ).options(),
+            env_options=self._options(replace(self._training_envs[0], error_rate=error_rate)),
         )
         for note in splits.notes:
             self._say(note)
@@ -153,22 +164,22 @@ class Trainer:
             write_checkpoint(run.kept_checkpoint(len(self.curve) - 1), agent_alone)
         write_checkpoint(run.last_checkpoint, checkpoint)
         run.write_curve(self.curve)
-        self._say(
+        line = (
             "{seconds:4.0f} s {steps:>10,} steps   dev: {served:6.1%} served, "
-            "{strict_success:6.1%} strict success, {turns:5.2f} turns, "
-            "{acts_per_turn:4.2f} acts a turn".format(**point)
-            + (f"; on v1, {point['v1_served']:6.1%} served" if self._plays_v1_too else "")
+            + "{strict_success:6.1%} strict success, " * self.world.is_cambridge
+            + "{turns:5.2f} turns, {acts_per_turn:4.2f} acts a turn"
+            + "; on v1, {v1_served:6.1%} served" * self._plays_v1_too
         )
+        self._say(line.format(**point))
 
     def _curve_point(self) -> dict[str, float]:
         summary = self._evaluate(self.settings.dev_dialogues, suite="dev", engine="compiled")
-        scores = {name: summary[name] for name in CURVE_SCORES}
+        scores = {name: summary[name] for name in CURVE_SCORES if name in summary}
         if self._plays_v1_too:
             summary = self._evaluate(self.settings.dev_dialogues, "dev", "compiled", env=V1)
             scores |= {f"v1_{name}": summary[name] for name in ("served", "turns")}
         if self.splits:
-            agent = self.model.policy.as_agent()
-            scores["demonstration_f1"] = act_scores(agent, self.splits.tuning)["f1"]
+            scores["demonstration_f1"] = act_scores(self._agent(), self.splits.tuning)["f1"]
         return {
             "steps": self.model.num_timesteps,
             "dialogues": self.model.dialogues_played,
@@ -186,18 +197,20 @@ class Trainer:
             "test": None,
             "human": None,
         }
+        if not self.world.is_cambridge:
+            scores |= {"world": self.world.name, "world_hash": self.world.hash}
         if dialogues := self.settings.test_dialogues:
             self._say(f"Scoring on {dialogues:,} dialogues of the test suite.")
             scores["test"] = self._evaluate(dialogues, suite="test", engine="convlab")
             if self._plays_v1_too:
                 scores["test_v1"] = self._evaluate(dialogues, "test", "compiled", env=V1)
             if self.splits and self.splits.test:
-                scores["human"] = act_scores(self.model.policy.as_agent(), self.splits.test)
+                scores["human"] = act_scores(self._agent(), self.splits.test)
         return scores
 
     def _evaluate(self, dialogues: int, suite: str, engine: str, **changes: Any) -> dict[str, Any]:
-        options = replace(self.environment, **changes).options(engine)
-        return evaluate(self.model.policy.as_agent(), dialogues, suite=suite, **options).summary
+        options = self._options(replace(self.environment, **changes), engine)
+        return evaluate(self._agent(), dialogues, suite=suite, **options).summary
 
     def _say(self, text: str) -> None:
         self.console.print(text, markup=False, highlight=False, soft_wrap=True)
