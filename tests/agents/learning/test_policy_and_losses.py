@@ -261,5 +261,5 @@ def test_it_is_an_ordinary_sb3_model_on_a_plain_environment(tmp_path, demonstrat
 
 def test_other_spaces_are_refused():
     env = gym.make("MultiWOZ-v0", engine="compiled")
-    with pytest.raises(InputError, match="spaces of MultiWOZ-v0"):
+    with pytest.raises(InputError, match="spaces of a MultiWOZ environment"):
         DialoguePolicy(gym.spaces.Box(0, 1, (4,)), env.action_space, lambda _: 1e-3)
