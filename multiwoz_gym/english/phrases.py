@@ -37,16 +37,16 @@ class SlotWords:
         self.slot = slot
         self.label = slot.label or _label(slot)
         """What it is called, as in "the {label}"."""
-        counted, self._unit = _COUNTED.fullmatch(self.label), slot.unit
+        counted, self.unit = _COUNTED.fullmatch(self.label), slot.unit
         self._is_tally = False
         if slot.kind in ("number", "count"):
             things = grammar.plural(counted[1] or counted[2]) if counted else self.label
             if not slot.unit and singular(things) != things and not re.search(r"\W\W", things):
-                self._unit, self.label = things, f"number of {things}"
-            self._is_tally = self._unit.endswith(("s", "people")) and (
-                self.label.startswith("number of ") or singular(self._unit) in self.label
+                self.unit, self.label = things, f"number of {things}"
+            self._is_tally = self.unit.endswith(("s", "people")) and (
+                self.label.startswith("number of ") or singular(self.unit) in self.label
             )
-        self._unit_of_one = singular(self._unit) if len(self._unit) > 3 else self._unit
+        self._unit_of_one = singular(self.unit) if len(self.unit) > 3 else self.unit
         self._titles = {v for v in domain.values(slot) if v[:4] == "the "} if slot.capitals else ()
         self._phrase = slot.phrase.replace("{}", _VALUE) or self._usual_phrase()
         self._fact = slot.fact.replace("{}", _VALUE)
@@ -57,6 +57,8 @@ class SlotWords:
             self._fact = f"has {_VALUE}"
         self.place = {f"{_VALUE} {{noun}}": "before", f"a {_VALUE}": "noun"}.get(self._phrase, "")
         """`before` if its value is an adjective, `noun` if it is a noun, and otherwise empty."""
+        self.preposition = self._phrase.partition(f" {_VALUE}")[0]
+        """The words that come before its value in a wish, such as `from`."""
         self.rank = _rank(self._phrase)
         """Where it comes in a sentence."""
         self.describes = slot.role == "search" and not (
@@ -106,7 +108,7 @@ class SlotWords:
 
     def amount(self, value: str) -> str:
         """Return a value with its unit, such as `3 nights`."""
-        words, unit = self.value(value), self._unit_of_one if value == "1" else self._unit
+        words, unit = self.value(value), self._unit_of_one if value == "1" else self.unit
         if unit in ("$", "£", "€", "¥"):
             return unit + words
         return f"{words}{' ' * (unit != '%')}{unit}" if unit else words
@@ -163,7 +165,7 @@ class SlotWords:
             ends = ("latest", "earliest") if " or " in self._phrase else ("highest", "lowest")
             return f"What is the {ends[slot.role == 'at_least']} {self.label} that would suit you?"
         if self._is_tally:
-            return f"How many {self._unit}?"
+            return f"How many {self.unit}?"
         if _ENDS_IN_PREPOSITION.fullmatch(self.label):
             return f"What {'time ' * (slot.kind == 'time')}should it be {self.label}?"
         return f"What {self.label} would you like?"
@@ -171,7 +173,7 @@ class SlotWords:
     def _filled(self, template: str, value: str) -> str:
         before, _, after = template.partition(_VALUE)
         # A template that has its own unit, as "with {} stars" has, gets no second one.
-        words = self.value(value) if self._unit and self._unit in template else self.amount(value)
+        words = self.value(value) if self.unit and self.unit in template else self.amount(value)
         if before.endswith(" a "):
             return before[:-2] + with_article(words) + after
         if before.endswith(" the ") and words[:4].lower() == "the ":
