@@ -68,7 +68,6 @@ class Stream:
         return low + int(self.random() * (high - low + 1))
 
     def choice(self, items: Sequence[T]) -> T:
-        """Return one item."""
         return items[int(self.random() * len(items))]
 
     def sample(self, items: Iterable[T], count: int) -> list[T]:
@@ -112,14 +111,12 @@ class SeedSequences:
 
 
 def suite_seeds(suite: str, dialogues: int) -> NDArray[np.uint64]:
-    """Return the first dialogue seeds of a suite."""
     if suite not in SUITE_STARTS:
         raise InputError(f"There is no suite {suite!r}; choose 'dev' or 'test'.")
     return np.arange(dialogues, dtype=np.uint64) + SUITE_STARTS[suite]
 
 
 def checked_seed(seed: Any, name: str = "seed") -> int:
-    """Return a seed as an `int`, or refuse it."""
     if not isinstance(seed, Integral) or not 0 <= int(seed) <= _64_BITS:
         raise InputError(f"A {name} is a whole number from 0 to 2**64 - 1, not {seed!r}.")
     return int(seed)

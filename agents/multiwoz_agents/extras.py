@@ -23,14 +23,9 @@ class MissingExtraError(ModuleNotFoundError):
     """A feature needs an extra that is not installed."""
 
 
-def missing_modules(extra: str) -> list[str]:
-    """Return the modules of an extra that are not installed, without importing any."""
-    return [module for module in MODULES_OF_EXTRA[extra] if find_spec(module) is None]
-
-
 def require(extra: str) -> None:
     """Raise an error that gives the install command, unless an extra is installed."""
-    if missing := missing_modules(extra):
+    if missing := [module for module in MODULES_OF_EXTRA[extra] if find_spec(module) is None]:
         raise MissingExtraError(
             f"This needs the [{extra}] extra, and {', '.join(missing)} can't be found. "
             f"Install it with: pip install 'multiwoz-gym[{extra}]'",

@@ -35,7 +35,6 @@ def act_scores(agent: Agent, demonstrations: Demonstrations) -> dict[str, float]
 
 
 def overlap_scores(agreed: int, chosen: int, demonstrated: int) -> dict[str, float]:
-    """Return precision, recall and F1 from counts of acts."""
     return {
         "precision": agreed / max(chosen, 1),
         "recall": agreed / max(demonstrated, 1),

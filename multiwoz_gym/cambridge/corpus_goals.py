@@ -17,7 +17,6 @@ _BOOKKEEPING = ("invalid", "pre_invalid")
 
 
 def corpus_goal(record: Any) -> Goal:
-    """Return a goal of the corpus in the form that the environment takes."""
     try:
         wishes = _from_unified(record) if "inform" in record else _from_original(record)
     except (AttributeError, KeyError, TypeError) as error:

@@ -79,16 +79,12 @@ def find(
 
 
 def all_rows(domain: str) -> int:
-    """Return the set of all of a domain's rows."""
     return (1 << len(TABLES[domain])) - 1
 
 
 @lru_cache(maxsize=16_384)
 def rows_matching(domain: str, column: str, value: str) -> int:
-    """Return the set of rows that one constraint lets pass.
-
-    :param value: The wanted value. For a train's time it is a bound.
-    """
+    """Return the set of rows that one constraint lets pass. A train's time is a bound."""
     if domain == "police" or (domain == "hospital" and (column != "department" or not value)):
         return all_rows(domain)
     # The hospital's lookup knows no "don't care".

@@ -43,14 +43,11 @@ class NoisyChannel:
     """Changes each of the user's acts other than goodbye with probability `error_rate`."""
 
     error_rate: float
-    """The probability that an act is misheard."""
 
     def to_user(self, messages: Sequence[Message]) -> list[list[Act]]:
-        """Return the system's acts unchanged."""
         return [message.acts for message in messages]
 
     def to_system(self, messages: Sequence[Message]) -> list[list[Act]]:
-        """Return the user's acts, with some of them misheard."""
         return [self._heard(message.acts, message.rng) for message in messages]
 
     def _heard(self, acts: list[Act], rng: Stream) -> list[Act]:

@@ -4,8 +4,6 @@ Acts and belief states use the *unified* names (`price range`, `book day`). Goal
 use MultiWOZ's original ones (`pricerange`, `day`), here called *goal* names.
 """
 
-from multiwoz_gym.domain.world import BeliefState
-
 DOMAINS = ("attraction", "hospital", "hotel", "police", "restaurant", "taxi", "train")
 DATABASE_DOMAINS = ("restaurant", "hotel", "attraction", "train", "hospital", "police")
 
@@ -54,10 +52,3 @@ OWN_SLOTS = tuple(key for key in _KEYS if key not in ("ref", "choice"))
 """The goal names of all slots but those that every world has. Domains share them."""
 # No rule depends on which taxi comes, so these stand in for it until acts are spelled out.
 TAXI_ROW = {"car type": "some car", "phone": "00000000000"}
-
-_EMPTY_BELIEF = {domain: dict.fromkeys(slots, "") for domain, slots in BELIEF_SLOTS.items()}
-
-
-def empty_belief() -> BeliefState:
-    """Return a new belief state in which every slot is empty."""
-    return {domain: slots.copy() for domain, slots in _EMPTY_BELIEF.items()}

@@ -60,7 +60,6 @@ class StepResult(NamedTuple):
         with_action_masks: bool = False,
         empty: Callable[[tuple[int, ...], Any], NDArray[Any]] = np.empty,
     ) -> "StepResult":
-        """Return arrays for an engine to fill."""
         acts, features = len(world.system_acts), len(world.features)
         return cls(
             empty((size, features), observation_dtype),
@@ -93,9 +92,7 @@ class Exchange(NamedTuple):
     """A system turn and the user's reply."""
 
     system_acts: FrozenActs
-    """What the system said."""
     user_acts: FrozenActs
-    """What the user replied."""
     heard_acts: FrozenActs
     """The user's acts as the tracker received them."""
 

@@ -43,11 +43,6 @@ class Estimate(NamedTuple):
         """Half the width of the interval."""
         return (self.high - self.low) / 2
 
-    @property
-    def excludes_zero(self) -> bool:
-        """Whether 0 lies outside the interval. A single seed's margin of 0 shows nothing."""
-        return self.margin > 0 and not self.low <= 0 <= self.high
-
     def within(self, lowest: float, highest: float) -> "Estimate":
         """Return the estimate with its interval cut to the values that the score can take."""
         return Estimate(self.value, max(self.low, lowest), min(self.high, highest))

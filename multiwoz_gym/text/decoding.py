@@ -30,7 +30,6 @@ class Labels:
     slots: list[str]
     """The slots whose values are copied."""
     intents: list[str]
-    """The intents of both speakers."""
     domains: list[str]
     """The domains, with `general`."""
     acts: list[list[str]]

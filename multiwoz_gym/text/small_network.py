@@ -37,7 +37,6 @@ class SmallNetwork:
             raise ValueError("its weights don't fit its features and labels")
 
     def tag(self, inputs: Sequence[tuple[str, str]]) -> list[list[Mention]]:
-        """Return the acts of each passage."""
         found = []
         for context, text in inputs:
             spans = word_spans(text)

@@ -10,6 +10,7 @@ from rich.table import Table
 import multiwoz_agents
 import multiwoz_gym
 from multiwoz_agents import extras
+from multiwoz_agents.demonstrations import check_train_split
 from multiwoz_agents.outputs import check_new, print_wrapped
 from multiwoz_gym import InputError
 
@@ -29,17 +30,16 @@ class FitUser:
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(FitUser, args=argv, prog="multiwoz-gym fit-user")
     extras.require("fit")
     from multiwoz_agents.user_fitting import likeness
-    from multiwoz_agents.user_fitting.fitting import check_not_test, fit_user
+    from multiwoz_agents.user_fitting.fitting import fit_user
     from multiwoz_agents.user_fitting.labels import read_dialogues
 
     if options.out.suffix.lower() != ".json":
         raise InputError(f"Name a new file that ends in .json, not {options.out}.")
     check_new(options.out)
-    check_not_test(options.train_split)
+    check_train_split(options.train_split)
     if options.train_split == options.test_split:
         raise InputError("--train-split and --test-split must differ.")
     train, test = read_dialogues(options.corpus, (options.train_split, options.test_split))

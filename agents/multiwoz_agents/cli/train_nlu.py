@@ -8,7 +8,6 @@ from multiwoz_agents.language.store import read_record
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     settings = tyro.cli(NLUSettings, args=argv, prog="multiwoz-gym train-nlu")
     extras.require("nlu")
     from multiwoz_agents.language.nlu_training.training import train_nlu

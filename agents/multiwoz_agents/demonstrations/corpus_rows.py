@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 import multiwoz_gym
 from multiwoz_agents.demonstrations.corpus import CorpusDialogue, turn_acts
 from multiwoz_gym import OBSERVATION_NAMES, SYSTEM_ACTS, acts_to_action
-from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, empty_belief
+from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
 from multiwoz_gym.cambridge.spaces import FEATURES, SYSTEM_BITS, USER_BITS
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 
 _Key = TypeVar("_Key", bound=Hashable)
 _Bits = NDArray[np.uint8]
 
-_NO_BELIEF = empty_belief()
+_NO_BELIEF = CAMBRIDGE.empty_belief()
 # The columns, of an observation followed by its mask, that one domain's belief decides.
 _BELIEF_COLUMNS = {
     domain: np.flatnonzero(

@@ -50,7 +50,6 @@ class LargeNetwork(nn.Module):
         return network
 
     def save(self, folder: Path) -> None:
-        """Write the weights, the tokenizer and the labels."""
         save_model(self, str(folder / WEIGHTS_FILE))
         self.encoder.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
@@ -82,7 +81,6 @@ class LargeNetwork(nn.Module):
 
     @torch.inference_mode()
     def tag(self, inputs: Sequence[tuple[str, str]]) -> list[list[Mention]]:
-        """Return the acts of each pair of a context and a tidy passage."""
         encoded, found = self.encode(inputs), {}
         by_length = sorted(range(len(inputs)), key=lambda row: len(encoded[row].words))
         for first in range(0, len(by_length), _BATCH_SIZE):

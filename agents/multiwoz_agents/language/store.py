@@ -41,16 +41,12 @@ class NLUFolder(RunFolder):
             super().check_unused()
 
     def damaged(self, error: Exception) -> InputError:
-        """Return the error for a model that can't be read."""
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         return InputError(f"{self.folder} is damaged ({cause}). {self._if_damaged}")
 
 
 def folder_for(model: str | Path) -> Path:
-    """Return where a model belongs, whether or not it is there.
-
-    :param model: `shipped`, another plain name for a folder in the user's cache, or a path.
-    """
+    """Return where a model belongs: a plain name other than `shipped` is one in the cache."""
     if isinstance(model, str) and re.fullmatch(r"\w[\w.-]*", model.strip()):
         name = model.strip().lower()
         return SHIPPED_FOLDER if name == SHIPPED_MODEL else cache_folder() / "nlu" / name
@@ -58,10 +54,7 @@ def folder_for(model: str | Path) -> Path:
 
 
 def find(model: str | Path) -> Path:
-    """Return the folder of a trained model.
-
-    :param model: A name, which is looked for in the cache first, or a path.
-    """
+    """Return the folder of a trained model. A name is looked for in the cache first."""
     for folder in (folder_for(model), Path(model).expanduser()):
         if NLUFolder(folder).started:
             return folder

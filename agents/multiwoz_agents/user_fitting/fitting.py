@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, sparse, special
 
+from multiwoz_agents.demonstrations import check_train_split
 from multiwoz_agents.user_fitting.labels import HumanDialogue
-from multiwoz_gym import InputError
 from multiwoz_gym.cambridge.compiled.replay import replay
 from multiwoz_gym.domain.user_model import DECISIONS, FEATURES, UserModel
 
@@ -24,7 +24,7 @@ def fit_user(dialogues: Sequence[HumanDialogue], fitted_to: str = "") -> UserMod
     :param fitted_to: A note on where they come from, which is stored with the model.
     """
     for dialogue in dialogues:
-        check_not_test(dialogue.split)
+        check_train_split(dialogue.split)
     blank = UserModel(np.zeros((len(DECISIONS), len(FEATURES))), patience=0)
     replays = [replay(each.goal, each.exchanges, blank, seed=0) for each in dialogues]
     examples = np.concatenate([each.examples for each in replays])
@@ -32,12 +32,6 @@ def fit_user(dialogues: Sequence[HumanDialogue], fitted_to: str = "") -> UserMod
     return UserModel(
         _logistic_regression(examples).reshape(blank.weights.shape), int(patience), fitted_to
     )
-
-
-def check_not_test(split: str) -> None:
-    """Refuse to learn from the split that scores are reported on."""
-    if split.strip().lower() == "test":
-        raise InputError("The `test` split is kept for scores. Learn from `train` or `validation`.")
 
 
 def _logistic_regression(examples: NDArray[np.void]) -> NDArray[np.float64]:

@@ -44,7 +44,6 @@ def read_dialogues(source: str | Path, splits: tuple[str, ...]) -> list[list[Hum
 
 
 def human_dialogue(record: dict) -> HumanDialogue:
-    """Return a dialogue from `read_corpus` in the engine's terms."""
     name, turns = str(record.get("dialogue_id")), record["turns"]
     try:
         goal = corpus_goal(record.get("goal"))

@@ -41,9 +41,7 @@ def turn_shares(dialogues: Iterable[Sequence[Acts]]) -> dict[str, float]:
     }
 
 
-def prediction_scores(
-    dialogues: Sequence[HumanDialogue], model: UserModel, seed: int = 0
-) -> dict[str, float]:
+def prediction_scores(dialogues: Sequence[HumanDialogue], model: UserModel) -> dict[str, float]:
     """Return each user's F1 on people's acts given the real history, and the share of users kept.
 
     An act counts by its intent, domain and slot. Thanks and goodbye count as one act, since the
@@ -52,7 +50,7 @@ def prediction_scores(
     counts = {"corpus": np.zeros(3, int), "agenda": np.zeros(3, int)}
     kept = 0
     for number, dialogue in enumerate(dialogues):
-        made = replay(dialogue.goal, dialogue.exchanges, model, seed * len(dialogues) + number)
+        made = replay(dialogue.goal, dialogue.exchanges, model, seed=number)
         kept += made.annoyance <= model.patience
         for user, turns in (("corpus", made.by_corpus_user), ("agenda", made.by_agenda_user)):
             for predicted, exchange in zip(map(_kinds, turns), dialogue.exchanges, strict=True):
@@ -68,7 +66,7 @@ def _kinds(acts: Acts) -> set[tuple[str, ...]]:
     }
 
 
-def judge_labels(dialogue: HumanDialogue, nearest_trains: int = 0) -> ExactJudge:
+def judge_labels(dialogue: HumanDialogue) -> ExactJudge:
     """Return the served judge after it has followed a dialogue's labels.
 
     The labels don't show the taxi that came or a booking's true reference, so whatever the system
@@ -77,7 +75,7 @@ def judge_labels(dialogue: HumanDialogue, nearest_trains: int = 0) -> ExactJudge
     system_turns = [*(each.system_acts for each in dialogue.exchanges), dialogue.last_system_acts]
     told = {(d, slot): v for acts in system_turns for i, d, slot, v in acts if i != "request"}
     taxi = {slot: told["taxi", slot] for slot in ("type", "phone") if ("taxi", slot) in told}
-    judge = ExactJudge(dialogue.goal, taxi, nearest_trains)
+    judge = ExactJudge(dialogue.goal, taxi)
     for exchange in dialogue.exchanges:
         bookings = [
             Booking(domain, None, exchange.belief.get(domain, {}), told.get((domain, "ref"), ""))

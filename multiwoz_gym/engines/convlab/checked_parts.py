@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from multiwoz_gym.cambridge.ontology import empty_belief
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.world import BeliefState
@@ -21,11 +21,9 @@ class CheckedUser:
     user: User
 
     def start(self, goal: Goal, rng: Stream) -> None:
-        """Begin a dialogue."""
         self.user.start(copy.deepcopy(goal), rng)  # The judge goes by the original.
 
     def respond(self, system_acts: list[Act]) -> list[Act]:
-        """Return the user's reply."""
         return _checked_acts(self.user.respond(system_acts), "The user")
 
 
@@ -36,22 +34,20 @@ class CheckedTracker:
     tracker: Tracker
 
     def start(self) -> None:
-        """Forget the last dialogue."""
         self.tracker.start()
 
     def update(self, user_acts: list[Act], system_acts: list[Act]) -> BeliefState:
-        """Return the belief state after the user's reply."""
         tracked = self.tracker.update(user_acts, system_acts)
         if not (
             isinstance(tracked, Mapping) and all(isinstance(v, Mapping) for v in tracked.values())
         ):
             raise InputError(f"The tracker must give {{domain: {{slot: value}}}}, not {tracked!r}.")
-        belief = empty_belief()
+        belief = CAMBRIDGE.empty_belief()
         for domain, values in tracked.items():
             if domain not in belief or not values.keys() <= belief[domain].keys():
                 raise InputError(
                     f"The tracker gave {domain!r} the slots {list(values)}; a belief state has "
-                    "only those of multiwoz_gym.domain.ontology.BELIEF_SLOTS."
+                    "only those of multiwoz_gym.cambridge.ontology.BELIEF_SLOTS."
                 )
             belief[domain].update({slot: str(v) for slot, v in values.items() if v is not None})
         return belief

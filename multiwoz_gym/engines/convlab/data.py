@@ -8,14 +8,15 @@ from typing import Any
 
 from multiwoz_gym.cambridge import database
 from multiwoz_gym.cambridge import goal_statistics as statistics
-from multiwoz_gym.cambridge.ontology import DATABASE_DOMAINS, SLOTS, empty_belief
+from multiwoz_gym.cambridge.ontology import DATABASE_DOMAINS, SLOTS
 from multiwoz_gym.cambridge.spaces import SYSTEM_ACTS, USER_ACTS
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.world import Entity
 
 
 def ontology(dataset_name: str) -> dict[str, Any]:
     """Return the part of the unified ontology that ConvLab reads."""
-    return {"domains": {**SLOTS, "general": ()}, "state": empty_belief()}
+    return {"domains": {**SLOTS, "general": ()}, "state": CAMBRIDGE.empty_belief()}
 
 
 def _value_set() -> dict[str, dict[str, list[str]]]:
@@ -62,7 +63,6 @@ class GoalDatabase:
     dbs = _TABLES
 
     def query(self, domain: str, constraints: Iterable[tuple[str, str]]) -> list[Entity]:
-        """Return the entities that meet some constraints."""
         return [{}] if domain == "taxi" else database.find(domain, constraints)
 
 
@@ -73,7 +73,6 @@ class VectorizerDatabase:
     dialogue_seed = 0
 
     def query(self, domain: str, state: Any, topk: int) -> list[Entity]:
-        """Return the first entities that match."""
         if domain == "taxi":
             return [database.taxi(self.dialogue_seed)]
         pairs = state[domain].items() if isinstance(state, dict) else map(tuple, state)

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.cambridge.database import taxi_of
-from multiwoz_gym.cambridge.ontology import DOMAINS, empty_belief
+from multiwoz_gym.cambridge.ontology import DOMAINS
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.goals import Goal
 from multiwoz_gym.domain.outcome import MAX_TURNS
@@ -24,15 +25,12 @@ class _UserSide:
 
     def __init__(self, user: User) -> None:
         self.user = user
+        self.policy = self  # `Environment` asks the user's policy for the goal.
         self.goal: Goal = {}
         self.rng = Stream(0)
         self.heard: list[Act] = []
         self.said: list[Act] = []
         self.turn = 0
-
-    @property
-    def policy(self) -> "_UserSide":
-        return self
 
     def init_session(self, goal: Goal) -> None:
         self.goal, self.turn = goal, -1
@@ -62,18 +60,18 @@ class _SystemSide:
     so that a channel can carry the acts of a whole batch at once."""
 
     def init_session(self) -> None:
-        self.state: dict[str, Any] = {"belief_state": empty_belief(), "booked": {}, "history": []}
+        self.state: dict[str, Any] = {
+            "belief_state": CAMBRIDGE.empty_belief(),
+            "booked": {},
+            "history": [],
+        }
 
     def update(self, user_acts: list[Act]) -> dict[str, Any]:
         return self.state
 
 
 class ConvLabDialogue:
-    """One dialogue at a time, advanced half a turn at a time so that a channel can come between.
-
-    :param user: The user, which no other dialogue may have.
-    :param tracker: The tracker, which no other dialogue may have.
-    """
+    """One dialogue at a time, advanced half a turn at a time so that a channel can come between."""
 
     def __init__(self, user: User, tracker: Tracker) -> None:
         self.user_side = _UserSide(user)
@@ -95,7 +93,6 @@ class ConvLabDialogue:
 
     @property
     def belief(self) -> BeliefState:
-        """The tracker's current belief state."""
         return self.system_side.state["belief_state"]
 
     def start(self, seed: int, goal: Goal) -> None:
@@ -110,7 +107,6 @@ class ConvLabDialogue:
         self.system_acts, self.booked = [], set()
 
     def system_says(self, acts: list[Act]) -> None:
-        """Record the system's turn."""
         self.system_acts = acts
         self.history.append(acts)
         self.booked.update([act[1] for act in acts if act[0] == "book"])
@@ -124,7 +120,6 @@ class ConvLabDialogue:
         self.history.append(self.user_side.said)
 
     def system_hears(self, acts: list[Act]) -> None:
-        """Give the user's turn to the tracker."""
         self.heard_acts = acts
         self.delivered.append(acts)
         self.system_side.state["belief_state"] = self.tracker.update(acts, self.system_acts)
@@ -137,7 +132,6 @@ class ConvLabDialogue:
         status["outcome"]["served"] = not faults
 
     def last_message(self, salt: int) -> Message:
-        """Return the last turn as a message for a channel."""
         (*earlier, last), heard = self.history, self.delivered.copy()
         listener = (len(earlier) + 1) % 2
         heard[listener::2] = earlier[listener::2]

@@ -65,13 +65,6 @@ class ConvLabEngine:
         sequences: SeedSequences | None = None,
         out: StepResult | None = None,
     ) -> StepResult:
-        """Carry out each dialogue's order, and return the observations, masks and statuses.
-
-        :param dialogue_seeds: The seed that each dialogue takes if it starts.
-        :param goals: Goals for dialogues that start, by their place. The others draw theirs.
-        :param sequences: If given, a dialogue that starts takes the next seed of its sequence
-            instead, and writes it into `dialogue_seeds`.
-        """
         result = out or StepResult.allocate(CAMBRIDGE, len(orders))
         for array in (result.status.view(np.uint8), result.rewards, result.terminated):
             array.fill(0)
@@ -97,15 +90,12 @@ class ConvLabEngine:
         return result
 
     def legal_acts(self) -> NDArray[np.bool_]:
-        """Return whether each act is allowed in each dialogue, as a new array."""
         return np.array([dialogue.legal_acts for dialogue in self._dialogues])
 
     def goal(self, index: int) -> Goal:
-        """Return a copy of a dialogue's goal."""
         return plain_deepcopy(self._dialogues[index].user_side.goal)
 
     def exchange(self, index: int) -> Exchange:
-        """Return a dialogue's last system turn and the user's reply."""
         dialogue = self._dialogues[index]
         return Exchange(
             tuple(map(tuple, dialogue.system_acts)),
@@ -114,7 +104,6 @@ class ConvLabEngine:
         )
 
     def belief(self, index: int) -> BeliefState:
-        """Return a copy of a dialogue's belief state."""
         return plain_deepcopy(self._dialogues[index].belief)
 
     def _draw_goal(self, dialogue_seed: int) -> Goal:

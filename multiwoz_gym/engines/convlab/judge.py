@@ -13,12 +13,10 @@ class Judge(classes.MultiWozEvaluator):
     """Keeps the scores that the evaluator works out for the last reward and then drops."""
 
     def inform_F1(self, *arguments: Any) -> Any:
-        """Return and keep the inform precision, recall and F1."""
         self._inform_rates = super().inform_F1(*arguments)
         return self._inform_rates
 
     def book_rate(self, *arguments: Any) -> Any:
-        """Return and keep the book rate."""
         self._book_rate = super().book_rate(*arguments)
         return self._book_rate
 

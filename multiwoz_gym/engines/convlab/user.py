@@ -18,7 +18,6 @@ def _generator(domains: tuple[str, ...]) -> Any:
 
 
 def draw_goal(stream: Stream, domains: tuple[str, ...]) -> Goal:
-    """Return a goal from ConvLab's goal generator."""
     with drawing_from(stream):
         goal = _generator(domains).get_user_goal()
     return {**goal, "domain_ordering": list(goal["domain_ordering"])}

@@ -116,8 +116,7 @@ class Vectorizer:
         """
         self._vectorizer.state = belief_state
         self._vectorizer.db.dialogue_seed = seed
-        bits = (
-            checked_action(action, (ACTION_SIZE,)).tobytes().rstrip(b"\0")
-        )  # ConvLab looks at each in turn.
+        # ConvLab looks at each bit in turn, so the last zeros are cut off.
+        bits = checked_action(action, (ACTION_SIZE,)).tobytes().rstrip(b"\0")
         with drawing_from(rng or Stream(seed)):
             return self._vectorizer.action_devectorize(bits)

@@ -56,9 +56,9 @@ def test_generated_sentences_cover_both_speakers_in_every_domain(examples):
 def test_nothing_that_the_channel_says_is_trained_on(examples):
     rng = Stream(0)
     spoken = {
-        without_case_or_spaces(tidy(say([act], turn.context.split()[0], rng)))
-        for turn in simulate(100, seed=1)
-        for act in turn.acts
+        without_case_or_spaces(tidy(say([act], context.split()[0], rng)))
+        for context, acts in simulate(100, seed=1)
+        for act in acts
     }
     assert len(spoken) > 500
     # A value said alone, such as "Monday .", is no wording.

@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +44,7 @@ def test_the_stock_command_learns_with_our_hyperparameters(tmp_path, options, ta
 def hyperparameters(tmp_path, monkeypatch):
     """Small ones. Without imitation, the agent learns from the cloning loss alone."""
     monkeypatch.chdir(tmp_path)
-    from multiwoz_agents.extras import missing_modules
-
-    epochs = 0 if missing_modules("train") else 8
+    epochs = 8 if find_spec("imitation") else 0
     return ["--hyperparams", "n_envs:32", "batch_size:128", f"cloning:dict(epochs={epochs})"]
 
 

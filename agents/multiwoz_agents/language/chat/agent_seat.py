@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from multiwoz_agents.language.chat.search import Search, cell
 from multiwoz_gym import Act, ActName, Agent, action_to_acts
-from multiwoz_gym.cambridge.ontology import empty_belief
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.world import BeliefState
 from multiwoz_gym.engines.convlab.vectorizer import Vectorizer
 from multiwoz_gym.evaluation.agent import Speaker
@@ -41,7 +41,7 @@ def belief_of(searches: Iterable[Search]) -> BeliefState:
 
     :param searches: The state of each domain that was talked about.
     """
-    belief = empty_belief()
+    belief = CAMBRIDGE.empty_belief()
     for search in searches:
         slots = belief.get(search.domain, {})
         for slot in slots.keys() & search.wishes.keys():

@@ -18,7 +18,6 @@ from multiwoz_gym.text.utterances import SAME, Mention, Span, bare_slot, context
 
 
 def corpus_examples(dialogues: Iterable[CorpusDialogue]) -> Iterator[Example]:
-    """Yield every turn of both speakers, with its context and its labels."""
     for dialogue in dialogues:
         history = [turn_acts(turn) for turn in dialogue["turns"]]
         for number, turn in enumerate(dialogue["turns"]):

@@ -82,7 +82,7 @@ def make_examples(
     counts.update(mined_left_out=len(mined) - len(kept), mined_wordings=len(patterns.all))
 
     dialogues = max(settings.examples // _EXAMPLES_PER_DIALOGUE, 1) if generates else 0
-    generator = SentenceGenerator(patterns, list(simulate(dialogues, settings.seed)), corpus, rng)
+    generator = SentenceGenerator(patterns, simulate(dialogues, settings.seed), corpus, rng)
     taught = _taught(generator.from_doubtful_patterns(), teacher) if teacher else []
     counts.update(taught_turns=len(taught))
     sources: dict[tuple[str, str], Callable[[], Example]] = {}

@@ -26,7 +26,6 @@ _BATCHES_SORTED_TOGETHER = 12
 
 
 def load_encoder(name: str) -> tuple[Any, Any]:
-    """Return a pretrained encoder and its tokenizer."""
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         # On a CPU, the backward pass of fused attention nearly doubles the time of a step.

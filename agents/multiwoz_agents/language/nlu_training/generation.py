@@ -3,13 +3,14 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from itertools import accumulate
 
 from multiwoz_agents.language.nlu_training import phrases
 from multiwoz_agents.language.nlu_training.labelling import AMENITIES, Example, closed_values
 from multiwoz_agents.language.nlu_training.patterns import PLACEHOLDER, Key, Pattern, Patterns
-from multiwoz_agents.language.nlu_training.simulated_turns import UNLABELLED_SLOTS, SimulatedTurn
-from multiwoz_gym import words
+from multiwoz_agents.language.nlu_training.simulated_turns import UNLABELLED_SLOTS
+from multiwoz_gym import Act, words
 from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
 from multiwoz_gym.text.utterances import SAME, Mention, bare_slot, context_of, tidy
 from multiwoz_gym.text.values import NUMBER_WORDS
@@ -32,12 +33,12 @@ class SentenceGenerator:
     def __init__(
         self,
         patterns: Patterns,
-        turns: Sequence[SimulatedTurn],
+        turns: Iterable[tuple[str, list[Act]]],
         corpus: Iterable[Example],
         rng: random.Random,
     ) -> None:
         self._patterns, self._rng = patterns, rng
-        spoken = [(turn.context, _mentions(turn)) for turn in turns]
+        spoken = [(context, _mentions(acts)) for context, acts in turns]
         # A missed `nooffer` stalls a dialogue, and few turns have one.
         spoken += [turn for turn in spoken if any(act.intent == "nooffer" for act in turn[1])] * 2
         self._turns = {
@@ -59,7 +60,6 @@ class SentenceGenerator:
         self._by_speaker = {speaker: self._weighted(speaker) for speaker in words.SPEAKERS}
 
     def from_turn(self, speaker: str) -> Example:
-        """Return a simulated turn in words."""
         context, mentions = self._rng.choice(self._turns[speaker])
         by_domain: dict[str, list[Mention]] = defaultdict(list)
         for mention in self._rng.sample(mentions, len(mentions)):
@@ -68,7 +68,6 @@ class SentenceGenerator:
         return self._fill(context, parts)
 
     def from_pattern(self, speaker: str) -> Example:
-        """Return a mined wording, filled with values."""
         patterns, cumulative = self._by_speaker[speaker]
         return self._from(*self._rng.choices(patterns, cum_weights=cumulative))
 
@@ -121,11 +120,8 @@ class SentenceGenerator:
         """Cumulative weights that keep the many thanks and goodbyes from crowding out the rest."""
         patterns = [p for p in self._patterns.all if p.speaker == speaker and self._domains_for(p)]
         sizes = Counter((pattern.domain, pattern.key) for pattern in patterns)
-        total, cumulative = 0.0, []
-        for pattern in patterns:
-            total += min(1.0, (100 / sizes[pattern.domain, pattern.key]) ** 0.5)
-            cumulative.append(total)
-        return patterns, cumulative
+        weights = (min(1.0, (100 / sizes[p.domain, p.key]) ** 0.5) for p in patterns)
+        return patterns, list(accumulate(weights))
 
     def _domains_for(self, pattern: Pattern) -> list[str]:
         return [
@@ -243,9 +239,9 @@ def _unspoken_value(act: Mention) -> str:
     return act.value if picks or (act.slot, act.value) == ("choice", "any") else ""
 
 
-def _mentions(turn: SimulatedTurn) -> tuple[Mention, ...]:
+def _mentions(acts: list[Act]) -> tuple[Mention, ...]:
     mentions = []
-    for intent, domain, slot, value in turn.acts:
+    for intent, domain, slot, value in acts:
         slot = bare_slot(slot)
         if intent == "request" or slot in ("", "NotBook"):
             value = ""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
 
 from multiwoz_agents.language.nlu_training.labelling import Example
 from multiwoz_agents.language.nlu_training.patterns import PLACEHOLDER, SENTENCE_BREAK
@@ -72,16 +73,9 @@ class ScoredTurns:
 
 def _spells(pieces: list[str], turn: str) -> bool:
     """Whether the turn is the pieces in order, with a value's worth of letters between each two."""
-    first, *middle, last = pieces
     room = len(turn) - sum(map(len, pieces))
-    if not (0 <= room <= _MAX_VALUE_LETTERS * (len(pieces) - 1) and turn.startswith(first)):
-        return False
-    position = len(first)
-    for piece in middle:
-        if (found := turn.find(piece, position)) < 0:
-            return False
-        position = found + len(piece)
-    return turn.endswith(last, position)
+    fits = 0 <= room <= _MAX_VALUE_LETTERS * (len(pieces) - 1) and turn.startswith(pieces[0])
+    return fits and turn.endswith(pieces[-1]) and fnmatchcase(turn, "*".join(pieces))
 
 
 def _letters(text: str) -> str:

@@ -19,8 +19,6 @@ def tagging_loss(
     """Return the cross-entropy of a batch's acts, for each utterance on average.
 
     A cue is present if some token shows it, and its intent and domain are read at those tokens.
-
-    :param scores: A network's logits, of the shape (utterances, tokens, classes).
     """
     cues, *heads = scores.split(labels.sizes, dim=-1)
     present = np.zeros((len(examples), len(labels.cues)), np.float32)

@@ -25,9 +25,9 @@ class NLUSettings(Section):
     overwrite: bool = False
     """Replace a model that is already there."""
     examples: Count = 140_000
-    """ScoredTurns to train on, repeats included. The time taken grows with it."""
+    """Utterances to train on, repeats included. The time taken grows with it."""
     batch_size: Count = 32
-    """ScoredTurns a step."""
+    """Utterances a step."""
     learning_rate: Positive = 2e-4
     """The encoder's peak rate; weights that start at random get ten times as much.
     Encoders of BERT-base's size want about 5e-5."""

@@ -79,7 +79,6 @@ class TrainableSmallNetwork(nn.Module):
         return self.heads(self.dropout(self.lstm(self.dropout(states))[0]))
 
     def save(self, folder: Path) -> None:
-        """Write the weights in half precision, the features and the labels."""
         weights = {name: weight.cpu().half() for name, weight in self.state_dict().items()}
         save_file(weights, folder / small_network.WEIGHTS_FILE)
         (folder / small_network.FEATURES_FILE).write_text(json.dumps(self.features), "utf-8")

@@ -27,8 +27,6 @@ def train_nlu(settings: NLUSettings) -> Path:
     """Train an NLU, score it on the corpus's held-out turns, and return its folder.
 
     Torch's settings and the global random generators are left as the caller had them.
-
-    :param settings: What to train, on what, and where to store it.
     """
     settings.check_effects()
     run = store.NLUFolder(store.folder_for(settings.out).resolve(), settings.overwrite)
