@@ -7,7 +7,7 @@ WITH_IMITATION = --constraint constraints-imitation.txt
 # One thread each, since the tests run side by side.
 PYTEST = -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 test test-long test-newest test-long-newest test-lowest: export OMP_NUM_THREADS = 1
-COMPILE = -c "import multiwoz_gym; multiwoz_gym.MultiWOZVectorEnv()"
+COMPILE = -c "import multiwoz_gym; [multiwoz_gym.MultiWOZVectorEnv(world=w) for w in (None, 'generated:0')]"
 
 .PHONY: train test test-long test-newest test-long-newest test-lowest lint docs benchmark notebooks
 

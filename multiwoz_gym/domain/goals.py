@@ -1,11 +1,9 @@
 """Goals that users bring: reading one into its standard form, and describing it."""
 
-import math
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import islice
-from numbers import Integral, Real
 from reprlib import repr as brief
 from typing import Any
 
@@ -135,9 +133,8 @@ def as_text(value: Any) -> Any:
     """Return a number or a truth value as its text, and anything else as it is."""
     if isinstance(value, bool | np.bool_):
         return str(value)
-    if isinstance(value, Real) and abs(value) < 2**63 and not math.isnan(value):
-        is_whole = isinstance(value, Integral) or float(value).is_integer()
-        return str(int(value)) if is_whole else str(value)  # type: ignore[call-overload]
+    if isinstance(value, int | float | np.integer | np.floating) and -(2**63) < value < 2**63:
+        return str(int(value) if value == int(value) else value)
     return value
 
 

@@ -1,5 +1,6 @@
 """What an observation's bits say, and the forms that the mask takes."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,15 @@ class Feature(NamedTuple):
 _FIRST_BYTE, _SECOND_BYTE = np.array(1, np.uint16), np.array(256, np.uint16)
 
 
+@cache
+def _all_allowed(acts: int) -> NDArray[np.bool_]:
+    return np.ones(2 * acts, np.bool_)
+
+
 def to_action_masks(legal_acts: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Return sb3-contrib's mask: for each act, whether it may be off (always), then whether on."""
     if legal_acts.ndim == 1:
-        masks = np.ones(2 * len(legal_acts), np.bool_)
+        masks = _all_allowed(len(legal_acts)).copy()
         masks[1::2] = legal_acts
         return masks
     # For a batch, writing each pair as one 16-bit number is several times faster.

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 INDIFFERENT = ("", "dont care", "not mentioned", "don't care", "dontcare", "do n't care")
@@ -72,7 +73,7 @@ def read_number(text: str) -> str | None:
     return text if is_number else _NUMBERS.get(text)
 
 
-READERS = {
+READERS: dict[str, Callable[[str], str | None]] = {
     "time": read_time,
     "count": read_count,
     "number": read_number,

@@ -83,7 +83,8 @@ class World:
         for domain in self.domains.values():
             # A field that keeps its default is left out, so that a new one changes no hash. So
             # are those that only the chat reads.
-            for part in (domain, *domain.slots):
+            parts: list[Any] = [domain, *domain.slots]
+            for part in parts:
                 own = [
                     (f.name, getattr(part, f.name), f.default) for f in fields(part) if f.compare
                 ]
@@ -105,9 +106,9 @@ class World:
 
     def _vocabulary(self, kinds: Any, general: Sequence[str]) -> tuple[ActName, ...]:
         acts = [
-            numbered(domain.name, *kind, no_slot=domain.no_slot)
+            numbered(domain.name, intent, slot, number, domain.no_slot)
             for domain in self.domains.values()
-            for kind in kinds(domain)
+            for intent, slot, number in kinds(domain)
         ]
         return (*acts, *(numbered("general", intent, "none", 1) for intent in general))
 

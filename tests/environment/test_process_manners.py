@@ -85,15 +85,15 @@ def test_a_pickled_environment_goes_on_in_another_process(engine, tmp_path):
 @pytest.mark.parametrize(
     ("engine", "steps", "versions"),
     [
-        ("compiled", 300_000, (0, 1)),
-        ("convlab", 5000, (0,)),
-        pytest.param("compiled", 10_000_000, (0, 1), marks=long),
-        pytest.param("convlab", 200_000, (0,), marks=long),
+        ("compiled", 300_000, ("MultiWOZ-v0", "MultiWOZ-v1", "worlds")),
+        ("convlab", 5000, ("MultiWOZ-v0",)),
+        pytest.param("compiled", 10_000_000, ("MultiWOZ-v0", "MultiWOZ-v1", "worlds"), marks=long),
+        pytest.param("convlab", 200_000, ("MultiWOZ-v0",), marks=long),
     ],
 )
 def test_random_play_breaks_nothing_with_bounds_checks_on(engine, steps, versions):
     for version in versions:
-        done = python(FUZZER, engine, steps, f"MultiWOZ-v{version}", NUMBA_BOUNDSCHECK="1")
+        done = python(FUZZER, engine, steps, version, NUMBA_BOUNDSCHECK="1")
         assert int(done.stdout) >= steps
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import plain_judge
 import pytest
 from gymnasium.utils.env_checker import check_env
+from made_worlds import BIKES, LARGEST, PATIENT, SHOP, big_world
 
 from multiwoz_agents import load
 from multiwoz_gym import (
@@ -25,33 +26,10 @@ from multiwoz_gym import (
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.schema import Domain, Slot
 from multiwoz_gym.domain.served import Booking
-from multiwoz_gym.domain.user_model import shipped_user_model
-from multiwoz_gym.domain.world import MAX_BOOKING_DETAILS, MAX_COLUMNS, MAX_DOMAINS
+from multiwoz_gym.domain.world import MAX_DOMAINS
 from multiwoz_gym.engines.compiled.kernel import kernel
 
 long = pytest.mark.long
-PATIENT = replace(shipped_user_model(), patience=100)
-BIKES = Domain(
-    "bike",
-    (
-        Slot("model", "name"),
-        Slot("day", "search"),
-        Slot("price", "at_most", "number"),
-        *(Slot(key, "detail") for key in ("ref", "choice", "none", "wheel-size")),
-        Slot("day", "booking", "weekday"),
-        Slot("quantity", "booking", "count"),
-    ),
-    {
-        "model": ["Swift", "Swift", "Unknown", "Tern"],
-        "day": ["none", "Monday", "", "monday"],
-        "price": ["300", "451.5", "", "-2"],
-        "ref": ["a", "b", "c", "d"],
-        "choice": ["e", "f", "g", "h"],
-        "none": ["none", "?", "k", "l"],
-        "wheel-size": ["", "26", "27", "28"],
-    },
-)
-SHOP = World([BIKES])
 
 
 class Clumsy:
@@ -74,24 +52,6 @@ def played(world, goal, seed=0):
             agent.predict(observation, action_masks=env.action_masks())[0]
         )
     return env.transcript
-
-
-def big_world(rows, domains=1, columns=8, details=1, required=()):
-    rng, made = np.random.default_rng(rows), []
-    for number in range(domains):
-        roles = ["name", *(["search", "at_most", "search", "at_least", "detail"] * 7)][:columns]
-        slots = [
-            Slot(f"c{at}", role, "number" if "_" in role else "text")
-            for at, role in enumerate(roles)
-        ]
-        cells = {
-            s.key: rng.integers(rng.choice([3, 40, rows]), size=rows).astype(str).tolist()
-            for s in slots
-        }
-        cells["c0"] = [f"n{row}" for row in range(rows)]
-        slots += [Slot(f"b{at}", "booking", "count") for at in range(details)]
-        made.append(Domain(f"d{number}", tuple(slots), cells, required))
-    return World(made)
 
 
 @pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 200), marks=long)])
@@ -224,7 +184,7 @@ def test_the_judge_and_goal_files_take_a_world(tmp_path):
 
 
 def test_the_largest_world_plays_and_no_new_world_compiles():
-    world = big_world(300, MAX_DOMAINS, MAX_COLUMNS, MAX_BOOKING_DETAILS, ("c1", "c2", "c3", "c4"))
+    world = big_world(*LARGEST)
     gym.make("MultiWOZ-v1", world=SHOP)
     compiled = len(kernel().signatures)
     assert evaluate(load("serving"), 500, world=world).summary["served"] > 0.95
@@ -279,3 +239,27 @@ def test_a_report_names_its_world_and_leaves_convlabs_scores_out():
 def test_what_belongs_to_cambridge_is_refused_elsewhere(env_id, options, cause):
     with pytest.raises(InputError, match=cause):
         gym.make(env_id, world=SHOP, **options)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [""],
+        ["0"],
+        ["", "?"],
+        ["1e300", "-1e300", "0"],
+        ["0.000001", "0.000003"],
+        ["7", "7.0", "007"],
+        ["0.1", "0.3", "0.7", "1.1"],
+        ["12345678901234567890", "3"],
+    ],
+)
+@pytest.mark.parametrize("role", ["search", "at_most", "at_least", "detail"])
+@pytest.mark.parametrize("nearest", [0, 1])
+def test_every_goal_of_a_degenerate_table_can_be_won(cells, role, nearest):
+    table = {"name": ["x"] * len(cells), "size": cells}
+    world = World(
+        [Domain("thing", (Slot("name", "name"), Slot("size", role, "number")), table, (), nearest)]
+    )
+    report = evaluate(load("serving"), 60, world=world, transcripts=True)
+    assert all(t.outcome["served"] and plain_judge.is_served(t) for t in report.transcripts)

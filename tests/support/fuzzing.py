@@ -1,8 +1,10 @@
 """Random play with every invariant checked. Run as a script, so that bounds checks can be on."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
+from made_worlds import LARGEST, PATIENT, SHOP, big_world
 from playing import MixedPlay, any_goal
 
 from multiwoz_gym import MultiWOZVectorEnv
@@ -31,7 +33,23 @@ def fuzz(engine, steps, env_id):
     return played
 
 
+def fuzz_worlds(count):
+    """Dense random actions, to a user who puts up with anything, in worlds of every shape."""
+    rng, played = np.random.default_rng(0), 0
+    for world in [SHOP, big_world(*LARGEST), *(f"generated:{seed}" for seed in range(count))]:
+        options = {"world": world, "user": replace(PATIENT, patience=9999), "error_rate": 0.3}
+        envs = MultiWOZVectorEnv(200, "same_step", **options)
+        envs.reset(seed=0)
+        for _ in range(50):
+            odds = rng.choice([0.01, 0.1, 1], (200, 1))
+            observations, *_ = envs.step(rng.random(envs.action_space.shape) < odds)
+            assert envs.observation_space.contains(observations)
+            played += 200
+    return played
+
+
 if __name__ == "__main__":
     # Hopeless goals must break nothing either.
     engine_options.why_unwinnable = engine_options.why_unservable = lambda *_: None
-    print(fuzz(sys.argv[1], int(sys.argv[2]), sys.argv[3]))
+    engine, steps, env_id = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+    print(fuzz_worlds(steps // 10_000) if env_id == "worlds" else fuzz(engine, steps, env_id))

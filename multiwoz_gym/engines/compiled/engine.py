@@ -90,11 +90,14 @@ class CompiledEngine:
             self._dialogues["goal"][list(goals)] = coded
             self._dialogues["goal_is_given"][list(goals)] = True
         result = out or StepResult.allocate(self._options.world, self._size)
-        if len(self._whole_words):
+        if self._acts % 8:
             self._whole_words[:, : self._acts], actions = actions, self._whole_words
         observations, words = result.observations, actions.view(np.int64)
         arguments = (
-            *(self._dialogues, self._tables.arrays, self._settings, self._goals),
+            self._dialogues,
+            self._tables.arrays,
+            self._settings,
+            self._goals,
             orders,
             # Numba would compile the kernel again for an array that is read-only or unaligned.
             words if words.flags.carray else words.copy(),

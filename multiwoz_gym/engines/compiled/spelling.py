@@ -1,5 +1,6 @@
 """Between the engine's numbers and the strings that users see."""
 
+import itertools
 import struct
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -17,7 +18,7 @@ from multiwoz_gym.domain.world import BeliefState, World
 from multiwoz_gym.engines.compiled.layout import GOAL_PARTS, ORDERING, USER_MODEL
 from multiwoz_gym.engines.compiled.tables.base import Tables, Value
 
-_SIZE, _ORDERING = struct.Struct("h"), struct.Struct(f"h{GENERAL}B")
+_ORDERING = struct.Struct(f"h{GENERAL}B")
 _REMEMBERED_ACTS = 16_384
 
 
@@ -37,8 +38,12 @@ class Spelling:
             struct.Struct(f"BBB{value}"),
             offset_of(layout.acts(1), "items"),
         )
-        self._part_type = part = layout.goal["wishes"].base["info"]
-        self._part = struct.Struct(f"{part['present'].char}h{layout.wishes}B{layout.wishes}{value}")
+        part = layout.goal["wishes"].base["info"]
+        self._part = struct.Struct(
+            f"{offset_of(part, 'slots')}x{layout.wishes}B{layout.wishes}{value}"
+        )
+        self._part_bytes, self._size_at = part.itemsize, offset_of(part, "size")
+        self._keys = [{n: slot.key for n, slot in own.items()} for own in self._numbering.slots]
         self._system_act = lru_cache(_REMEMBERED_ACTS)(self._spell_system_act)
         self._user_act = lru_cache(_REMEMBERED_ACTS)(self._spell_user_act)
         # No rule depends on which car comes, so a ride's row stands in for it.
@@ -50,7 +55,7 @@ class Spelling:
         }
 
     def _coded_acts(self, memory: memoryview, start: int) -> Iterator[tuple[int, ...]]:
-        first, (size,) = start + self._first_act, _SIZE.unpack_from(memory, start)
+        first, size = start + self._first_act, memory[start] | memory[start + 1] << 8
         return self._act.iter_unpack(memory[first : first + self._act.size * size])
 
     def system_acts(self, memory: memoryview, start: int, dialogue_seed: int) -> FrozenActs:
@@ -93,20 +98,16 @@ class Spelling:
 
     def goal(self, memory: memoryview, start: int) -> Goal:
         """Return the goal that begins at a byte, as `info["goal"]` has it."""
-        strings, most, step = (
-            self.tables.strings,
-            self.tables.layout.wishes,
-            self._part_type.itemsize,
-        )
+        strings, most, step = self.tables.strings, self.tables.layout.wishes, self._part_bytes
         size, *domains = _ORDERING.unpack_from(memory, start + GENERAL * len(GOAL_PARTS) * step)
         goal: Goal = {}
         for domain in domains[:size]:
-            slots = self._numbering.slots[domain]
+            keys, first = self._keys[domain], start + domain * len(GOAL_PARTS) * step
             wishes = goal.setdefault(self._numbering.domain_names[domain], {"info": {}})
-            for place, part in enumerate(GOAL_PARTS, domain * len(GOAL_PARTS)):
-                _, count, *cells = self._part.unpack_from(memory, start + place * step)
-                if count:
-                    spelled = {slots[cells[i]].key: strings[cells[most + i]] for i in range(count)}
+            for part, at in zip(GOAL_PARTS, itertools.count(first, step)):
+                if count := memory[at + self._size_at]:
+                    cells = self._part.unpack_from(memory, at)
+                    spelled = {keys[cells[i]]: strings[cells[most + i]] for i in range(count)}
                     wishes[part] = list(spelled) if part == "reqt" else spelled
         goal["domain_ordering"] = list(goal)
         return goal

@@ -67,7 +67,8 @@ def _say_chosen(dialogue: Record, tables: Record, act: Record, booking: int) -> 
 
     Returns the domain whose booking is yet to be said, if there is one.
     """
-    said, domain = dialogue.system_acts, np.int64(act.domain)
+    said = dialogue.system_acts
+    domain: Any = np.int64(act.domain)  # Signed, as `NO_DOMAIN` is.
     if booking != NO_DOMAIN and (domain != booking or act.intent != INFORM):
         _say_booked(dialogue, tables, booking)
         booking = NO_DOMAIN
@@ -137,11 +138,11 @@ def _blame(dialogue: Record, tables: Record, domain: int) -> int:
     first, end = np.int64(slots.start), np.int64(slots.start + slots.size)
     for one in range(first, end):
         if _matches_without(dialogue, tables, domain, one, one):
-            return np.int64(tables.option_items[one])
+            return tables.option_items[one]
     for one in range(first, end):
         for two in range(one + 1, end):
             if _matches_without(dialogue, tables, domain, one, two):
-                return np.int64(tables.option_items[two if below(dialogue.stream, 2) else one])
+                return tables.option_items[two if below(dialogue.stream, 2) else one]
     return NO_SLOT
 
 

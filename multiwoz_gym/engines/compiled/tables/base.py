@@ -42,8 +42,8 @@ class Tables:
 class Pool:
     """Lists laid end to end in one table."""
 
-    def __init__(self, dtype: Any) -> None:
-        self._lists, self._size = [np.zeros(0, dtype)], 0
+    def __init__(self, dtype: Any, *shape: int) -> None:
+        self._lists, self._size = [np.zeros((0, *shape), dtype)], 0
 
     def add(self, items: ArrayLike) -> tuple[int, int]:
         """Append a list, and return its `STRETCH`."""
@@ -53,7 +53,7 @@ class Pool:
 
     def table(self) -> NDArray[Any]:
         """Return all the lists."""
-        return np.concatenate(self._lists)
+        return np.concatenate(self._lists, dtype=self._lists[0].dtype)
 
 
 def rankings(world: World, domains: NDArray[np.void]) -> NDArray[np.void]:

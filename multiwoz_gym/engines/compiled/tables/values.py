@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.domain import codes
 from multiwoz_gym.domain.codes import DONTCARE, EMPTY, INFORM, NOT_KNOWN, REF, REQUEST, numbering
-from multiwoz_gym.domain.schema import BOUNDS, Domain, Slot
+from multiwoz_gym.domain.schema import BOUNDS, Column, Domain, Slot
 from multiwoz_gym.domain.served.facts import NO_ROW, Facts, cell_table, domain_facts, link_rows
 from multiwoz_gym.domain.values import magnitude, normal_spelling
 from multiwoz_gym.domain.world import World, reference_of
@@ -25,6 +25,8 @@ from multiwoz_gym.engines.compiled.tables.bounds import round_bounds
 # One value: the rows that a search for it finds, its place among its slot's values counted from 1,
 # and what a user wishes for who wants a row with it.
 READING = record(selection="u4", place="u4", wish="u4")
+Field = tuple[int, int]
+"""The numbers of a domain and of a slot."""
 _SETS_A_COLUMN = 64  # Values past so many share their sets of rows.
 _SETS_A_BOUND = 128
 
@@ -104,17 +106,18 @@ class _Builder:
         self.strings = [*codes.COMMON_VALUES, *map(str, range(most_rows + 1))]
         self._first_reference = len(self.strings)
         self.strings += map(reference_of, range(most_rows))
-        self.numbers: dict[tuple[int, int], dict[str, int]] = {}
+        self.numbers: dict[Field, dict[str, int]] = {}
         """For each domain and slot, the number of each normal spelling."""
-        self.unlisted: dict[tuple[int, int], int] = {}
+        self.unlisted: dict[Field, int] = {}
         """For each domain and slot, the selection of a value that its list lacks."""
         self._options, self._selections = Pool("u4"), Pool(SELECTION)
         self._normal, self._magnitudes, self._readings = Pool("u4"), Pool("f8"), Pool(READING)
         self._add_values([], np.arange(len(self.strings)))
-        self._row_sets = [np.full((1, self._words), -1, np.int64)]
+        self._row_sets = Pool(np.int64, self._words)
+        self._row_sets.add(np.full((1, self._words), -1))
         self._selections.add([(0, 0, self._words, True)])
         self._no_rows, _ = self._selections.add([(0, 0, 0, True)])
-        self._spelled: dict[tuple[str, str], NDArray[Any]] = {}
+        self._spelled: dict[tuple[str, str], list[int]] = {}
 
     def arrays(self) -> Arrays:
         """Return the tables."""
@@ -139,7 +142,7 @@ class _Builder:
             cells=cells,
             readings=self._readings.table(),
             selections=self._selections.table(),
-            row_sets=np.concatenate(self._row_sets),
+            row_sets=self._row_sets.table(),
             rankings=rankings(world, domains),
             option_items=self._options.table(),
             wanted_rows=wanted_rows,
@@ -152,9 +155,14 @@ class _Builder:
         for number, slot in slots.items():
             self.numbers[at, number], self.unlisted[at, number] = {}, 0
             if slot.role == "booking":
-                listed = self._add_options(at, number, slot.options)
+                listed = self._add_options((at, number), slot.options)
             else:
-                listed = self._add_column(at, number, domain, slot, own["all_rows"])
+                column, first = domain.column(slot.key), len(self.strings)
+                spelled = [
+                    n if text else NOT_KNOWN for n, text in enumerate(column.spellings, first)
+                ]
+                self._spelled[domain.name, slot.key] = spelled
+                listed = self._add_column((at, number), column, slot)
             own["fields"]["values"][number] = self._options.add(listed)
             if self._facts[at].arrivals >> number & 1:
                 own["fields"]["eligible_rows"][number] = self._selection_of(rows[~domain.overnight])
@@ -173,87 +181,78 @@ class _Builder:
         self._readings.add(readings)
         return readings
 
-    def _numbered(self, field: tuple[int, int], normals: Iterable[str]) -> NDArray[np.intp]:
+    def _numbered(self, field: Field, normals: Iterable[str]) -> NDArray[np.intp]:
         """The number of each normal spelling of some new values is that of its first."""
         own, first = self.numbers[field], len(self.strings)
         return np.array([own.setdefault(n, at) for at, n in enumerate(normals, first)], np.intp)
 
-    def _add_options(self, at: int, number: int, options: Sequence[str]) -> NDArray[np.intp]:
+    def _add_options(self, field: Field, options: Sequence[str]) -> NDArray[np.intp]:
         first = len(self.strings)
-        normal = self._numbered((at, number), map(normal_spelling, options))
+        normal = self._numbered(field, map(normal_spelling, options))
         return _listed(self._add_values(options, normal), normal, first)
 
-    def _add_column(self, at: int, number: int, domain: Domain, slot: Slot, all_rows: int) -> Any:
+    def _add_column(self, field: Field, column: Column, slot: Slot) -> NDArray[np.intp]:
         """Number and index a column's cells, and return the values that users can give for it."""
-        column, first, field = domain.column(slot.key), len(self.strings), (at, number)
+        first = len(self.strings)
         if slot.role != "name":
             self.numbers[field]["unknown"] = NOT_KNOWN
-        spelled = [
-            first + place if text else NOT_KNOWN for place, text in enumerate(column.spellings)
-        ]
-        self._spelled[domain.name, slot.key] = np.array(spelled)
         normal = self._numbered(field, column.normals)
         if slot.role in BOUNDS:
-            return self._add_bounds(field, slot, column, normal, all_rows)
+            return self._add_bounds(field, column, slot, normal)
         readings = self._add_values(column.spellings, normal)
         if slot.role == "detail":
-            return []
-        self.unlisted[field] = self._no_rows
+            return normal[:0]
         listed = _listed(readings, normal[normal != NOT_KNOWN], first)
-        rows = np.flatnonzero(normal[column.places] != NOT_KNOWN)
-        places = np.searchsorted(listed, normal[column.places[rows]])
-        selections = np.zeros(len(listed), SELECTION)
-        first_set = self._add_sets(rows, places % _SETS_A_COLUMN, min(len(listed), _SETS_A_COLUMN))
-        selections["row_set"] = first_set + np.arange(len(listed)) % _SETS_A_COLUMN
-        selections["first_word"], selections["is_exact"] = (
-            self._words,
-            len(listed) <= _SETS_A_COLUMN,
-        )
-        np.minimum.at(selections["first_word"], places, (rows >> 6).astype("u2"))
-        np.maximum.at(selections["end_word"], places, (rows >> 6).astype("u2") + 1)
-        start, _ = self._selections.add(selections)
-        own = start + np.searchsorted(listed, normal)
-        readings["selection"] = np.where(normal == NOT_KNOWN, self._no_rows, own)
+        places = np.where(normal == NOT_KNOWN, -1, np.searchsorted(listed, normal))
+        start = self._add_value_sets(places[column.places], len(listed))
+        readings["selection"] = np.where(places < 0, self._no_rows, start + places)
+        self.unlisted[field] = self._no_rows
         return listed
 
+    def _add_value_sets(self, places: NDArray[np.intp], count: int) -> int:
+        """Add a selection for each of so many values, given each row's, and return the first."""
+        rows = np.flatnonzero(places >= 0)
+        first_set = self._add_sets(rows, places[rows] % _SETS_A_COLUMN, min(count, _SETS_A_COLUMN))
+        selections = np.zeros(count, SELECTION)
+        selections["row_set"] = first_set + np.arange(count) % _SETS_A_COLUMN
+        selections["first_word"], selections["is_exact"] = self._words, count <= _SETS_A_COLUMN
+        words = (rows >> 6).astype(np.uint16)
+        np.minimum.at(selections["first_word"], places[rows], words)
+        np.maximum.at(selections["end_word"], places[rows], words + 1)
+        return self._selections.add(selections)[0]
+
     def _add_bounds(
-        self, field: tuple[int, int], slot: Slot, column: Any, normal: Any, all_rows: int
+        self, field: Field, column: Column, slot: Slot, normal: Any
     ) -> NDArray[np.intp]:
         """A round bound has its set of rows. For any other, each row is checked."""
-        first, sizes = len(self.strings), np.array(list(map(magnitude, column.spellings)))
+        first, sizes = len(self.strings), list(map(magnitude, column.spellings))
         known = np.flatnonzero(np.isfinite(sizes))
-        bounds = round_bounds(slot, sizes[known]) if len(known) else []
+        bounds = round_bounds(slot, np.take(sizes, known)) if len(known) else []
         # A bound that is also a cell is spelled as the cell is.
-        wishes = dict(zip(sizes[known[::-1]].tolist(), normal[known[::-1]].tolist(), strict=True))
-        texts = sorted({t for t in bounds if t and magnitude(t) not in wishes}, key=magnitude)
+        by_size = dict(zip(reversed(sizes), normal[::-1].tolist(), strict=True))
+        texts = sorted(set(filter(None, bounds)), key=magnitude)
+        added = [text for text in texts if magnitude(text) not in by_size]
         self.strings += column.spellings
-        normal, sizes = (
-            np.r_[normal, self._numbered(field, texts)],
-            np.r_[sizes, *map(magnitude, texts)],
-        )
-        wishes |= dict(
-            zip(map(magnitude, texts), normal[len(column.spellings) :].tolist(), strict=True)
-        )
-        readings = self._add_values(texts, normal, sizes)
-        rounded = {text: wishes[magnitude(text)] for text in set(bounds) if text}
-        readings["wish"][known] = [
-            rounded.get(t, n) for t, n in zip(bounds, normal[known], strict=True)
-        ]
-        unchecked = self._selections.table()[all_rows].copy()
-        unchecked["is_exact"] = False
-        readings["selection"] = self.unlisted[field] = self._selections.add([unchecked])[0]
-        by_row, sign = sizes[column.places], 1 if slot.role == "at_most" else -1
-        for value in sorted(rounded.values())[:_SETS_A_BOUND]:
-            rows = np.flatnonzero(sign * by_row <= sign * sizes[value - first])
-            readings["selection"][value - first] = self._selection_of(rows)
+        numbers = self._numbered(field, added)
+        by_size |= zip(map(magnitude, added), numbers.tolist(), strict=True)
+        readings = self._add_values(added, np.r_[normal, numbers], [*sizes, *map(magnitude, added)])
+        rounded: dict[Any, int] = {text: by_size[magnitude(text)] for text in texts}
+        readings["wish"][known] = list(map(rounded.get, bounds, normal[known].tolist()))
+
+        unchecked, _ = self._selections.add([(0, 0, self._words, False)])
+        readings["selection"] = self.unlisted[field] = unchecked
+        sign = 1 if slot.role == "at_most" else -1
+        by_row = sign * column.by_row(sizes)
+        for text in texts[:_SETS_A_BOUND]:
+            rows = np.flatnonzero(by_row <= sign * magnitude(text))
+            readings["selection"][rounded[text] - first] = self._selection_of(rows)
         return _listed(readings, readings["wish"][known], first)
 
     def _add_sets(self, rows: NDArray[np.intp], sets: Any, count: int) -> int:
         """Put each row into one of so many new sets, and return the number of the first."""
         members = np.zeros((count, 64 * self._words), np.bool_)
         members[sets, rows] = True
-        self._row_sets.append(np.packbits(members, axis=1, bitorder="little").view("<i8"))
-        return sum(map(len, self._row_sets[:-1]))
+        return self._row_sets.add(np.packbits(members, axis=1, bitorder="little").view("<i8"))[0]
 
     def _selection_of(self, rows: NDArray[np.intp]) -> int:
         words = (rows[0] >> 6, (rows[-1] >> 6) + 1) if len(rows) else (0, 0)
