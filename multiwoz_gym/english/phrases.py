@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from itertools import combinations
 from weakref import WeakKeyDictionary
 
 from multiwoz_gym.domain.schema import BOUNDS, Domain, Slot
@@ -11,10 +12,13 @@ from multiwoz_gym.english.grammar import listed, singular, with_article
 
 _VALUE = "\0"  # Stands for the value in a template, since a label may hold braces.
 _ORDER = ("called", "from", "to", "in", "for", "on", "at")
+_ORIGIN = "origin( .*)?|from( .*)?|(departure|start) (city|town|location|station|airport)"
+_DESTINATION = "destination( .*)?|to( .*)?|(arrival|end) (city|town|location|station|airport)"
 _PREPOSITIONS = {
+    _ORIGIN: "from",
+    _DESTINATION: "to",
     "(.* )?(city|town|country|state|county|location|neighbou?rhood|colou?r)": "in",
-    "origin( .*)?|from( .*)?|year": "from",
-    "destination( .*)?|to( .*)?": "to",
+    "year": "from",
     "brand|make|maker|manufacturer|author|artist|director": "by",
     "day|weekday|date": "on",
     "time": "at",
@@ -33,7 +37,7 @@ _SAME = re.compile(r"(?:in )?(?:the )?(same\b.*)")
 class SlotWords:
     """How one slot is spoken of. Values are given as acts spell them."""
 
-    def __init__(self, domain: Domain, slot: Slot) -> None:
+    def __init__(self, domain: Domain, slot: Slot, is_labelled: bool = False) -> None:
         self.slot = slot
         self.label = slot.label or _label(slot)
         """What it is called, as in "the {label}"."""
@@ -48,7 +52,9 @@ class SlotWords:
             )
         self._unit_of_one = singular(self.unit) if len(self.unit) > 3 else self.unit
         self._titles = {v for v in domain.values(slot) if v[:4] == "the "} if slot.capitals else ()
-        self._phrase = slot.phrase.replace("{}", _VALUE) or self._usual_phrase()
+        self._phrase = slot.phrase.replace("{}", _VALUE) or (
+            self._whose() if is_labelled else self._usual_phrase()
+        )
         self._fact = slot.fact.replace("{}", _VALUE)
         self._yes_no = _yes_and_no(self.label) if slot.kind == "yes-no" else {}
         if self._yes_no:
@@ -168,6 +174,8 @@ class SlotWords:
             return f"How many {self.unit}?"
         if _ENDS_IN_PREPOSITION.fullmatch(self.label):
             return f"What {'time ' * (slot.kind == 'time')}should it be {self.label}?"
+        if slot.kind == "text" and re.fullmatch(f"{_ORIGIN}|{_DESTINATION}", self.label):
+            return f"Where {'from' if re.fullmatch(_ORIGIN, self.label) else 'to'}?"
         return f"What {self.label} would you like?"
 
     def _filled(self, template: str, value: str) -> str:
@@ -188,7 +196,7 @@ class DomainWords:
     """How one domain is spoken of. Values are given by the names that acts give their slots."""
 
     def __init__(self, domain: Domain) -> None:
-        slots = sorted((SlotWords(domain, s) for s in domain.slots), key=lambda words: words.rank)
+        slots = sorted(_told_apart(domain), key=lambda words: words.rank)
         self.slots = {words.slot.name: words for words in slots}
         """Each slot's words, in the order in which a sentence has them."""
         name = re.sub(r"(?<=\w)[-_ ]\d+$", "", domain.name)
@@ -224,6 +232,17 @@ class DomainWords:
     def details(self, values: Mapping[str, str]) -> str:
         """Return a booking's details, such as `for 2 people on Monday`."""
         return _joined(self.slots[name].wish(value) for name, value in values.items())
+
+
+def _told_apart(domain: Domain) -> list[SlotWords]:
+    """Where two slots would both be "in Leeds", each is said with its label."""
+    guesses = {slot: SlotWords(domain, slot) for slot in domain.slots}
+    searched = [words for slot, words in guesses.items() if slot.role == "search"]
+    for one, other in combinations(searched, 2):
+        is_alike = one.wish(_VALUE) == other.wish(_VALUE)
+        if is_alike and set(domain.values(one.slot)) & set(domain.values(other.slot)):
+            guesses |= {w.slot: SlotWords(domain, w.slot, is_labelled=True) for w in (one, other)}
+    return list(guesses.values())
 
 
 _words_of: WeakKeyDictionary[Domain, DomainWords] = WeakKeyDictionary()

@@ -66,7 +66,7 @@ class ParsedReply:
 
 
 def _parts(content: Any) -> list[dict[str, Any]]:
-    parts = content if isinstance(content, list) else [content or ""]
+    parts: list[Any] = content if isinstance(content, list) else [content or ""]
     parts = [{"text": part} if isinstance(part, str) else part for part in parts]
     if not all(isinstance(part, dict) for part in parts):
         raise InputError(f"A message's content is text or a list of parts, not {brief(content)}.")

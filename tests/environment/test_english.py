@@ -235,3 +235,20 @@ def test_every_act_of_a_random_turn_is_said_and_can_be_read_back(source):
         assert said[-1] in ".?" and "  " not in said and "\0" not in said, said
         for forms in expected:
             assert any(form.lower() in said.lower() for form in forms), (forms, turn_acts, said)
+
+
+@pytest.mark.parametrize(
+    ("keys", "said"),
+    [
+        (("from_location", "to_location"), "a bus from Ely to Leeds"),
+        (
+            ("depot city", "terminus city"),
+            "whose depot city is Ely and whose terminus city is Leeds",
+        ),
+    ],
+)
+def test_two_columns_of_places_are_told_apart(keys, said):
+    slots = (Slot("name", "name"), *(Slot(key, "search") for key in keys))
+    cells = {"name": ["a", "b"], keys[0]: ["Ely", "Leeds"], keys[1]: ["Leeds", "Ely"]}
+    turn = f"inform {keys[0]}=Ely, inform {keys[1]}=Leeds"
+    assert said in dialogue("bus", turn, world=World([Domain("bus", slots, cells)]))[0]
