@@ -13,7 +13,9 @@ from multiwoz_agents import extras
 from multiwoz_agents.demonstrations import Demonstrations
 from multiwoz_agents.episodes import Episode
 from multiwoz_agents.outputs import check_new, check_writable
-from multiwoz_gym import InputError
+from multiwoz_agents.runs import write_json
+from multiwoz_gym import InputError, World
+from multiwoz_gym.worlds import WorldSource, load_world
 
 if TYPE_CHECKING:
     from imitation.data.types import TrajectoryWithRew
@@ -49,7 +51,8 @@ def to_minari(
     :param episodes: The dialogues, from `play_episodes` or `demonstrated_episodes`.
     :param dataset_id: A new id in Minari's form, such as `multiwoz/rules-v0`.
     :param description: Where the dialogues came from.
-    :param options: Those of the environment that the data set recovers, `env_id` among them.
+    :param options: Those of the environment that the data set recovers, such as `env_id`.
+        A `world` and its hash also go into the metadata.
     """
     extras.require("minari")
     import minari
@@ -62,6 +65,10 @@ def to_minari(
     if (folder := get_dataset_path(dataset_id)).exists():
         raise InputError(f"The Minari data set {dataset_id} already exists. Choose another id.")
     check_writable(folder)
+    if not (world := load_world(options.pop("world", None))).is_cambridge:
+        options |= {"world": world.source, "env_id": options.get("env_id") or "MultiWOZ-v1"}
+        if not world.source:
+            raise InputError("Minari can store only a world's path. Write it out with save_world.")
     # Minari stores the options as JSON.
     options = {
         name: str(v) if isinstance(v, Path) else v for name, v in options.items() if v is not None
@@ -83,7 +90,7 @@ def to_minari(
     with warnings.catch_warnings():
         # These are for whoever publishes the data set to fill in.
         warnings.filterwarnings("ignore", "`(code_permalink|author|author_email)` is set to None")
-        return minari.create_dataset_from_buffers(
+        dataset = minari.create_dataset_from_buffers(
             dataset_id,
             buffers,
             env=env,
@@ -91,6 +98,18 @@ def to_minari(
             algorithm_name=description,
             description=f"MultiWOZ dialogues at the level of acts: {description}.",
         )
+    if not world.is_cambridge:
+        dataset.storage.update_metadata(_world_record(world))
+    return dataset
+
+
+def _world_record(world: World) -> dict[str, Any]:
+    return {
+        "world": world.name,
+        "world_hash": world.hash,
+        "action_names": world.action_names,
+        "observation_names": world.observation_names,
+    }
 
 
 def to_trajectories(episodes: Iterable[Episode]) -> "list[TrajectoryWithRew]":
@@ -114,14 +133,17 @@ def to_trajectories(episodes: Iterable[Episode]) -> "list[TrajectoryWithRew]":
     ]
 
 
-def save_trajectories(episodes: Iterable[Episode], folder: Path) -> None:
+def save_trajectories(episodes: Iterable[Episode], folder: Path, world: WorldSource = None) -> None:
     """Write a folder that `imitation.data.serialize.load` reads.
 
     :param episodes: The dialogues, from `play_episodes` or `demonstrated_episodes`.
     :param folder: A folder that does not exist yet.
+    :param world: The world that they were played in. Any but Cambridge is named in `world.json`.
     """
     check_new(folder)
     trajectories = to_trajectories(episodes)
     from imitation.data import serialize
 
     serialize.save(folder, trajectories)
+    if not (world := load_world(world)).is_cambridge:
+        write_json(folder / "world.json", _world_record(world))

@@ -8,12 +8,12 @@ from tempfile import TemporaryFile
 from rich.console import Console
 
 from multiwoz_gym import InputError
-from multiwoz_gym.evaluation.summaries import WIDTH
+from multiwoz_gym.evaluation.summaries import WIDTH, printable
 
 
 def print_wrapped(*paragraphs: str) -> None:
     """Print the sentences around a table at its width. Paths and ids stay whole."""
-    for paragraph in paragraphs:
+    for paragraph in map(printable, paragraphs):
         print(textwrap.fill(paragraph, WIDTH, break_long_words=False, break_on_hyphens=False))
 
 

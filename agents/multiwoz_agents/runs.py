@@ -188,6 +188,12 @@ class Run(RunFolder):
         """Return the world file of the run's own copy of its world, if it has one."""
         return min(self.folder.glob("world/*.toml"), default=None)
 
+    def world_entries(self) -> dict[str, str]:
+        """Return the `world` and `world_hash` that the run trained in, or nothing for Cambridge."""
+        if world_hash := self.record().get("inputs", {}).get("world"):
+            return {"world": Path(self.settings().world or "").name, "world_hash": world_hash}
+        return {}
+
     def record_origin(self, input_hashes: Mapping[str, str]) -> None:
         """Store the versions and the inputs with which the run began, unless they are stored.
 

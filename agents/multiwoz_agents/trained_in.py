@@ -10,17 +10,20 @@ from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import V0, V1, EnvironmentSettings
 from multiwoz_gym import InputError, load_world
 from multiwoz_gym.engines.options import ERROR_RATES, is_v1
-from multiwoz_gym.evaluation.agent import inherited_options
-from multiwoz_gym.worlds.outlines import Outline
+from multiwoz_gym.evaluation.agent import inherited_options, own_world
 
 Command = TypeVar("Command", bound=EnvironmentSettings)
+
+
+def trains_on_both(settings: EnvironmentSettings, dialogues: int | None, num_envs: int) -> bool:
+    """Return whether a run plays v1 beside v0. It then belongs to v1, which it plays most."""
+    return (1 if dialogues else num_envs) >= len(settings.training_envs()) > 1
 
 
 def training_options(path: Path) -> dict[str, Any]:
     """Return the `EnvOptions` of a run's folder or of a file in it, and none for other paths.
 
-    A run that trained on v1 beside v0 belongs to v1, which it played most. A run's own goals are
-    left out, so that it is never scored on what it learned from.
+    A run's own goals are left out, so that it is never scored on what it learned from.
     """
     run = Run(path if path.is_dir() else path.parent)
     if not (run.started and run.last_checkpoint.exists()):
@@ -31,7 +34,7 @@ def training_options(path: Path) -> dict[str, Any]:
         user, domains = stored.get("user"), tuple(stored.get("domains", ()))
         env, world = stored.get("env", V0), stored.get("world")
         own = EnvironmentSettings(env, stored["error_rate"], domains, user=user, world=world)
-        at_once = 1 if stored["dialogues"] else int(stored["num_envs"])
+        on_both = trains_on_both(own, stored["dialogues"], int(stored["num_envs"]))
         options = replace(own, env=own.env_id, user=None).options()
         options |= {"user": user, "engine": None, "world": None}  # The agent knows its world.
     except (ValueError, LookupError, TypeError, AttributeError):
@@ -39,7 +42,7 @@ def training_options(path: Path) -> dict[str, Any]:
             f"{run.settings_file} is damaged, so nothing says where the run trained. Restore it, "
             "or copy the checkpoint out of the folder and name the environment."
         ) from None
-    if at_once >= len(own.training_envs()) > 1:
+    if on_both:
         options["env_id"] = V1
     return {name: value for name, value in options.items() if value is not None}
 
@@ -52,7 +55,13 @@ def where_trained(command: Command, agents: Iterable[object]) -> Command:
         "domains": command.domains or None,
         "channel": getattr(command, "nlu", None),
     }
-    runs = (agent for agent in agents if _has_trained(agent))
+    # A checkpoint outside its run still knows its world.
+    runs = (
+        agent
+        for agent in agents
+        if getattr(agent, "trained_in", None)
+        or not (command.world or own_world(agent).is_cambridge)
+    )
     choices = [_filled_in(command, inherited_options(run, given)) for run in runs] or [command]
     first, *others = (load_world(choice.world) for choice in choices)
     if other := next((world for world in others if world != first), None):
@@ -63,13 +72,6 @@ def where_trained(command: Command, agents: Iterable[object]) -> Command:
     if any(_environment(choice) != _environment(choices[0]) for choice in choices):
         raise InputError("The runs trained in different environments. Choose one with --env.")
     return choices[0]
-
-
-def _has_trained(agent: object) -> bool:
-    """A checkpoint outside its run still knows its world."""
-    return bool(getattr(agent, "trained_in", None)) or isinstance(
-        getattr(agent, "outline", 0), Outline
-    )
 
 
 def _filled_in(command: Command, inherited: dict[str, Any]) -> Command:

@@ -25,7 +25,7 @@ from multiwoz_gym.domain.outcome import (
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.intervals import Estimate, Ratio, paired_interval, wilson_interval
-from multiwoz_gym.evaluation.summaries import WIDTH, count_table, score_table, summarise
+from multiwoz_gym.evaluation.summaries import WIDTH, count_table, printable, score_table, summarise
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.evaluation.unserved import REASONS
 
@@ -193,7 +193,7 @@ class Report:
         lines += count_table("not served", summary["unserved"])
         if self.success != "served":
             lines += count_table("failures, for ConvLab", summary["failures"])
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))
 
     def __str__(self) -> str:
         return f"{textwrap.fill(self.environment, WIDTH)}\n{self.tables()}"

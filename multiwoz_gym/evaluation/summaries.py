@@ -1,5 +1,6 @@
 """What the reports on acts and on text share: the form of a summary, and its tables."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,12 @@ from multiwoz_gym.evaluation.intervals import Estimate
 
 WIDTH = 80
 """The columns that a printed table may fill."""
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Return a text as one line, with what a terminal would take for a command spelled out."""
+    return _CONTROLS.sub(lambda match: " " if match[0].isspace() else ascii(match[0])[1:-1], text)
 
 
 def summarise(

@@ -15,6 +15,7 @@ from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.options import is_v1
 from multiwoz_gym.engines.protocol import Exchange
 from multiwoz_gym.evaluation.faults import explain_faults
+from multiwoz_gym.evaluation.summaries import printable
 from multiwoz_gym.evaluation.unserved import explain_unserved, judge_after
 from multiwoz_gym.seeds import SALTS, side_stream
 
@@ -145,4 +146,4 @@ class Transcript:
 
 
 def _labelled(label: str, lines: list[str]) -> str:
-    return f"{label:<8}" + ("\n" + " " * 8).join(lines)
+    return f"{label:<8}" + ("\n" + " " * 8).join(map(printable, lines))

@@ -3,10 +3,12 @@
 import argparse
 import os
 import sys
+import warnings
 from importlib import import_module
 
 from multiwoz_agents.extras import MissingExtraError
 from multiwoz_gym import InputError
+from multiwoz_gym.evaluation.summaries import printable
 
 # A subcommand's module is imported only when chosen, which keeps `--help` instant.
 COMMANDS = {
@@ -46,6 +48,13 @@ def main(argv: list[str] | None = None) -> None:
     """Run a subcommand. An error that is not about the input or a file keeps its traceback."""
     argv = sys.argv[1:] if argv is None else argv
     command = _parser().parse_args(argv[:1] or ["--help"]).command
+
+    def say(kind: str, problem: object) -> str:
+        text = "\n".join(map(printable, str(problem).split("\n")))
+        return f"multiwoz-gym {command}: {kind}: {text}"
+
+    usual_format = warnings.formatwarning
+    warnings.formatwarning = lambda message, *_, **__: f"{say('warning', message)}\n"  # type: ignore[assignment]
     try:
         import_module(f"multiwoz_agents.cli.{command.replace('-', '_')}").main(argv[1:])
         sys.stdout.flush()
@@ -54,7 +63,9 @@ def main(argv: list[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(PIPE_CLOSED)
     except (InputError, OSError, MissingExtraError) as error:
-        sys.exit(f"multiwoz-gym {command}: error: {error}")
+        sys.exit(say("error", error))
     except KeyboardInterrupt:
         print(f"multiwoz-gym {command}: interrupted", file=sys.stderr)
         sys.exit(INTERRUPTED)
+    finally:
+        warnings.formatwarning = usual_format

@@ -43,7 +43,7 @@ def main(argv: list[str]) -> None:
     options = tyro.cli(Compare, args=argv, prog="multiwoz-gym compare")
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
-        sides = [_agents(source) for source in (options.a, options.b)]
+        sides = [_agents(source, options.world) for source in (options.a, options.b)]
         options = where_trained(options, sides[0] + sides[1])
         arguments = options.arguments()
         reports = [[multiwoz_gym.evaluate(agent, **arguments) for agent in side] for side in sides]
@@ -79,10 +79,10 @@ def main(argv: list[str]) -> None:
     print(f"\nThe intervals cover {covered}.\n* The interval leaves out 0.")
 
 
-def _agents(source: str) -> list[multiwoz_gym.Agent]:
+def _agents(source: str, world: str | None) -> list[multiwoz_gym.Agent]:
     """Load one agent, or each run of a group."""
     if is_built_in(source) or Run(source).last_checkpoint.exists() or not find_runs(source):
-        return [load(source)]
+        return [load(source, world)]
     extras.require("experiments")
     group, *others = find_groups(source)
     if others:
@@ -93,7 +93,7 @@ def _agents(source: str) -> list[multiwoz_gym.Agent]:
         )
     if unfinished := [run.folder for run in group.runs if not run.finished]:
         raise InputError(f"{unfinished[0]} has not finished. Resume it, or leave it out.")
-    return [load(run.folder) for run in group.runs]
+    return [load(run.folder, world) for run in group.runs]
 
 
 def _over_seeds(
@@ -112,7 +112,8 @@ def _over_seeds(
 
     def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
         found = {m: _bounded(m, each) for m in differences if (each := over_seeds(seeds, m))}
-        shared = {name: seeds[0][name] for name in ("environment", "dialogues")}
+        names = "environment", "world", "world_hash", "dialogues"
+        shared = {name: seeds[0][name] for name in names}
         return {"seeds": len(seeds), **shared, **summarise(found, reports_a[0].left_out)}
 
     return summary(a), summary(b), differences

@@ -10,6 +10,7 @@ from multiwoz_agents import extras
 from multiwoz_agents.experiments.groups import find_groups
 from multiwoz_agents.outputs import check_new
 from multiwoz_gym import InputError
+from multiwoz_gym.engines.options import is_v1
 from multiwoz_gym.files import write_atomically
 
 
@@ -19,8 +20,10 @@ class Curves:
 
     runs: Annotated[tuple[str, ...], tyro.conf.Positional, tyro.conf.arg(metavar="RUNS ...")]
     """Each is a run, a folder of runs, a sweep, or a quoted pattern such as 'runs/ppo-seed*'."""
-    metrics: tuple[str, ...] = ("strict_success",)
-    """Columns of the runs' curve.csv, such as strict_success, turns and acts_per_turn."""
+    metrics: tuple[str, ...] = ()
+    """Columns of the runs' curve.csv, such as turns. Default: served, or on v0 strict_success."""
+    env: str | None = None
+    """Of runs that trained on v1 beside v0, show the scores on this id. Default: MultiWOZ-v1."""
     axis: Literal["steps", "dialogues", "seconds"] = "steps"
     """What the picture's horizontal axis counts."""
     plot: Path | None = None
@@ -36,9 +39,8 @@ def main(argv: list[str]) -> None:
     from multiwoz_agents.experiments import curves, plots
 
     writers = {".csv": curves.curves_as_csv, ".md": curves.curves_as_markdown}
-    metrics = [name.lower().replace("-", "_") for name in options.metrics]
-    if not options.runs or not metrics:
-        raise InputError("Name at least one run or folder of runs, and at least one metric.")
+    if not options.runs:
+        raise InputError("Name at least one run or folder of runs.")
     if options.plot is None and options.axis != Curves.axis:
         raise InputError("--axis is for the picture: add --plot FILE.")
     for path, endings in ((options.plot, plots.PICTURE_ENDINGS), (options.table, tuple(writers))):
@@ -48,7 +50,10 @@ def main(argv: list[str]) -> None:
             check_new(path)
 
     groups = [group for source in options.runs for group in find_groups(source)]
-    found = [curves.Curve.of(group, metrics) for group in groups]
+    on_v1 = any(is_v1(curves.scored_in(group, options.env)) for group in groups)
+    metrics = [name.lower().replace("-", "_") for name in options.metrics]
+    metrics = metrics or ["served" if on_v1 else "strict_success"]
+    found = [curves.Curve.of(group, metrics, options.env) for group in groups]
     if options.plot is not None:
         curves.plot_curves(found, metrics, options.axis, options.plot)
     if options.table is None:

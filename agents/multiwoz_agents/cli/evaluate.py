@@ -21,6 +21,7 @@ from multiwoz_agents.text_agents import names_text_agent
 from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import Report
 from multiwoz_gym.engines.options import TEXT_ENV_ID
+from multiwoz_gym.worlds.outlines import Outline
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,11 +85,13 @@ def main(argv: list[str]) -> None:
 
 
 def _evaluate(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
-    agent = multiwoz_agents.load(options.agent)
+    agent = multiwoz_agents.load(options.agent, options.world)
     options = where_trained(options, [agent])
     arguments = options.arguments()
     humans = None
     if options.demos is not None:
+        if not options.in_cambridge:
+            raise multiwoz_gym.InputError("A human corpus is about Cambridge: drop --demos.")
         splits = corpus_vectors(options.demos)
         humans = choose_split(splits, options.split, options.demos, "--split")
 
@@ -96,7 +99,12 @@ def _evaluate(options: Evaluate) -> tuple[str, Any, dict[str, Any]]:
     result = {"agent": options.agent, "conditions": options.conditions(arguments), **report.summary}
     if humans is not None:
         result["human_acts"] = human_likeness(agent, report.act_counts, humans)
-    return options.heading(), report, result
+    heading, outline = options.heading(), getattr(agent, "outline", None)
+    if isinstance(outline, Outline) and outline.world_hash != report.world.hash:
+        result["trained_world_hash"] = outline.world_hash
+        how = "before it was edited" if outline.source == report.world.source else "instead"
+        heading += f". The agent trained in {outline.name} {how} ({outline.world_hash})"
+    return heading, report, result
 
 
 def _keep_transcripts(options: Evaluate, report: Any, success: str) -> None:

@@ -14,7 +14,7 @@ from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.outputs import check_new
 from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_agents.trained_in import where_trained
-from multiwoz_gym import InputError
+from multiwoz_gym import InputError, load_world
 from multiwoz_gym.engines.options import TEXT_ENV_ID
 
 
@@ -50,10 +50,12 @@ def main(argv: list[str]) -> None:
     options: dict[str, Any] = {}
     if export.agent is not None and export.demos is None:
         _refuse_changes(export, ("split",), "--demos")
-        agent = multiwoz_agents.load(export.agent)
+        agent = multiwoz_agents.load(export.agent, export.world)
         options = where_trained(export, [agent]).options()
         episodes = play_episodes(agent, export.dialogues, export.seed, **options)
         count, origin = export.dialogues, f"played by {export.agent} in {options['env_id']}"
+        if not (world := load_world(options.get("world"))).is_cambridge:
+            origin += f", the world {world.name} ({world.hash})"
     elif export.demos is not None and export.agent is None:
         _refuse_changes(export, ("dialogues", "seed", *_names(EnvironmentSettings)), "--agent")
         split = choose_split(corpus_vectors(export.demos), export.split, export.demos, "--split")
@@ -66,7 +68,7 @@ def main(argv: list[str]) -> None:
         offline.to_minari(episodes, export.destination, origin, **options)
         reader = "minari.load_dataset"
     else:
-        offline.save_trajectories(episodes, Path(export.destination))
+        offline.save_trajectories(episodes, Path(export.destination), options.get("world"))
         reader = "imitation.data.serialize.load"
     print(f"Wrote {count} dialogues {origin}. Read them with {reader}({export.destination!r}).")
 

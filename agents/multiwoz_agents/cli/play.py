@@ -1,8 +1,10 @@
 """`multiwoz-gym play`: act as the system, or watch an agent."""
 
+import re
 import sys
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -14,13 +16,14 @@ from prompt_toolkit.completion import FuzzyWordCompleter
 import multiwoz_agents
 from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_agents.trained_in import where_trained
-from multiwoz_gym import Agent, InputError, MultiWOZEnv, describe_acts
-from multiwoz_gym.cambridge.spaces import SHORT_NAMES
+from multiwoz_gym import Agent, InputError, MultiWOZEnv, World, describe_acts
+from multiwoz_gym.cambridge.world import CAMBRIDGE
+from multiwoz_gym.english import Context, say
 from multiwoz_gym.evaluation.agent import Speaker
-from multiwoz_gym.seeds import Stream
+from multiwoz_gym.evaluation.summaries import printable
 
 HELP = """You are the system. Type acts, separated by spaces; Tab completes them.
-An empty line asks "anything else?". `?` lists the allowed acts, `? hotel` some of them.
+An empty line asks "anything else?". `?` lists the allowed acts, `? {domain}` some of them.
 `quit` or Ctrl-D leaves."""
 
 
@@ -43,10 +46,10 @@ def main(argv: list[str]) -> None:
     options = tyro.cli(Play, args=argv, prog="multiwoz-gym play")
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
-    agent = None if options.agent is None else multiwoz_agents.load(options.agent)
+    agent = None if options.agent is None else multiwoz_agents.load(options.agent, options.world)
     env = MultiWOZEnv(**where_trained(options, [agent]).options("convlab"))
     if agent is None:
-        print(HELP)
+        print(HELP.format(domain=_typed(next(iter(env.world.domains)))))
     try:
         for number in range(options.dialogues):
             seed = options.seed if number == 0 else None
@@ -59,23 +62,24 @@ def main(argv: list[str]) -> None:
         print()
 
 
-def parse_action(line: str, legal: NDArray[np.bool_]) -> NDArray[np.int8]:
+def parse_action(line: str, legal: NDArray[np.bool_], world: World = CAMBRIDGE) -> NDArray[np.int8]:
     """Return the action that a typed line names, with spaces or commas between its acts."""
-    action = np.zeros(len(SHORT_NAMES), np.int8)
+    names = _act_names(world)
+    action = np.zeros(len(names), np.int8)
     for name in line.lower().replace(",", " ").split():
-        if name not in SHORT_NAMES:
-            close = get_close_matches(name, _allowed(legal), n=3)
+        if name not in names:
+            close = get_close_matches(name, _allowed(legal, world), n=3)
             hint = f"Did you mean {' or '.join(close)}?" if close else "`?` lists them."
             raise InputError(f"There is no act {name!r}. {hint}")
-        if not legal[SHORT_NAMES.index(name)]:
+        if not legal[names.index(name)]:
             raise InputError(f"{name} is not allowed now. `?` lists the acts that are.")
-        action[SHORT_NAMES.index(name)] = 1
+        action[names.index(name)] = 1
     return action
 
 
 def _watch(env: MultiWOZEnv, seed: int | None, agent: Agent) -> None:
     observation, info = env.reset(seed=seed)
-    speaker, terminated = Speaker(agent), False
+    speaker, terminated = Speaker(agent, world=env.world), False
     while not terminated:
         action = speaker.choose(observation, info["legal_acts"])
         observation, _, terminated, _, info = env.step(action)
@@ -84,29 +88,44 @@ def _watch(env: MultiWOZEnv, seed: int | None, agent: Agent) -> None:
 def _act_as_system(env: MultiWOZEnv, seed: int | None, words: bool) -> None:
     """The goal stays hidden until the end, as it is from an agent."""
     _, info = env.reset(seed=seed)
-    terminated = False
+    context, terminated = Context() if words else None, False
     while not terminated:
         print()
-        _show("user", info["user_acts"], words)
+        _show(env.world, "user", info["user_acts"], context)
         state = env.dialogue_state
+        matches = state.matches
         for domain, belief in state.belief.items():
             if known := ", ".join(f"{slot}={value}" for slot, value in belief.items() if value):
-                found = f" ({len(state.matches[domain])} found)" if domain in state.matches else ""
-                print(f"  known   {domain}: {known}{found}")
-        _, _, terminated, _, info = env.step(_ask_for_action(info["legal_acts"]))
-        _show("system", info["system_acts"], words)
+                found = f" ({len(matches[domain])} found)" if domain in matches else ""
+                print(printable(f"  known   {domain}: {known}{found}"))
+        _, _, terminated, _, info = env.step(_ask_for_action(info["legal_acts"], env.world))
+        _show(env.world, "system", info["system_acts"], context)
 
 
-def _show(speaker: str, acts: list[list[str]], words: bool) -> None:
-    print(f"{speaker:<9}", describe_acts(acts))
-    if words:
-        from multiwoz_gym.words import say
-
-        print(f'{"":<9} "{say(acts, speaker, Stream(0))}"')
+def _show(world: World, speaker: str, acts: list[list[str]], context: Context | None) -> None:
+    print(f"{speaker:<9}", printable(describe_acts(acts, world)))
+    if context is not None:
+        print(f'{"":<9} "{printable(say(world, speaker, acts, context=context))}"')
 
 
-def _ask_for_action(legal: NDArray[np.bool_]) -> NDArray[np.int8]:
-    allowed = _allowed(legal)
+def _typed(name: str) -> str:
+    return re.sub(r"[\s,]+", "_", printable(name).lower())
+
+
+@lru_cache(1)
+def _act_names(world: World) -> list[str]:
+    """Each act as one word. Columns such as `a b` and `a_b` are told apart by a mark."""
+    names: list[str] = []
+    for act in world.system_acts:
+        name = _typed(act.short_name)
+        while name in names:
+            name += "'"
+        names.append(name)
+    return names
+
+
+def _ask_for_action(legal: NDArray[np.bool_], world: World) -> NDArray[np.int8]:
+    allowed = _allowed(legal, world)
     completer = FuzzyWordCompleter(allowed, WORD=True)
     while True:
         # Piped input gets no line editor.
@@ -117,10 +136,10 @@ def _ask_for_action(legal: NDArray[np.bool_]) -> NDArray[np.int8]:
             print("  ".join(name for name in allowed if line[1:].strip().lower() in name))
             continue
         try:
-            return parse_action(line, legal)
+            return parse_action(line, legal, world)
         except InputError as error:
             print(error)
 
 
-def _allowed(legal: NDArray[np.bool_]) -> list[str]:
-    return [SHORT_NAMES[index] for index in np.flatnonzero(legal)]
+def _allowed(legal: NDArray[np.bool_], world: World) -> list[str]:
+    return [_act_names(world)[index] for index in np.flatnonzero(legal)]

@@ -21,16 +21,18 @@ from multiwoz_agents.experiments.workers import Workers, raise_for_failures
 from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.settings import (
     FILE_SETTINGS,
+    V1,
     EnvironmentSettings,
     TrainSettings,
     starting_point,
 )
 from multiwoz_agents.settings.files import plain_name
+from multiwoz_agents.trained_in import trains_on_both
 from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.evaluation.playing import MAX_DIALOGUES
-from multiwoz_gym.evaluation.summaries import WIDTH
+from multiwoz_gym.evaluation.summaries import WIDTH, printable
 
 _COLUMNS = ("served", "strict_success", "turns", "acts_per_turn", "inform_f1")
 
@@ -62,7 +64,7 @@ class Sweep(Workers, EnvironmentSettings):
     suite: Literal["dev", "test"] = "dev"
     """Choose settings on dev, and keep test for what you report."""
     engine: Literal["convlab", "compiled"] | None = None
-    """The engine that scores. On v0 it is convlab, and compiled plays the same dialogues faster."""
+    """The engine that scores. convlab plays v0, and is its default; compiled is faster."""
 
     def grid(self) -> dict[str, TrainSettings]:
         """Return the settings of each combination, under its label."""
@@ -74,7 +76,9 @@ class Sweep(Workers, EnvironmentSettings):
                 axes[name] = [value]
         base, unchanged = starting_point(self.preset, self.config)
         points = grid_points(base, axes)
-        check_new_runs(points.values(), unchanged)
+        for world in {settings.world for settings in points.values()}:
+            runs = [settings for settings in points.values() if settings.world == world]
+            check_new_runs(runs, unchanged.in_world(world) if world else unchanged)
         return points
 
     def scoring(self, settings: TrainSettings) -> Scoring:
@@ -84,10 +88,13 @@ class Sweep(Workers, EnvironmentSettings):
             domains, goals = settings.domains, Path(settings.goals) if settings.goals else None
         # As a run's own files are, a fitted user's is found from any working folder.
         user = replace(settings, user=self.score_user or settings.user).with_absolute_paths().user
+        on_both = trains_on_both(settings, settings.dialogues, settings.num_envs)
+        on_v1 = on_both and user is None and self.engine != "convlab"
         return Scoring(
             dialogues=self.dialogues,
             suite=self.suite,
-            env=settings.env,
+            env=V1 if on_v1 else settings.env,
+            world=settings.world,
             engine=self.engine,
             domains=domains,
             goals=None if goals is None else str(goals.expanduser().resolve()),
@@ -110,7 +117,8 @@ def main(argv: list[str]) -> None:
     scorings = {label: sweep.scoring(settings) for label, settings in points.items()}
     check_inputs(points.values(), scorings.values())
     parts = *points.values(), *scorings.values()
-    inputs = {str(given) for p in parts for name in FILE_SETTINGS if (given := vars(p).get(name))}
+    names = set(FILE_SETTINGS) - {"world"}  # Every world has a hash.
+    inputs = {str(given) for p in parts for name in names if (given := vars(p).get(name))}
     opaque = sorted(filter(is_opaque, inputs))
     workspace = sweep.workspace(sweep.out / "runs", sweep.out / "results", opaque)
     jobs = {
@@ -164,12 +172,13 @@ def _print_table(heading: str, rows: dict[str, list[Scores]]) -> None:
     print_wrapped(f"Scored on {first['dialogues']:,} dialogues of {heading}; ± is a 95% interval")
     table = Table(box=rich.box.SIMPLE_HEAD, width=WIDTH, collapse_padding=True, pad_edge=False)
     table.add_column("settings", overflow="fold", ratio=1)
-    for header in ("seeds", *_COLUMNS):
+    metrics = [metric for metric in _COLUMNS if metric in first]
+    for header in ("seeds", *metrics):
         table.add_column(header.replace("_", " "), justify="right", width=7)
     for label, seeds in rows.items():
-        estimates = (over_seeds(seeds, metric) for metric in _COLUMNS)
+        estimates = (over_seeds(seeds, metric) for metric in metrics)
         cells = (f"{each.value:.3f} ±{each.margin:.3f}" if each else "" for each in estimates)
-        table.add_row(Text(label), str(len(seeds)), *cells)
+        table.add_row(Text(printable(label)), str(len(seeds)), *cells)
     rich.get_console().print(table, crop=False)
     if reasons := first["left_out"]["reasons"]:
         print_wrapped(describe_left_out(reasons))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from multiwoz_agents.settings import EnvironmentSettings
-from multiwoz_gym import InputError
+from multiwoz_gym import InputError, load_world
 from multiwoz_gym.engines.options import ERROR_RATES, is_v1
 
 
@@ -71,6 +71,7 @@ class Scoring(EnvironmentSettings):
             "user": self.user,
             "error_rate": self._error_rate(),
             "nlu": arguments["channel"].description if "channel" in arguments else None,
+            **({} if self.in_cambridge else {"world": self.world}),
         }
 
     def heading(self) -> str:
@@ -79,6 +80,9 @@ class Scoring(EnvironmentSettings):
         goals = source if self.goals is None else f"the goals of {self.goals}"
         env = f"{self.env_id} on the {self._engine()} engine"
         played = vars(self) | {"env": env, "error_rate": self._error_rate()}
+        if not self.in_cambridge:
+            world = load_world(self.world)
+            played |= {"world": world.name, "world_hash": world.hash}
         return f"{goals}, {describe_environment(played)}"
 
     def _text_channel(self, model: str) -> Any:
@@ -88,8 +92,13 @@ class Scoring(EnvironmentSettings):
 
 
 def describe_environment(fields: Mapping[str, Any]) -> str:
-    """Name the `env` and whichever other fields of a `Scoring` change how it plays."""
+    """Name the `env` and whichever other fields of a `Scoring` change how it plays.
+
+    Outside Cambridge, the fields also hold the `world_hash`, and `world` is the name to show.
+    """
     parts = [fields["env"]]
+    if world_hash := fields.get("world_hash"):
+        parts.append(f"the world {fields['world']} ({world_hash})")
     if domains := fields.get("domains"):
         parts.append(f"only {' and '.join(domains)}")
     if user := fields.get("user"):

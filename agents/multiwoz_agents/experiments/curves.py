@@ -13,11 +13,24 @@ from multiwoz_agents.experiments.conditions import describe_environment
 from multiwoz_agents.experiments.groups import RunGroup
 from multiwoz_agents.experiments.markup import as_markdown, csv_table, markdown_table
 from multiwoz_agents.experiments.plots import draw_seeds, save_figure
+from multiwoz_agents.runs import CURVE_SCORES
+from multiwoz_agents.settings import V0, V1
+from multiwoz_agents.trained_in import trains_on_both
 from multiwoz_gym import InputError
 from multiwoz_gym.evaluation.intervals import t_margin
 from multiwoz_gym.evaluation.summaries import WIDTH
 
 AXES = "steps", "dialogues", "seconds"
+
+
+def scored_in(group: RunGroup, env: str | None) -> str:
+    """Return the id whose scores a curve shows: `env`, or else the one where its runs belong."""
+    settings = group.runs[0].settings()
+    on_both = trains_on_both(settings, settings.dialogues, settings.num_envs)
+    recorded = (V1, V0) if on_both else (settings.env_id,)
+    if env not in (None, *recorded):
+        raise InputError(f"The curve of {group.label} has only scores on {' and '.join(recorded)}.")
+    return env or recorded[0]
 
 
 @dataclass(frozen=True)
@@ -30,24 +43,30 @@ class Curve:
     """For each axis and each metric, an array with a row for each seed."""
 
     @classmethod
-    def of(cls, group: RunGroup, metrics: Sequence[str]) -> "Curve":
+    def of(cls, group: RunGroup, metrics: Sequence[str], env: str | None = None) -> "Curve":
         """Read the curves of a group, as far as all of its runs have come."""
+        settings, env = group.runs[0].settings(), scored_in(group, env)
+        prefix = "v1_" * (env != settings.env_id)
+        sources = {name: prefix * (name in CURVE_SCORES) + name for name in (*AXES, *metrics)}
         curves = []
         for run in group.runs:
             if not run.curve_file.exists() or not (curve := run.curve()):
                 raise InputError(f"{run.folder} has no curve yet. Let it reach a checkpoint.")
-            if unknown := [metric for metric in metrics if metric not in curve[0]]:
+            if unknown := [column for column in sources.values() if column not in curve[0]]:
                 known = ", ".join(name for name in curve[0] if name not in AXES)
-                raise InputError(f"The curve of {run.folder} has no {unknown[0]}. It has {known}.")
+                raise InputError(
+                    f"The curve of {run.folder} has no {unknown[0]}. It has {known}."
+                    + f" Those without v1_ need --env {V0}." * bool(prefix)
+                )
             curves.append(curve)
         points = min(map(len, curves))
         columns = {
-            name: np.array([[row[name] for row in curve[:points]] for curve in curves])
-            for name in (*AXES, *metrics)
+            name: np.array([[row[column] for row in curve[:points]] for curve in curves])
+            for name, column in sources.items()
         }
-        settings = group.runs[0].settings()
-        environment = describe_environment(vars(settings) | {"env": settings.env_id})
-        if any(metric.startswith("v1_") for metric in metrics):
+        world = group.runs[0].world_entries()
+        environment = describe_environment(vars(settings) | {"env": env} | world)
+        if not prefix and any(metric.startswith("v1_") for metric in metrics):
             environment += " (v1 scores: MultiWOZ-v1)"
         return cls(group.label, environment, columns)
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from multiwoz_agents.demonstrations import load_demonstrations
 from multiwoz_agents.experiments.conditions import Scoring
-from multiwoz_agents.loading import load
+from multiwoz_agents.loading import load, load_network
 from multiwoz_agents.settings import EnvironmentSettings, TrainSettings
-from multiwoz_gym import InputError, evaluate
+from multiwoz_gym import InputError, evaluate, load_world
+from multiwoz_gym.evaluation.agent import agent_for
 
 MAX_COMBINATIONS = 10_000
 
@@ -32,8 +33,11 @@ def grid_points(base: TrainSettings, axes: dict[str, list[Any]]) -> dict[str, Tr
 
 def check_inputs(points: Collection[TrainSettings], scorings: Iterable[Scoring]) -> None:
     """Try each input once, so that a wrong one stops the sweep before any training."""
-    for demos, split in {(s.demos, s.train_split) for s in points if s.uses_demonstrations}:
-        load_demonstrations(demos, split, dialogues=2)
+    sources = {(s.demos, s.train_split, s.world) for s in points if s.uses_demonstrations}
+    for demos, split, world in sources:
+        load_demonstrations(demos, split, dialogues=2, env_options={"world": world})
+    for init, world in {(s.init, s.world) for s in points if s.init}:
+        agent_for(load_network(init), load_world(world))
     for environment in {settings.part(EnvironmentSettings) for settings in points}:
         evaluate(load("rules"), 1, **environment.options())
     for scoring in set(scorings):

@@ -39,7 +39,9 @@ def find_groups(source: str) -> list[RunGroup]:
     by_settings: dict[frozenset[tuple[str, str]], dict[int, Run]] = {}
     for run in find_runs(source):
         settings = run.settings()
-        values = flattened(settings.to_dict()).items()
+        # A world stands by its content, since one path can have held several.
+        world = " ".join(run.world_entries().values()) or settings.world
+        values = flattened(settings.to_dict() | {"world": world}).items()
         key = frozenset((name, str(value)) for name, value in values if name not in _INCIDENTAL)
         seeds = by_settings.setdefault(key, {})
         if (twin := seeds.setdefault(settings.seed, run)) is not run:

@@ -61,17 +61,19 @@ class Job:
     def carry_out(self, workspace: "Workspace") -> Result:
         """Train the agent unless that is done, score it, and return the result."""
         result: Result = {"recipe": self.recipe(), "scores": []}
+        # They are read with the recipe, so that no score comes from a table edited in between.
+        worlds = [multiwoz_gym.load_world(scoring.world) for scoring in self.scorings]
         start = None
         if isinstance(self.agent, TrainSettings):
             run = workspace.trained(self.agent, self.cloning)
             result["training"] = _training_record(run)
-            agent = load(run.last_checkpoint)
+            agent = load(run.last_checkpoint, worlds[0])
             start = load(run.start_checkpoint) if self.with_start else None
         else:
             agent = load(self.agent)
 
-        for scoring in self.scorings:
-            arguments = scoring.arguments()
+        for scoring, world in zip(self.scorings, worlds, strict=True):
+            arguments = scoring.arguments() | {"world": world}
             report = multiwoz_gym.evaluate(agent, **arguments)
             scores = {"conditions": scoring.conditions(arguments), **scores_of(report)}
             if self.humans is not None:
@@ -145,7 +147,9 @@ class Workspace:
                 # Jobs share settings on purpose, though some algorithms ignore some of them.
                 train(settings, changed_from=settings)
             elif not run.finished:
-                resume(run.folder)
+                # A run follows its world's content, which may lie elsewhere by now.
+                is_file = Path(settings.world or "").is_absolute()
+                resume(run.folder, world=settings.world if is_file else None)
         return run
 
 
@@ -153,7 +157,8 @@ def scores_of(report: multiwoz_gym.Report) -> Scores:
     """Return a report's summary, with each dialogue's verdicts for paired comparisons."""
     # Results by domain would be most of a result's file, and `evaluate` gives them.
     summary = {name: value for name, value in report.summary.items() if name != "domains"}
-    return summary | packed({name: report.columns[name] for name in ("strict_success", "served")})
+    kept = (name for name in ("strict_success", "served") if name in report.columns)
+    return summary | packed({name: report.columns[name] for name in kept})
 
 
 def packed(verdicts: Mapping[str, Any]) -> dict[str, str]:
@@ -170,7 +175,8 @@ def verdicts(scores: Scores, metric: str) -> NDArray[np.uint8]:
 def _training_record(run: Run) -> dict[str, Any]:
     totals = run.scores()
     curve, settings = run.curve(), run.settings()
-    columns = {name: [row[name] for row in curve] for name in _CURVE}
+    names = _CURVE if settings.in_cambridge else ("steps", "dialogues", "served", "turns")
+    columns = {name: [row[name] for row in curve] for name in names}
     if settings.keep_checkpoints:
         # A run's own curve has no column for these.
         agents = (load(run.kept_checkpoint(point)) for point in range(len(curve)))

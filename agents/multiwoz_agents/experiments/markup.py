@@ -5,6 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+from multiwoz_gym.evaluation.summaries import printable
+
 
 def markdown_table(headers: Sequence[str], lines: Iterable[Sequence[str]], labels: int = 1) -> str:
     """Return a table, or nothing if it has no lines. Its first `labels` columns align left."""
@@ -17,7 +19,7 @@ def markdown_table(headers: Sequence[str], lines: Iterable[Sequence[str]], label
 def as_markdown(text: str) -> str:
     """Return Markdown that shows some text as it is, on one line."""
     # Every dialect reads a numeric entity, while not all of them read a backslash before < or $.
-    marked = re.sub(r"[<>&$~]", lambda match: f"&#{ord(match[0])};", " ".join(text.splitlines()))
+    marked = re.sub(r"[<>&$~]", lambda match: f"&#{ord(match[0])};", printable(text))
     return re.sub(r"[\\`*_\[\]|]", r"\\\g<0>", marked)
 
 

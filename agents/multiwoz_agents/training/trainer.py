@@ -177,7 +177,7 @@ class Trainer:
         scores = {name: summary[name] for name in CURVE_SCORES if name in summary}
         if self._plays_v1_too:
             summary = self._evaluate(self.settings.dev_dialogues, "dev", "compiled", env=V1)
-            scores |= {f"v1_{name}": summary[name] for name in ("served", "turns")}
+            scores |= {f"v1_{name}": summary[name] for name in CURVE_SCORES}
         if self.splits:
             scores["demonstration_f1"] = act_scores(self._agent(), self.splits.tuning)["f1"]
         return {

@@ -5,11 +5,12 @@ for the length of the call.
 """
 
 import argparse
+import ast
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -25,12 +26,14 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor
 
 from multiwoz_agents.learning.ppo_bc import PPOBC
+from multiwoz_agents.settings import V0, V1
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_agents.zoo import ENV_IDS, ppo_bc
-from multiwoz_gym import InputError
+from multiwoz_gym import InputError, load_world
 from multiwoz_gym.engines.options import is_v1
 
 _OURS = "ppo_bc"
+_WORLD = "world:"
 _SHIPPED = ("ppo", _OURS)
 _ACT_PENALTY = 0.95  # Keeps the agent to about two acts a turn on v0.
 # The Zoo's own five episodes cannot tell two good policies apart.
@@ -82,7 +85,9 @@ def run(script: str, arguments: list[str]) -> None:
     """Run the Zoo's `train` or `enjoy`. The arguments are its own, and override our defaults."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--algo", default=_OURS)
-    parser.add_argument("--env", default=ENV_IDS[0])
+    arguments = list(map(_with_full_world, arguments))
+    has_world = any(argument.startswith(_WORLD) for argument in arguments)
+    parser.add_argument("--env", default=V1 if has_world else V0)
     chosen, _ = parser.parse_known_args(arguments)
     if chosen.env not in ENV_IDS:
         raise InputError(f"There is no environment {chosen.env!r}; use {' or '.join(ENV_IDS)}.")
@@ -111,6 +116,16 @@ def run(script: str, arguments: list[str]) -> None:
             if not frame.f_globals["__name__"].startswith("rl_zoo3."):
                 raise
             raise InputError(str(error)) from error
+
+
+def _with_full_world(argument: str) -> str:
+    """The Zoo evaluates a value as Python, and `enjoy` reads it back from any working folder."""
+    if not argument.startswith(_WORLD):
+        return argument
+    source = argument.removeprefix(_WORLD)
+    with suppress(ValueError, SyntaxError):
+        source = ast.literal_eval(source)
+    return f"{_WORLD}{load_world(source).source!r}"
 
 
 def _prepare_training(module: Any, replace: Callable[[Any, str, Any], None]) -> None:

@@ -78,8 +78,8 @@ def test_curves_tabulates_the_mean_and_its_interval(cli, sweep, tmp_path):
     cli("curves", sweep, "--metrics", "strict_success", "turns", *outputs)
     with (tmp_path / "table.csv").open(newline="") as file:
         lines = list(csv.DictReader(file))
-    ends = [run.curve()[-1]["turns"] for run in find_groups(str(sweep))[-1].runs]
-    assert [line["environment"] for line in lines] == ["MultiWOZ-v0"] * 4
+    ends = [run.curve()[-1]["v1_turns"] for run in find_groups(str(sweep))[-1].runs]
+    assert [line["environment"] for line in lines] == ["MultiWOZ-v1"] * 4
     assert float(lines[-1]["turns"]) == pytest.approx(np.mean(ends))
     margin = 4.303 * np.std(ends, ddof=1) / 3**0.5
     assert float(lines[-1]["turns_margin"]) == pytest.approx(margin, rel=1e-3)
@@ -88,6 +88,18 @@ def test_curves_tabulates_the_mean_and_its_interval(cli, sweep, tmp_path):
         cli("curves", sweep, *outputs)
     with pytest.raises(SystemExit, match=r"has no reward\. It has served, strict_success"):
         cli("curves", sweep, "--metrics", "reward")
+
+
+def test_every_command_scores_a_default_run_on_v1(cli, sweep):
+    result = json.loads(next(sweep.glob("results/*/seed-0.json")).read_bytes())
+    (scores,), run = result["scores"], sweep / "runs" / result["training"]["run"]
+    alone = json.loads(cli("evaluate", run, "--suite", "dev", "--dialogues", 5, "--json"))
+    assert (scores["environment"], scores["turns"]) == ("MultiWOZ-v1", alone["turns"])
+    dev = evaluate(load(run), 20, suite="dev").summary
+    last_line = cli("curves", run, "--metrics", "turns", "acts_per_turn").splitlines()[-1]
+    assert last_line.endswith(f"| {dev['turns']:.3f} | {dev['acts_per_turn']:.3f} |")
+    with pytest.raises(SystemExit, match="only scores on MultiWOZ-v1 and MultiWOZ-v0"):
+        cli("curves", run, "--env", "MultiWOZNoisy-v1")
 
 
 def test_a_runs_name_stays_text(cli, sweep, tmp_path, monkeypatch):
@@ -103,7 +115,16 @@ def test_a_runs_name_stays_text(cli, sweep, tmp_path, monkeypatch):
 def test_curves_name_their_environment_and_fit_a_terminal(cli, sweep, tmp_path, monkeypatch):
     monkeypatch.chdir(sweep)
     metrics = "served", "strict_success", "turns", "acts_per_turn", "v1_served"
-    printed = cli("curves", "runs", "--metrics", *metrics, "--plot", tmp_path / "plot.svg")
+    printed = cli(
+        "curves",
+        "runs",
+        "--env",
+        "MultiWOZ-v0",
+        "--metrics",
+        *metrics,
+        "--plot",
+        tmp_path / "plot.svg",
+    )
     assert max(map(len, printed.splitlines())) <= 80
     environment = "MultiWOZ-v0 (v1 scores: MultiWOZ-v1)"
     assert " ".join(printed.split()).count(environment) == 2

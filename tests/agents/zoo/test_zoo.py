@@ -111,3 +111,18 @@ def test_what_the_zoo_refuses_ends_in_one_line(tmp_path):
 def test_the_extra_brings_pandas_for_the_zoos_search():
     project = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text("utf-8"))
     assert "pandas" in project["project"]["optional-dependencies"]["zoo"]
+
+
+@pytest.mark.parametrize("written", ["world:bikes.csv", "world:'bikes.csv'"])
+def test_ppo_bc_learns_a_world_and_is_watched_from_another_folder(
+    written, hyperparameters, bikes, capsys, monkeypatch
+):
+    monkeypatch.chdir(bikes.parent)
+    arguments = "-n", "512", "--eval-freq", "512", "--env-kwargs", written
+    main(["zoo", "train", *arguments, *SMALL, *hyperparameters, "cloning:dict(epochs=4)"])
+    monkeypatch.chdir(bikes.parent.parent)
+    report = multiwoz_gym.evaluate(load("tables/logs/ppo_bc/MultiWOZ-v1_1/best_model.zip"), 100)
+    assert report.world == multiwoz_gym.load_world(bikes) and report.summary["served"] > 0.9
+    capsys.readouterr()
+    main(["zoo", "enjoy", "--env", "MultiWOZ-v1", "-f", "tables/logs", "-n", "20"])
+    assert "bikes-inform" in capsys.readouterr().out
