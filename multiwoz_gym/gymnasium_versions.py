@@ -1,5 +1,6 @@
 """Where the vector environments of Gymnasium 0.29 and 1.x differ."""
 
+from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
@@ -15,6 +16,12 @@ _BEFORE_1 = gym.__version__.startswith("0.")
 _VECTOR: Any = gym.vector
 
 DEFAULT_AUTORESET = "same_step" if _BEFORE_1 else "next_step"
+
+
+def vector_utilities() -> list[Any]:
+    """Return each vector API's `utils`. 0.29 has two, and `make_vec` takes the experimental one."""
+    apis = ["vector", *["experimental.vector"] * _BEFORE_1]
+    return [import_module(f"gymnasium.{api}.utils") for api in apis]
 
 
 class VectorEnv(_VECTOR.VectorEnv):

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Sequence
 
 from multiwoz_agents.text_agents.rule_policy import RulePolicy
-from multiwoz_agents.text_agents.wording import system_words
 from multiwoz_gym import Act, MultiWOZTextEnv, Transcript
 from multiwoz_gym.seeds import Stream, mix
 
@@ -14,7 +13,7 @@ Wording = Callable[[Sequence[Act], RulePolicy, Stream], str]
 
 def own_words(acts: Sequence[Act], policy: RulePolicy, draws: Stream) -> str:
     """Return a reply in the script's own words."""
-    return system_words(acts)
+    return policy.words(acts)
 
 
 def play_always_right(
@@ -22,7 +21,7 @@ def play_always_right(
 ) -> Transcript:
     """Play one dialogue, and return it. This is no agent: it is handed the user's true acts."""
     _, info = env.reset(options={"dialogue_seed": dialogue_seed})
-    policy, draws = RulePolicy(), Stream(mix(dialogue_seed))
+    policy, draws = RulePolicy(env.world), Stream(mix(dialogue_seed))
     while "outcome" not in info:
         plan = policy.plan(info["user_acts"])
         try:

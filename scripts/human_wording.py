@@ -3,11 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from multiwoz_agents.demonstrations.corpus import turn_acts
 from multiwoz_agents.text_agents.rule_policy import RulePolicy
-from multiwoz_agents.text_agents.wording import by_domain, system_words
 from multiwoz_gym import DOMAINS, Act
 from multiwoz_gym.cambridge.database import column_values
 from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS, goal_name
@@ -48,7 +48,9 @@ class HumanWording:
 
     def words(self, acts: Sequence[Act], policy: RulePolicy, draws: Stream) -> str:
         """Return a reply in English."""
-        return by_domain(acts, lambda domain, own: self._about(domain, own, policy, draws))
+        by_domain = groupby(acts, lambda act: act[1])
+        parts = [(d, self._about(d, list(own), policy, draws)) for d, own in by_domain]
+        return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
 
     def _about(self, domain: str, acts: list[Act], policy: RulePolicy, draws: Stream) -> str:
         needed = {
@@ -69,7 +71,7 @@ class HumanWording:
                 and len(points - needed.keys()) <= (0 if sentences else _MOST_EXTRAS)
             ]
             if not fitting:
-                sentences.append(system_words([needed.pop(first)]))
+                sentences.append(policy.words([needed.pop(first)]))
                 self.counts["own"] += 1
                 continue
             most = max(count for count, *_ in fitting)

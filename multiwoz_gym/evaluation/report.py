@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,9 @@ from multiwoz_gym.evaluation.intervals import Estimate, Ratio, paired_interval, 
 from multiwoz_gym.evaluation.summaries import WIDTH, count_table, printable, score_table, summarise
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.evaluation.unserved import REASONS
+
+if TYPE_CHECKING:
+    from multiwoz_gym.text.report import TextReport
 
 _FAULTS = {
     Fault.NOT_BOOKED: "not booked",
@@ -201,14 +204,20 @@ class Report:
     __repr__ = __str__
 
 
-def compare(first: Report, second: Report) -> dict[str, dict[str, float]]:
+def compare(
+    first: "Report | TextReport", second: "Report | TextReport"
+) -> dict[str, dict[str, float]]:
     """Return each score's `difference`, with the `low` and `high` of its paired 95% interval.
 
-    :param first: A report from `evaluate`.
+    :param first: A report from `evaluate` or `evaluate_text`.
     :param second: A report on the same dialogues and goals, whose scores are subtracted.
-    :raises InputError: If the reports differ in their dialogues or their goals, or if a run
-        played where it trained and the other agent elsewhere.
+    :raises InputError: If the reports differ in their dialogues, goals, worlds or revisions, or if
+        a run played where it trained and the other agent elsewhere.
     """
+    if not isinstance(first, Report):
+        return first.differences(second)
+    if not isinstance(second, Report):
+        return second.differences(first)
     by_default = first._inherited_options or second._inherited_options
     if by_default and first.environment != second.environment:
         raise InputError(

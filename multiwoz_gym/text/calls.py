@@ -1,31 +1,19 @@
-"""Tool calls as text: the tools' JSON schemas, and reading and running a call."""
+"""Tool calls as text: reading one, and running it."""
 
-import inspect
 import json
 import re
-from collections.abc import Callable
-from functools import cache
-from reprlib import repr as brief
-from types import NoneType
-from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple
 
 from multiwoz_gym.errors import InputError
-from multiwoz_gym.text.tools import Tools
+from multiwoz_gym.text.tools import MAX_CHARACTERS, Tools
 
-MAX_CHARACTERS = 4000
-"""The longest action. The longest of the corpus's system turns has a tenth of this."""
-
-Schema = dict[str, Any]
-"""A tool as OpenAI's API and Hugging Face's chat templates take it."""
-
-_METHODS = {name: method for name, method in vars(Tools).items() if not name.startswith("_")}
-_PARAMETERS = {name: [*inspect.signature(m).parameters][1:] for name, m in _METHODS.items()}
 _WRAPPING = re.compile(r"^```(?:json)?|```$")
 _OBJECT = re.compile(r'\{\s*"')
 # How chat templates mark a call. Text with such a mark was not meant for the user.
 _MARK = re.compile(r"<\|?(?:\w+:)?tool_call|\[TOOL_CALLS\]|<\|python_tag\|>")
 _OTHER_SIGNS = re.compile(
-    r"""<function=|\bname["']\s*:\s*["'](?:find|book)_|\A\W*name\W+(?:find|book)_"""
+    r"""<function=|\bname["']\s*:\s*["'](?:find|book|cancel)_"""
+    r"|\A\W*name\W+(?:find|book|cancel)_"
 )
 
 
@@ -36,33 +24,6 @@ class ToolCall(NamedTuple):
     """The tool's name, as it was written."""
     arguments: Any
     """Its arguments, as they were written."""
-
-
-def tool_schemas() -> list[Schema]:
-    """Return the JSON schema of each tool, made from the methods of `Tools`."""
-    return json.loads(_schemas_as_json())
-
-
-@cache
-def _schemas_as_json() -> str:
-    return json.dumps([_schema(method) for method in _METHODS.values()])
-
-
-def _schema(method: Callable[..., str]) -> Schema:
-    summary, _, described = inspect.cleandoc(method.__doc__ or "").partition("\n\nArgs:\n")
-    hints, properties, required = get_type_hints(method), {}, []
-    for name, description in re.findall(r"(\w+): (.*)", described):
-        hint = hints[name]
-        if NoneType in get_args(hint):
-            hint = get_args(hint)[0]
-        else:
-            required.append(name)
-        choices = {"enum": get_args(hint)} if get_origin(hint) is Literal else {}
-        kind = "integer" if hint is int else "string"
-        properties[name] = {"type": kind, **choices, "description": description}
-    parameters = {"type": "object", "properties": properties, "required": required}
-    function = {"name": method.__name__, "description": summary, "parameters": parameters}
-    return {"type": "function", "function": function}
 
 
 def written_calls(text: str) -> list[str]:
@@ -121,7 +82,7 @@ def tool_answer(tools: Tools, action: str, refusal: str = "") -> tuple[str, bool
     try:
         if (call := read_call(checked_length(action))) and refusal:
             raise InputError(refusal)
-        return call and (_run(tools, call), False)
+        return call and (tools.run(*call), False)
     except InputError as error:
         return json.dumps({"error": str(error)}), True
 
@@ -131,16 +92,3 @@ def checked_length(text: str) -> str:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"That is over {MAX_CHARACTERS:,} characters. Write less.")
     return text
-
-
-def _run(tools: Tools, call: ToolCall) -> str:
-    name, arguments = call
-    if not isinstance(name, str) or name not in _METHODS:
-        raise InputError(f"There is no tool {brief(name)}. The tools are {', '.join(_METHODS)}.")
-    if not isinstance(arguments, dict):
-        raise InputError(f"The arguments must be a JSON object, not {brief(arguments)}.")
-    known = _PARAMETERS[name]
-    if unknown := sorted(arguments.keys() - set(known)):
-        takes = ", ".join(known) or "none"
-        raise InputError(f"{name} has no argument {brief(unknown[0])}. It takes {takes}.")
-    return getattr(tools, name)(**(dict.fromkeys(known) | arguments))

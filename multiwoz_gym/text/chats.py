@@ -1,5 +1,6 @@
 """A dialogue as chat messages, and playing text agents in many dialogues at once."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -8,17 +9,19 @@ from reprlib import repr as brief
 from threading import Thread
 from typing import Any, Protocol, runtime_checkable
 
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.convlab.loader import plain_deepcopy
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
-from multiwoz_gym.text.calls import Schema, tool_schemas
 from multiwoz_gym.text.dialogue import LOST_PATIENCE
 from multiwoz_gym.text.env import MultiWOZTextEnv
 from multiwoz_gym.text.messages import ChatMessage, ParsedReply, Reply
+from multiwoz_gym.text.toolbox import Schema
 from multiwoz_gym.text.transcript import printable
 
 TextAgent = Callable[[list[ChatMessage], list[Schema]], Reply]
-"""From one dialogue's messages so far and the tools' schemas to the next reply."""
+"""From one dialogue's messages so far and the tools' schemas to the next reply. One that
+needs its world's description has a method `for_world(world)`, which returns the agent for it."""
 
 EARLY_STOPS = {
     "length": "a reply was cut off at the token limit",
@@ -44,16 +47,22 @@ class BatchedTextAgent(Protocol):
         """Return the next reply in each dialogue.
 
         :param chats: The messages of each dialogue so far.
-        :param tools: The tools' schemas.
+        :param tools: The tools' schemas, which these dialogues share.
         """
+
+
+def text_agent_for(agent: Any, world: World) -> Any:
+    """Return a text agent as it plays a world."""
+    return agent.for_world(world) if callable(getattr(agent, "for_world", None)) else agent
 
 
 class Chat:
     """One dialogue, kept as the messages that an agent is shown. It has its `env` to itself."""
 
-    def __init__(self, env: MultiWOZTextEnv, options: dict[str, Any]) -> None:
+    def __init__(self, agent: Any, env: MultiWOZTextEnv, options: dict[str, Any]) -> None:
         words, info = env.reset(options=options)
-        self.env = env
+        self.env, self.agent = env, text_agent_for(agent, env.world)
+        self._tools = json.dumps(info["tools"])
         self.messages: list[ChatMessage] = [
             {"role": "system", "content": info["instructions"]},
             {"role": "user", "content": words},
@@ -66,6 +75,10 @@ class Chat:
     def copy_messages(self) -> list[ChatMessage]:
         """Return the messages so far, which an agent may keep or change."""
         return plain_deepcopy(self.messages)
+
+    def copy_tools(self) -> list[Schema]:
+        """Return the tools' schemas, which an agent may keep or change."""
+        return json.loads(self._tools)
 
     def add(self, reply: Reply) -> None:
         """Play a reply. One that stopped before it held a word or a call ends the dialogue."""
@@ -114,12 +127,16 @@ def play_chats(
             "callable. An agent that chooses acts plays MultiWOZ-v1."
         )
     waiting = iter(resets)
-    playing = {Chat(make_env(), options): key for key, options in islice(waiting, concurrency)}
+    playing = {
+        Chat(agent, make_env(), options): key for key, options in islice(waiting, concurrency)
+    }
     for chat, reply in _replies(agent, playing, concurrency):
         chat.add(reply)
         if chat.has_ended:
             yield playing.pop(chat), chat
-            playing.update({Chat(chat.env, options): key for key, options in islice(waiting, 1)})
+            playing.update(
+                {Chat(agent, chat.env, options): key for key, options in islice(waiting, 1)}
+            )
 
 
 def _replies(
@@ -127,8 +144,10 @@ def _replies(
 ) -> Iterator[tuple[Chat, Reply]]:
     """Ask the agent for as long as there are chats, which the caller adds and removes."""
     if isinstance(agent, BatchedTextAgent):
-        while chats := list(playing):
-            replies = agent.reply_to_all([chat.copy_messages() for chat in chats], tool_schemas())
+        while first := next(iter(playing), None):
+            chats = [chat for chat in playing if chat.env.world is first.env.world]
+            messages = [chat.copy_messages() for chat in chats]
+            replies = first.agent.reply_to_all(messages, first.copy_tools())
             if isinstance(replies, str) or len(replies := list(replies)) != len(chats):
                 raise InputError(
                     f"reply_to_all must give a reply for each of its {len(chats)} dialogues, "
@@ -136,22 +155,20 @@ def _replies(
                 )
             yield from zip(chats, replies, strict=True)
     elif concurrency == 1:
-        while chats := list(playing):
-            yield chats[0], agent(chats[0].copy_messages(), tool_schemas())
+        while chat := next(iter(playing), None):
+            yield chat, chat.agent(chat.copy_messages(), chat.copy_tools())
     else:
-        yield from _replies_from_threads(agent, playing)
+        yield from _replies_from_threads(playing)
 
 
-def _replies_from_threads(
-    agent: TextAgent, playing: Mapping[Chat, Any]
-) -> Iterator[tuple[Chat, Reply]]:
+def _replies_from_threads(playing: Mapping[Chat, Any]) -> Iterator[tuple[Chat, Reply]]:
     """The threads are daemons, since Python would wait at its exit for a pool's silent server."""
     arrived: SimpleQueue[tuple[Chat, Reply | BaseException]] = SimpleQueue()
     asked: set[Chat] = set()
 
     def ask(chat: Chat, messages: list[ChatMessage]) -> None:
         try:
-            arrived.put((chat, agent(messages, tool_schemas())))
+            arrived.put((chat, chat.agent(messages, chat.copy_tools())))
         except BaseException as error:
             arrived.put((chat, error))
 

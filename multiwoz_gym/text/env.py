@@ -9,38 +9,34 @@ from gymnasium.error import ResetNeeded
 
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.outcome import reward
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.compiled.valued_turns import TextEngine
 from multiwoz_gym.engines.options import (
     TEXT_ENV_ID,
     GoalSource,
     UserChoice,
-    checked_options,
     checked_reset_options,
 )
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import checked_seed, drawn_seed
-from multiwoz_gym.text.calls import MAX_CHARACTERS, tool_answer, tool_schemas
+from multiwoz_gym.text.calls import tool_answer
 from multiwoz_gym.text.dialogue import TextDialogue
 from multiwoz_gym.text.spaces import AnyText
 from multiwoz_gym.text.thoughts import without_thoughts
-from multiwoz_gym.text.tools import Tools
+from multiwoz_gym.text.toolbox import toolbox_of
+from multiwoz_gym.text.tools import MAX_CHARACTERS, Tools
 from multiwoz_gym.text.transcript import TextUtterance
+from multiwoz_gym.text.worlds import Worlds
+from multiwoz_gym.worlds import WorldSource, load_world
 
 MAX_CALLS = 10
 """How many tool calls are run in one turn."""
 _NO_MORE_CALLS = f"A turn has {MAX_CALLS} calls at most. Reply to the user now."
 _REFUSALS = 3  # Of calls past the limit. Then the user leaves, so that every dialogue ends.
 
-INSTRUCTIONS = (
-    "You work at the information desk of Cambridge, England. Help the user with attractions, "
-    "hotels, restaurants, trains, taxis, the hospital and the police. Use the tools to search and "
-    "to book, and state only what they return. Offer one place or train by its name or id, and "
-    "answer each question. Book only when asked to, once you have all the details, and give the "
-    "reference. If nothing matches or a booking fails, say so. Keep replies short: the user "
-    "leaves if it is ignored or flooded with details."
-)
-"""The system prompt. It is the same in every dialogue."""
+REVISION = 2
+"""Raised whenever the user, the tools or the judge change so that scores move."""
 
 
 class MultiWOZTextEnv(gym.Env[str, str]):
@@ -57,10 +53,11 @@ class MultiWOZTextEnv(gym.Env[str, str]):
 
     ## Rewards
     0 for a call, -1 for a turn, and on the last turn instead +80 if the user was served, or -40.
+    The last `info` has `domain_rewards`: 1 for each domain that was served, and 0 for the others.
 
     ## Starting State
-    The user opens. `reset` takes the options `goal` and `dialogue_seed`. Its `info` has the
-    `tools` as JSON schemas, and `instructions` for a system prompt. No `info` holds the goal.
+    The user opens. `reset` takes the options `goal`, `dialogue_seed` and `world`. Its `info` has
+    the `tools` as JSON schemas, and `instructions` for a system prompt. No `info` holds the goal.
 
     ## Episode End
     The user says goodbye, after 20 system turns at the latest. A turn may have 10 calls. The next
@@ -68,6 +65,8 @@ class MultiWOZTextEnv(gym.Env[str, str]):
 
     ## Arguments
     :param render_mode: With `"ansi"`, `render` returns the transcript.
+    :param world: A world file, a bare table, `"generated:N"` or a `World`; by default Cambridge.
+        With a range such as `"generated:0-9999"`, each dialogue's seed picks its world.
     :param user: `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or the JSON
         file of a fitted user.
     :param domains: If given, only goals within these domains are drawn.
@@ -80,22 +79,28 @@ class MultiWOZTextEnv(gym.Env[str, str]):
         self,
         render_mode: str | None = None,
         *,
+        world: WorldSource = None,
         user: UserChoice | None = None,
         domains: str | Sequence[str] | None = None,
         goals: GoalSource | None = None,
     ) -> None:
         self.render_mode = render_mode
-        self.options = checked_options(
-            env_id="MultiWOZ-v1", user=user, domains=domains, goals=goals
-        )
+        self._worlds = Worlds(world, user=user, domains=domains, goals=goals)
+        self.options = self._worlds.options
         self.options.warn_of_left_out()
-        self.observation_space, self.action_space = AnyText(MAX_CHARACTERS), AnyText(MAX_CHARACTERS)
-        self._engine = TextEngine(self.options, 1)
+        self._engine, self._toolbox = TextEngine(self.options, 1), toolbox_of(self.world)
+        self.observation_space = AnyText(max(MAX_CHARACTERS, self._toolbox.longest_result))
+        self.action_space = AnyText(MAX_CHARACTERS)
         self._sequence: int | None = None
         self._position = 0
         self._dialogue: TextDialogue | None = None
         self._turns: list[TextUtterance] = []
         self._calls: list[list[str]] = []
+
+    @property
+    def world(self) -> World:
+        """The world of the current dialogue."""
+        return self.options.world
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -104,18 +109,30 @@ class MultiWOZTextEnv(gym.Env[str, str]):
 
         :param seed: Starts a new sequence of dialogues, which later resets continue. They are
             those that `MultiWOZ-v1` plays after the same seed.
-        :param options: May hold a `goal` to play, a `dialogue_seed` to replay, or both.
+        :param options: May hold a `goal` to play and a `dialogue_seed` to replay. With a range of
+            worlds it may hold the `world` to play, which a goal needs.
         """
+        options = dict(options or {})
+        named = options.pop("world", None)
         goal, dialogue_seed = checked_reset_options(options)
-        goal = None if goal is None else checked_goal(goal)
+        if goal is not None and named is None and self._worlds.seeds:
+            raise InputError(
+                "In a range of worlds, a goal needs its world: add the option 'world'."
+            )
+        chosen = None if named is None else self._worlds.options_in(load_world(named))
+        goal = None if goal is None else checked_goal(goal, (chosen or self.options).world)
         if seed is not None:
             super().reset(seed=checked_seed(seed))
             self._sequence, self._position = int(seed), 0
         given = dialogue_seed is not None
         dialogue_seed = checked_seed(dialogue_seed, "dialogue_seed") if given else self._next_seed()
+        chosen = chosen or self._worlds.options_in(self._worlds.of(dialogue_seed))
+        if chosen.world is not self.world:
+            self.options = chosen
+            self._engine, self._toolbox = TextEngine(chosen, 1), toolbox_of(chosen.world)
         self._dialogue = dialogue = TextDialogue(self._engine, dialogue_seed, goal)
         self._turns, self._calls = [], []
-        info = {"tools": tool_schemas(), "instructions": INSTRUCTIONS}
+        info = {"tools": self._toolbox.schemas(), "instructions": self._toolbox.instructions}
         return dialogue.user_text, {**self._user_turn(), **info, "dialogue_seed": dialogue_seed}
 
     def step(self, action: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
@@ -132,7 +149,7 @@ class MultiWOZTextEnv(gym.Env[str, str]):
             )
         action = without_thoughts(str(action))  # NumPy's strings would not survive being copied.
         refusal = _NO_MORE_CALLS if len(self._calls) >= MAX_CALLS else ""
-        if (answer := tool_answer(Tools(dialogue), action, refusal)) is None:
+        if (answer := tool_answer(Tools(dialogue, self._toolbox), action, refusal)) is None:
             return self._say(action)
         result, is_error = answer
         if len(self._calls) == MAX_CALLS + _REFUSALS:
@@ -164,6 +181,7 @@ class MultiWOZTextEnv(gym.Env[str, str]):
         info = {**self._user_turn(), "false_statements": list(false_statements)}
         if outcome := dialogue.outcome:
             info.update(is_success=outcome["served"], outcome=dict(outcome))
+            info["domain_rewards"] = {d: float(won) for d, won in dialogue.served_by_domain.items()}
         earned = float(reward(bool(outcome), info.get("is_success", False), 0, 0.0))
         return dialogue.user_text, earned, bool(outcome), False, info
 
@@ -179,7 +197,9 @@ class MultiWOZTextEnv(gym.Env[str, str]):
         dialogue = self._current()
         parts = dialogue.goal, TEXT_ENV_ID, self._turns, dialogue.outcome, dialogue.faults
         # This copies several times faster than `deepcopy`.
-        return Transcript(dialogue.dialogue_seed, *pickle.loads(pickle.dumps(parts)))
+        return Transcript(
+            dialogue.dialogue_seed, *pickle.loads(pickle.dumps(parts)), world=self.world
+        )
 
     def render(self) -> Any:
         """Return the transcript as text, if `render_mode` is `"ansi"`."""

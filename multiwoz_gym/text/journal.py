@@ -15,9 +15,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from multiwoz_gym.cambridge.world import CAMBRIDGE
+from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.text.transcript import transcript_from_dict
+from multiwoz_gym.worlds import load_world
 
 _OPENING = b'{"conditions": '
 _ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
@@ -29,20 +32,25 @@ class Journal:
 
     :param path: The file, which is read if it exists. With None, a temporary file is written.
     :param conditions: What must be the same when a run goes on, each under a name for messages.
-        The `agent` is a fingerprint, or None if it has none.
+        The `agent` is a fingerprint, or None if it has none. With None, any are taken.
+    :param world: The world of its transcripts, unless they are in generated ones.
     """
 
     def __init__(
-        self, path: str | PathLike[str] | None, conditions: dict[str, Any], same_agent: bool
+        self,
+        path: str | PathLike[str] | None,
+        conditions: dict[str, Any] | None,
+        same_agent: bool,
+        world: World | None = None,
     ) -> None:
         temporary = Path(tempfile.gettempdir(), f"multiwoz-gym-{secrets.token_hex(6)}.jsonl")
         self.path = Path(path or temporary)
-        self._conditions, self._same_agent = conditions, same_agent
+        self.conditions, self._same_agent, self._world = conditions or {}, same_agent, world
         self.entries: dict[tuple[int, int], tuple[dict[str, Any], Transcript]] = {}
         """Each finished dialogue's row and transcript, by the number of its goal and its trial."""
         try:
             content = self.path.read_bytes() if self.path.exists() else b""
-            if path is not None:  # Better to find an unwritable one before the agent is paid for.
+            if path and conditions:  # Better to find it unwritable before the agent is paid for.
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 self.path.open("ab").close()
         except OSError as error:
@@ -58,7 +66,7 @@ class Journal:
 
     def add(self, row: dict[str, Any], transcript: Transcript) -> None:
         """Append a finished dialogue. Its row has its `goal_number` and `trial`."""
-        saved = {"conditions": self._conditions, "row": row, "transcript": transcript.to_dict()}
+        saved = {"conditions": self.conditions, "row": row, "transcript": transcript.to_dict()}
         with self.path.open("a", encoding="utf-8") as file:
             file.write("\n" * self._is_mid_line + json.dumps(saved) + "\n")
         self._is_mid_line = False
@@ -92,22 +100,33 @@ class Journal:
         except ValueError:
             return  # A kill cut this line short, so its dialogue is played again.
         try:
-            self._check(saved["conditions"])
-            row = saved["row"]
-            self.entries[row["goal_number"], row["trial"]] = (
-                row,
-                transcript_from_dict(saved["transcript"]),
+            # The first revision recorded neither itself nor its only world.
+            self._check({"revision": 1, "world": CAMBRIDGE.hash, **saved["conditions"]})
+            row, name = saved["row"], saved["transcript"].pop("world", "")
+            saved["transcript"].pop("world_hash", None)
+            transcript = transcript_from_dict(saved["transcript"])
+            transcript.world = self._world or load_world(
+                name if name.startswith("generated:") else None
             )
+            self.entries[row["goal_number"], row["trial"]] = row, transcript
         except (AttributeError, KeyError, TypeError):
             raise self._not_a_journal() from None
 
     def _check(self, saved: dict[str, Any]) -> None:
         differs = f"The journal {self.path} differs from this evaluation in its"
         start_anew = "To start anew, choose another file or remove this one."
-        for name, value in self._conditions.items():
+        self.conditions = self.conditions or saved
+        if saved["revision"] != self.conditions["revision"]:
+            raise InputError(
+                f"The journal {self.path} was played on revision {saved['revision']} of the "
+                f"environment, whose scores differ from those of revision "
+                f"{self.conditions['revision']}. It is left as it is. Move it, or choose another "
+                "file."
+            )
+        for name, value in self.conditions.items():
             if name != "agent" and saved.get(name) != value:
                 raise InputError(f"{differs} {name}. {start_anew}")
-        agent = self._conditions["agent"]
+        agent = self.conditions["agent"]
         if not self._same_agent and (agent is None or saved["agent"] != agent):
             unknown = f"There is no telling whether this agent wrote the journal {self.path}."
             cause = f"{differs} agent." if agent and saved["agent"] else unknown

@@ -3,11 +3,12 @@
 import multiprocessing
 import string
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+
+from multiwoz_gym.gymnasium_versions import vector_utilities
 
 
 class AnyText(gym.spaces.Text):
@@ -53,9 +54,7 @@ def _write(space: AnyText, index: int, value: str, shared_memory: Any) -> None:
     _view(space, shared_memory)[index] = value
 
 
-# Gymnasium 0.29 has two vector APIs, and its `make_vec` takes the experimental one.
-for _api in ["vector", *["experimental.vector"] * gym.__version__.startswith("0.")]:
-    _utils = import_module(f"gymnasium.{_api}.utils")
+for _utils in vector_utilities():
     _utils.create_shared_memory.register(AnyText, _create)
     _utils.read_from_shared_memory.register(AnyText, _SharedTexts)
     _utils.write_to_shared_memory.register(AnyText, _write)

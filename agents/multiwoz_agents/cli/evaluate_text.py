@@ -66,6 +66,7 @@ def evaluate_text_agent(
     played: dict[str, Any] = {
         "suite": options.suite,
         "seed": options.seed,
+        "world": options.world,
         "user": options.user,
         "domains": list(options.domains) or None,
         "goals": options.goals and str(options.goals),
@@ -86,6 +87,11 @@ def evaluate_text_agent(
     played["suite"] = options.suite if options.seed is None else None
     conditions = {"env": TEXT_ENV_ID, **played, **text.model_settings()}
     # The report names the environment itself.
-    shown = {**conditions, "env": None, "domains": " and ".join(options.domains) or None}
+    shown = {
+        **conditions,
+        "env": None,
+        "world": None,
+        "domains": " and ".join(options.domains) or None,
+    }
     heading = ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
     return heading, report, {"agent": source, "conditions": conditions, **report.summary}

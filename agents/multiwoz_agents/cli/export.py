@@ -91,6 +91,7 @@ def _export_chats(export: Export) -> None:
         export.destination,
         export.dialogues,
         seed=export.seed,
+        world=export.world,
         user=export.user,
         domains=export.domains or None,
         same_agent=export.same_agent,

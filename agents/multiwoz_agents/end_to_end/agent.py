@@ -13,8 +13,8 @@ from multiwoz_agents.end_to_end.playing import ToolRunner
 from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.text_agents.weights import model_digest
 from multiwoz_agents.training.devices import checked_device
-from multiwoz_gym.text.calls import Schema
 from multiwoz_gym.text.chats import ChatMessage, Reply
+from multiwoz_gym.text.toolbox import Schema
 
 _REMEMBERED_PROMPTS = 65_536
 

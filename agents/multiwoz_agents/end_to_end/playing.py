@@ -8,13 +8,16 @@ from typing import Any
 from multiwoz_agents.end_to_end import notation
 from multiwoz_agents.end_to_end.beliefs import Beliefs
 from multiwoz_agents.end_to_end.notation import END, REPLY, RESULT, BareAct
-from multiwoz_agents.text_agents.rule_policy import rows_of, tool_call
 from multiwoz_gym.cambridge.database import TABLES
+from multiwoz_gym.cambridge.world import CAMBRIDGE
+from multiwoz_gym.text.toolbox import toolbox_of
 
 ToolCalls = list[dict[str, Any]]
 Steps = Generator[str | ToolCalls, Any, str]
 """Yields a prompt and is sent its continuation, or yields calls and is sent their results."""
 
+_TOOLS = toolbox_of(CAMBRIDGE)
+_BOOKABLE = {tool.domain.name for tool in _TOOLS.tools.values() if tool.verb == "book"}
 _MARK = re.compile(r"<[a-z]+>")
 _SENTENCE_END = re.compile(r"(?<=[.?!]) ")
 _FACILITIES = {"parking": "parking", "internet": "wifi"}
@@ -48,7 +51,7 @@ class ToolRunner:
         response = yield self.sequence
         written_acts = _up_to_a_mark(response)
         acts = list(notation.read_acts(written_acts))
-        booked = yield from self._book([d for intent, d, _ in acts if intent == "book"])
+        booked = yield from self._book([d for i, d, _ in acts if i == "book" and d in _BOOKABLE])
         self.sequence += written_acts + notation.write_result(booked)
         if booked or response.endswith(RESULT):
             response = REPLY + (yield self.sequence)
@@ -59,7 +62,7 @@ class ToolRunner:
     def _search(self, domains: Sequence[str]) -> Generator[ToolCalls, Any, None]:
         wanted = {domain: self._beliefs.constraints(domain) for domain in domains}
         if new := {d: own for d, own in wanted.items() if own != self._searched.get(d)}:
-            results = yield [tool_call(f"find_{domain}", own) for domain, own in new.items()]
+            results = yield [_TOOLS.call("find", domain, own) for domain, own in new.items()]
             self._searched |= new
             self._found |= zip(new, results, strict=True)
 
@@ -70,7 +73,7 @@ class ToolRunner:
             first = (self._rows(domain) or [{}])[0]
             named = {slot: first[slot]} if slot in first else {}
             values = self._beliefs.constraints(domain) if domain == "taxi" else named
-            calls[domain] = tool_call(f"book_{domain}", values | self._beliefs.details(domain))
+            calls[domain] = _TOOLS.call("book", domain, values | self._beliefs.details(domain))
         results = (yield [*calls.values()]) if calls else []
         for domain, result in zip(calls, results, strict=True):
             if result.get("booked"):
@@ -78,7 +81,7 @@ class ToolRunner:
         return [bool(result.get("booked")) for result in results]
 
     def _rows(self, domain: str) -> list[dict[str, str]]:
-        return rows_of(self._found.get(domain, {}))
+        return _TOOLS.rows(domain, self._found[domain]) if domain in self._found else []
 
     def _filled(self, reply: str, acts: Sequence[BareAct], domains: Sequence[str]) -> str:
         """A sentence whose placeholder has no value is left out, since nothing may be invented."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from multiwoz_agents.end_to_end.labelling import DialogueWriter
 from multiwoz_agents.end_to_end.notation import Changes, WrittenDialogue
-from multiwoz_agents.text_agents.wording import system_words
+from multiwoz_agents.end_to_end.wording import system_words
 from multiwoz_gym import DOMAINS, Act, Agent, Transcript, evaluate
 from multiwoz_gym.cambridge import database
 from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS

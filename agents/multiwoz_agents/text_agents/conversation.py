@@ -4,12 +4,14 @@ import json
 from typing import NamedTuple
 
 from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.seeds import checked_seed
-from multiwoz_gym.text.calls import checked_length, tool_answer, tool_schemas
+from multiwoz_gym.text.calls import checked_length, tool_answer
 from multiwoz_gym.text.chats import BatchedTextAgent, TextAgent
 from multiwoz_gym.text.dialogue import booking_reference
-from multiwoz_gym.text.env import INSTRUCTIONS, MAX_CALLS
+from multiwoz_gym.text.env import MAX_CALLS
 from multiwoz_gym.text.messages import ChatMessage, ParsedReply, Reply
+from multiwoz_gym.text.toolbox import toolbox_of
 from multiwoz_gym.text.tools import Tools
 
 
@@ -32,11 +34,14 @@ class TextConversation:
     """
 
     def __init__(self, agent: TextAgent | BatchedTextAgent, seed: int = 0) -> None:
-        self.messages: list[ChatMessage] = [{"role": "system", "content": INSTRUCTIONS}]
+        self.world, self._toolbox = CAMBRIDGE, toolbox_of(CAMBRIDGE)
+        self.messages: list[ChatMessage] = [
+            {"role": "system", "content": self._toolbox.instructions}
+        ]
         """The dialogue so far, as the agent is shown it."""
-        self.shown: list[database.Entity] = []
+        self.found: dict[str, list[int]] = {}
         """The rows that searches have returned, the latest search first."""
-        self.taxi = database.taxi_of(checked_seed(seed))
+        self.car = database.taxi_of(checked_seed(seed))
         """The `type` and the `phone` of the taxi that comes."""
         self._agent, self._seed = agent, seed
         self._bookings: list[str] = []
@@ -60,6 +65,17 @@ class TextConversation:
         self.messages.append({"role": "assistant", "content": ""})
         return Answer("", calls, self._bookings[earlier:])
 
+    def show(self, domain: str, rows: list[int]) -> None:
+        """Note the rows that a search returned."""
+        self.found[domain] = [*rows, *self.found.get(domain, ())]
+
+    def cancel(self, domain: str) -> bool:
+        """Cancel a domain's booking for the tools, and return whether one stood."""
+        own = [line for line in self._bookings if line.startswith(f"{domain}: ")]
+        stood = bool(own) and own[-1] != f"{domain}: cancelled"
+        self._bookings += [f"{domain}: cancelled"] * stood
+        return stood
+
     def book(self, domain: str, row: int, details: dict[str, str]) -> str:
         """Make a booking for the tools, and return its reference.
 
@@ -69,7 +85,7 @@ class TextConversation:
         """
         reference = booking_reference(self._seed, len(self._bookings))
         if domain == "taxi":
-            facts = self.taxi
+            facts = self.car
         else:
             entity = database.TABLES[domain][row]
             facts = {"name": entity.get("name") or entity["trainID"], **details, "ref": reference}
@@ -80,5 +96,5 @@ class TextConversation:
     def _ask(self) -> Reply:
         messages = json.loads(json.dumps(self.messages))
         if isinstance(self._agent, BatchedTextAgent):
-            return self._agent.reply_to_all([messages], tool_schemas())[0]
-        return self._agent(messages, tool_schemas())
+            return self._agent.reply_to_all([messages], self._toolbox.schemas())[0]
+        return self._agent(messages, self._toolbox.schemas())

@@ -8,14 +8,15 @@ from typing import Any
 
 from multiwoz_agents.outputs import check_new
 from multiwoz_gym import Transcript
-from multiwoz_gym.engines.options import UserChoice, checked_count, checked_options
+from multiwoz_gym.engines.options import UserChoice, checked_count
 from multiwoz_gym.files import write_atomically
 from multiwoz_gym.seeds import checked_seed, drawn_seed
-from multiwoz_gym.text.calls import tool_schemas
 from multiwoz_gym.text.chats import BatchedTextAgent, TextAgent
-from multiwoz_gym.text.env import INSTRUCTIONS
-from multiwoz_gym.text.evaluation import MAX_DIALOGUES, play_with_journal
+from multiwoz_gym.text.evaluation import MAX_DIALOGUES, own_world, play_with_journal
 from multiwoz_gym.text.messages import ChatMessage, as_messages
+from multiwoz_gym.text.toolbox import toolbox_of
+from multiwoz_gym.text.worlds import Worlds
+from multiwoz_gym.worlds import WorldSource
 
 _CHARACTERS_A_TOKEN = 2.3
 """On the safe side, since tokenizers split digits and some chat templates indent their JSON."""
@@ -27,6 +28,7 @@ def export_chats(
     dialogues: int = 1000,
     *,
     seed: int = 0,
+    world: WorldSource = None,
     user: UserChoice | None = None,
     domains: str | Sequence[str] | None = None,
     same_agent: bool = False,
@@ -40,18 +42,23 @@ def export_chats(
     :param path: A new file.
     :param dialogues: How many dialogues to play.
     :param seed: Picks the dialogues, which are never those of the `dev` or `test` suite.
+    :param world: A world or a range of generated ones, as `evaluate_text` takes it.
     :param user: `"corpus"` (the default), `"agenda"`, `"both"`, or the JSON file of a fitted user.
     :param domains: If given, only goals within these domains are drawn.
     :param same_agent: Go on from the journal whatever the agent's fingerprint is.
     """
     path, seed = Path(path), checked_seed(seed)
     check_new(path)
-    options = checked_options(env_id="MultiWOZ-v1", user=user, domains=domains)
+    worlds = Worlds(own_world(agent) if world is None else world, user=user, domains=domains)
     numbers = range(checked_count(dialogues, "dialogues", MAX_DIALOGUES))
     seeds, journal = [drawn_seed(seed, at) for at in numbers], Path(f"{path}.journal")
-    rows, transcripts = play_with_journal(agent, options, seeds, 1, None, journal, same_agent)
+    rows, transcripts = play_with_journal(agent, worlds, seeds, 1, None, journal, same_agent)
     lines = (
-        {"messages": _messages(transcript), "tools": tool_schemas(), "served": bool(row["served"])}
+        {
+            "messages": _messages(transcript),
+            "tools": toolbox_of(transcript.world).schemas(),
+            "served": bool(row["served"]),
+        }
         for row, transcript in zip(rows, transcripts, strict=True)
     )
     write_atomically(path, b"".join(json.dumps(line).encode() + b"\n" for line in lines))
@@ -70,7 +77,7 @@ def needed_length(path: str | Path) -> int:
 
 def _messages(transcript: Transcript) -> list[ChatMessage]:
     """The user's goodbye is left out, since nothing follows it for a model to learn."""
-    messages = [{"role": "system", "content": INSTRUCTIONS}]
+    messages = [{"role": "system", "content": toolbox_of(transcript.world).instructions}]
     turns: list[Any] = transcript.turns[:-1]
     for turn in turns:
         for call, result in turn.calls:

@@ -14,9 +14,9 @@ from transformers.cache_utils import DynamicLayer
 
 from multiwoz_agents.text_agents.weights import model_digest
 from multiwoz_gym import InputError
-from multiwoz_gym.text.calls import Schema
 from multiwoz_gym.text.messages import ChatMessage, Reply, as_messages, with_call_ids
 from multiwoz_gym.text.thoughts import opened_thought, without_thoughts
+from multiwoz_gym.text.toolbox import Schema
 
 MAX_TOKENS = 256
 _GPU_BATCH = 16

@@ -1,120 +1,130 @@
 """The script's policy: from the user's acts to tool calls and the acts of a reply."""
 
 from collections import defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any
 
-from multiwoz_gym import DOMAINS, Act
-from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
+from multiwoz_gym import Act, World
+from multiwoz_gym.cambridge.world import CAMBRIDGE
+from multiwoz_gym.domain.schema import BOUNDS, Domain, Slot
+from multiwoz_gym.english import Context, say
+from multiwoz_gym.seeds import Stream
+from multiwoz_gym.text.toolbox import toolbox_of
+
+_WORDING = 3  # Any seed would do.
 
 Result = dict[str, Any]
+Values = dict[str, str]
 Plan = Generator[dict[str, Any], Result, list[Act]]
 """Yields tool calls, is sent their results, and returns the acts to say."""
-
-_ROUTE = ("departure", "destination", "day")
-_TIMES = ("leave at", "arrive by")
 
 
 class RulePolicy:
     """Keeps the state of one dialogue, and says only what the tools have returned."""
 
-    def __init__(self) -> None:
-        self.beliefs: dict[str, dict[str, str]] = defaultdict(dict)
-        self.offers: dict[str, dict[str, str]] = {}
+    def __init__(self, world: World = CAMBRIDGE) -> None:
+        self.world, self._toolbox = world, toolbox_of(world)
+        self.beliefs: dict[str, Values] = defaultdict(dict)
+        self.offers: dict[str, Values] = {}
         """The row that was offered in each domain, by slot."""
         self.counts: dict[str, int] = {}
         """How many rows each domain's last search matched."""
-        self._searched: dict[str, dict[str, str]] = {}
-        self._booked: dict[str, tuple[dict[str, str], Result]] = {}
+        self._searched: dict[str, Values] = {}
+        self._booked: dict[str, tuple[Values, Result]] = {}
         self._last_turn: Sequence[Act] = ()
+        self._context = Context()
 
     def plan(self, user_acts: Sequence[Act]) -> Plan:
         """Work out the reply to a turn."""
-        raised = list(dict.fromkeys(act[1] for act in user_acts if act[1] in DOMAINS))
+        raised = list(dict.fromkeys(act[1] for act in user_acts if act[1] in self.world.domains))
         reply: list[Act] = []
-        for domain in raised:
-            own = [act for act in user_acts if act[1] == domain]
+        for domain in map(self.world.domains.__getitem__, raised):
+            own = [act for act in user_acts if act[1] == domain.name]
             informs = {slot: value for intent, _, slot, value in own if intent == "inform"}
             asked = [slot for intent, _, slot, _ in own if intent == "request"]
-            if "name" in informs and informs["name"] == self.offers.get(domain, {}).get("name"):
-                del informs["name"]  # It takes up the offer, and is no new constraint.
-                if len(own) == 1 and domain != raised[0]:
+            name = domain.name_slot.name if domain.name_slot else ""
+            if name in informs and informs[name] == self.offers.get(domain.name, {}).get(name):
+                del informs[name]  # It takes up the offer, and is no new constraint.
+                if len(own) == 1 and domain.name != raised[0]:
                     continue
-            tracked = BELIEF_SLOTS.get(domain, ())
-            self.beliefs[domain].update({s: v for s, v in informs.items() if s in tracked})
+            tracked = [slot.name for slot in domain.tracked]
+            self.beliefs[domain.name].update({s: v for s, v in informs.items() if s in tracked})
             is_repeated = all(act in self._last_turn for act in own)
-            if domain == "taxi":
-                acts = yield from self._send_taxi()
+            if domain.ride:
+                acts = yield from self._send_ride(domain)
             else:
                 acts = yield from self._serve(domain, informs, asked, is_repeated)
-            reply += [[intent, domain, slot, value] for intent, slot, value in acts]
+            reply += [[intent, domain.name, slot, value] for intent, slot, value in acts]
         self._last_turn = user_acts
         return reply or [["reqmore", "general", "", ""]]
 
-    def _given(self, domain: str, slots: Sequence[str]) -> dict[str, str]:
-        belief = self.beliefs[domain]
-        return {slot: belief[slot] for slot in slots if belief.get(slot, "dontcare") != "dontcare"}
+    def words(self, acts: Sequence[Act]) -> str:
+        """Return a reply's acts in English."""
+        return say(self.world, "system", acts, Stream(_WORDING), self._context)
 
-    def _send_taxi(self) -> Plan:
-        if not self._given("taxi", _TIMES):
-            return [["request", slot, ""] for slot in _TIMES]
-        car = yield from self._book("taxi", self._given("taxi", BELIEF_SLOTS["taxi"]))
-        if "error" in car:
-            return [["request", slot, ""] for slot in _TIMES]
-        return [["inform", slot, car[slot]] for slot in ("type", "phone")]
+    def _given(self, domain: Domain, slots: Iterable[Slot]) -> Values:
+        belief = self.beliefs[domain.name]
+        return {
+            s.name: belief[s.name] for s in slots if belief.get(s.name, "dontcare") != "dontcare"
+        }
 
-    def _serve(
-        self, domain: str, informs: dict[str, str], asked: list[str], is_repeated: bool
-    ) -> Plan:
-        slots = BELIEF_SLOTS.get(domain, ())
-        details = [slot for slot in slots if slot.startswith("book ")]
-        wanted = self._given(domain, [slot for slot in slots if slot not in details])
-        if domain == "train" and not asked:
-            missing = [slot for slot in _ROUTE if slot not in self.beliefs[domain]]
-            has_time = self._given(domain, _TIMES) or self.beliefs[domain].keys() >= set(_TIMES)
-            if missing := missing + ([] if has_time or is_repeated else list(_TIMES)):
-                return [["request", slot, ""] for slot in missing]
-        if wanted != self._searched.get(domain):
+    def _send_ride(self, domain: Domain) -> Plan:
+        given = self._given(domain, domain.tracked)
+        times = [slot.name for slot in domain.tracked if slot.kind == "time"]
+        missing = [end for end in domain.ride or () if end not in given]
+        if missing := missing + ([] if given.keys() & times else times):
+            return [["request", slot, ""] for slot in missing]
+        car = yield from self._book(domain, given)
+        return [["inform", s.name, car[s.name]] for s in domain.having("detail") if s.name in car]
+
+    def _serve(self, domain: Domain, informs: Values, asked: list[str], is_repeated: bool) -> Plan:
+        belief = self.beliefs[domain.name]
+        wanted = self._given(domain, (slot for slot in domain.tracked if slot.role != "booking"))
+        missing = [
+            s.name for key in domain.required if (s := domain.columns[key]).name not in belief
+        ]
+        bounds = [slot.name for slot in domain.having(*BOUNDS)] if domain.journey else []
+        if not (wanted.keys() & bounds or belief.keys() >= set(bounds) or is_repeated):
+            missing += bounds
+        if missing and not asked:
+            return [["request", slot, ""] for slot in missing]
+        earlier = self.offers.get(domain.name)
+        if wanted != self._searched.get(domain.name):
             yield from self._search(domain, wanted)
-        if not (row := self.offers.get(domain)):
+        if not (row := self.offers.get(domain.name)):
             return [["nooffer", "", ""]]
-        books = "ref" in asked or any(slot in details for slot in informs)
-        is_offer = is_repeated or not (asked or books) or any(slot in wanted for slot in informs)
-        names = ("train id", *_TIMES) if domain == "train" else ("name", "department")
+        details = [slot.name for slot in domain.booking.values()]
+        books = bool(details) and bool(domain.reference_slot in asked or informs.keys() & details)
+        is_offer = is_repeated or row != earlier or not (asked or books) or informs.keys() & wanted
+        naming = [*domain.having("name"), *map(domain.columns.__getitem__, domain.journey or ())]
         # A wish that the user repeats was misheard, or was met without its knowing.
-        told = [*(names if is_offer else ()), *(informs if is_repeated else ()), *asked]
+        told = [*(s.name for s in naming if is_offer), *(informs if is_repeated else ()), *asked]
         acts = [["inform", slot, row[slot]] for slot in dict.fromkeys(told) if slot in row]
         if books:
-            acts += yield from self._take_booking(domain, row, details)
+            acts += yield from self._take_booking(domain, row[naming[0].name], details)
         return acts
 
-    def _search(self, domain: str, wanted: dict[str, str]) -> Generator[Any, Result, None]:
-        found = yield tool_call(f"find_{domain}", wanted)
-        rows = rows_of(found)
-        self._searched[domain], self.counts[domain] = wanted, found.get("count", 0)
-        if domain == "train" or self.offers.get(domain) not in rows:
-            self.offers[domain] = rows[0] if rows else {}
+    def _search(self, domain: Domain, wanted: Values) -> Generator[Any, Result, None]:
+        found = yield self._toolbox.call("find", domain.name, wanted)
+        rows = self._toolbox.rows(domain.name, found)
+        self._searched[domain.name], self.counts[domain.name] = wanted, found.get("count", 0)
+        # A name that several rows share stands for the first of them.
+        is_ranked = domain.nearest or self._toolbox.indexes[domain.name].names_repeat
+        if is_ranked or self.offers.get(domain.name) not in rows:
+            self.offers[domain.name] = rows[0] if rows else {}
 
-    def _take_booking(self, domain: str, row: dict[str, str], details: list[str]) -> Plan:
-        given = self._given(domain, details)
+    def _take_booking(self, domain: Domain, name: str, details: list[str]) -> Plan:
+        given = self._given(domain, domain.booking.values())
         if missing := [slot for slot in details if slot not in given]:
             return [["request", slot, ""] for slot in missing]
-        slot = "train id" if domain == "train" else "name"
-        result = yield from self._book(domain, {slot: row[slot], **given})
-        return [["inform", "ref", result["ref"]] if result.get("booked") else ["nobook", "", ""]]
+        result = yield from self._book(domain, {domain.having("name")[0].name: name, **given})
+        if not result.get("booked"):
+            return [["nobook", "", ""]]
+        return [["inform", domain.reference_slot, result["ref"]]]
 
-    def _book(self, domain: str, values: dict[str, str]) -> Generator[Any, Result, Result]:
-        if domain not in self._booked or self._booked[domain][0] != values:
-            self._booked[domain] = values, (yield tool_call(f"book_{domain}", values))
-        return self._booked[domain][1]
-
-
-def rows_of(found: Result) -> list[dict[str, str]]:
-    """Return the rows of a search's result, with their slots named as in acts."""
-    return [{k.replace("_", " "): v for k, v in row.items()} for row in found.get("results", ())]
-
-
-def tool_call(name: str, values: dict[str, str]) -> dict[str, Any]:
-    """Return a call of a tool."""
-    arguments = {s.replace(" ", "_"): int(v) if v.isdecimal() else v for s, v in values.items()}
-    return {"name": name, "arguments": arguments}
+    def _book(self, domain: Domain, values: Values) -> Generator[Any, Result, Result]:
+        booking = {**self.offers.get(domain.name, {}), **values}
+        if domain.name not in self._booked or self._booked[domain.name][0] != booking:
+            result = yield self._toolbox.call("book", domain.name, values)
+            self._booked[domain.name] = booking, result
+        return self._booked[domain.name][1]

@@ -6,16 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from multiwoz_agents.text_agents.rule_policy import RulePolicy
-from multiwoz_agents.text_agents.wording import system_words
 from multiwoz_gym import Act
 from multiwoz_gym.cambridge.ontology import SLOTS
 from multiwoz_gym.files import sha256
-from multiwoz_gym.text.calls import Schema
 from multiwoz_gym.text.chats import ChatMessage
 from multiwoz_gym.text.hearing.spotting import spot
 from multiwoz_gym.text.hearing.traits import named_values
 from multiwoz_gym.text.nlu import NLU
 from multiwoz_gym.text.small_network import SmallNetwork
+from multiwoz_gym.text.toolbox import Schema
 from multiwoz_gym.text.user_words import SLOT_WORDS
 from multiwoz_gym.text.utterances import bare_slot
 from multiwoz_gym.text.values import ground
@@ -62,7 +61,7 @@ class ScriptedTextAgent:
                 return json.dumps(call)
             except StopIteration as planned:
                 turns.append(planned.value)
-        return system_words(turns[-1])
+        return policy.words(turns[-1])
 
     def _read(self, words: str, turns: list[list[Act]]) -> list[Act]:
         """The NLU often takes the wrong domain, so that is the one that the user last named."""

@@ -13,8 +13,8 @@ from typing import Any
 import openai
 
 from multiwoz_gym import InputError
-from multiwoz_gym.text.calls import Schema
 from multiwoz_gym.text.messages import ChatMessage, call_id, with_call_ids
+from multiwoz_gym.text.toolbox import Schema
 
 _OUTAGES = ("error", "abort", "insufficient_system_resource", "network_error")
 _PASSING_STATUSES = (429, 502, 503, 504)

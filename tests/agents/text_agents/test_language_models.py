@@ -9,13 +9,13 @@ import pytest
 import multiwoz_gym
 from multiwoz_agents.cli import main
 from multiwoz_agents.text_agents import load_text_agent
-from multiwoz_gym.text.calls import tool_schemas
-from multiwoz_gym.text.tools import Tools
+from multiwoz_gym.text.toolbox import toolbox_of
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 tokenizers = pytest.importorskip("tokenizers")
 
+SCHEMAS = toolbox_of(multiwoz_gym.load_world()).schemas()
 POLICE = [{"police": {"info": {}, "reqt": ["phone"]}}]
 PLAIN_TEMPLATE = "{% for m in messages %}{{ m.role }} {{ m.content }} <|im_end|> {% endfor %}"
 
@@ -56,9 +56,14 @@ def saved_and_loaded(model, tokenizer, folder, max_tokens, **settings):
     return load_text_agent(f"hf:{folder}", max_tokens=max_tokens, **settings)
 
 
-def test_our_schemas_say_what_transformers_reads_from_the_methods():
-    for ours in (schema["function"] for schema in tool_schemas()):
-        theirs = transformers.utils.get_json_schema(getattr(Tools(None), ours["name"]))["function"]
+@pytest.mark.parametrize("world", ["cambridge", "generated:3"])
+def test_our_schemas_say_what_transformers_reads_from_a_rollouts_methods(world):
+    rollout = multiwoz_gym.ToolRollout(world=world)
+    schemas = json.dumps(toolbox_of(multiwoz_gym.load_world(world)).schemas())
+    # A parameter's name can hold no hyphen.
+    schemas = re.sub(r'"[\w-]+"(?=: {)', lambda name: name[0].replace("-", "_"), schemas)
+    for ours in (schema["function"] for schema in json.loads(schemas)):
+        theirs = transformers.utils.get_json_schema(getattr(rollout, ours["name"]))["function"]
         for described in theirs["parameters"]["properties"].values():
             described.pop("nullable", None)
         assert ours["description"] == theirs["description"]
@@ -72,11 +77,11 @@ def test_a_template_without_tools_is_told_of_them_in_plain_text():
     call = {"function": {"name": "find_police", "arguments": {}}}
     messages = [{"role": role, "content": role[0]} for role in ("system", "user", "tool")]
     messages.insert(2, {"role": "assistant", "content": "", "tool_calls": [call]})
-    text = chat_text(tokenizer, messages, tool_schemas())
+    text = chat_text(tokenizer, messages, SCHEMAS)
     assert "book_train(train_id, book_people)" in text
     assert 'assistant {"name": "find_police", "arguments": {}} <|im_end|> user t' in text
     tokenizer.chat_template = "{{ tools | tojson if tools }}{{ messages }}{{ messages[-1].role }}"
-    assert chat_text(tokenizer, messages, tool_schemas()).endswith("]tool")
+    assert chat_text(tokenizer, messages, SCHEMAS).endswith("]tool")
 
 
 def test_a_saved_model_plays_alike_alone_and_in_batches_though_its_context_is_short(tmp_path):
@@ -104,7 +109,7 @@ def test_sampling_can_draw_every_token(tmp_path):
     model, tokenizer = tiny_model(PLAIN_TEMPLATE, [f"w{number}" for number in range(200)])
     agent = saved_and_loaded(model, tokenizer, tmp_path, max_tokens=1, temperature=1.0)
     chat = [{"role": role, "content": "w1"} for role in ("system", "user")]
-    assert len(set(map(str, agent.reply_to_all([chat] * 200, tool_schemas())))) > 70
+    assert len(set(map(str, agent.reply_to_all([chat] * 200, SCHEMAS)))) > 70
 
 
 @pytest.mark.parametrize(("opening", "word"), [("", "<think>Hm"), ("<think>", "Hm")])
@@ -222,7 +227,7 @@ def test_trls_grpo_trains_on_the_tools(tmp_path):
         ),
     )
     names = {tool.__name__ for tool in trainer.tools}
-    assert names == {"say_to_user", *(schema["function"]["name"] for schema in tool_schemas())}
+    assert names == {"say_to_user", *(schema["function"]["name"] for schema in SCHEMAS)}
     trainer.train()
     rewards = [log["reward"] for log in trainer.state.log_history if "reward" in log]
     assert 0 < sum(rewards) < len(rewards) == 3

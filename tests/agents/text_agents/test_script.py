@@ -29,7 +29,7 @@ def test_a_system_that_is_always_right_is_served_and_its_dialogues_are_pinned(us
     assert served(transcripts) >= 0.99
     assert not any(turn.false_statements for each in transcripts for turn in each.turns)
     said = [(turn.text, turn.calls) for each in transcripts for turn in each.turns]
-    pinned = {"corpus": "3142ad792073", "agenda": "5c13025494f7"}
+    pinned = {"corpus": "f8294227ce0d", "agenda": "d938dc16c4fd"}
     assert hashlib.sha256(json.dumps(said).encode()).hexdigest()[:12] == pinned[user]
 
 

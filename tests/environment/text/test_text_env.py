@@ -89,7 +89,9 @@ def test_a_search_counts_all_matches_and_shows_no_reference(env):
         ('{"name": "book_hotel", "arguments": {"name": "avalon"}}', "book_day, book_people"),
         ('{"name": "book_train", "arguments": {"train_id": "TR1", "book_people": 1}}', "no train"),
         ('{"name": "book_train", "arguments": {"book_people": -1}}', "from 1 to 99"),
-        ('{"name": "book_taxi", "arguments": {}}', "needs leave_at"),
+        ('{"name": "book_taxi", "arguments": {"leave_at": "9:15"}}', "departure, destination"),
+        ('{"name": "book_taxi", "arguments": {"departure": "a", "destination": "b"}}', "leave_at"),
+        ('{"name": "cancel_hotel", "arguments": {}}', "nothing to cancel"),
         pytest.param("word " * 10**6, "over 4,000 characters", id="too long"),
     ],
 )

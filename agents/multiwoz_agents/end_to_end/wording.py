@@ -1,10 +1,10 @@
-"""The script's replies in English."""
+"""The replies of simulated training dialogues, which have a placeholder for each value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import groupby
 
 from multiwoz_gym import Act
-from multiwoz_gym.text.user_words import SLOT_WORDS, listed
+from multiwoz_gym.english import listed
 
 _SENTENCES = {
     "name": "I recommend {}.",
@@ -20,10 +20,6 @@ _SENTENCES = {
     "price range": "It is in the {} price range.",
     "stars": "It has {} stars.",
     "type": "Its type is {}.",
-    "parking=yes": "It has free parking.",
-    "parking=no": "It has no parking.",
-    "internet=yes": "It has free wifi.",
-    "internet=no": "It has no wifi.",
     "parking": "It has {}.",
     "internet": "It has {}.",
     "choice": "I found {} matches.",
@@ -31,6 +27,7 @@ _SENTENCES = {
     "book stay": "That is for {} nights.",
     "ref": "It is booked, and your reference is {}.",
 }
+_LABELS = {"phone": "phone number", "duration": "travel time", "open hours": "opening hours"}
 _PLAIN = {
     "nooffer": "I am sorry, but I found no {} that matches your request.",
     "nobook": "I am sorry, the booking was unsuccessful. Would you like to try something else?",
@@ -66,12 +63,7 @@ _QUESTIONS = {
 
 def system_words(acts: Sequence[Act]) -> str:
     """Return the system's acts in English."""
-    return by_domain(acts, _about)
-
-
-def by_domain(acts: Sequence[Act], word: Callable[[str, list[Act]], str]) -> str:
-    """Word each domain's acts, and name the domains if there are several."""
-    parts = [(d, word(d, list(own))) for d, own in groupby(acts, lambda act: act[1])]
+    parts = [(d, _about(d, list(own))) for d, own in groupby(acts, lambda act: act[1])]
     return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
 
 
@@ -84,10 +76,10 @@ def _about(domain: str, acts: list[Act]) -> str:
             sentences.append(_PLAIN[intent].format(domain))
         elif (domain, slot) == ("taxi", "type"):
             sentences.append(f"Your taxi is a {value}.")
-        elif wording := _SENTENCES.get(f"{slot}={value}", _SENTENCES.get(slot)):
+        elif wording := _SENTENCES.get(slot):
             sentences.append(wording.format(value))
         else:
-            facts.append((len(sentences), f"the {SLOT_WORDS.get(slot, slot)} is {value}"))
+            facts.append((len(sentences), f"the {_LABELS.get(slot, slot)} is {value}"))
     if facts:
         sentences.insert(facts[-1][0], f"T{listed([fact for _, fact in facts])[1:]}.")
     return " ".join(filter(None, sentences))
