@@ -14,9 +14,10 @@ import tyro
 from threadpoolctl import threadpool_limits
 
 from benchmarks.scaling import SIZE, rounded, scaling_column
-from benchmarks.stepping import POLICIES, Policy, Stepper, make_policy
+from benchmarks.stepping import POLICIES, Stepper, make_policy
 from benchmarks.stock import CONVLAB_3_FACTOR, StockEnv
 from benchmarks.tasks import start_up_column, task_columns
+from benchmarks.worlds import sample_world
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_gym import MultiWOZVectorEnv
 
@@ -26,7 +27,8 @@ _SECONDS = 0.2
 _V0, _V1 = "MultiWOZ-v0", "MultiWOZ-v1"
 
 
-def _steppers(policy: Policy) -> dict[str, Stepper]:
+def _steppers(name: str) -> dict[str, Stepper]:
+    policy = make_policy(name)
     vector = partial(MultiWOZVectorEnv, autoreset_mode="same_step", threads=1)
     envs = {
         _STOCK: StockEnv(),
@@ -41,13 +43,17 @@ def _steppers(policy: Policy) -> dict[str, Stepper]:
         "SB3 `VecEnv`, 1,024": MultiWOZVecEnv(1024, seed=1, threads=1),
     }
     steppers = {row: Stepper(env, policy) for row, env in envs.items()}
+    for rows in (1000, 100_000):
+        world = sample_world(rows)
+        stepper = Stepper(vector(1024, world=world), make_policy(name, world))
+        steppers[f"Vector, 1,024, a world of {rows:,} rows"] = stepper
     for size in (1024, SIZE):
         steppers[f"Vector, {size:,}, two threads"] = Stepper(vector(size, threads=2), policy, 2)
     return steppers
 
 
 def _stepping_column(policy: str, seconds: float, repeats: int) -> dict[str, str]:
-    steppers = _steppers(make_policy(policy))
+    steppers = _steppers(policy)
     samples: dict[str, list[float]] = {row: [] for row in steppers}
     for _ in range(repeats):  # Interleaved, so that a slow spell falls on all rows alike.
         for row, stepper in steppers.items():

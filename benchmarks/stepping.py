@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from multiwoz_agents import load
+from multiwoz_gym import World
 
 Policy = Callable[[Any, Any], Any]
 
@@ -15,7 +16,7 @@ WARM_UP_STEPS = 15
 """Until then a batch's dialogues are in step with one another."""
 
 
-def make_policy(name: str) -> Policy:
+def make_policy(name: str, world: World | None = None) -> Policy:
     """Return a function from observations and masks to actions.
 
     :param name: An agent's name, or `dense`, which flips a coin for each allowed act.
@@ -25,7 +26,7 @@ def make_policy(name: str) -> Policy:
         return lambda _, masks: (
             (legal := masks[..., 1::2]) & rng.integers(2, size=legal.shape, dtype=bool)
         )
-    agent = load(name)
+    agent = load(name, world)
     return lambda seen, masks: agent.predict(seen, action_masks=masks, deterministic=True)[0]
 
 

@@ -12,6 +12,7 @@ from time import perf_counter, process_time
 from unittest.mock import patch
 
 from benchmarks.scaling import rounded
+from benchmarks.worlds import write_table
 from multiwoz_agents.cli import main
 
 # A command, and the dialogues of its large run. The small one has a hundredth of them.
@@ -58,10 +59,16 @@ def task_columns(demos: Path | None, scale: float) -> dict[str, dict[str, str]]:
 
 def start_up_column() -> dict[str, str]:
     """Return how long a new process takes for each first use, with the engine in its cache."""
-    return {
-        name: f"{statistics.median(_process_seconds(arguments) for _ in range(3)):.2f}"
-        for name, arguments in _STARTS.items()
-    }
+    with tempfile.TemporaryDirectory() as scratch:
+        starts = dict(_STARTS)
+        for rows in (10_000, 100_000):
+            write_table(path := Path(scratch, f"inns{rows}.csv"), rows)
+            make = _FIRST_MAKE.format(f"'MultiWOZ-v1', world={str(path)!r}")
+            starts[f"`gym.make` and `reset`, on a table of {rows:,} rows"] = "-c", make
+        return {
+            name: f"{statistics.median(_process_seconds(arguments) for _ in range(3)):.2f}"
+            for name, arguments in starts.items()
+        }
 
 
 def _seconds(arguments: list[str]) -> float:
