@@ -4,8 +4,14 @@ import hashlib
 
 from multiwoz_gym.cambridge.world import CAMBRIDGE
 
-SYSTEM_ACTS, USER_ACTS = CAMBRIDGE.system_acts, CAMBRIDGE.user_acts
-ACTION_NAMES, OBSERVATION_NAMES = CAMBRIDGE.action_names, CAMBRIDGE.observation_names
+SYSTEM_ACTS = CAMBRIDGE.system_acts
+"""The act that each entry of an action stands for."""
+USER_ACTS = CAMBRIDGE.user_acts
+"""The user's acts, in the order of the observation's first entries."""
+ACTION_NAMES = CAMBRIDGE.action_names
+"""A name for each entry of an action."""
+OBSERVATION_NAMES = CAMBRIDGE.observation_names
+"""A name for each entry of an observation."""
 SHORT_NAMES = tuple(act.short_name for act in SYSTEM_ACTS)
 ACTS_HASH = hashlib.sha256("\n".join(map(str, SYSTEM_ACTS + USER_ACTS)).encode()).hexdigest()
 FEATURES = CAMBRIDGE.features
@@ -15,5 +21,7 @@ USER_BITS, SYSTEM_BITS, FILLED_BITS, MATCH_BITS = map(
 )
 MATCH_LEVELS = {name: CAMBRIDGE.domains[name].match_levels for name in CAMBRIDGE.observed_domains}
 
-acts_to_action, action_to_acts = CAMBRIDGE.acts_to_action, CAMBRIDGE.action_to_acts
-observation_space, action_space = CAMBRIDGE.observation_space, CAMBRIDGE.action_space
+acts_to_action = CAMBRIDGE.acts_to_action
+"""Cambridge's [`World.acts_to_action`][multiwoz_gym.World.acts_to_action]."""
+action_to_acts = CAMBRIDGE.action_to_acts
+"""Cambridge's [`World.action_to_acts`][multiwoz_gym.World.action_to_acts]."""
