@@ -56,7 +56,10 @@ def own_world(agent: object) -> World:
     outline = getattr(agent, "outline", None) or outline_of(getattr(agent, "action_space", None))
     if not isinstance(outline, Outline):
         return CAMBRIDGE
-    if (world := outline.find_world()) is None:
+    world, env = outline.find_world(), getattr(agent, "env", None)
+    if world is None and env is not None and env.has_attr("world"):
+        world = env.get_attr("world", 0)[0]  # One that was made in Python has no file.
+    if world is None:
         raise InputError(
             f"The agent trained in the world {outline.source or outline.name}, which can't be "
             "found. Say where it is now, as the option world."

@@ -107,8 +107,9 @@ def check_same_acts(trained: World, world: World) -> None:
         f"has the act {name}, which this world lacks" for name in ours if name not in theirs
     ]
     edited = " as it was before an edit" if trained.source == world.source else ""
+    kept = "" if trained.is_cambridge else " (a run keeps a copy in its folder world/)"
     raise InputError(
         f"The network was made for the world {trained.name}{edited}, and can't play {world.name}: "
         f"it {lacking[0] if lacking else 'has its acts in another order'}. Give the world that it "
-        "trained in, of which a run keeps a copy in its folder world/, or train one in this world."
+        f"trained in{kept}, or train one in this world."
     )

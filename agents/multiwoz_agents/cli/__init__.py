@@ -54,7 +54,7 @@ def main(argv: list[str] | None = None) -> None:
         return f"multiwoz-gym {command}: {kind}: {text}"
 
     usual_format = warnings.formatwarning
-    warnings.formatwarning = lambda message, *_, **__: f"{say('warning', message)}\n"  # type: ignore[assignment]
+    warnings.formatwarning = lambda message, *_, **__: f"{say('warning', message)}\n"
     try:
         import_module(f"multiwoz_agents.cli.{command.replace('-', '_')}").main(argv[1:])
         sys.stdout.flush()

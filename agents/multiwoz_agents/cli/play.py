@@ -14,6 +14,7 @@ from prompt_toolkit import prompt
 from prompt_toolkit.completion import FuzzyWordCompleter
 
 import multiwoz_agents
+from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import Agent, InputError, MultiWOZEnv, World, describe_acts
@@ -133,7 +134,7 @@ def _ask_for_action(legal: NDArray[np.bool_], world: World) -> NDArray[np.int8]:
         if line.lower() == "quit":
             raise EOFError
         if line.startswith("?"):
-            print("  ".join(name for name in allowed if line[1:].strip().lower() in name))
+            print_wrapped("  ".join(name for name in allowed if line[1:].strip().lower() in name))
             continue
         try:
             return parse_action(line, legal, world)

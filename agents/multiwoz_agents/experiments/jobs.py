@@ -73,7 +73,7 @@ class Job:
             agent = load(self.agent)
 
         for scoring, world in zip(self.scorings, worlds, strict=True):
-            arguments = scoring.arguments() | {"world": world}
+            arguments: dict[str, Any] = scoring.arguments() | {"world": world}
             report = multiwoz_gym.evaluate(agent, **arguments)
             scores = {"conditions": scoring.conditions(arguments), **scores_of(report)}
             if self.humans is not None:

@@ -75,8 +75,8 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
     if len(bias) == 2 * len(outline.system_acts):
         weight, bias = weight[1::2] - weight[::2], bias[1::2] - bias[::2]
     hidden = _linear_layers(strip_prefix("mlp_extractor.policy_net.", tensors))
-    actor = _as_actor([*hidden, (weight, bias)])
-    return NetworkAgent(actor, _activation(options, "Tanh"), outline=outline)
+    layers = _as_actor([*hidden, (weight, bias)])
+    return NetworkAgent(layers, _activation(options, "Tanh"), outline=outline)
 
 
 def _check_unpacked_size(source: Path | IO[bytes]) -> None:

@@ -38,9 +38,9 @@ def train(
         # The inputs are read first, so that a bad one leaves no folder behind.
         trainer = Trainer(settings, ProgressConsole(stderr=True, quiet=not progress))
         with Run.claim(settings).starting() as run:
-            run.keep_world(trainer.world)
             run.record_settings(trainer.settings)
             run.record_origin(input_hashes(settings))
+            run.keep_world(trainer.world)
             trainer.complete(run)
     return run.folder
 

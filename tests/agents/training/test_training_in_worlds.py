@@ -18,7 +18,7 @@ from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import PRESETS, make_settings, starting_point
 from multiwoz_agents.training import resume, train
 from multiwoz_agents.vec_env import MultiWOZVecEnv
-from multiwoz_gym import InputError, evaluate, load_world
+from multiwoz_gym import InputError, World, evaluate, load_world
 from multiwoz_gym.worlds.outlines import describe, read_outline
 
 
@@ -96,7 +96,8 @@ def test_a_stock_model_knows_its_world_and_refuses_one_of_the_same_sizes(policy,
 
 
 def test_ppo_bc_clones_the_script_of_its_world_through_a_memory(bikes):
-    env = VecFrameStack(MultiWOZVecEnv(8, world=bikes), 2)
+    without_a_file = World(load_world(bikes).domains.values())
+    env = VecFrameStack(MultiWOZVecEnv(8, world=without_a_file), 2)
     model = PPOBC("MlpPolicy", env, demos="scripted", n_steps=8, cloning={"epochs": 4}, seed=0)
     assert evaluate(model.learn(64), 100).summary["served"] > 0.9
 
