@@ -30,6 +30,7 @@ from multiwoz_gym.evaluation.playing import evaluate
 from multiwoz_gym.evaluation.report import Report, compare
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.parts import Channel, Message, Tracker, User
+from multiwoz_gym.summary_actions import SummaryActions
 from multiwoz_gym.vector import MultiWOZVectorEnv
 from multiwoz_gym.worlds import load_world
 from multiwoz_gym.wrappers import UniformInfo
@@ -66,6 +67,7 @@ __all__ = [
     "Report",
     "RuleTracker",
     "ServedJudge",
+    "SummaryActions",
     "TextReport",
     "ToolRollout",
     "Tracker",

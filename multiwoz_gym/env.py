@@ -1,6 +1,6 @@
 """The Gymnasium environment."""
 
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import gymnasium as gym
 import numpy as np
@@ -135,6 +135,14 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         """Return the mask as sb3-contrib wants it: for each act, whether it may be off, then on."""
         self._require_reset()
         return spaces.to_action_masks(self._legal_acts)
+
+    def set_patience(self, patience: float | None) -> None:
+        """Change the option `patience` from the next turn on, as a curriculum does.
+
+        :param patience: A whole number, `math.inf`, or None for the user's own.
+        """
+        self.options = self.options.with_patience(patience)
+        cast(Any, self._engine).follow(self.options)  # v1 has only the compiled engine.
 
     @property
     def action_names(self) -> tuple[str, ...]:

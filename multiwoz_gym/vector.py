@@ -127,6 +127,13 @@ class MultiWOZVectorEnv(VectorEnv):
         """Return sb3-contrib's mask for each environment, as one array."""
         return self._batch.action_masks()
 
+    def set_patience(self, patience: float | None) -> None:
+        """Change the option `patience` from the next turn on, as a curriculum does.
+
+        :param patience: A whole number, `math.inf`, or None for the user's own.
+        """
+        self.options = self._batch.set_patience(patience)
+
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Return what a method or an attribute of a single environment gives, for each.
 

@@ -147,3 +147,10 @@ class MultiWOZVecEnv(BatchedVecEnv):
     def action_masks(self) -> NDArray[np.bool_]:
         """Return sb3-contrib's mask for each environment, as one array."""
         return self.batch.action_masks()
+
+    def set_patience(self, patience: float | None) -> None:
+        """Change the option `patience` from the next turn on, as a curriculum does.
+
+        :param patience: A whole number, `math.inf`, or None for the user's own.
+        """
+        self.options = self.batch.set_patience(patience)

@@ -4,7 +4,7 @@ import copy
 import secrets
 from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -14,7 +14,12 @@ from multiwoz_gym.domain.acts import checked_action
 from multiwoz_gym.domain.goals import checked_goal
 from multiwoz_gym.domain.spaces import to_action_masks
 from multiwoz_gym.engines import make_engine
-from multiwoz_gym.engines.options import checked_count, checked_options, checked_reset_options
+from multiwoz_gym.engines.options import (
+    Options,
+    checked_count,
+    checked_options,
+    checked_reset_options,
+)
 from multiwoz_gym.engines.protocol import Order, StepResult
 from multiwoz_gym.engines.recycling import Recycler
 from multiwoz_gym.engines.threads import run_in_shares
@@ -144,6 +149,12 @@ class DialogueBatch:
         self._require_reset()
         masks, self._unclaimed_masks, self._wants_masks = self._unclaimed_masks, None, True
         return to_action_masks(self.engine.legal_acts()) if masks is None else masks
+
+    def set_patience(self, patience: float | None) -> Options:
+        """Change the user's patience, and return the new options."""
+        self.options = self.options.with_patience(patience)
+        cast(Any, self.engine).follow(self.options)  # v1 has only the compiled engine.
+        return self.options
 
     def _require_reset(self) -> None:
         if not self._has_begun:

@@ -4,7 +4,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, TypedDict
@@ -29,6 +29,7 @@ ERROR_RATES = {
 """Every id at the level of acts, with its default error rate."""
 TEXT_ENV_ID = "MultiWOZText-v1"
 V1_USERS = ("corpus", "agenda", "both")
+MAX_PATIENCE = 9_999
 _PARTS = {"user": User, "tracker": Tracker, "channel": Channel}
 
 
@@ -61,6 +62,9 @@ class EnvOptions(TypedDict, total=False):
     user: UserChoice | None
     """On v1, `"corpus"` (the default), `"agenda"`, `"both"` for either at random, or the JSON file
     of a fitted user. On v0, a `User` of your own for the `convlab` engine."""
+    patience: float | None
+    """On v1, the most annoyance that the user puts up with: a whole number, or `math.inf`. By
+    default it is the user's own, which is 8. `set_patience` changes it during training."""
     tracker: Tracker | None
     """A `Tracker` of your own, on the `convlab` engine. It is copied."""
     channel: Channel | None
@@ -80,6 +84,7 @@ class Options:
     goals: tuple[Goal, ...] = ()
     """The given goals that can be won."""
     user: User | UserModel | str | None = None
+    patience: float | None = None
     tracker: Tracker | None = None
     channel: Channel | None = None
     left_out: Mapping[str, int] = field(default_factory=dict)
@@ -102,12 +107,26 @@ class Options:
         differences = {
             f"the world {self.world.name}": not self.world.is_cambridge,
             "both users" if user == "both" else f"the {user} user": self.is_v1 and user != "corpus",
+            f"patience {self.patience or 0:g}": self.patience is not None,
             f"another {' and '.join(own_parts)}": own_parts,
             f"error rate {self.error_rate:g}": self.error_rate != ERROR_RATES[self.env_id],
             f"only {' and '.join(self.domains)}": len(self.domains) < len(self.world.domains),
             "given goals": self.goals,
         }
         return ", ".join([self.env_id, *(text for text, holds in differences.items() if holds)])
+
+    def with_patience(self, patience: Any) -> "Options":
+        """Return the same options with another patience, or refuse it."""
+        if not self.is_v1:
+            raise InputError(f"The user of {self.env_id} never loses patience; v1's does.")
+        is_number = isinstance(patience, Real) and not isinstance(patience, bool)
+        is_whole = is_number and 0 <= patience <= MAX_PATIENCE and patience % 1 == 0
+        if not (is_whole or patience is None or (is_number and patience == math.inf)):
+            raise InputError(
+                f"patience is a whole number from 0 to {MAX_PATIENCE:,}, or math.inf, "
+                f"not {patience!r}."
+            )
+        return replace(self, patience=patience)
 
     def warn_of_left_out(self) -> None:
         """Warn if goals were left out, where there is no report to say so."""
@@ -171,7 +190,7 @@ def checked_options(splits: Sequence[str] = ("train", "validation"), /, **given:
         raise InputError(f"error_rate must be from 0 to 1, not {options.error_rate!r}.")
     if not on_v1:
         _check_parts(options)
-    return options
+    return options.with_patience(given["patience"]) if "patience" in given else options
 
 
 def _checked_v1_user(given: Mapping[str, Any]) -> UserModel | str:

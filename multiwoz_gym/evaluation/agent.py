@@ -14,6 +14,7 @@ from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.options import is_v1, is_v1_user
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.observations import ObservationView
+from multiwoz_gym.summary_actions import MovingAgent, takes_moves
 from multiwoz_gym.worlds import load_world
 from multiwoz_gym.worlds.outlines import Outline, check_same_acts, outline_of, warn_if_edited
 
@@ -112,7 +113,7 @@ def agent_for(agent: Any, world: World) -> Agent:
         return agent.for_world(world)
     space = getattr(agent, "action_space", None)
     shape, outline = getattr(space, "shape", None), outline_of(space)
-    if shape == (len(outline.system_acts),):
+    if shape == (len(outline.system_acts),) or takes_moves(agent):
         check_same_acts(outline, world)
         warn_if_edited(outline, world)
     elif shape not in (None, (len(world.system_acts),)):
@@ -166,7 +167,10 @@ class Speaker:
     ) -> None:
         world = world or own_world(agent)
         agent = agent_for(agent, world)
-        self._agent, self._deterministic = AsTrained(agent, world), deterministic
+        self._agent: Any = AsTrained(agent, world)
+        self.takes_moves, self._deterministic = takes_moves(agent), deterministic
+        if self.takes_moves:
+            self._agent = MovingAgent(self._agent, world)
         self._is_memoryless = deterministic and getattr(agent, "is_memoryless", False)
         self.restart()
 

@@ -79,6 +79,7 @@ def evaluate(
         checked.describe(),
         checked.world,
         "env_id" in inherited,
+        scripted_layer=speaker.takes_moves,
     )
 
 

@@ -1,10 +1,11 @@
 """The results of an evaluation, with 95% intervals, and paired comparisons between them."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +25,11 @@ from multiwoz_gym.domain.outcome import (
 )
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
+from multiwoz_gym.evaluation.estimates import differences_over_seeds, scores_of
 from multiwoz_gym.evaluation.intervals import Estimate, Ratio, paired_interval, wilson_interval
 from multiwoz_gym.evaluation.summaries import WIDTH, count_table, printable, score_table, summarise
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.evaluation.unserved import REASONS
-
-if TYPE_CHECKING:
-    from multiwoz_gym.text.report import TextReport
 
 _FAULTS = {
     Fault.NOT_BOOKED: "not booked",
@@ -72,6 +71,8 @@ class Report:
     """The id that was played, followed by any options that changed it."""
     world: World = CAMBRIDGE
     """The world that was played. Only Cambridge has ConvLab's scores."""
+    scripted_layer: bool = field(default=False, kw_only=True)
+    """Whether the agent chose among the moves of `SummaryActions`, which made the acts."""
     _inherited_options: bool = False
 
     @cached_property
@@ -125,6 +126,7 @@ class Report:
             "environment": self.environment,
             "world": self.world.name,
             "world_hash": self.world.hash,
+            "scripted_layer": self.scripted_layer,
             "dialogues": count,
             **summarise(estimates, self.left_out, failures=failures, unserved=unserved),
             "domains": self._by_domain(),
@@ -199,25 +201,38 @@ class Report:
         return "\n".join(map(printable, lines))
 
     def __str__(self) -> str:
-        return f"{textwrap.fill(self.environment, WIDTH)}\n{self.tables()}"
+        layer = ", through the scripted layer SummaryActions" * self.scripted_layer
+        return f"{textwrap.fill(self.environment + layer, WIDTH)}\n{self.tables()}"
 
     __repr__ = __str__
 
 
-def compare(
-    first: "Report | TextReport", second: "Report | TextReport"
-) -> dict[str, dict[str, float]]:
+def compare(first: Any, second: Any) -> dict[str, dict[str, float]]:
     """Return each score's `difference`, with the `low` and `high` of its paired 95% interval.
 
-    :param first: A report from `evaluate` or `evaluate_text`.
-    :param second: A report on the same dialogues and goals, whose scores are subtracted.
+    :param first: A report from `evaluate` or `evaluate_text`. Or a list of `evaluate`'s, with one
+        for each training seed, and then the intervals cover the seeds as well as the goals.
+    :param second: The same on the same dialogues and goals. Its scores are subtracted.
     :raises InputError: If the reports differ in their dialogues, goals, worlds or revisions, or if
         a run played where it trained and the other agent elsewhere.
     """
-    if not isinstance(first, Report):
-        return first.differences(second)
-    if not isinstance(second, Report):
-        return second.differences(first)
+    if hasattr(first, "differences"):
+        return dict(first.differences(second))
+    if hasattr(second, "differences"):
+        return dict(second.differences(first))  # It refuses a report of another kind.
+    a, b = (list(side) if isinstance(side, Sequence) else [side] for side in (first, second))
+    if not (a and b and all(isinstance(report, Report) for report in a + b)):
+        raise InputError("A list to compare holds one or more reports from evaluate.")
+    for report in a + b:
+        _check_paired(a[0], report)
+    if any(len({report.environment for report in side}) > 1 for side in (a, b)):
+        raise InputError("The reports of one list must come from one environment.")
+    if len(a + b) > 2:
+        return differences_over_seeds(list(map(scores_of, a)), list(map(scores_of, b)))
+    return _differences(a[0], b[0])
+
+
+def _check_paired(first: Report, second: Report) -> None:
     by_default = first._inherited_options or second._inherited_options
     if by_default and first.environment != second.environment:
         raise InputError(
@@ -232,6 +247,9 @@ def compare(
     same_seeds = np.array_equal(first.dialogue_seeds, second.dialogue_seeds)
     if not same_seeds or first.goals_hash != second.goals_hash:
         raise InputError("To compare two reports, evaluate both on the same dialogues and goals.")
+
+
+def _differences(first: Report, second: Report) -> dict[str, dict[str, float]]:
     differences = {}
     theirs = second._ratios()
     for name, ours in first._ratios().items():

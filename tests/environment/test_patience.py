@@ -1,11 +1,15 @@
 """Each row of the manual's table of patience: what annoys the user, and what doesn't."""
 
+import copy
+import math
 from dataclasses import replace
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
-from multiwoz_gym import acts_to_action
+from multiwoz_agents import load
+from multiwoz_gym import InputError, MultiWOZEnv, MultiWOZVectorEnv, acts_to_action, evaluate
 from multiwoz_gym.domain.user_model import (
     CONSTRAINT,
     DETAIL,
@@ -82,3 +86,38 @@ def test_a_train_must_wait_for_the_stations_and_the_day(slot):
     offer = [[f"train-inform-{slot}"]]
     assert annoyance("early_offer", TRAVELS, offer, says=[QUESTION]) == 3
     assert annoyance("early_offer", TRAVELS, offer) == 0
+
+
+def test_the_option_sets_the_patience_and_reports_name_it():
+    def played(**options):
+        return evaluate(load("random"), 50, env_id="MultiWOZ-v1", **options)
+
+    assert played(patience=8).rows == played().rows
+    assert played(patience=30).rows == played(user=replace(shipped_user_model(), patience=30)).rows
+    endless = played(patience=math.inf)
+    assert endless.environment == "MultiWOZ-v1, patience inf"
+    assert "the user lost its patience" in played().summary["unserved"]
+    assert "the user lost its patience" not in endless.summary["unserved"]
+
+
+@pytest.mark.parametrize("make", [MultiWOZEnv, lambda **options: MultiWOZVectorEnv(1, **options)])
+def test_patience_can_be_changed_during_play(make):
+    env = make(env_id="MultiWOZ-v1")
+    everything = np.ones(env.action_space.shape, np.int8)
+    env.reset(seed=0)
+    env.set_patience(math.inf)
+    env = copy.deepcopy(env)
+    assert env.options.patience == math.inf and not np.any(env.step(everything)[2])
+    env.set_patience(None)
+    assert np.all(env.step(everything)[2])
+
+
+@pytest.mark.parametrize("patience", [-1, 2.5, math.nan, -math.inf, 10_000, "8", True])
+def test_a_patience_that_is_no_count_is_refused(patience):
+    with pytest.raises(InputError, match="patience is a whole number"):
+        MultiWOZEnv(env_id="MultiWOZ-v1", patience=patience)
+
+
+def test_v0_has_no_patience_to_set():
+    with pytest.raises(InputError, match="never loses patience"):
+        MultiWOZVectorEnv(1, patience=3)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from statistics import fmean
 
-from multiwoz_agents.experiments.estimates import difference, over_seeds
+from multiwoz_gym.evaluation.estimates import difference, over_seeds
 
 ROOT = Path(__file__).parents[2]
 

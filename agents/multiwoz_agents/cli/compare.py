@@ -4,7 +4,7 @@ import json
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 import tyro
 
@@ -16,12 +16,10 @@ from multiwoz_agents.loading import is_built_in, load
 from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.runs import Run
 from multiwoz_agents.trained_in import where_trained
-from multiwoz_gym import InputError, Report
-from multiwoz_gym.domain.outcome import RATES, VERDICTS
+from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import describe_left_out
-from multiwoz_gym.evaluation.intervals import Estimate
+from multiwoz_gym.evaluation.estimates import scores_of, summary_over_seeds
 from multiwoz_gym.evaluation.report import FORMATS
-from multiwoz_gym.evaluation.summaries import summarise
 
 _SOURCE = Annotated[str, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")]
 
@@ -49,9 +47,10 @@ def main(argv: list[str]) -> None:
         reports = [[multiwoz_gym.evaluate(agent, **arguments) for agent in side] for side in sides]
     (first, *more_a), (second, *more_b) = reports
     if more_a or more_b:
-        a, b, differences = _over_seeds(*reports)
+        a, b = (summary_over_seeds(list(map(scores_of, side))) for side in reports)
     else:
-        a, b, differences = first.summary, second.summary, multiwoz_gym.compare(first, second)
+        a, b = first.summary, second.summary
+    differences = multiwoz_gym.compare(*reports)
     if options.json:
         result = {
             "conditions": options.conditions(arguments),
@@ -94,30 +93,3 @@ def _agents(source: str, world: str | None) -> list[multiwoz_gym.Agent]:
     if unfinished := [run.folder for run in group.runs if not run.finished]:
         raise InputError(f"{unfinished[0]} has not finished. Resume it, or leave it out.")
     return [load(run.folder, world) for run in group.runs]
-
-
-def _over_seeds(
-    reports_a: list[Report], reports_b: list[Report]
-) -> tuple[dict[str, Any], dict[str, Any], dict[str, dict[str, float]]]:
-    """Return the means of each side, and their differences, in the forms that one seed has."""
-    from multiwoz_agents.experiments.estimates import difference, over_seeds
-    from multiwoz_agents.experiments.jobs import scores_of
-
-    a, b = ([scores_of(report) for report in side] for side in (reports_a, reports_b))
-    differences = {}
-    for metric in a[0]["intervals"]:
-        if change := difference(a, b, metric):
-            _, low, high = _bounded(metric, change, lowest=-1)
-            differences[metric] = {"difference": change.value, "low": low, "high": high}
-
-    def summary(seeds: list[dict[str, Any]]) -> dict[str, Any]:
-        found = {m: _bounded(m, each) for m in differences if (each := over_seeds(seeds, m))}
-        names = "environment", "world", "world_hash", "dialogues"
-        shared = {name: seeds[0][name] for name in names}
-        return {"seeds": len(seeds), **shared, **summarise(found, reports_a[0].left_out)}
-
-    return summary(a), summary(b), differences
-
-
-def _bounded(metric: str, estimate: Estimate, lowest: float = 0) -> Estimate:
-    return estimate.within(lowest, 1) if metric in VERDICTS + RATES else estimate

@@ -13,10 +13,9 @@ from rich.text import Text
 
 from multiwoz_agents import extras
 from multiwoz_agents.experiments.conditions import Scoring
-from multiwoz_agents.experiments.estimates import over_seeds
 from multiwoz_agents.experiments.fingerprints import is_opaque
 from multiwoz_agents.experiments.grid import check_inputs, grid_points
-from multiwoz_agents.experiments.jobs import Job, Scores
+from multiwoz_agents.experiments.jobs import Job
 from multiwoz_agents.experiments.workers import Workers, raise_for_failures
 from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.settings import (
@@ -31,6 +30,7 @@ from multiwoz_agents.trained_in import trains_on_both
 from multiwoz_agents.training.checks import check_new_runs
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import describe_left_out
+from multiwoz_gym.evaluation.estimates import Scores, over_seeds
 from multiwoz_gym.evaluation.playing import MAX_DIALOGUES
 from multiwoz_gym.evaluation.summaries import WIDTH, printable
 

@@ -9,8 +9,9 @@ from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.end_to_end.settings import EndToEndSettings
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.fingerprints import fingerprint
-from multiwoz_agents.experiments.jobs import Job, Result, Scores, Workspace, packed
+from multiwoz_agents.experiments.jobs import Job, Result, Workspace
 from multiwoz_agents.text_agents import load_text_agent
+from multiwoz_gym.evaluation.estimates import Scores, packed
 
 
 @dataclass(frozen=True)

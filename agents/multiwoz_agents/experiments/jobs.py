@@ -1,14 +1,12 @@
 """A job trains one agent, if it needs training, scores it, and leaves one JSON file."""
 
 import json
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import multiwoz_gym
 from multiwoz_agents.demonstrations import corpus_vectors
@@ -19,14 +17,11 @@ from multiwoz_agents.language import store
 from multiwoz_agents.loading import load
 from multiwoz_agents.runs import Run, write_json
 from multiwoz_agents.settings import FILE_SETTINGS, EnvironmentSettings, TrainSettings
+from multiwoz_gym.evaluation.estimates import scores_of
 
 Result = dict[str, Any]
 """What a job leaves: its `code` and `recipe`, its `training` if it had any, and `scores`."""
-Scores = dict[str, Any]
-"""One agent under one condition: an entry of a result's `scores`."""
 
-PAIRED = {"strict_success": "successes", "served": "served_users", "success": "plain_successes"}
-"""The verdicts that a result may keep for each dialogue, with the key that holds each."""
 _CURVE = "steps", "dialogues", "success", "strict_success", "complete", "turns"
 
 
@@ -151,25 +146,6 @@ class Workspace:
                 is_file = Path(settings.world or "").is_absolute()
                 resume(run.folder, world=settings.world if is_file else None)
         return run
-
-
-def scores_of(report: multiwoz_gym.Report) -> Scores:
-    """Return a report's summary, with each dialogue's verdicts for paired comparisons."""
-    # Results by domain would be most of a result's file, and `evaluate` gives them.
-    summary = {name: value for name, value in report.summary.items() if name != "domains"}
-    kept = (name for name in ("strict_success", "served") if name in report.columns)
-    return summary | packed({name: report.columns[name] for name in kept})
-
-
-def packed(verdicts: Mapping[str, Any]) -> dict[str, str]:
-    """Return verdicts as a result keeps them."""
-    return {PAIRED[name]: np.packbits(own).tobytes().hex() for name, own in verdicts.items()}
-
-
-def verdicts(scores: Scores, metric: str) -> NDArray[np.uint8]:
-    """Return 1 or 0 for each dialogue."""
-    packed = np.frombuffer(bytes.fromhex(scores[PAIRED[metric]]), np.uint8)
-    return np.unpackbits(packed, count=scores["dialogues"])
 
 
 def _training_record(run: Run) -> dict[str, Any]:

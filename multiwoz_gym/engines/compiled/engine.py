@@ -26,6 +26,7 @@ _USER_KINDS: dict[Any, int] = {"agenda": AGENDA_USER, "both": EITHER_USER}
 _DIALOGUES_PER_THREAD = 512
 # An array without rows turns a part of the kernel off. None would make Numba compile it again.
 _NO_FLOATS, _NO_BYTES = np.empty((0, 0), np.float32), np.empty((0, 0), np.uint8)
+_ENDLESS_PATIENCE = 2**15 - 2  # Annoyance is kept in 16 bits, and must be able to exceed it.
 _NO_SEQUENCES = np.empty(0, np.uint64)
 
 
@@ -55,6 +56,10 @@ class CompiledEngine:
         with announcing_compilation():
             waiting, silence = np.zeros(size, np.uint8), np.zeros((size, self._acts), np.bool_)
             self.play(waiting, silence, np.zeros(size, np.uint64))
+
+    def follow(self, options: Options) -> None:
+        """Go on under options that differ in the user's patience."""
+        self._options, self._settings = options, _settings(options)
 
     def _use(self, tables: Tables) -> None:
         self._tables, self._spelling = tables, spelling.spelling_of(tables)
@@ -148,6 +153,8 @@ def _settings(options: Options) -> NDArray[np.void]:
         settings["is_v1"] = True
         settings["user_kind"] = _USER_KINDS.get(options.user, CORPUS_USER)
         settings["user"] = spelling.code_user(model, options.world)
+        if options.patience is not None:
+            settings["user"]["patience"] = min(options.patience, _ENDLESS_PATIENCE)
     settings["act_penalty"] = options.act_penalty
     settings["error_rate"], settings["ordering_count"] = options.error_rate, len(odds)
     settings["orderings"][0, : len(odds)] = [spelling.code_ordering(o, options.world) for o in odds]

@@ -11,13 +11,13 @@ import pytest
 pytest.importorskip("joblib")
 pytest.importorskip("sb3_contrib")
 
-from multiwoz_agents.experiments.estimates import difference, over_seeds
 from multiwoz_agents.experiments.jobs import Workspace
 from multiwoz_agents.experiments.reproduction import figures
 from multiwoz_agents.experiments.reproduction.protocol import Inputs, Protocol, Sizes
 from multiwoz_agents.experiments.reproduction.sections import SECTIONS
 from multiwoz_agents.settings import TrainSettings
 from multiwoz_gym import DOMAINS
+from multiwoz_gym.evaluation.estimates import difference, over_seeds
 
 
 def scores(*wins):

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from multiwoz_agents.experiments.estimates import over_seeds
 from multiwoz_agents.experiments.plots import draw_line, draw_seeds, save_figure
 from multiwoz_agents.experiments.reproduction.tables import StoredRow
+from multiwoz_gym.evaluation.estimates import over_seeds
 
 FigureMaker = Callable[[Sequence[StoredRow], Path], Path]
 """Draws the rows that have results into a folder, and returns the file."""

@@ -7,10 +7,10 @@ from statistics import fmean
 from typing import Any
 
 from multiwoz_agents.experiments.conditions import describe_environment
-from multiwoz_agents.experiments.estimates import difference, over_seeds
-from multiwoz_agents.experiments.jobs import Result, Scores, Workspace
+from multiwoz_agents.experiments.jobs import Result, Workspace
 from multiwoz_agents.experiments.markup import as_markdown, markdown_table
 from multiwoz_agents.experiments.reproduction.protocol import Row, dev_score, trial_names
+from multiwoz_gym.evaluation.estimates import Scores, difference, over_seeds
 from multiwoz_gym.evaluation.intervals import Estimate
 
 # The header and the decimals of each metric. A header that ends in % makes it a percentage.
