@@ -15,6 +15,8 @@ _SHORT_WORDS = _SMALL_WORDS - {"a"} | {"is", "has", "per", "age", "fee", "day", 
 _ABBREVIATIONS = {"addr": "address", "id": "ID", "num": "number of", "qty": "quantity"}
 _ABBREVIATIONS |= {"sys": "system", "phone": "phone number"}
 _RUN_TOGETHER = re.compile("[a-z]{9,40}|(?:is|has)[a-z]{4,6}")
+# The library would make "drife" of "drives", and "cooky" of "cookies".
+_ONLY_LOSES_AN_S = re.compile(r"(dri|o|ee|\bca|val|er|ur)ves$|(cook|calor|smooth|hood|\b\w)ies$")
 _HEAD_AND_REST = re.compile(r"\A(.*?)( (?:of|to|for) .*|)\Z", re.DOTALL)
 
 
@@ -37,6 +39,8 @@ def singular(noun: str) -> str:
     head, rest = _HEAD_AND_REST.findall(noun)[0]
     # The library would also shorten "campus", and take "police" for a plural like "lice".
     is_plural = re.search("([^u]s|people|children)$", head)
+    if _ONLY_LOSES_AN_S.search(head):
+        return head[:-1] + rest
     return inflection.singularize(head) + rest if is_plural else noun
 
 

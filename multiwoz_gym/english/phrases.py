@@ -19,13 +19,22 @@ _PREPOSITIONS = {
     _DESTINATION: "to",
     "(.* )?(city|town|country|state|county|location|neighbou?rhood|colou?r)": "in",
     "year": "from",
-    "brand|make|maker|manufacturer|author|artist|director": "by",
+    "brand|make|maker|manufacturer|authors?|artist|director": "by",
     "day|weekday|date": "on",
     "time": "at",
 }
 _PLACES = re.compile(r"(.* )?(range|area|district|region|zone|category|class|family|series)")
-_ENDS_IN_PREPOSITION = re.compile(r"(.* )?(near|by|in|on|at|for)")
-_QUALITY = re.compile(r".*(ed|able|ible|less|friendly|proof)|.* (for|to|in|on) .*|vegan|new|open")
+_ENDS_IN_PREPOSITION = re.compile(r"(.* )?(near|by|in|on|at|for|from|until)")
+_EVENT = re.compile(r"(open|close|depart|leave|arrive|start|begin|end|land)s( at)?")
+_DURATION = re.compile(r"(.* )?(duration|length|(run|running|travel|journey|flight) ?time)")
+_LABEL_AND_UNIT = re.compile(
+    r"(?i)(.+?) ?[(\[](?:in )?([$£€¥%]|usd|eur|gbp|[kcm]?m[2²]?|[km]?g|lbs?|oz|[gtm]b|kcal|kwh?|h"
+    r"|sq ?ft|inches|(?:mile|min|minute|hour|day|month|year)s?)[)\]]"
+)
+_QUALITY = re.compile(
+    r".*(ed|able|ible|less|friendly|proof|[- ]free)|(.* )?(for|to|in|on) .*"
+    r"|vegan|vegetarian|halal|organic|new|open|online|remote|active|electric|automatic|direct"
+)
 _VERB = re.compile(r"(allow|serve|offer|accept|include|support|take|need|require)s (.+)")
 _COUNTABLE = re.compile(
     r".*(pool|garden|garage|gym|bar|balcony|screen|cam|camera|kitchen|view|package|plan|seat)"
@@ -41,11 +50,16 @@ class SlotWords:
         self.slot = slot
         self.label = slot.label or _label(slot)
         """What it is called, as in "the {label}"."""
-        counted, self.unit = _COUNTED.fullmatch(self.label), slot.unit
+        self.unit = slot.unit
+        if slot.kind == "number" and (titled := _LABEL_AND_UNIT.fullmatch(self.label)):
+            self.label, self.unit = titled[1], slot.unit or grammar.words_in(titled[2])
+        event = _EVENT.fullmatch(self.label) if slot.kind == "time" else None
+        self._verb = event[1] if event else ""  # As `open` is of a column called "Opens at".
+        counted = _COUNTED.fullmatch(self.label)
         self._is_tally = False
         if slot.kind in ("number", "count"):
             things = grammar.plural(counted[1] or counted[2]) if counted else self.label
-            if not slot.unit and singular(things) != things and not re.search(r"\W\W", things):
+            if not self.unit and singular(things) != things and not re.search(r"\W\W", things):
                 self.unit, self.label = things, f"number of {things}"
             self._is_tally = self.unit.endswith(("s", "people")) and (
                 self.label.startswith("number of ") or singular(self.unit) in self.label
@@ -61,6 +75,9 @@ class SlotWords:
             self.label = re.sub("^(is|has) ", "", self.label)
         elif not self._fact and self._is_tally:
             self._fact = f"has {_VALUE}"
+        elif self._verb:
+            self._fact = self._fact or f"{self._verb}s at {_VALUE}"
+            self.label = f"time that it {self._verb}s"
         self.place = {f"{_VALUE} {{noun}}": "before", f"a {_VALUE}": "noun"}.get(self._phrase, "")
         """`before` if its value is an adjective, `noun` if it is a noun, and otherwise empty."""
         self.preposition = self._phrase.partition(f" {_VALUE}")[0]
@@ -78,10 +95,13 @@ class SlotWords:
         if role == "name":
             is_code = label.endswith(("ID", "number", "code"))
             return self._whose() if is_code else f"called {_VALUE}"
-        if role in BOUNDS and (kind == "time" or re.search(r"\byear$", label)):
+        is_moment = kind == "time" and not _DURATION.fullmatch(label)
+        if role in BOUNDS and (is_moment or re.search(r"\byear$", label)):
             amount = f"{_VALUE} or {'earlier' if role == 'at_most' else 'later'}"
         elif role in BOUNDS:
             amount = f"{role.replace('_', ' ')} {_VALUE}"
+        if self._verb:
+            return f"that {self._verb}s at {amount}"
         if self._is_tally:
             return f"{'for' if role == 'booking' else 'with'} {amount}"
         for labels, preposition in _PREPOSITIONS.items():
@@ -138,6 +158,8 @@ class SlotWords:
         """Return a clause such as `the address is ...`, or `the address of {owner} is ...`."""
         if self._yes_no:
             return f"whether {owner or 'it'} {self._yes_no['yes'][1]} is {self._told(value)}"
+        if self._verb:
+            return f"the time that {owner or 'it'} {self._verb}s is {self._told(value)}"
         if _ENDS_IN_PREPOSITION.fullmatch(self.label):
             verb = "is " if self.slot.kind == "text" else "is listed "
             return f"{owner or 'it'} {verb}{self.label} {self._told(value)}"
@@ -154,7 +176,8 @@ class SlotWords:
         if self._yes_no:
             return f"whether it {self._yes_no['yes'][1]}"
         if _ENDS_IN_PREPOSITION.fullmatch(self.label):
-            return f"what it is {self.label}"
+            is_when = self.slot.kind == "time" or self.label.startswith("available")
+            return f"{'when' if is_when else 'what'} it is {self.label}"
         return f"the {self.label}"
 
     def question(self) -> str:
@@ -167,6 +190,8 @@ class SlotWords:
             return f"Do you want {one} {self._yes_no['yes'][0]}?"
         if slot.role == "name":
             return f"Do you know the {self.label} of the one that you want?"
+        if self._verb:
+            return f"When should it {self._verb}?"
         if slot.role in BOUNDS:
             ends = ("latest", "earliest") if " or " in self._phrase else ("highest", "lowest")
             return f"What is the {ends[slot.role == 'at_least']} {self.label} that would suit you?"
@@ -264,6 +289,9 @@ def _label(slot: Slot) -> str:
     label = grammar.words_in(slot.key)
     if slot.kind == "yes-no":
         return re.sub(r"^(\w+) allowed$", r"allows \1", label)
+    if label in ("from", "to"):
+        ends = ("start time", "end time") if slot.kind == "time" else ("origin", "destination")
+        return ends[label == "to"]
     return re.sub(r"^((?:good|best|suitable|ideal) for) \w+$", r"\1", label)
 
 

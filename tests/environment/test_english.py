@@ -124,6 +124,12 @@ def test_a_turn_follows_from_the_earlier_ones():
         ("departure_time", "time", "at_least", "09:15", "with a departure time of 09:15 or later"),
         ("year", "number", "at_most", "2015", "from 2015 or earlier"),
         ("price", "number", "at_most", "500", "with a price of at most 500"),
+        ("Opens at", "time", "at_most", "09:30", "that opens at 09:30 or earlier"),
+        ("Duration", "time", "at_most", "02:30", "with a duration of at most 02:30"),
+        ("Runtime (Minutes)", "number", "at_most", "90", "with a runtime of at most 90 minutes"),
+        ("price (adult)", "number", "at_most", "9", "with a price (adult) of at most 9"),
+        ("in stock", "yes-no", "search", "no", "that is not in stock"),
+        ("available from", "text", "search", "May", "available from May"),
         ("sysmemory", "text", "search", "4 gb", "whose system memory is 4 gb"),
         ("zantukimar", "text", "search", "x", "whose zantukimar is x"),
         ("%s {}", "text", "search", "<b>{0} {noun}</b>", "whose %s {} is <b>{0} {noun}</b>"),
@@ -142,11 +148,25 @@ def test_a_bare_column_gives_a_phrase(key, kind, role, value, wish):
         ("RentalCars", "a rental car", "2 rental cars"),
         ("campus", "a campus", "2 campuses"),
         ("cafes", "a cafe", "2 cafes"),
+        ("hard drives", "a hard drive", "2 hard drives"),
     ],
 )
 def test_a_domains_name_gives_a_noun(name, one, two):
     words = words_of(one_column("size", name=name))
     assert (words.description({}), words.count("2")) == (one, two)
+
+
+@pytest.mark.parametrize(
+    ("key", "kind", "topic", "question", "told"),
+    [
+        ("Departs", "time", "the time that it departs", "When should it depart?", "departs at 1"),
+        ("From", "text", "the origin", "Where from?", "the origin is 1"),
+    ],
+)
+def test_a_title_that_is_no_noun_is_not_said_as_one(key, kind, topic, question, told):
+    words = words_of(one_column(key, kind)).slots[key]
+    assert (words.topic(), words.question()) == (topic, question)
+    assert (words.fact("1") or words.statement("1")) == told
 
 
 def test_articles_follow_the_sound():
