@@ -2,12 +2,14 @@
 
 import math
 import re
+import warnings
 from pathlib import Path
 
+from multiwoz_gym.domain.values import magnitude
 from multiwoz_gym.domain.world import MAX_COLUMNS, RESERVED_DOMAINS
 from multiwoz_gym.worlds.cells import CURRENCY, common_unit, is_amount, known_cells, typed
 from multiwoz_gym.worlds.tables import Table
-from multiwoz_gym.worlds.world_file import Entry, as_toml, toml_key
+from multiwoz_gym.worlds.world_file import LISTING, Entry, as_toml, toml_key
 
 
 def _words(text: str) -> re.Pattern[str]:
@@ -28,18 +30,25 @@ _CONTACT = _words(
 _PROSE = _words("desc,description,note,comment,remark,summary,overview,^review,synopsis,bio")
 _COST = _words("*price*,*cost,fare,rent,fee,charge,msrp,tuition,*preis,prix,precio,prezzo")
 _LESS_IS_BETTER = _words(
-    "weight,distance,mileage,duration,*time,minute,calorie,deposit,delay,stop,transfer,emission"
+    "weight,distance,mileage,duration,*time,minute,calorie,deposit,delay,stop,transfer,emission,"
+    "age_rating"
 )
 _MORE_IS_BETTER = _words(
-    "*rating,star,score,capacity,battery*,*room,bed,bath,seat,sleep,guest,*memory,ram,storage,"
-    "speed,*power,hp,mpg,per_gallon,range,size,area,sqft,sqm,year$,warranty,salary,carat"
+    "*rating,star,*score,points,capacity,battery*,bed*,bath*,rooms,seats,sleep,guest,*memory,ram,"
+    "storage,speed,*power,hp,mpg,per_gallon,range,size,area(?! code),sqft,sqm,year$,warranty,"
+    "salary,carat"
 )
+_DEPARTURE = _words("dep,depart*,leav*,start*,begin*")
+_ARRIVAL = _words("arr,arriv*,end*,finish*")
 _LATEST_TIME = _words("arr,arriv*,end*,finish*,open*,check_?in,duration,length,runtime")
+_CLOSING_TIME = _words("clos*,until,till,last")
 _CATEGORY = _words(
     "city,town,state,country,region,area,district,neighbo*,origin,destination,departure,from,to,"
     "brand,make,manufacturer,category,type,genre,cuisine,food,colou?r,author,artist,director,day,"
     "size,style,class,level,family,platform,location,language,format,material"
 )
+_FILING = re.compile(r"( ?\b(v?\d+|data(set)?|sheet\d*|export|final|list|my))+$")
+_NO_NAME = -99
 
 
 def _spaced(title: str) -> str:
@@ -54,7 +63,7 @@ def domain_name(table: Path) -> str:
 
 def _noun(table: Path) -> str:
     """The singular of a file's stem."""
-    words = re.sub(r"( \d+)+$", "", _spaced(table.stem)) or "item"
+    words = _FILING.sub("", _spaced(table.stem)) or "item"
     if re.search(r"(ss|\bbus|sh|ch|x)es$", words):
         return words[:-2]
     if re.search(r"(?<!mov)(?<!\bser)(?<!spec)(?<!cook)(?<!\b\w)ies$", words):
@@ -77,21 +86,23 @@ def _has_words(values: list[str]) -> bool:
 
 
 def _fitness_as_name(table: Table, column: str, values: list[str]) -> tuple[int, float]:
-    """A name is better than other words, which are better than an id."""
+    """Words are better than an id. A category, a measure or a description is no name at all."""
     title, cells, noun = _spaced(column), table.columns[column], _noun(table.path)
     variety, is_whole = len(values) / len(cells), "" not in cells
     is_code = _ID.search(title) or title.endswith("code")
     is_wordy = _has_words(values) and not (is_code or _CONTACT.search(title))
+    is_label = is_whole and is_wordy and not _is_prose(title, values)
     ranks = (
         title in ("name", f"{noun} name"),
         is_wordy and title in ("title", noun) and variety > 0.3,
-        is_wordy and is_whole and _NAME.search(title) and variety > 0.3,
-        is_wordy and is_whole and not _is_prose(title, values) and variety > 0.8,
-        is_whole and (is_code or title == noun),
-        is_whole and is_wordy,
-        is_whole,
+        is_whole and (_NAME.search if is_wordy else _NAME.fullmatch)(title) and variety > 0.3,
+        is_label and variety > 0.8,
+        is_whole and title.endswith("address") and "mail" not in title and variety > 0.8,
+        is_whole and (is_code or title == noun) and variety > 0.1,
+        is_label and not _CATEGORY.search(title) and variety > 0.5,
+        len(table.columns) == 1 or column == LISTING,
     )
-    return next((-rank for rank, holds in enumerate(ranks) if holds), -99), round(variety, 1)
+    return next((-rank for rank, holds in enumerate(ranks) if holds), _NO_NAME), round(variety, 1)
 
 
 def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
@@ -105,6 +116,9 @@ def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
     if kind == "yes-no":
         return "search", "yes or no"
     if kind == "time" and not _CONTACT.search(title):
+        times = filter(None, typed(table, column).respelled.values())
+        if _CLOSING_TIME.search(title) and min(map(magnitude, times)) < 6 * 60:
+            return "details", "a bound would take its times after midnight for early ones"
         return "at_most" if _LATEST_TIME.search(title) else "at_least", "times"
     unit = common_unit(values)
     # A price with a few faulty cells is a bound too, so that loading names them.
@@ -126,20 +140,36 @@ def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
     return "details", count
 
 
-def _draft(table: Table) -> tuple[str, dict[str, tuple[str, str]]]:
-    """The name's column, and the role of each other one that holds anything."""
+def _draft(table: Table) -> tuple[Entry, dict[str, str], list[str]]:
+    """The entry, the reason for each column's role, and the columns that are one too many."""
     known = {column: known_cells(cells) for column, cells in table.columns.items()}
-    name = max(known, key=lambda column: _fitness_as_name(table, column, known[column]))
+    fitness = {column: _fitness_as_name(table, column, known[column]) for column in known}
+    name = max(known, key=fitness.__getitem__)
+    name = LISTING if fitness[name][0] == _NO_NAME else name
     others = [c for c in known if known[c] and c not in (name, table.untitled)]
-    return name, {column: _role(table, column, known[column]) for column in others}
+    roles = {column: _role(table, column, known[column]) for column in others}
+    by_need = sorted(roles, key=lambda c: (roles[c][0] == "details", roles[c][0] == "search"))
+    surplus = by_need[MAX_COLUMNS - 1 :]
+    entry: Entry = {"noun": _noun(table.path), "name": name}
+    for column, (key, _) in roles.items():
+        if column not in surplus:
+            entry.setdefault(key, []).append(column)
+    times = [column for column in roles if roles[column][1] == "times" and column not in surplus]
+    ends = [[c for c in times if end.search(_spaced(c))] for end in (_DEPARTURE, _ARRIVAL)]
+    if all(ends) and ends[0][0] != ends[1][0]:
+        entry["journey"] = [ends[0][0], ends[1][0]]
+    return entry, {column: reason for column, (_, reason) in roles.items()}, surplus
 
 
 def draft_entry(table: Table) -> Entry:
     """Return what a world file would say of a table."""
-    name, roles = _draft(table)
-    entry: Entry = {"noun": _noun(table.path), "name": name}
-    for column, (key, _) in roles.items():
-        entry.setdefault(key, []).append(column)
+    entry, _, surplus = _draft(table)
+    if surplus:
+        warnings.warn(
+            f"{table.path}: a domain has up to {MAX_COLUMNS} columns, so these are left out: "
+            f"{surplus}. To choose others, edit the file that `multiwoz-gym draft-world` writes.",
+            stacklevel=1,
+        )
     return entry
 
 
@@ -166,23 +196,28 @@ required = []
 
 def draft_text(table: Table, rows: str, encoding: str = "") -> str:
     """Return a world file with comments, given the table's path from that file."""
-    name, roles = _draft(table)
-    # Where there are too many columns, details give way first.
-    kept = sorted(roles, key=lambda column: roles[column][0] == "details")[: MAX_COLUMNS - 1]
+    entry, reasons, surplus = _draft(table)
+    name = entry["name"]
+    naming = "The column by which one is offered."
+    if name not in table.columns:
+        naming = "No column looks like a name, so the rows are numbered."
     lines = [
         "# Each column's role is a guess from its title and its cells. Move those that are wrong.",
         f"[{toml_key(domain_name(table.path))}]",
         f"rows = {as_toml(rows)}  # {len(table.row_numbers):,} rows, "
         f"from row {table.row_numbers[0]} of the file on.",
         *[f"encoding = {as_toml(encoding)}"] * bool(encoding),
-        f"noun = {as_toml(_noun(table.path))}  # What English calls one of them.",
-        f"name = {as_toml(name)}  # The column by which one is offered.",
+        f"noun = {as_toml(entry['noun'])}  # What English calls one of them.",
+        f"name = {as_toml(name)}  # {naming}",
     ]
     for key, explanation in _EXPLANATIONS.items():
         lines += ["", f"# {explanation}", f"{key} = ["]
-        lines += [f"    {as_toml(c)},  # {roles[c][1]}" for c in kept if roles[c][0] == key]
+        lines += [f"    {as_toml(c)},  # {reasons[c]}" for c in entry.get(key, ())]
         lines += ["]"]
-    if ignored := [column for column in table.columns if column != name and column not in kept]:
+    if "journey" in entry:
+        lines += ["", "# One that ends after midnight meets no bound on its end."]
+        lines += [f"journey = {as_toml(entry['journey'])}"]
+    if ignored := [c for c in table.columns if c != name and c not in reasons] + surplus:
         lines += ["", f"# These are empty, untitled, or beyond the limit of {MAX_COLUMNS} columns:"]
         lines += [f"# {as_toml(ignored)}"]
     return "\n".join([*lines, _OPTIONAL_KEYS])

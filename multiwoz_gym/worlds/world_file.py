@@ -31,6 +31,8 @@ FIELD_OF_KEY = {
     **{field: field for field in ("synonyms", "spoken", "capitals", "slot_words", "hints")},
 }
 """For each key that has a table of slots, the field of `Slot` that it sets."""
+LISTING = "listing"
+"""As the name of a table that has no such column, this numbers the rows."""
 _BOOKING_KINDS = ("weekday", "time", "count")
 
 
@@ -155,8 +157,7 @@ def _roles(where: str, entry: Entry) -> dict[str, Role]:
             keys[column] = own
     if len(keys) > MAX_COLUMNS:
         raise InputError(
-            f"{where}: a domain has up to {MAX_COLUMNS} columns, but this has {len(keys)}. List "
-            "fewer in a world file, such as the one that `multiwoz-gym draft-world` writes."
+            f"{where}: a domain has up to {MAX_COLUMNS} columns, but this lists {len(keys)}."
         )
     roles: dict[str, Role] = {**ROLE_OF_KEY, "name": "name", "required": "search"}
     return {column: roles[key] for column, key in keys.items()}
@@ -201,6 +202,8 @@ def build_domain(where: str, name: str, entry: Entry, table: Table) -> Domain:
     # A title may differ from the world file in its case, and then the world file's holds.
     spelled = {key.lower(): key for key in roles if key not in table.columns}
     renamed = {spelled.get(title.lower(), title): cells for title, cells in table.columns.items()}
+    if entry["name"] == LISTING and LISTING not in renamed:
+        renamed[LISTING] = [f"Listing {n + 1}" for n in range(len(table.row_numbers))]
     table = replace(table, columns=table.columns | renamed)
     _check_known(where, "column", [*roles, *entry.get("text", ())], table.columns)
     slots, cells = [], {}

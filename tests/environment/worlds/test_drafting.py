@@ -31,6 +31,9 @@ def test_each_column_gets_the_role_that_a_person_would_give_it(tmp_path):
         "rating": (lambda n: n / 8, "at_least"),
         "arrives": (lambda n: f"10:{n:02}", "at_most"),
         "leaves": (lambda n: f"9:{n:02}", "at_least"),
+        "closes at": (lambda n: ("22:00", "1:00")[n % 2], "detail"),
+        "room": (lambda n: 100 + n, "detail"),
+        "bedrooms": (lambda n: n % 4, "at_least"),
         "phone": (lambda n: 5550100 + n % 3, "detail"),
         "zip": (lambda n: f"0123{n % 3}", "detail"),
         "latitude": (lambda n: 52 + n % 3, "detail"),
@@ -49,10 +52,13 @@ def test_each_column_gets_the_role_that_a_person_would_give_it(tmp_path):
         (["sku", "email", "dish", "kind"], "dish"),
         (["email", "sku", "kind"], "sku"),
         (["kind"], "kind"),
+        (["sku", "address", "kind"], "address"),
+        (["city", "description", "kind"], "listing"),
     ],
 )
 def test_the_name_is_words_where_there_are_any_and_else_an_id(tmp_path, titles, name):
     cells = {"sku": "AB{}".format, "email": "to{}@x.example".format, "kind": lambda n: "ab"[n % 2]}
+    cells["city"] = lambda n: f"Town {n % 25}"
     world = drafted(tmp_path, {title: cells.get(title, "Soup {}".format) for title in titles})
     assert roles(world)[name] == "name"
 
@@ -64,11 +70,19 @@ def test_the_name_is_words_where_there_are_any_and_else_an_id(tmp_path, titles, 
         ("Night-Buses (2)", "Night-Buses (2)", "night bus"),
         ("city_libraries", "city_libraries", "city library"),
         ("movies", "movies", "movie"),
+        ("laptop_data_v2", "laptop_data_v2", "laptop"),
+        ("Sheet1", "Sheet1", "item"),
         ("general", "general_", "general"),
     ],
 )
 def test_the_domain_is_the_files_stem(tmp_path, stem, domain, noun):
     assert drafted(tmp_path, {"name": str}, stem).domains[domain].noun == noun
+
+
+def test_a_flight_that_lands_after_midnight_is_not_an_early_one(tmp_path):
+    (tmp_path / "flights.csv").write_text("flight,departs,arrives\nA1,7:00,9:00\nB2,23:00,1:00\n")
+    found = load_world(tmp_path / "flights.csv").matches("flights", {"arrives": "10:00"})
+    assert [row["flight"] for row in found] == ["A1"]
 
 
 def test_a_faulty_cell_does_not_turn_a_price_into_text(tmp_path):
