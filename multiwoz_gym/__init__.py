@@ -29,6 +29,7 @@ from multiwoz_gym.evaluation.agent import Agent
 from multiwoz_gym.evaluation.playing import evaluate
 from multiwoz_gym.evaluation.report import Report, compare
 from multiwoz_gym.evaluation.transcript import Transcript
+from multiwoz_gym.gymnasium_versions import VECTOR_ENTRY_POINT
 from multiwoz_gym.parts import Channel, Message, Tracker, User
 from multiwoz_gym.summary_actions import SummaryActions
 from multiwoz_gym.vector import MultiWOZVectorEnv
@@ -111,7 +112,7 @@ for _id, _error_rate in ERROR_RATES.items():
     register(
         _id,
         entry_point="multiwoz_gym.env:MultiWOZEnv",
-        vector_entry_point="multiwoz_gym.vector:MultiWOZVectorEnv",
+        vector_entry_point=VECTOR_ENTRY_POINT,
         # The environment checks its own input and the order of calls. Gymnasium 1.x's wrappers
         # would hide `action_masks()`, and one of ours on top would stop `make_vec` from working.
         order_enforce=False,

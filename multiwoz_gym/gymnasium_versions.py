@@ -16,6 +16,8 @@ _BEFORE_1 = gym.__version__.startswith("0.")
 _VECTOR: Any = gym.vector
 
 DEFAULT_AUTORESET = "same_step" if _BEFORE_1 else "next_step"
+# 0.29's `make_vec` would drop the id's arguments and the caller's, and so always play v0.
+VECTOR_ENTRY_POINT = None if _BEFORE_1 else "multiwoz_gym.vector:MultiWOZVectorEnv"
 
 
 def vector_utilities() -> list[Any]:

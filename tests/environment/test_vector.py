@@ -156,6 +156,12 @@ def test_stock_wrappers_and_make_vec_work():
         assert infos[3]["legal_acts"].shape == (ACTS,)
 
 
+@pytest.mark.skipif(not BEFORE_1, reason="Gymnasium 1.x passes the arguments on")
+def test_make_vec_never_plays_another_environment_than_it_was_asked_for():
+    with pytest.raises(gym.error.Error, match="vector entry point"):
+        gym.make_vec("MultiWOZ-v1", 2, vectorization_mode="custom", world="generated:1")
+
+
 def test_bad_input_is_refused():
     with pytest.raises(InputError, match="num_envs"):
         MultiWOZVectorEnv(0)
