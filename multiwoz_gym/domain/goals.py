@@ -140,7 +140,7 @@ def as_text(value: Any) -> Any:
 
 def _checked_value(world: World, name: str, part: str, slot: Slot, value: Any, strict: bool) -> str:
     where, domain = f"The goal's {name} {part}", world.domains[name]
-    is_text = isinstance(value, str) and tidied(value) not in ("", "?")
+    is_text = isinstance(value, str) and tidied(value) != ""
     read = domain.read(slot, value) if is_text else None
     if not is_text or (read != value and (len(value) > MAX_TEXT_LENGTH or _is_none(value, read))):
         raise InputError(
@@ -160,7 +160,7 @@ def _checked_value(world: World, name: str, part: str, slot: Slot, value: Any, s
 
 
 def _is_none(value: str, read: str | None) -> bool:
-    return read is None and tidied(value) == "none"
+    return read is None and tidied(value) in ("none", "?")
 
 
 def _nearest(value: str, values: Iterable[str]) -> str:

@@ -138,6 +138,12 @@ def test_a_column_may_have_any_name_and_a_repeated_name_means_the_row_that_was_s
     assert (told["ref_"], told["book day"], told["book quantity"]) == ("00000001", "friday", "77")
 
 
+def test_a_goal_can_name_a_film_that_is_called_a_question_mark():
+    world = World([Domain("film", (Slot("title", "name"),), {"title": ["?", "Up"]})])
+    goal = {"film": {"info": {"title": "?"}}, "domain_ordering": ["film"]}
+    assert checked_goal(goal, world) == goal
+
+
 def test_an_empty_cell_meets_no_wish_and_is_told_as_unknown():
     transcript = played(SHOP, {"bike": {"info": {"model": "Unknown"}, "reqt": ["price"]}})
     assert transcript.outcome["served"] and "price=unknown" in str(transcript)
