@@ -1,6 +1,8 @@
-"""A short algorithm with a reward of its own, compared with `ppo-bc`. It uses public names only.
+"""Learning `MultiWOZ-v1` from scratch, in a loop and on a reward of one's own. It uses public names.
 
-The policy is one linear layer, trained from scratch by REINFORCE with a learned baseline.
+The policy is one linear layer over the full action space, trained by REINFORCE with a learned
+baseline. A new policy annoys the user into leaving before it can succeed, so the user starts out
+very patient, and comes down to its own patience as training goes on.
 
     python examples/reinforce_with_own_reward.py [ROLLOUTS]
 """
@@ -14,7 +16,9 @@ import torch
 import multiwoz_agents
 import multiwoz_gym
 
-ENVIRONMENTS, ROLLOUT_TURNS, DISCOUNT = 256, 20, 0.9
+ENV_ID, ENVIRONMENTS, ROLLOUT_TURNS = "MultiWOZ-v1", 256, 8
+DISCOUNT, LAMBDA = 0.9, 0.7
+FIRST_PATIENCE, OWN_PATIENCE, CURRICULUM_SHARE = 300, 8, 0.6
 
 
 class LinearAgent(torch.nn.Module):
@@ -58,11 +62,11 @@ class LinearAgent(torch.nn.Module):
 
 
 def own_reward(info: dict[str, Any]) -> Any:
-    """Return success, less a little for each turn and each act.
+    """Return success, less a little for each act.
 
     :param info: What the vector environment's `step` returned.
     """
-    return info["is_success"] - 0.02 - 0.004 * info["acts_said"]
+    return info["is_success"] - 0.004 * info["acts_said"]
 
 
 def train(rollouts: int) -> LinearAgent:
@@ -73,9 +77,11 @@ def train(rollouts: int) -> LinearAgent:
     torch.manual_seed(0)
     agent = LinearAgent()
     optimizer = torch.optim.Adam(agent.parameters(), lr=0.02)
-    envs = multiwoz_gym.MultiWOZVectorEnv(ENVIRONMENTS, autoreset_mode="same_step")
+    envs = multiwoz_gym.MultiWOZVectorEnv(ENVIRONMENTS, autoreset_mode="same_step", env_id=ENV_ID)
     observations, info = envs.reset(seed=0)
-    for _ in range(rollouts):
+    for rollout in range(rollouts):
+        progress = min(rollout / rollouts / CURRICULUM_SHARE, 1)
+        envs.set_patience(round(FIRST_PATIENCE * (OWN_PATIENCE / FIRST_PATIENCE) ** progress))
         played = []
         for _ in range(ROLLOUT_TURNS):
             choices = agent.choices(observations, info["legal_acts"])
@@ -88,6 +94,7 @@ def train(rollouts: int) -> LinearAgent:
             returns = reward + DISCOUNT * np.where(ended, 0, returns)
             advantage = torch.as_tensor(returns) - value
             loss = loss + (advantage.square() - advantage.detach() * log_probability).mean()
+            returns = LAMBDA * returns + (1 - LAMBDA) * value.detach().numpy()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -95,10 +102,11 @@ def train(rollouts: int) -> LinearAgent:
 
 
 if __name__ == "__main__":
-    ours = multiwoz_gym.evaluate(train(int(sys.argv[1]) if sys.argv[1:] else 400), dialogues=500)
-    shipped = multiwoz_gym.evaluate(multiwoz_agents.load("ppo-bc"), dialogues=500)
+    trained = train(int(sys.argv[1]) if sys.argv[1:] else 500)
+    ours = multiwoz_gym.evaluate(trained, env_id=ENV_ID)
+    shipped = multiwoz_gym.evaluate(multiwoz_agents.load("ppo-bc"), env_id=ENV_ID)
     differences = multiwoz_gym.compare(ours, shipped)
-    for name in ("strict_success", "turns", "acts_per_turn"):
+    for name in ("served", "turns", "acts_per_turn"):
         low, high = differences[name]["low"], differences[name]["high"]
         print(
             f"{name:<15} ours {ours.summary[name]:.3f}  ppo-bc {shipped.summary[name]:.3f}  "

@@ -10,16 +10,22 @@ from multiwoz_agents.extras import require
 from multiwoz_agents.loading import load
 
 if TYPE_CHECKING:
+    from multiwoz_agents.experiments.tasks import run_task
     from multiwoz_agents.learning.expert import ExpertPolicy
     from multiwoz_agents.learning.policy import DialoguePolicy
     from multiwoz_agents.learning.ppo_bc import PPOBC
 
-__all__ = ["PPOBC", "DialoguePolicy", "ExpertPolicy", "load"]
-_MODULES = {"PPOBC": "ppo_bc", "DialoguePolicy": "policy", "ExpertPolicy": "expert"}
+__all__ = ["PPOBC", "DialoguePolicy", "ExpertPolicy", "load", "run_task"]
+_MODULES = {
+    "PPOBC": "learning.ppo_bc",
+    "DialoguePolicy": "learning.policy",
+    "ExpertPolicy": "learning.expert",
+    "run_task": "experiments.tasks",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     require("sb3")
-    return getattr(import_module(f"multiwoz_agents.learning.{_MODULES[name]}"), name)
+    return getattr(import_module(f"multiwoz_agents.{_MODULES[name]}"), name)

@@ -78,6 +78,7 @@ def summary_over_seeds(seeds: Sequence[Scores]) -> dict[str, Any]:
     metrics = dict.fromkeys(metric for scores in seeds for metric in scores["intervals"])
     found = {m: _bounded(m, each, 0) for m in metrics if (each := over_seeds(seeds, m))}
     shared = {name: seeds[0][name] for name in ("environment", "world", "world_hash", "dialogues")}
+    shared["scripted_layer"] = any(scores["scripted_layer"] for scores in seeds)
     return {"seeds": len(seeds), **shared, **summarise(found, seeds[0]["left_out"]["reasons"])}
 
 

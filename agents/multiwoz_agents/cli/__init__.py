@@ -21,6 +21,7 @@ COMMANDS = {
     "chat": "talk to an agent in English",
     "export": "write dialogues as a Minari data set, as imitation trajectories or as chats",
     "sweep": "train over a grid of settings and seeds, locally or on a Ray cluster",
+    "task": "run a learner of your own on an open task, over several seeds",
     "reproduce": "run the published experiments, and make their tables and figures",
     "fit-user": "fit the simulated user of MultiWOZ-v1 to a corpus",
     "train-nlu": "train an NLU, which turns sentences into acts",

@@ -4,7 +4,8 @@ import json
 import sys
 from contextlib import redirect_stdout
 from dataclasses import dataclass
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import tyro
 
@@ -12,6 +13,7 @@ import multiwoz_gym
 from multiwoz_agents import extras
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.groups import find_groups, find_runs
+from multiwoz_agents.experiments.tasks import RESULT_FILE, TaskResult
 from multiwoz_agents.loading import is_built_in, load
 from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.runs import Run
@@ -29,7 +31,8 @@ class Compare(Scoring):
     """Play the same goals with two agents or groups of runs, and give A - B with its interval."""
 
     a: _SOURCE
-    """An agent as for evaluate, or a group: a sweep, a folder of runs, or a quoted pattern."""
+    """An agent as for evaluate, or a group: a sweep, a folder of runs, or a quoted pattern.
+    Or the folder of a task's result."""
     b: _SOURCE
     """The agent or group to compare it with."""
     json: bool = False
@@ -39,34 +42,26 @@ class Compare(Scoring):
 def main(argv: list[str]) -> None:
     """Run the command."""
     options = tyro.cli(Compare, args=argv, prog="multiwoz-gym compare")
+    sources = options.a, options.b
+    are_tasks = any(
+        not is_built_in(s) and Path(s, RESULT_FILE).expanduser().is_file() for s in sources
+    )
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
-        sides = [_agents(source, options.world) for source in (options.a, options.b)]
-        options = where_trained(options, sides[0] + sides[1])
-        arguments = options.arguments()
-        reports = [[multiwoz_gym.evaluate(agent, **arguments) for agent in side] for side in sides]
-    (first, *more_a), (second, *more_b) = reports
-    if more_a or more_b:
-        a, b = (summary_over_seeds(list(map(scores_of, side))) for side in reports)
-    else:
-        a, b = first.summary, second.summary
-    differences = multiwoz_gym.compare(*reports)
+        conditions, heading, a, b, differences = (_stored if are_tasks else _played)(options)
     if options.json:
-        result = {
-            "conditions": options.conditions(arguments),
-            "a": {"agent": options.a, **a},
-            "b": {"agent": options.b, **b},
-            "differences": differences,
-        }
-        print(json.dumps(result))
+        sides = {"a": {"agent": options.a, **a}, "b": {"agent": options.b, **b}}
+        print(json.dumps({"conditions": conditions, **sides, "differences": differences}))
         return
 
-    for letter, source, side in zip("AB", (options.a, options.b), sides, strict=True):
-        print(f"{letter}: {source}" + (f" ({len(side)} seeds)" if len(side) > 1 else ""))
-    print_wrapped(f"{a['dialogues']:,} dialogues of {options.heading()}")
-    if first.left_out:
-        print_wrapped(describe_left_out(first.left_out))
-    print(f"\n{options.env_id:<18}{'A':>9}{'B':>9}{'A - B':>10}   95% interval")
+    seeds = [side.get("seeds", 1) for side in (a, b)]
+    for letter, source, count, side in zip("AB", sources, seeds, (a, b), strict=True):
+        layer = ", through SummaryActions" * side.get("scripted_layer", False)
+        print(f"{letter}: {source}{layer}" + f" ({count} seeds)" * (count > 1))
+    print_wrapped(f"{a['dialogues']:,} dialogues of {heading}")
+    if left_out := a["left_out"]["reasons"]:
+        print_wrapped(describe_left_out(left_out))
+    print(f"\n{a['environment'].partition(',')[0]:<18}{'A':>9}{'B':>9}{'A - B':>10}   95% interval")
     for metric, change in differences.items():
         form, low, high = FORMATS[metric], change["low"], change["high"]
         print(
@@ -74,8 +69,30 @@ def main(argv: list[str]) -> None:
             f"{change['difference']:>+10{form}}   {low:+{form}} to {high:+{form}}"
             + (" *" if low > 0 or high < 0 else "")
         )
-    covered = "the goals and each group's seeds" if more_a or more_b else "the goals, not the seeds"
+    covered = "the goals and each group's seeds" if max(seeds) > 1 else "the goals, not the seeds"
     print(f"\nThe intervals cover {covered}.\n* The interval leaves out 0.")
+
+
+def _played(options: Compare) -> tuple[Any, ...]:
+    """Return the conditions and their heading, each side's summary, and the differences."""
+    sides = [_agents(source, options.world) for source in (options.a, options.b)]
+    options = where_trained(options, sides[0] + sides[1])
+    arguments = options.arguments()
+    reports = [[multiwoz_gym.evaluate(agent, **arguments) for agent in side] for side in sides]
+    if max(map(len, reports)) > 1:
+        a, b = (summary_over_seeds(list(map(scores_of, side))) for side in reports)
+    else:
+        a, b = (side[0].summary for side in reports)
+    return options.conditions(arguments), options.heading(), a, b, multiwoz_gym.compare(*reports)
+
+
+def _stored(options: Compare) -> tuple[Any, ...]:
+    """Return the same of two results of `task`."""
+    if options != Compare(a=options.a, b=options.b, json=options.json):
+        raise InputError("A task fixes how its results are scored, so --json is the only option.")
+    a, b = map(TaskResult.read, (options.a, options.b))
+    heading = f"the task {a.task}, {a.suite} suite"
+    return {"task": a.task, "suite": a.suite}, heading, a.summary, b.summary, a.differences(b)
 
 
 def _agents(source: str, world: str | None) -> list[multiwoz_gym.Agent]:

@@ -1,0 +1,52 @@
+"""The learners of the reference rows in docs/tasks.md. Run one from the repository's root:
+
+multiwoz-gym task from-scratch examples.task_learners:dqn
+"""
+
+from typing import Any
+
+from rich.console import Console
+from sb3_contrib import MaskablePPO
+from stable_baselines3 import DQN
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from multiwoz_agents.experiments.trials import Trial
+from multiwoz_agents.scripted import ServingAgent, ThresholdAgent
+from multiwoz_agents.settings import preset
+from multiwoz_agents.training.trainer import Trainer
+from multiwoz_gym import MultiWOZEnv, SummaryActions
+
+ENDLESS = 10**9  # The task ends a learner when its budget is spent.
+
+
+def script(trial: Trial, **thresholds: Any) -> ServingAgent:
+    """Learn nothing: `serving`, or under noise `threshold`."""
+    return ThresholdAgent(**thresholds) if trial.options["error_rate"] else ServingAgent()
+
+
+def dqn(trial: Trial, **arguments: Any) -> None:
+    """Train Stable-Baselines3's DQN through the summary actions."""
+    arguments = {"learning_rate": 1e-3, "target_update_interval": 1000} | arguments
+    # Exploration falls over a share of the steps, here over one step for each dialogue allowed.
+    arguments.setdefault("exploration_fraction", trial.budget / ENDLESS)
+    env = SummaryActions(MultiWOZEnv(**trial.options))
+    trial.agent = DQN("MlpPolicy", env, seed=trial.seed, **arguments)
+    trial.agent.learn(ENDLESS)
+
+
+def maskable_ppo(trial: Trial, **arguments: Any) -> None:
+    """Train sb3-contrib's MaskablePPO through the summary actions."""
+    arguments = {"learning_rate": 1e-3, "n_steps": 64} | arguments
+    envs = DummyVecEnv([lambda: SummaryActions(MultiWOZEnv(**trial.options))] * 8)
+    trial.agent = MaskablePPO("MlpPolicy", envs, seed=trial.seed, **arguments)
+    trial.agent.learn(ENDLESS)
+
+
+def ppo_bc(trial: Trial, name: str = "few-dialogues", **changes: Any) -> None:
+    """Train a preset of `multiwoz-gym train`, such as `paper`, with some settings changed."""
+    own = {"env": trial.options["env_id"], "error_rate": trial.options["error_rate"]}
+    own |= {"user": "corpus", "seed": trial.seed, "dialogues": trial.budget}
+    settings = preset(name).updated(own | changes)
+    with trial.demonstrating():
+        trial.agent = Trainer(settings, Console(quiet=True)).model
+    trial.agent.learn(ENDLESS if settings.dialogues else settings.steps)
