@@ -1,4 +1,4 @@
-"""Learning `MultiWOZ-v1` from scratch, in a loop and on a reward of one's own. It uses public names.
+"""Learning v1 from scratch, in a loop and on a reward of one's own. It uses public names only.
 
 The policy is one linear layer over the full action space, trained by REINFORCE with a learned
 baseline. A new policy annoys the user into leaving before it can succeed, so the user starts out

@@ -1,5 +1,6 @@
 """The Gymnasium environment."""
 
+from itertools import zip_longest
 from typing import Any, Unpack, cast
 
 import gymnasium as gym
@@ -81,6 +82,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         self._legal_acts = np.zeros(len(world.system_acts), np.bool_)
         self._no_action = self._legal_acts[None].copy()
         self._exchanges: list[Exchange] = []
+        self._graded: list[Observation] = []
         self._outcome: dict[str, Any] | None = None
         self._result = StepResult.allocate(world, 1)  # Each step fills it, and callers get copies.
         self._lines_shown = 0
@@ -108,7 +110,7 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         seeds = np.array([dialogue_seed], np.uint64)
         result = self._engine.play(_START, self._no_action, seeds, goals, out=self._result)
         self._dialogue_seed, self._exchanges, self._outcome = seeds, [], None
-        self._lines_shown = 0
+        self._lines_shown, self._graded = 0, []
         info = self._record(result, dropped_acts=0)
         info.update(goal=self._engine.goal(0), dialogue_seed=dialogue_seed)
         return result.observations[0].copy(), info
@@ -171,8 +173,8 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
         transcript = Transcript(
             int(self._dialogue_seed[0]), self._engine.goal(0), self.options.env_id, world=self.world
         )
-        for exchange in self._exchanges:
-            transcript.add(exchange)
+        for exchange, graded in zip_longest(self._exchanges, self._graded):
+            transcript.add(exchange, graded)
         if self._outcome is not None:
             transcript.finish(self._result.status[0].copy())
         return transcript
@@ -200,6 +202,8 @@ class MultiWOZEnv(gym.Env[Observation, Any]):
     def _record(self, result: StepResult, dropped_acts: int) -> dict[str, Any]:
         exchange = self._engine.exchange(0)
         self._exchanges.append(exchange)
+        if self.options.has_confidences:
+            self._graded.append(result.observations[0].copy())
         self._legal_acts = legal_acts = result.legal_acts[0]
         allowed = legal_acts.view(np.int8)
         info = {

@@ -167,7 +167,7 @@ class DialogueBatch:
             name = ""
         if name not in ("float32", "uint8"):
             raise InputError(f"observation_dtype is numpy.float32 or numpy.uint8, not {dtype!r}.")
-        if name == "uint8" and self.options.is_v1 and self.options.error_rate:
+        if name == "uint8" and self.options.has_confidences:
             raise InputError(
                 "With noise, v1's observations hold confidences between 0 and 1, which uint8 "
                 "would lose. Leave observation_dtype at float32."

@@ -96,6 +96,11 @@ class Options:
         return is_v1(self.env_id)
 
     @property
+    def has_confidences(self) -> bool:
+        """Whether observations hold confidences in the place of some 1s."""
+        return bool(self.error_rate) and self.is_v1
+
+    @property
     def success(self) -> str:
         """The verdict that `is_success` and the last reward go by."""
         return "served" if self.is_v1 else "strict_success"

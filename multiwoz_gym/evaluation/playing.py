@@ -95,6 +95,7 @@ class _Player:
     def __init__(self, speaker: Speaker, engine: Engine, size: int, options: Options) -> None:
         self.speaker, self.engine, self.size = speaker, engine, size
         self.env_id, self.world = options.env_id, options.world
+        self._has_confidences = options.has_confidences
         self.act_counts = np.zeros(len(self.world.system_acts), np.int64)
 
     def play(
@@ -115,7 +116,7 @@ class _Player:
                 Transcript(int(seeds[at]), self.engine.goal(at), self.env_id, world=self.world)
                 for at in range(count)
             ]
-            self._record(records, playing, result.status)
+            self._record(records, playing, result)
         endings = np.zeros(count, STATUS)
         said, dropped = np.zeros((2, self.size), np.int32)
         spare = StepResult.allocate(self.world, self.size)
@@ -130,7 +131,7 @@ class _Player:
             said += result.status["acts_said"]
             dropped += result.status["dropped_acts"]
             if records is not None:
-                self._record(records, playing, result.status)
+                self._record(records, playing, result)
             ended = result.status["terminated"][playing]
             endings[playing[ended]] = result.status[playing[ended]]
             orders[playing[ended]] = Order.WAIT
@@ -139,9 +140,10 @@ class _Player:
         return endings
 
     def _record(
-        self, records: list[Transcript], playing: NDArray[np.intp], status: NDArray[np.void]
+        self, records: list[Transcript], playing: NDArray[np.intp], result: StepResult
     ) -> None:
         for at in playing.tolist():
-            records[at].add(self.engine.exchange(at))
-            if status["terminated"][at]:
-                records[at].finish(status[at])
+            graded = result.observations[at] if self._has_confidences else None
+            records[at].add(self.engine.exchange(at), graded)
+            if result.terminated[at]:
+                records[at].finish(result.status[at])

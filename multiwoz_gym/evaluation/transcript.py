@@ -31,12 +31,17 @@ class Utterance:
     """What the tracker received, where that differs from what the user said."""
     text: str | None = None
     """The turn in English, if it has been put into words."""
+    confidences: dict[str, float] | None = None
+    """On v1 with noise, how sure the system was of each act that it heard, by the act's name."""
 
     def lines(self, world: World = CAMBRIDGE) -> list[str]:
         """Return the lines that show this turn."""
         lines = [describe_acts(self.acts, world)]
         if self.heard is not None:
             lines.append(f"heard as: {describe_acts(self.heard, world) or 'nothing'}")
+        if self.confidences:
+            each = (f"{name} {sureness:.2f}" for name, sureness in self.confidences.items())
+            lines.append(f"confidence: {', '.join(each)}")
         return [self.text, *lines] if self.text else lines
 
     def __str__(self) -> str:
@@ -86,16 +91,20 @@ class Transcript:
     def _heard(self) -> list[list[Act]]:
         return [turn.acts if turn.heard is None else turn.heard for turn in self.turns]
 
-    def add(self, exchange: Exchange) -> None:
+    def add(self, exchange: Exchange, graded: Any = None) -> None:
         """Append a system turn and the user's reply.
 
         :param exchange: What the engine reports. The first of a dialogue has no system turn.
+        :param graded: The observation that followed, if it holds confidences.
         """
         system_acts, user_acts, heard_acts = map(thawed, exchange)
         if self.turns:
             self.turns.append(Utterance("system", system_acts))
         misheard = heard_acts if heard_acts != user_acts else None
         self.turns.append(Utterance("user", user_acts, misheard))
+        if graded is not None:
+            heard = zip(self.world.user_acts, graded.tolist(), strict=False)
+            self.turns[-1].confidences = {act.short_name: round(c, 3) for act, c in heard if c}
 
     def in_words(self) -> "Transcript":
         """Return the same dialogue, with each turn also said in English."""

@@ -192,3 +192,17 @@ def test_a_user_that_changes_its_goal_does_not_change_what_is_judged():
     env = gym.make("MultiWOZ-v0", user=Forgetful())
     _, info = env.reset(options={"goal": {"police": {"reqt": ["phone", "address"]}}})
     assert info["goal"]["police"]["reqt"] == ["phone", "address"]
+
+
+def test_transcripts_show_the_confidences_that_the_system_saw():
+    report = evaluate(load("threshold"), 5, env_id="MultiWOZNoisy-v1", transcripts=True)
+    env, agent = gym.make("MultiWOZNoisy-v1"), load("threshold")
+    for transcript in report.transcripts:
+        observation, _ = env.reset(options={"dialogue_seed": transcript.dialogue_seed})
+        for turn in transcript.turns[:-1:2]:
+            seen = observation[env.world.section("user")]
+            assert list(turn.confidences.values()) == pytest.approx(seen[seen > 0], abs=1e-3)
+            observation = env.step(agent.predict(observation)[0])[0]
+        assert str(env.transcript) == str(transcript) and "confidence: " in str(transcript)
+    clean = evaluate(agent, 1, env_id="MultiWOZ-v1", transcripts=True)
+    assert "confidence" not in str(clean.transcripts[0])

@@ -4,6 +4,7 @@ import hashlib
 import json
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -29,6 +30,7 @@ from multiwoz_gym.seeds import checked_seed
 
 RESULT_FILE = "task.json"
 TEST_DIALOGUES, CURVE_DIALOGUES = 2000, 500
+_BEGAN = time.time()
 
 
 @dataclass(frozen=True, repr=False)
@@ -142,6 +144,9 @@ def run_task(
         _TaskJob(f"{label}/seed-{seed}", name, (), seed=seed, **shared)  # type: ignore[arg-type]
         for seed in dict.fromkeys(map(checked_seed, seeds))
     ]
+    from joblib.externals.loky import get_reusable_executor
+
+    get_reusable_executor().shutdown()  # Its processes may hold an earlier version of the learner.
     raise_for_failures(pool.run(jobs, workspace))
     title = " ".join([name, *(f"{key}={value}" for key, value in settings.items())])
     result = TaskResult(task, title, suite, [workspace.result(job) or {} for job in jobs])
@@ -158,7 +163,8 @@ def _own_code(learner: object) -> list[str]:
         is_library = name.partition(".")[0] in sys.stdlib_module_names or "-packages" in file
         is_ours = not {"multiwoz_gym", "multiwoz_agents"}.isdisjoint(Path(file).parts)
         if not (is_library or is_ours) and file.endswith(".py") and Path(file).is_file():
-            own.append(sha256(Path(file)))
+            # What this process loaded may be older than a file that has been edited since.
+            own.append(sha256(Path(file)) + str(_BEGAN) * (Path(file).stat().st_mtime > _BEGAN))
     return sorted(set(own))
 
 

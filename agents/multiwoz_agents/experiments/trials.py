@@ -174,7 +174,7 @@ class _CountedEngine:
         starts, steps = orders == Order.START.value, orders >= Order.STEP.value
         if ((seeds[starts] - np.uint64(SUITE_STARTS["test"])) < SUITE_SIZE).any():
             raise InputError("A learner may not play the test suite's dialogues.")
-        if beginning := np.count_nonzero(steps & self._is_unplayed):
+        if beginning := int(np.count_nonzero(steps & self._is_unplayed)):
             self._trial._check(self._options)
             self._trial._spend(beginning)
         result: StepResult = self._engine.play(orders, actions, seeds, *others, **named)
