@@ -20,6 +20,7 @@ Point = tuple[str, str]
 _TELLING = ("inform", "recommend", "offerbook", "book")
 _NEGATION = re.compile(r"n't|\b(?:no|not|neither|nor|without|unfortunately|sorry)\b", re.I)
 _UNKNOWN_FEE = re.compile(r"n't|\bnot\b|unknown|\?|unavailable|unsure|information", re.I)
+_CLAIM = re.compile(r"(?:\bhave|'ve|\bgot|\bis) (?:\w+ )?(?:booked|reserved)", re.I)
 _FACILITIES = {"parking": "parking", "internet": "internet|wi.?fi"}
 _COUNTS = "two three four five six seven eight nine ten several few many"
 _MOST_EXTRAS = 3
@@ -104,7 +105,8 @@ def _template(
 ) -> tuple[str, frozenset[Point], str] | None:
     domains = {domain for _, domain, _, _ in acts if domain in DOMAINS}
     if not domains and ["reqmore", "general"] in (act[:2] for act in acts):
-        return None if stray.search(text) else ("general", frozenset({("reqmore", "")}), text)
+        is_false = stray.search(text) or _CLAIM.search(text)
+        return None if is_false else ("general", frozenset({("reqmore", "")}), text)
     if len(domains) != 1 or "<" in text:
         return None
     domain, points = domains.pop(), list[Point]()
@@ -134,8 +136,8 @@ def _template(
             text, unworded = said.sub(f"<{slot}>", text), said.sub("_", unworded)
             points.append(("inform", slot))
     is_booking = any(intent == "book" for intent, *_ in own) and domain != "taxi"
-    if is_booking and ("inform", "ref") not in points:
-        return None
+    if (is_booking or _CLAIM.search(text)) and domain != "taxi" and ("inform", "ref") not in points:
+        return None  # It would claim a booking that the policy has not made.
     if stray.search(unworded) or len(set(points)) < len(points) or not points:
         return None
     return domain, frozenset(points), text
@@ -164,6 +166,8 @@ def _stray_values() -> re.Pattern[str]:
     words |= {
         *DAYS,
         *_COUNTS.split(),
+        "one ticket",
+        "one seat",
         "center",
         "guest house",
         "parking",

@@ -27,8 +27,11 @@ _LOOK_ALIKES = dict(
 class Meaning(NamedTuple):
     """One thing that a stretch of text can stand for. What doesn't apply is empty."""
 
-    kind: Literal["name", "value", "code", "label", "cue", "domain", "number", "time", "day"]
-    """A `code` looks like a slot's values but is none of them. A `cue` only hints at a slot."""
+    kind: Literal[
+        "name", "value", "code", "hint", "label", "cue", "domain", "number", "time", "day"
+    ]
+    """A `code` looks like a slot's values but is none of them. A `cue` only suggests a slot,
+    and a `hint` a value."""
     domain: str = ""
     slot: str = ""
     """As acts name it."""

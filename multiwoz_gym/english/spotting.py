@@ -3,8 +3,8 @@
 import calendar
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from multiwoz_gym.domain.schema import Domain, Slot
 from multiwoz_gym.domain.values import DAYS, read_number, read_time
@@ -78,6 +78,7 @@ class Spotter:
             parts = parts[-1:]
         cues = [p for p in parts if p in RELATED or (len(p) > 3 and not _VAGUE.fullmatch(p))]
         cues += [other for word in (*labels, *cues) for other in RELATED.get(word, ())]
+        cues += slot.slot_words if slot.kind != "yes-no" else ()
         for label in labels:
             self._lexicon.add(label, Meaning("label", domain.name, slot.name))
         for cue in dict.fromkeys(cues):
@@ -173,6 +174,10 @@ class Spotter:
             value = self.read_number(domain, slot, number) if unit == own_unit else None
             yield Meaning("value", domain.name, slot.name, value or f"{number} {unit}s")
 
+    def knows(self, text: str) -> bool:
+        """Return whether a whole text is one of the world's values or words."""
+        return bool(self._lexicon.get(key_of(text)))
+
     def read_number(self, domain: Domain, slot: Slot, number: str) -> str | None:
         """Return the value that a bare number stands for, such as `51 minutes` for `51`."""
         sizes = self.amounts.get((domain.name, slot.name))
@@ -212,7 +217,9 @@ def _spellings(value: str) -> Iterator[str]:
                     yield from (text, f"{text} {date[1]}")
 
 
-@lru_cache(maxsize=8)
+_spotters: WeakKeyDictionary[World, Spotter] = WeakKeyDictionary()
+
+
 def spotter_of(world: World) -> Spotter:
     """Return a world's spotter, which is built once."""
-    return Spotter(world)
+    return _spotters.get(world) or _spotters.setdefault(world, Spotter(world))

@@ -2,28 +2,35 @@
 
 import hashlib
 import string
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from multiwoz_gym.cambridge import database
-from multiwoz_gym.cambridge.ontology import goal_name
-from multiwoz_gym.cambridge.world import NEAREST_TRAINS
 from multiwoz_gym.domain.acts import Act, thawed
+from multiwoz_gym.domain.codes import numbering
 from multiwoz_gym.domain.goals import Goal
-from multiwoz_gym.domain.outcome import outcome_dict
+from multiwoz_gym.domain.outcome import MAX_TURNS, Unserved, outcome_dict
+from multiwoz_gym.domain.schema import BOUNDS, Domain
 from multiwoz_gym.domain.served import Booking
-from multiwoz_gym.domain.served.judge import ExactJudge
-from multiwoz_gym.engines.compiled.valued_turns import Reaction, TextEngine
-from multiwoz_gym.english import Context, say
-from multiwoz_gym.evaluation.unserved import explain_unserved
+from multiwoz_gym.domain.values import magnitude
+from multiwoz_gym.engines.compiled.valued_turns import Focus, Reaction, TextEngine, Turn
+from multiwoz_gym.english import Meaning
+from multiwoz_gym.english.lexicon import key_of
+from multiwoz_gym.english.phrases import is_definite
+from multiwoz_gym.evaluation.unserved import REASONS
 from multiwoz_gym.seeds import SALTS, side_stream
-from multiwoz_gym.text.hearing import hear
-from multiwoz_gym.text.hearing.situation import Situation
-from multiwoz_gym.text.hearing.spotting import amount
-from multiwoz_gym.text.user_words import user_words
+from multiwoz_gym.text.hearing import Heard, hear
+from multiwoz_gym.text.hearing.claims import NO_ROW, Claim
+from multiwoz_gym.text.hearing.ledger import Ledger
+from multiwoz_gym.text.hearing.situation import Situation, same
+from multiwoz_gym.text.user_words import COMPLAINT, LEAVING, Speaker, Words
 
 LOST_PATIENCE = "the user lost its patience and left"
-_LEAVING = "This is not getting anywhere. Goodbye."
+MAX_OPTIONS = 3
+MAX_VALUES = 20
+"""A reply with more entities of a domain, or more values that are news, is too much to take in."""
+_MAX_RAW_FIELDS = 3
+_FREE_REPEATS = 2  # Such as the price and the duration, when a booking is confirmed.
 
 
 def booking_reference(dialogue_seed: int, earlier_bookings: int) -> str:
@@ -39,140 +46,380 @@ class TextDialogue:
     def __init__(self, engine: TextEngine, dialogue_seed: int, goal: Goal | None = None) -> None:
         self._engine = engine
         self._engine.start(dialogue_seed, goal)
-        self.dialogue_seed, self.goal = dialogue_seed, self._engine.goal(0)
-        self.world = engine.world
-        self.car = self.taxi = self.world.car(dialogue_seed)
-        self.found: dict[str, list[int]] = {name: [] for name in self.world.domains}
-        """For each domain, the rows that searches have returned, the latest search first."""
-        self.served_by_domain: dict[str, bool] = {}
-        """The verdict of each domain that is in the goal or at fault, once it has ended."""
+        self.world, self.dialogue_seed, self.goal = engine.world, dialogue_seed, engine.goal(0)
+        self.car = self.world.car(dialogue_seed)
         self.turns: list[list[Act]] = []
         """The acts of each turn, the user's first. The system's are those that the user heard."""
-        self.shown: list[database.Entity] = []
-        """The rows that searches have returned, the latest search first."""
         self.false_statements: list[str] = []
         """What was false in the system's last turn."""
         self.outcome: dict[str, Any] | None = None
         """The verdicts and rates, once the dialogue has ended."""
+        self.served_by_domain: dict[str, bool] = {}
+        """The verdict of each domain that is in the goal or at fault, once it has ended."""
         self.faults: list[str] = []
         """Why the user was not served, once the dialogue has ended."""
-        self._context = Context()
-        self._standing: dict[str, Booking] = {}
-        self._references: dict[str, str] = {}
+        self._situation, self._ledger = Situation(self.world, self.car), Ledger()
+        self._speaker, self._bookings = Speaker(self._situation), 0
+        self._turn = Turn()  # What the engine has yet to be told.
         self._attempts: dict[str, bool] = {}  # Whether this turn has booked, where it has tried.
-        self._bookings_by_turn: list[list[Booking]] = []
-        self.user_text = self._user_speaks()
+        self._searched: set[str] = set()
+        self._named: set[tuple[str, int]] = set()
+        self._content: dict[str, bool] = {}
+        self.user_text = ""
         """The user's last words."""
+        self._engine_speaks(Heard(), [])
+
+    @property
+    def found(self) -> Mapping[str, list[int]]:
+        """For each domain, the rows that searches have returned, the latest search first."""
+        return self._situation.found
 
     def show(self, domain: str, rows: Iterable[int]) -> None:
         """Note the rows that a search has returned."""
-        self.found[domain] = list(dict.fromkeys([*map(int, rows), *self.found[domain]]))
-        if self.world.is_cambridge:
-            self.shown[:0] = [database.TABLES[domain][row] for row in self.found[domain]]
-
-    def cancel(self, domain: str) -> bool:
-        """Cancel a domain's booking, and return whether there was one."""
-        self._attempts.pop(domain, None)
-        return self._standing.pop(domain, None) is not None
+        self._situation.show(domain, list(map(int, rows)))
+        self._searched.add(domain)
 
     def book(self, domain: str, row: int, details: Mapping[str, str]) -> str | None:
         """Try a booking, and return its reference, or None if it can't be had."""
-        reference = booking_reference(self.dialogue_seed, len(self._references))
-        booking = Booking(domain, row, details, reference)
-        if not self.world.domains[domain].ride and not self._engine.can_book(booking):
+        situation, own = self._situation, self.world.domains[domain]
+        booking = Booking(
+            domain, row, details, booking_reference(self.dialogue_seed, self._bookings)
+        )
+        if not own.ride and not self._engine.can_book(booking):
             self._attempts.setdefault(domain, False)
+            situation.former[domain].append(booking._replace(reference=""))
             return None
-        self._attempts[domain], self._standing[domain] = True, booking
-        self._references[booking.reference] = domain
+        self._end_booking(domain, booking)
+        self._attempts[domain], situation.standing[domain] = True, booking
+        self._bookings += 1
+        for slot, value in (
+            self.car if own.ride else {own.reference_slot: booking.reference}
+        ).items():
+            situation.lexicon.add(value, Meaning("value", domain, slot, value))
         return booking.reference
+
+    def cancel(self, domain: str) -> bool:
+        """Cancel a domain's booking, and return whether there was one."""
+        if domain not in self._situation.standing:
+            return False
+        self._end_booking(domain, None)
+        self._turn.cancelled.add(domain)
+        return True
+
+    def _end_booking(self, domain: str, successor: Booking | None) -> None:
+        """One that ends in the turn in which it was made was a wrong one."""
+        self._ledger.forget_booking(domain)
+        self._turn.acts = [act for act in self._turn.acts if act[:2] != ["book", domain]]
+        if booking := self._situation.standing.pop(domain, None):
+            self._situation.former[domain].append(booking)
+            is_same = successor is not None and successor[:3] == booking[:3]
+            self._turn.wrong_bookings += self._attempts.pop(domain, False) and not is_same
 
     def say(self, reply: str, exhausts_patience: bool = False) -> None:
         """Let the user hear a reply, and answer it."""
-        heard = hear(reply, self._situation())
-        for domain in (act[1] for act in self.turns[-1] if act[2].startswith("book ")):
-            # To a user who asks for its booking again, the true reference confirms it.
-            if (
-                domain in self._standing
-                and ["inform", domain, "ref", self._standing[domain].reference] in heard
-            ):
-                self._attempts.setdefault(domain, True)
-        acts = self._with_real_bookings(heard)
-        reaction = self._engine.say(acts, self._standing, self.taxi, exhausts_patience)
-        self.false_statements = self._falsehoods(heard, reaction)
-        self.turns.append(acts)
-        made = [self._standing[domain] for domain, stands in self._attempts.items() if stands]
-        self._bookings_by_turn.append(made)
-        self._attempts = {}
-        self.user_text = self._user_speaks()
-        if reaction.status["terminated"]:
-            self.outcome = outcome_dict(reaction.status["outcome"].item(), self.world.is_cambridge)
-            flags = dict(zip(self.world.domains, reaction.status["unserved"], strict=False))
-            self.served_by_domain = {
-                name: not (own or reaction.status["lost_patience"])
-                for name, own in flags.items()
-                if own or name in self.goal["domain_ordering"]
-            }
-            if reaction.status["lost_patience"]:
-                self.user_text, self.faults = _LEAVING, [LOST_PATIENCE]
-            if not self.outcome["served"]:
-                unserved = reaction.status["unserved"]
-                self.faults += explain_unserved(self.goal, unserved, self._judge())
-
-    def _user_speaks(self) -> str:
-        self._context.system_acts = self.turns[-1] if self.turns else ()
-        self.turns.append(thawed(self._engine.exchange(0).user_acts))
-        draws = side_stream(self.dialogue_seed, SALTS.words, len(self.turns))
-        if self.world.is_cambridge:
-            domains = (act[1] for turn in self.turns[-3::-2] for act in turn[::-1])
-            topic = next((domain for domain in domains if domain in self.world.domains), None)
-            return user_words(self.turns[-1], topic, draws)
-        return say(self.world, "user", self.turns[-1], draws, self._context)
-
-    def _situation(self) -> Situation:
-        said = (act for turn in self.turns[::2] for act in turn)
-        parties = {act[3] for act in said if act[:3] == ["inform", "train", "book people"]}
-        fares = {amount(row["price"]) for row in self.shown if "trainID" in row}
-        totals = {round(int(n) * fare, 2) for n in parties if n.isdecimal() for fare in fares}
-        listed = frozenset(row.get("name", "") for row in self.shown)
-        return Situation(self.turns, self._references, listed, frozenset(totals - fares))
-
-    def _with_real_bookings(self, heard: list[Act]) -> list[Act]:
-        """The tools decide what was booked. A failure is heard unless the reply covers it up."""
-        claimed = {act[1] for act in heard if act[0] == "book" or act[2] == "ref"}
-        acts = [
-            act
-            for act in heard
-            if act[0] != "book"
-            and not (act[0] in ("nobook", "nooffer") and act[1] in self._attempts)
+        situation, turn = self._situation, self._turn
+        heard = hear(reply, situation)
+        if is_flood := self._is_flood(heard):
+            heard.claims = [claim for claim in heard.claims if claim.verdict == "false"]
+            heard.offers.clear()
+            turn.doubts += 1
+        offered = [name for name in self.world.domains if self._choose(name, heard)]
+        wrong_rides = self._wrong_rides()
+        turn.wrong_bookings += sum(self._attempts.get(name, False) for name in wrong_rides)
+        wrong_rides = [
+            n for n in wrong_rides if n in self._attempts or n in (c.domain for c in heard.claims)
         ]
-        for domain, stands in self._attempts.items():
-            if stands or domain not in claimed:
-                acts.insert(0, ["book" if stands else "nobook", domain, "", ""])
-        return acts
+        # A faint doubt about an entity that the user passes over is not worth a question.
+        heard.claims = [c for c in heard.claims if c.verdict != "faint" or self._is_in_focus(c)]
+        acts, news = self._acts(heard, offered)
+        doubts = self._ledger.note(heard.claims)
+        self.false_statements = [_described(c) for c in heard.claims if c.verdict == "false"]
+        self.turns.append(acts)
+        turn.acts += [act for act in news if act not in turn.acts]
+        situation.last_told = [claim[:3] for claim in heard.claims if claim.verdict == "true"]
+        situation.found_nothing, situation.doubted = set(), {}
+        self._attempts, self._searched = {}, set()
 
-    def _falsehoods(self, heard: list[Act], reaction: Reaction) -> list[str]:
-        found, false_slots = [], set(reaction.false_slots)
-        for intent, domain, slot, value in heard:
-            column = goal_name(domain, slot)
-            if intent == "book" and domain not in self._standing and domain != "taxi":
-                found.append(f"{domain}: nothing was booked")
-            elif intent == "inform" and (
-                (domain, column) in false_slots
-                or (slot == "ref" and value not in self._references)
-                or (
-                    slot in ("name", "train id") and not database.find(domain, [(column, value)], 1)
+        words = None
+        if wrong_rides:
+            words = self._speaker.wrong_ride(wrong_rides[0])
+        elif is_flood or doubts:
+            words = self._speaker.flood() if is_flood else self._speaker.doubt(doubts)
+            turn.doubts += 1
+        elif heard.proposals and heard.question == "yes-no" and not news:
+            words = self._speaker.confirmation(heard)
+        # It asks once. Then it goes on, and what is still in doubt counts as false.
+        is_last = exhausts_patience or len(self.turns) == 2 * MAX_TURNS
+        if words and not (turn.earlier_turns or is_last):
+            turn.earlier_turns += 1
+            situation.doubted = {c.domain: c.row for c in doubts[:1] if c.row != NO_ROW}
+            self._user_says(
+                words._replace(acts=[a for a in words.acts if a[0] == "request"]), words.acts
+            )
+            situation.asked |= self._asked
+        else:
+            turn.exhausts_patience = exhausts_patience
+            self._engine_hears(heard)
+
+    def _is_flood(self, heard: Heard) -> bool:
+        given, asked = self._situation.given, self._situation.asked
+        news = sum(
+            (c.domain, c.slot) not in asked and c.slot not in given.get(c.domain, ())
+            for c in heard.claims
+        )
+        # To list the others again is of no use to a user who has made its choice.
+        passed_over = sum(
+            c.slot in self._ledger.told[c[:2]] and not self._is_in_focus(c)
+            for c in heard.claims
+            if c.domain in self._content or c.domain not in self._topics
+        )
+        is_long_list = any(len(options) > MAX_OPTIONS for options in heard.offers.values())
+        is_raw = heard.raw_fields > _MAX_RAW_FIELDS
+        return is_long_list or is_raw or news > MAX_VALUES or passed_over > MAX_OPTIONS
+
+    def _is_in_focus(self, claim: Claim) -> bool:
+        is_ride = self.world.domains[claim.domain].ride
+        return bool(is_ride) or claim.row in (NO_ROW, self._situation.focus.get(claim.domain))
+
+    def _choose(self, name: str, heard: Heard) -> bool:
+        """Settle which of a domain's entities is in focus, and return whether it was offered."""
+        situation, domain, offers = (
+            self._situation,
+            self.world.domains[name],
+            heard.offers.get(name),
+        )
+        claims = [c for c in heard.claims if c.domain == name and c.row != NO_ROW]
+        if domain.ride or not (offers or claims or name in self._attempts):
+            return False
+        focus, booking = situation.focus.get(name), situation.standing.get(name)
+        truths = Counter(claim.row for claim in claims if claim.verdict == "true")
+        booked = booking.row if booking and self._attempts.get(name) else None
+
+        def fit(row: int) -> tuple[Any, ...]:
+            return row == booked, truths[row], row in situation.latest.get(name, ()), row == focus
+
+        options = [max(namesakes, key=fit) for namesakes in offers or ()]
+        self._named |= {(name, row) for row in options}
+        if options:
+            situation.options[name] = options
+            self._ledger.falsehoods.pop((name, NO_ROW, domain.having("name")[0].name), None)
+        is_settled = name in self._content and booking is not None and booking.row == focus
+        if booked is not None:
+            situation.focus[name] = booked
+        elif options and not (is_settled or options == [situation.doubted.get(name)]):
+            row = min(options, key=lambda r: (self._misfits(domain, r, claims), r != focus))
+            situation.focus[name] = row
+        elif claims and (focus is None or not domain.needs_name) and not options:
+            rows = situation.subjects(domain)
+            situation.focus |= {name: max(rows, key=fit)} if rows else {}
+        return situation.focus.get(name) in options
+
+    def _misfits(self, domain: Domain, row: int, claims: list[Claim]) -> int:
+        """How many of the user's wishes a row fails, going by what was told of it."""
+        told = self._ledger.told[domain.name, row] | {
+            c.slot: c.value for c in claims if c.row == row
+        }
+        wishes = self.goal.get(domain.name, {}).get("info", {})
+        count = 0
+        for slot in domain.columns.values():
+            wish = self._situation.given.get(domain.name, {}).get(slot.name) or wishes.get(slot.key)
+            if wish and is_definite(wish) and slot.name in told:
+                excess = (magnitude(told[slot.name]) - magnitude(wish)) * (-1) ** (
+                    slot.role == "at_least"
                 )
-            ):
-                found.append(f"{domain}: {slot} = {value}")
-                false_slots.discard((domain, column))  # Later values are about a list's others.
-        return found
+                count += not (excess <= 0 if slot.role in BOUNDS else same(told[slot.name], wish))
+        return count
 
-    def _judge(self) -> ExactJudge:
-        """A judge that has followed the dialogue, to name the slots that are at fault."""
-        judge = ExactJudge(self.goal, self.car, NEAREST_TRAINS, self.world)
-        for at, acts in enumerate(self.turns):
-            if at % 2:
-                judge.system_says(acts, self._bookings_by_turn[at // 2])
-            else:
-                judge.user_says(acts)
-        return judge
+    def _wrong_rides(self) -> list[str]:
+        """The rides that stand with other ends or another time than the user gave."""
+        standing, given = self._situation.standing, self._situation.given
+        return [
+            name
+            for name, booking in standing.items()
+            if (domain := self.world.domains[name]).ride
+            and name in given
+            and not all(
+                self._suits(
+                    domain,
+                    slot.name,
+                    given[name].get(slot.name, ""),
+                    booking.details.get(slot.name, ""),
+                )
+                for slot in domain.tracked
+            )
+        ]
+
+    def _suits(self, ride: Domain, slot: str, said: str, booked: str) -> bool:
+        if said in ("dontcare", booked) or same(said, booked):
+            return True
+        if not said or ride.by_name[slot].kind != "text":
+            return False
+        if ride.read(ride.by_name[slot], said) is None:  # The user said "the hotel", for one.
+            places = self._situation.focus.items()
+            return any(
+                same(self._situation.name(self.world.domains[d], r), booked)
+                for d, r in places
+                if d in said
+            )
+        return ride.read(ride.by_name[slot], booked) is None and key_of(booked).startswith(
+            key_of(said)
+        )
+
+    def _acts(self, heard: Heard, offered: list[str]) -> tuple[list[Act], list[Act]]:
+        """All that the user heard of the entities in focus, and the part that it must react to."""
+        situation, acts, news, repeats = self._situation, [], [], 0
+
+        def add(intent: str, domain: str, slot: str, value: str, is_news: bool = True) -> None:
+            is_live = domain in self._topics or domain not in situation.given
+            acts.append([intent, domain, slot, value])
+            news.extend(acts[-1:] * (intent == "book" or (is_news and is_live)))
+
+        for name, stands in self._attempts.items():
+            key = name, NO_ROW, self.world.domains[name].reference_slot
+            if stands or not any(c[:3] == key and c.verdict == "false" for c in heard.claims):
+                add("book" if stands else "nobook", name, "", "")
+                heard.moves |= {} if stands else {("nobook", name, ""): None}
+        for name in offered:
+            domain = self.world.domains[name]
+            add(
+                "inform",
+                name,
+                domain.having("name")[0].name,
+                situation.name(domain, situation.focus[name]),
+            )
+        for claim in filter(self._is_in_focus, heard.claims):
+            name, row, slot, value, verdict, _ = claim
+            domain = self.world.domains[name]
+            own = domain.by_name.get(slot)
+            if verdict not in ("true", "false") or not value or (own and own.role == "name"):
+                continue
+            is_repeat = own is not None and slot in self._ledger.told[name, row] and not domain.ride
+            wish, wishes = situation.given.get(name, {}).get(slot, ""), self.goal.get(name, {})
+            if own is None or (name, slot) in self._asked:
+                is_news = True
+            elif own.role == "detail":
+                repeats += is_repeat
+                is_news = not is_repeat or repeats > _FREE_REPEATS
+            else:  # What describes an offer, or reads a wish back, is no burden.
+                is_awaited = own.key in (*wishes.get("reqt", ()), *wishes.get("info", ()))
+                differs = is_definite(wish) and own.role not in BOUNDS and not same(wish, value)
+                is_news = (differs or (is_awaited and not wish)) and not domain.ride
+            add("inform", name, slot, value, is_news)
+        for name, slot, value in heard.proposals:
+            wish, is_failure = (
+                situation.given[name].get(slot, ""),
+                bool({"nooffer", "nobook"} & {m[0] for m in heard.moves}),
+            )
+            if not (same(wish, value) or (wish and is_failure)):
+                heard.moves["request", name, slot] = None
+        for intent, name, slot in heard.moves:
+            if intent != "nobook":
+                add(intent, name, slot, "", name != "general")
+        for name in self._topics if not heard.proposals else ():
+            is_attended = name in self._searched and situation.latest[name] and heard.has_words
+            is_attended = is_attended or any(act[1] == name for act in acts) or self._only_agreed
+            if is_attended and not any(act[1] == name for act in news):
+                news.append(["inform", name, "", ""])
+        return acts, news
+
+    def _engine_hears(self, heard: Heard) -> None:
+        turn, situation, wrong_rides = self._turn, self._situation, self._wrong_rides()
+        for name, domain in self.world.domains.items():
+            if (
+                row := 0 if domain.ride and name in situation.given else situation.focus.get(name)
+            ) is not None:
+                turn.focus[name] = self._focus(domain, row, name not in wrong_rides)
+            if (
+                domain.ride
+                and name in self.goal
+                and (name in wrong_rides or name not in situation.standing)
+            ):
+                turn.faults[name] = (
+                    Unserved.WRONG_BOOKING if name in wrong_rides else Unserved.NOT_BOOKED
+                )
+        for name, *_ in self._ledger.falsehoods:
+            turn.faults[name] = turn.faults.get(name, Unserved(0)) | Unserved.FALSE_VALUE
+        system_acts, turn.acts = (
+            turn.acts,
+            [a for act in turn.acts if (a := self._as_it_stands(act))],
+        )
+        reaction = self._engine.say(turn, situation.standing)
+        self._turn = Turn(has_complained=reaction.has_complained)
+        self._content = {name: name in reaction.unbooked for name in reaction.content}
+        self._engine_speaks(heard, system_acts)
+        if reaction.status["terminated"]:
+            self._end(reaction)
+        elif reaction.has_complained and not turn.has_complained:
+            self.user_text = f"{COMPLAINT} {self.user_text}"
+
+    def _focus(self, domain: Domain, row: int, is_right: bool) -> Focus:
+        name, situation = domain.name, self._situation
+        told = self._ledger.told[name, row] | self._ledger.told[name, NO_ROW]
+        if domain.ride:  # The engine's table has one car, which stands in for the dialogue's own.
+            true = [
+                s
+                for s in domain.having("detail")
+                if is_right and s.name in told and name in situation.standing
+            ]
+            stand_ins = {
+                s.name: domain.cells[s.key][0] if told[s.name] == self.car.get(s.name) else "false"
+                for s in true
+            }
+            return Focus(row, False, stand_ins)
+        slot, called = domain.having("name")[0].name, situation.name(domain, row)
+        is_named = (name, row) in self._named or same(
+            situation.given.get(name, {}).get(slot, ""), called
+        )
+        told.pop(slot, None)
+        return Focus(row, is_named, told | ({slot: called} if is_named else {}))
+
+    def _as_it_stands(self, act: Act) -> Act | None:
+        """A value may have been corrected or taken back while the user was asking."""
+        intent, name, slot, _ = act
+        if intent != "inform" or not slot:
+            return act
+        value = self._turn.focus[name].told.get(slot) if name in self._turn.focus else None
+        return [intent, name, slot, value] if value else None
+
+    def _engine_speaks(self, heard: Heard, system_acts: list[Act]) -> None:
+        acts = thawed(self._engine.exchange(0).user_acts)
+        draws = side_stream(self.dialogue_seed, SALTS.words, len(self.turns) + 1)
+        words = self._speaker.turn(acts, draws, heard, system_acts, self._content)
+        self._user_says(words, words.acts)
+        self._topics, self._asked = self._situation.topics, self._situation.asked
+        self._only_agreed = words.text.endswith("That sounds good.")
+
+    def _user_says(self, words: Words, acts: list[Act]) -> None:
+        self.user_text = words.text
+        self.turns.append(acts)
+        self._situation.follow_user(words.acts)
+
+    def _end(self, reaction: Reaction) -> None:
+        status, numbers = reaction.status, numbering(self.world)
+        self.outcome = outcome_dict(status["outcome"].item(), self.world.is_cambridge)
+        if status["lost_patience"]:
+            self.user_text, self.faults = LEAVING, [LOST_PATIENCE]
+        for name in dict.fromkeys([*self.goal["domain_ordering"], *self.world.domains]):
+            at = numbers.domain_names.index(name)
+            flags = Unserved(int(status["unserved"][at]))
+            if flags or name in self.goal:
+                self.served_by_domain[name] = not (flags or status["lost_patience"])
+            for reason in (reason for reason in REASONS if reason in flags):
+                bits = reaction.slots_at_fault[at, reason.bit_length() - 1]
+                slots = [
+                    s.key for number, s in sorted(numbers.slots[at].items()) if bits >> number & 1
+                ]
+                if reason == Unserved.FALSE_VALUE:
+                    slots = (
+                        list(dict.fromkeys(k[2] for k in self._ledger.falsehoods if k[0] == name))
+                        or slots
+                    )
+                self.faults.append(
+                    f"{name}: {REASONS[reason]}" + f" ({', '.join(slots)})" * bool(slots)
+                )
+
+
+def _described(claim: Claim) -> str:
+    return f"{claim.domain}: " + (
+        f"{claim.slot} = {claim.value}" if claim.value else "nothing was booked"
+    )

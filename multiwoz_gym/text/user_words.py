@@ -1,146 +1,163 @@
-"""The simulated user's turns in English. Each wording says its act and nothing more."""
+"""The simulated user's turns in English: its acts, and its answers to what it was asked."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from multiwoz_gym.domain.acts import Act
+from multiwoz_gym.domain.schema import Domain
+from multiwoz_gym.english import Context, listed, say, words_of
+from multiwoz_gym.english.phrases import is_definite
 from multiwoz_gym.seeds import Stream
+from multiwoz_gym.text.hearing import Heard
+from multiwoz_gym.text.hearing.claims import Claim
+from multiwoz_gym.text.hearing.situation import Situation, same
 
-_GENERAL = {
-    "thank": ("Thank you.", "Great, thanks.", "Thanks, that helps."),
-    "bye": ("That is all. Goodbye.", "I need nothing else. Bye.", "Goodbye."),
-}
-_SOUGHT = {
-    "attraction": ("an attraction", "a place to visit"),
-    "hospital": ("the hospital",),
-    "hotel": ("a place to stay", "somewhere to stay"),
-    "police": ("the police station",),
-    "restaurant": ("a restaurant", "a place to eat"),
-    "taxi": ("a taxi",),
-    "train": ("a train",),
-}
-_OPENINGS = ("I am looking for {}.", "I need {}.", "Can you help me find {}?", "I would like {}.")
-_REMINDERS = ("I need {}.", "I would like {}.", "I want {}.")
-_BOOKINGS = {
-    "hotel": ("Please book a room {}.", "I would like to book it {}.", "Can you book rooms {}?"),
-    "restaurant": ("Please book a table {}.", "I would like a table {}.", "Can you book it {}?"),
-    "train": ("Please book the train {}.", "I need tickets {}.", "Can you book seats {}?"),
-}
-# In the order in which a sentence has them. A key with a value stands before its slot's own.
-_PHRASES = {
-    "name": ("called {}", "named {}"),
-    "department": ("with the {} department",),
-    "type": ("{}",),
-    "food": ("that serves {} food", "serving {} food"),
-    "area": ("in the {}", "in the {} of town"),
-    "price range": ("in the {} price range",),
-    "stars": ("with {} stars", "with a {} star rating"),
-    "parking=no": ("with no parking", "without parking"),
-    "parking": ("with free parking", "with parking"),
-    "internet=no": ("with no internet", "without wifi"),
-    "internet": ("with free wifi", "with internet"),
-    "departure": ("from {}", "departing from {}"),
-    "destination": ("to {}", "going to {}"),
-    "day": ("on {}",),
-    "leave at": ("leaving after {}", "that leaves after {}"),
-    "arrive by": ("arriving by {}", "that arrives by {}"),
-    "book people=1": ("for 1 person",),
-    "book people": ("for {} people",),
-    "book stay=1": ("for 1 night",),
-    "book stay": ("for {} nights",),
-    "book day": ("on {}",),
-    "book time": ("at {}",),
-}
-_PLACE_OF_SLOT = {slot: place for place, slot in enumerate(_PHRASES)}
-_KINDS = {
-    "boat": "boat attraction",
-    "architecture": "architecture attraction",
-    "concerthall": "concert hall",
-    "entertainment": "entertainment attraction",
-    "multiple sports": "multiple sports attraction",
-    "swimmingpool": "swimming pool",
-}
-SLOT_WORDS = {
-    "arrive by": "arrival time",
-    "book day": "day",
-    "book people": "number of people",
-    "book stay": "number of nights",
-    "book time": "time",
-    "duration": "travel time",
-    "food": "type of food",
-    "leave at": "departure time",
-    "departure": "place of departure",
-    "phone": "phone number",
-    "ref": "reference number",
-    "stars": "star rating",
-    "train id": "train ID",
-}
-"""What a slot is called in a sentence, where that is not its name."""
-_QUESTIONS = ("Can I get the {}?", "Could you tell me the {}?", "Please give me the {}.")
-_FACILITY_QUESTIONS = ("Does it have {}?", "Do they offer {}?")
-_INDIFFERENCE = ("I don't care about the {}.", "The {} doesn't matter.")
-_ANY_ONE = ("Any of them will do. Which do you recommend?", "Please pick one for me.")
+COMPLAINT = "I'm losing my patience."
+LEAVING = "This is not getting anywhere. Goodbye."
 
 
-def user_words(acts: Sequence[Act], topic: str | None, draws: Stream) -> str:
-    """Return a turn of the user's in English. It need not name its last `topic` again."""
-    sentences = []
-    for domain, own in groupby(acts, lambda act: act[1]):
-        if domain == "general":
-            sentences += [draws.choice(_GENERAL[intent]) for intent, *_ in own]
-        else:
-            sentences += _about(domain, list(own), domain != topic, draws)
-            topic = domain
-    return " ".join(sentences)
+class Words(NamedTuple):
+    """A turn of the user's."""
+
+    text: str
+    acts: list[Act]
 
 
-def listed(words: Sequence[str]) -> str:
-    """Return words as a list in a sentence: `a, b and c`."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+class Speaker:
+    """Words the turns of one dialogue."""
 
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._world, self._context = situation, situation.world, Context()
 
-def _about(domain: str, acts: list[Act], is_new: bool, draws: Stream) -> list[str]:
-    informs = {slot: value for intent, _, slot, value in acts if intent == "inform"}
-    indifferent = [slot for slot, value in informs.items() if value == "dontcare"]
-    values = {s: v for s, v in informs.items() if s in _PHRASES and s not in indifferent}
-    details = {slot: values.pop(slot) for slot in list(values) if slot.startswith("book ")}
-    sentences = []
-    if values or "" in informs:
-        sentences.append(_wish(domain, values, is_new, draws))
-    elif is_new:
-        sentences.append(f"Now about the {'accommodation' if domain == 'hotel' else domain}.")
-    if details:
-        sentences.append(draws.choice(_BOOKINGS[domain]).format(_phrases(details, draws)))
-    if indifferent:
-        words = " or the ".join(SLOT_WORDS.get(slot, slot) for slot in indifferent)
-        sentences.append(draws.choice(_INDIFFERENCE).format(words))
-    if "choice" in informs:
-        sentences.append(draws.choice(_ANY_ONE))
-    sentences += _questions(domain, [act[2] for act in acts if act[0] == "request"], draws)
-    return sentences
+    def turn(
+        self,
+        acts: list[Act],
+        draws: Stream,
+        heard: Heard,
+        system_acts: Sequence[Act] = (),
+        content: Mapping[str, bool] = {},
+    ) -> Words:
+        """Say the acts that the engine's user chose, less those that restate what is settled.
 
+        :param content: For each domain in which the user takes the entity in focus for right,
+            whether it still wants that booked.
+        """
+        echoes = [act for act in acts if self._is_echo(act) and act[1] in content]
+        acts = [act for act in acts if act not in echoes or act[1] == acts[0][1]]
+        settled = [act for act in acts if self._is_settled(act, system_acts, content)]
+        with_news = {act[1] for act in acts if act not in settled and act not in echoes}
+        acts = [act for act in acts if act not in settled or act[1] not in with_news]
+        answer, choice = self._answer(acts, heard, content), self._choice(acts, heard, content)
+        unsaid = echoes + settled * (answer in ("Yes, please.", "Yes."))
+        self._context.system_acts = system_acts
+        text = say(self._world, "user", [a for a in acts if a not in unsaid], draws, self._context)
+        answer = "" if text.startswith(("Yes,", "No,")) else answer
+        return Words(" ".join(filter(None, [answer, choice, text])), acts)
 
-def _wish(domain: str, values: dict[str, str], is_new: bool, draws: Stream) -> str:
-    sought = draws.choice(_SOUGHT[domain])
-    if kind := values.pop("type", None):
-        kind = _KINDS.get(kind, kind)
-        sought = f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"
-    if "name" in values and not is_new and not kind:
-        return f"I am interested in {values.pop('name')} {_phrases(values, draws)}".strip() + "."
-    wish = f"{sought} {_phrases(values, draws)}".strip()
-    return draws.choice(_OPENINGS if is_new else _REMINDERS).format(wish)
+    def _is_echo(self, act: Act) -> bool:
+        """Whether an act only names the entity in focus."""
+        domain, row = self._world.domains.get(act[1]), self._situation.focus.get(act[1])
+        if domain is None or row is None or not domain.name_slot:
+            return False
+        return act[2] == domain.name_slot.name and same(self._situation.name(domain, row), act[3])
 
+    def _is_settled(
+        self, act: Act, system_acts: Sequence[Act], content: Mapping[str, bool]
+    ) -> bool:
+        """Whether the user has said this before, and the system has given it no reason to again."""
+        intent, domain, slot, value = act
+        if intent != "inform" or self._situation.given.get(domain, {}).get(slot) != value:
+            return False
+        return not any(
+            theirs[0] in ("nooffer", "nobook")
+            or (theirs[0] == "book" and content.get(domain, True))
+            or (theirs[2] == slot and not same(theirs[3], value))
+            for theirs in system_acts
+            if theirs[1] == domain
+        )
 
-def _phrases(values: dict[str, str], draws: Stream) -> str:
-    return " ".join(
-        draws.choice(_PHRASES.get(f"{slot}={values[slot]}", _PHRASES[slot])).format(values[slot])
-        for slot in sorted(values, key=_PLACE_OF_SLOT.__getitem__)
-    )
+    def _answer(self, acts: list[Act], heard: Heard, content: Mapping[str, bool]) -> str:
+        """The "yes" or the "no" to the system's last question."""
+        situation, topic = self._situation, self._situation.topics[:1]
+        informs = {(act[1], act[2]): act[3] for act in acts if act[0] == "inform"}
+        if heard.question == "book":
+            name = [domain for intent, domain, _ in heard.moves if intent == "offerbook"][-1]
+            is_misread = any(
+                c.verdict == "false" and (c.domain, c.slot) in informs for c in heard.claims
+            )
+            if name not in content or is_misread:
+                return "Not yet."
+            is_ride = self._world.domains[name].ride and name not in situation.standing
+            return "Yes, please." if content[name] or is_ride else "No, thanks."
+        if heard.question == "more":
+            return "No." * all(act[1] == "general" for act in acts)
+        if heard.question != "yes-no":
+            return ""
+        if heard.proposals:
+            wishes = [
+                informs.get(p[:2]) or situation.given[p[0]].get(p[1], "") for p in heard.proposals
+            ]
+            agreed = all(same(wish, p[2]) for wish, p in zip(wishes, heard.proposals, strict=True))
+            return "Yes." if agreed else "No." * all(map(is_definite, wishes))
+        if any(intent in ("nooffer", "nobook") for intent, *_ in heard.moves):
+            return "Yes."
+        if heard.offered_details:
+            return "Yes." if any(act[0] == "request" for act in acts) else "No, thanks."
+        return "Yes." if topic[0] in content else "Not yet."
 
+    def _choice(self, acts: list[Act], heard: Heard, content: Mapping[str, bool]) -> str:
+        """Which one the user takes, if it had a choice or has nothing else to say of it."""
+        sentences = []
+        for name, row in self._situation.focus.items():
+            domain, own = self._world.domains[name], [act for act in acts if act[1] == name]
+            had_choice = len(heard.offers.get(name, ())) > 1 or heard.question == "which"
+            had_choice &= (
+                name in self._situation.topics and ("nooffer", name, "") not in heard.moves
+            )
+            if name in content and (had_choice or any(map(self._is_echo, own))):
+                wording = "I'll take {}." if had_choice else "That sounds good."
+            else:
+                wording = "Perhaps {}." * had_choice
+            sentences += [wording.format(self._named(domain, row))] * bool(wording)
+        return " ".join(sentences)
 
-def _questions(domain: str, slots: list[str], draws: Stream) -> list[str]:
-    facilities = [slot for slot in slots if slot in ("parking", "internet")]
-    names = {**SLOT_WORDS, "type": "car type" if domain == "taxi" else "type of place"}
-    others = [names.get(slot, slot) for slot in slots if slot not in facilities]
-    asked = ((_QUESTIONS, others), (_FACILITY_QUESTIONS, facilities))
-    return [draws.choice(wordings).format(listed(words)) for wordings, words in asked if words]
+    def _named(self, domain: Domain, row: int) -> str:
+        words = words_of(domain).slots[domain.name_slot.name] if domain.name_slot else None
+        return words.value(self._situation.name(domain, row)) if words else ""
+
+    def doubt(self, doubts: Sequence[Claim]) -> Words:
+        """Ask again about the entity of the first doubt."""
+        name, row = doubts[0][:2]
+        domain, words = self._world.domains[name], words_of(self._world.domains[name])
+        slots = [doubt.slot for doubt in doubts if doubt[:2] == (name, row)]
+        topics = [
+            words.slots[s].topic() if s in words.slots else "the reference number" for s in slots
+        ]
+        acts = [["request", name, slot, ""] for slot in slots]
+        lead = "Could" if self._situation.topics == [name] else f"As for the {words.noun}, could"
+        is_clear = (
+            row == self._situation.focus.get(name)
+            and len(self._situation.options.get(name, ())) < 2
+        )
+        if row >= 0 and domain.name_slot and not is_clear:
+            lead = f"About {self._named(domain, row)}, could"
+            acts.insert(
+                0, ["inform", name, domain.name_slot.name, self._situation.name(domain, row)]
+            )
+        self._context.topic = name
+        return Words(f"Sorry, I didn't follow. {lead} you tell me {listed(topics)}?", acts)
+
+    def wrong_ride(self, name: str) -> Words:
+        """Say again where and when a ride should go."""
+        given = {s: v for s, v in self._situation.given[name].items() if is_definite(v)}
+        wanted = words_of(self._world.domains[name]).description(given)
+        return Words(f"No, I need {wanted}.", [["inform", name, *pair] for pair in given.items()])
+
+    def flood(self) -> Words:
+        """Ask for less."""
+        text = "That is too much at once. Which one do you recommend?"
+        return Words(text, [["inform", self._situation.topics[0], "", ""]])
+
+    def confirmation(self, heard: Heard) -> Words:
+        """Agree that the wishes were understood."""
+        return Words("Yes, that's right.", [["inform", *each] for each in heard.proposals])

@@ -12,14 +12,16 @@ from multiwoz_agents.user_fitting.likeness import judge_labels
 from multiwoz_gym import Act
 from multiwoz_gym.cambridge.compiled.replay import RecordedExchange
 from multiwoz_gym.cambridge.ontology import SLOTS
+from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.values import squashed
 from multiwoz_gym.domain.world import BeliefState
-from multiwoz_gym.text.hearing.spotting import spot
-from multiwoz_gym.text.hearing.traits import NEGATION
+from multiwoz_gym.english import spotter_of
+from multiwoz_gym.text.hearing.cues import NEGATION
 
 _FACILITIES = {"parking": r"(?:free )?parking", "internet": r"(?:free )?(?:internet|wi.?fi)"}
 _UNIT = r"(?: ?(?:pounds?|gbp|minutes?))?"
-_SPOTTED = ("name", "address", "phone", "postcode", "train id", "ref")
+_SPOTTED = ("name", "address", "phone", "postcode", "train id")
+_REFERENCE = re.compile(r"\b(?=[a-z]*\d)[a-z\d]{8}\b")
 _SPLIT_ADDRESS = re.compile(r"\[address\](?:,?(?: in)? \[address\])+")
 
 
@@ -41,7 +43,7 @@ def written_dialogue(record: CorpusDialogue) -> WrittenDialogue:
 def _changes(state: BeliefState, beliefs: Beliefs, words: str) -> Changes:
     """A state may hold a place that only the system named, and a model would learn to invent it."""
     changes: Changes = {}
-    named = {value for each in spot(plain(words), {}) for value in each.values.values()}
+    named = {m.value for span in spotter_of(CAMBRIDGE).spot(plain(words)) for m in span.meanings}
     for domain, slots in state.items():
         for slot, stated in slots.items():
             value = spelled(domain, slot, stated.rpartition("|")[2]) if stated else WITHDRAWN
@@ -64,9 +66,11 @@ def delexicalised(utterance: str, acts: Sequence[Act]) -> str:
     for slot, pattern in _wordings(text, acts):
         # The lookahead keeps a value from being found inside an earlier placeholder.
         text = re.sub(rf"(?<![\w:])(?:{pattern})(?![\w:]|[a-z ]*\])", f"[{slot}]", text, count=1)
-    for start, end, kind, _ in reversed(spot(text, {})):
-        if kind in _SPOTTED and not {"[", "]"} & set(text[start:end]):
-            text = f"{text[:start]}[{kind}]{text[end:]}"
+    for start, end, meanings in reversed(spotter_of(CAMBRIDGE).spot(text)):
+        slots = [m.slot for m in meanings if m.value and m.slot in _SPOTTED]
+        if slots and not {"[", "]"} & set(text[start:end]):
+            text = f"{text[:start]}[{slots[0]}]{text[end:]}"
+    text = _REFERENCE.sub("[ref]", text)
     return _SPLIT_ADDRESS.sub("[address]", text)
 
 

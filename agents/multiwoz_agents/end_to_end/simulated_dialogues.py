@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from multiwoz_agents.end_to_end.labelling import DialogueWriter
 from multiwoz_agents.end_to_end.notation import Changes, WrittenDialogue
 from multiwoz_agents.end_to_end.wording import system_words
-from multiwoz_gym import DOMAINS, Act, Agent, Transcript, evaluate
+from multiwoz_gym import DOMAINS, Act, Agent, Goal, Transcript, evaluate
 from multiwoz_gym.cambridge import database
+from multiwoz_gym.cambridge.codes import PLACES
 from multiwoz_gym.cambridge.ontology import BELIEF_SLOTS
-from multiwoz_gym.cambridge.world import NEAREST_TRAINS
+from multiwoz_gym.cambridge.world import CAMBRIDGE, NEAREST_TRAINS
 from multiwoz_gym.domain.served.judge import ExactJudge, bookings_of
+from multiwoz_gym.english import Context, say
 from multiwoz_gym.seeds import SALTS, mix, side_stream
-from multiwoz_gym.text.user_words import user_words
 
 _AT_ONCE = 4096
 
@@ -31,11 +32,12 @@ def simulated_dialogues(
 def _written(transcript: Transcript) -> WrittenDialogue:
     seed, turns = transcript.dialogue_seed, [turn.acts for turn in transcript.turns]
     judge = ExactJudge(transcript.goal, database.taxi_of(seed), NEAREST_TRAINS)
-    writer, topic = DialogueWriter(transcript.goal), None
+    writer, context = DialogueWriter(transcript.goal), Context()
     for at in range(0, len(turns) - 1, 2):
         heard, said = turns[at : at + 2]
-        words = user_words(heard, topic, side_stream(seed, SALTS.words, at + 1))
-        topic = next((act[1] for act in reversed(heard) if act[1] in DOMAINS), topic)
+        heard = heard + _ends_of_ride(transcript.goal, turns[: at + 1])
+        words = say(CAMBRIDGE, "user", heard, side_stream(seed, SALTS.words, at + 1), context)
+        context.system_acts = said
         changes: Changes = {}
         for intent, domain, slot, value in heard:
             if intent == "inform" and slot in BELIEF_SLOTS.get(domain, ()):
@@ -48,6 +50,20 @@ def _written(transcript: Transcript) -> WrittenDialogue:
         writer.add(words, changes, heard, acts, system_words(blanks).lower(), judge)
     dialogue = writer.dialogue()
     return dialogue._replace(served=bool(transcript.outcome and transcript.outcome["served"]))
+
+
+def _ends_of_ride(goal: Goal, turns: Sequence[Sequence[Act]]) -> list[Act]:
+    """In words, a user who first speaks of a taxi also says the ends that its goal leaves out."""
+    raised = [any(act[1] == "taxi" for act in turn) for turn in turns[::2]]
+    if not raised[-1] or any(raised[:-1]):
+        return []
+    ordering = list(goal["domain_ordering"])
+    visited = [domain for domain in ordering[: ordering.index("taxi")] if domain != "train"]
+    names = {act[1]: act[3] for turn in turns for act in turn[::-1] if act[2] == "name" and act[3]}
+    ends = zip(("destination", "departure"), visited[::-1], strict=False)
+    given = {*goal["taxi"]["info"], *(act[2] for act in turns[-1] if act[1] == "taxi")}
+    said = [(end, names.get(d, PLACES[DOMAINS.index(d)])) for end, d in ends if end not in given]
+    return [["inform", "taxi", end, place] for end, place in said[::-1]]
 
 
 def _worded(said: Sequence[Act]) -> list[Act]:

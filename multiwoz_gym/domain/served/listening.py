@@ -67,7 +67,8 @@ def false_slots(facts: Record, domain: int, entity: Record, row: int) -> int:
     return slots
 
 
-def _single_out(notes: Record, facts: Record, domain: int, row: int) -> None:
+def single_out(notes: Record, facts: Record, domain: int, row: int) -> None:
+    """Bring an entity into focus."""
     own = notes.domains[domain]
     own.booked_is_in_focus = row == own.booked.row
     offered = own.offered
@@ -98,11 +99,16 @@ def _row_called(notes: Record, facts: Record, goal: Record, act: Record) -> int:
 
 def _note_name(notes: Record, facts: Record, goal: Record, act: Record, is_first: bool) -> None:
     row = _row_called(notes, facts, goal, act)
+    note_named(notes, row)
+    if is_first:
+        single_out(notes, facts, act.domain, row)
+
+
+def note_named(notes: Record, row: int) -> None:
+    """Note that a row's name was said."""
     if row >= 0 and not is_named(notes, row):
         notes.named_rows[notes.names_said % NAMES_REMEMBERED] = row
         notes.names_said += 1
-    if is_first:
-        _single_out(notes, facts, act.domain, row)
 
 
 def _note_value(notes: Record, facts: Record, domain: int, slot: int, value: int) -> None:
@@ -132,6 +138,11 @@ def note_system_acts(notes: Record, facts: Record, goal: Record, acts: Record) -
         if facts.domains[act.domain].aliases >> act.slot & 1 and is_telling(facts, act):
             _note_name(notes, facts, goal, act, not singled_out >> act.domain & 1)
             singled_out |= 1 << act.domain
+    note_values(notes, facts, acts)
+
+
+def note_values(notes: Record, facts: Record, acts: Record) -> None:
+    """Note what a system turn tells of the entities in focus."""
     told = notes.told_this_turn
     for domain in range(len(told)):
         told[domain] = 0
@@ -171,7 +182,7 @@ def note_booking(
     if facts.domains[domain].is_ride:
         own.booked.row = row
         return
-    _single_out(notes, facts, domain, row)
+    single_out(notes, facts, domain, row)
     booked, offered = own.booked, own.offered
     if not own.booked_is_in_focus:
         booked.row, booked.told_slots = row, offered.told_slots
@@ -185,6 +196,14 @@ def note_booking(
         if slots >> slot & 1:
             own.booked_details[detail_place(facts, domain, slot)] = facts.normal[details[slot]]
         slot += 1
+
+
+def note_cancellation(notes: Record, domain: int) -> None:
+    """Note that a domain's booking no longer stands, which only a system in words can do."""
+    own = notes.domains[domain]
+    if own.booked_is_in_focus:
+        own.offered.row, own.offered.told_slots = own.booked.row, 0
+    own.booked_is_in_focus, own.booked.row = False, NO_ROW
 
 
 def detail_place(facts: Record, domain: int, slot: int) -> int:

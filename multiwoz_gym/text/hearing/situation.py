@@ -1,42 +1,175 @@
-"""What the user knows as it listens."""
+"""What the listener goes by: what the user has said, and what the tools have returned."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 from multiwoz_gym.domain.acts import Act
+from multiwoz_gym.domain.schema import Domain, Slot
+from multiwoz_gym.domain.served import Booking
+from multiwoz_gym.domain.values import magnitude, normal_spelling
+from multiwoz_gym.domain.world import World
+from multiwoz_gym.english import Meaning, spotter_of
+from multiwoz_gym.english.lexicon import Lexicon, key_of
+
+_DAY = 24 * 60
 
 
-@dataclass(frozen=True)
 class Situation:
-    """What the user knows as it listens."""
+    """The state of a dialogue, by domain. A row is its place in its table."""
 
-    turns: Sequence[Sequence[Act]]
-    """The acts of the turns so far, alternating. The first and the last are the user's."""
-    references: Mapping[str, str]
-    """The domain of each reference that the tools have given out."""
-    listed: frozenset[str] = frozenset()
-    """The names that searches have returned."""
-    ticket_totals: frozenset[float] = frozenset()
-    """What the user's tickets would cost together on each train found, if it wants several."""
-
-    @cached_property
-    def topics(self) -> list[str]:
+    def __init__(self, world: World, car: dict[str, str]) -> None:
+        self.world, self.car = world, car
+        self.given: dict[str, dict[str, str]] = {}
+        """For each domain that the user has raised, its last value for each slot."""
+        self.topics: list[str] = []
         """The domains of the user's latest turn that had any."""
-        raised = ([act[1] for act in turn if act[1] != "general"] for turn in self.turns[::-2])
-        return list(dict.fromkeys(next(filter(None, raised))))
+        self.asked: set[tuple[str, str]] = set()
+        self.found: dict[str, list[int]] = {name: [] for name in world.domains}
+        """The rows that searches have returned, the latest search first."""
+        self.latest: dict[str, list[int]] = {}
+        """The rows of the latest search."""
+        self.found_nothing: set[str] = set()
+        """Where a search since the last reply came up empty."""
+        self.standing: dict[str, Booking] = {}
+        self.former: dict[str, list[Booking]] = defaultdict(list)
+        """The bookings that failed, or were replaced or cancelled."""
+        self.focus: dict[str, int] = {}
+        self.options: dict[str, list[int]] = {}
+        """The rows of the last reply that named any."""
+        self.doubted: dict[str, int] = {}
+        """The row that the user has just asked about again."""
+        self.last_told: list[tuple[str, int, str]] = []
+        """The domain, the row and the slot of each value that the last reply told."""
+        self.lexicon = Lexicon()
+        """References, the car, and the short forms of what was found."""
 
-    @cached_property
-    def asked(self) -> dict[str, str]:
-        """The domain of each slot that the user has just asked for."""
-        return {slot: domain for intent, domain, slot, _ in self.turns[-1] if intent == "request"}
+    def follow_user(self, acts: Iterable[Act]) -> None:
+        """Note a turn of the user's."""
+        own = [act for act in acts if act[1] != "general"]
+        self.topics = list(dict.fromkeys(act[1] for act in own)) or self.topics
+        self.asked = {(domain, slot) for intent, domain, slot, _ in own if intent == "request"}
+        for intent, domain, slot, value in own:
+            given, known = self.given.setdefault(domain, {}), self.world.domains[domain]
+            if intent == "inform" and slot in known.by_name:
+                given[slot] = value
+                is_name = known.by_name[slot].role == "name" and value != "dontcare"
+                if is_name and self.focus.get(domain) not in self.rows_called(domain, value):
+                    self.focus.pop(domain, None)
 
-    @cached_property
-    def given(self) -> set[str]:
-        """The values that the user has given."""
-        return {value for turn in self.turns[::2] for *_, value in turn}
+    def show(self, domain: str, rows: list[int]) -> None:
+        """Note the rows that a search has returned."""
+        for row in set(rows).difference(self.found[domain]):
+            for text, meaning in _short_forms(self.world, domain, row):
+                self.lexicon.add(text, meaning)
+        self.found[domain] = list(dict.fromkeys(rows + self.found[domain]))
+        self.latest[domain] = rows
+        if not rows:
+            self.found_nothing.add(domain)
 
-    @cached_property
-    def names(self) -> list[str]:
-        """The names that either side has said, the latest first."""
-        return [act[3] for turn in self.turns[::-1] for act in turn if act[2] == "name" and act[3]]
+    def rows_called(self, domain: str, name: str) -> list[int]:
+        """Return the rows that a name can stand for: those that were found, if any were."""
+        own = self.world.domains[domain]
+        known = [self.standing[domain].row or 0] if domain in self.standing else []
+        alike = (r for r in self.found[domain] + known if same(self.name(own, r), name))
+        first = _first_row_called(own, name)
+        return list(dict.fromkeys(alike)) or ([] if first is None else [first])
+
+    def name(self, domain: Domain, row: int) -> str:
+        """Return a row's name."""
+        return domain.cells[domain.name_slot.key][row] if domain.name_slot else ""
+
+    def subjects(self, domain: Domain) -> list[int]:
+        """Return the rows that a reply can be about before it names any."""
+        if domain.size == 1:
+            return [0]
+        if domain.name in self.doubted:
+            return [self.doubted[domain.name]]
+        rows = [self.focus[domain.name]] if domain.name in self.focus else []
+        name = self.given.get(domain.name, {}).get(
+            domain.name_slot.name if domain.name_slot else ""
+        )
+        if called := self.rows_called(domain.name, name) if name else []:
+            return (domain.needs_name and rows) or called
+        return rows if domain.needs_name else list(dict.fromkeys(rows + self.found[domain.name]))
+
+    def truth(self, domain: Domain, row: int, slot: str) -> str:
+        """Return a slot's true value, or nothing if it has none yet."""
+        booking, own = self.standing.get(domain.name), domain.by_name.get(slot)
+        if own is None:
+            return booking.reference if booking else ""
+        if is_ordered(domain, own):
+            return (booking.details if booking else self.given.get(domain.name, {})).get(slot, "")
+        if domain.ride:
+            return self.car.get(slot, "") if booking else ""
+        cell = domain.cells[own.key][row] if own.key in domain.cells else ""
+        return "unknown" if normal_spelling(cell) in ("", "unknown") else cell
+
+    def has_source(self, domain: Domain, row: int, slot: str, value: str) -> bool:
+        """Return whether a tool has returned a true value, or the user has said it."""
+        own, booking = domain.by_name.get(slot), self.standing.get(domain.name)
+        if row in self.found[domain.name] or own is None or domain.ride or own.role == "booking":
+            return True
+        is_booked = own.role == "name" and booking is not None and booking.row == row
+        return is_booked or same(self.given.get(domain.name, {}).get(slot, ""), value)
+
+
+def is_ordered(domain: Domain, slot: Slot) -> bool:
+    """Return whether a slot is a detail of a booking, as a ride's ends and time are."""
+    return slot.role == "booking" or (domain.ride is not None and slot.role != "detail")
+
+
+@lru_cache(maxsize=2**14)
+def same(one: str, other: str) -> bool:
+    """Return whether two spellings are of one value."""
+    if ":" in one and ":" in other and (magnitude(one) - magnitude(other)) % _DAY == 0:
+        return True
+    is_spelled_alike = key_of(one) == key_of(other) and one.startswith("-") == other.startswith("-")
+    return bool(one) and (is_spelled_alike or magnitude(one) == magnitude(other))
+
+
+_first_rows: WeakKeyDictionary[Domain, dict[str, int]] = WeakKeyDictionary()
+
+
+def _first_row_called(domain: Domain, name: str) -> int | None:
+    if domain not in _first_rows and domain.name_slot:
+        column = domain.column(domain.name_slot.key)
+        rows = reversed(list(enumerate(column.places.tolist())))
+        _first_rows[domain] = {column.normals[place]: row for row, place in rows}
+    return _first_rows.get(domain, {}).get(normal_spelling(name))
+
+
+def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]:
+    domain, spotter, forms = world.domains[name], spotter_of(world), []
+    for slot in domain.columns.values():
+        cell = domain.cells[slot.key][row] if slot.key in domain.cells else ""
+        meaning = Meaning("hint", name, slot.name, cell)
+        forms += [(hint, meaning) for hint in slot.hints.get(cell, ())]
+        if slot.role == "name":
+            forms += [
+                (short, meaning) for short in _nicknames(domain, cell) if not spotter.knows(short)
+            ]
+        elif slot.role == "detail" and slot.kind == "text":
+            gaps = list(re.finditer(r",? ", cell))
+            ends = (
+                gap for at, gap in enumerate(gaps, 1) if "," in gap[0] or 2 * at > len(gaps) > 1
+            )
+            forms += [
+                (cell[: gap.start()], meaning)
+                for gap in ends
+                if " " in cell[: gap.start()] or "," in gap[0]
+            ]
+    return forms
+
+
+def _nicknames(domain: Domain, name: str) -> Iterator[str]:
+    """The beginnings of a name, and an end that is a code or that lacks only the domain's noun."""
+    name = re.sub("^the ", "", name, flags=re.IGNORECASE)
+    for gap in re.finditer("[ -]", name):
+        start, end = name[: gap.start()], name[gap.end() :]
+        if len(start.rpartition(" ")[2]) > 3:
+            yield start
+        if len(end) > 3 and (start.lower() == domain.name or re.search(r"\d\D|\D\d", end)):
+            yield end

@@ -29,7 +29,7 @@ def test_a_system_that_is_always_right_is_served_and_its_dialogues_are_pinned(us
     assert served(transcripts) >= 0.99
     assert not any(turn.false_statements for each in transcripts for turn in each.turns)
     said = [(turn.text, turn.calls) for each in transcripts for turn in each.turns]
-    pinned = {"corpus": "f8294227ce0d", "agenda": "d938dc16c4fd"}
+    pinned = {"corpus": "b4ef2c900ebf", "agenda": "b3cf7b383b24"}
     assert hashlib.sha256(json.dumps(said).encode()).hexdigest()[:12] == pinned[user]
 
 

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 import multiwoz_gym
 from multiwoz_gym import InputError
+from multiwoz_gym.english import spotter_of
+from multiwoz_gym.english.lexicon import key_of
 
 TABLE = {"name": "the nirala", "book_day": "monday", "book_people": 2, "book_time": "18:00"}
 DINNER = {
@@ -175,7 +177,9 @@ def test_the_users_words_hold_each_value_that_it_gives():
         for turn in env.transcript.turns[::2]:
             values = {act[3] for act in turn.acts} - {"", "yes", "no", "dontcare", "any"}
             assert turn.text
-            assert all(value.replace(" ", "") in turn.text.replace(" ", "") for value in values)
+            spans = spotter_of(env.world).spot(turn.text)
+            spotted = {meaning.value for span in spans for meaning in span.meanings}
+            assert all(v in spotted or key_of(v) in key_of(turn.text) for v in values)
 
 
 JSON = st.recursive(st.none() | st.floats() | st.integers() | st.text(), st.lists, max_leaves=2)
@@ -206,6 +210,7 @@ def test_a_rollout_of_tools_plays_its_seeds_dialogue_and_pays_for_a_served_user(
     rollout = multiwoz_gym.ToolRollout(goals=[{"police": {"reqt": ["phone"]}}])
     for digit, reward in ((6, 1), (7, 0)):
         rollout.reset()
+        rollout.find_police()
         while "has ended" not in rollout.say_to_user(f"Call 0122335896{digit}."):
             assert rollout.get_reward() == 0
         assert rollout.get_reward() == reward

@@ -68,17 +68,19 @@ def step(dialogue: Record, tables: Record, settings: Record, action: Any, status
     status.dropped_acts = say(dialogue, tables, action)
     extensions.note_for_scores(dialogue, tables)
     follow_system(dialogue, tables)
-    react(dialogue, tables, settings, status)
-
-
-@rule
-def react(dialogue: Record, tables: Record, settings: Record, status: Record) -> None:
-    """Let the user reply to a turn that the judges have noted."""
     is_patient = True
     if dialogue.is_v1:
         remember_system_turn(dialogue, tables)
         dialogue.annoyance += annoyance(dialogue, tables, settings.user.costs)
         is_patient = dialogue.annoyance <= settings.user.patience
+    reply(dialogue, tables, settings, status, is_patient)
+
+
+@rule
+def reply(
+    dialogue: Record, tables: Record, settings: Record, status: Record, is_patient: bool
+) -> None:
+    """Let the user speak, and judge the dialogue if it says goodbye."""
     _user_turn(dialogue, tables, settings, is_patient and dialogue.turn < MAX_TURNS)
     status.turn, status.acts_said = dialogue.turn, dialogue.system_acts.size
     if dialogue.user_acts.items[0].intent == BYE:

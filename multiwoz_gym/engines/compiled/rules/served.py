@@ -21,7 +21,14 @@ def start_served(dialogue: Record, tables: Record) -> bool:
 
 @rule
 def follow_system(dialogue: Record, tables: Record) -> None:
-    """Note the system's turn. A booking is of the first match, with the belief's details."""
+    """Note the system's turn."""
+    follow_bookings(dialogue, tables)
+    listening.note_system_acts(dialogue.served, tables.facts, dialogue.goal, dialogue.system_acts)
+
+
+@rule
+def follow_bookings(dialogue: Record, tables: Record) -> None:
+    """Note the turn's bookings. Each is of the first match, with the belief's details."""
     notes, acts = dialogue.served, dialogue.system_acts
     for at in range(acts.size):
         act = acts.items[at]
@@ -29,7 +36,6 @@ def follow_system(dialogue: Record, tables: Record) -> None:
         if act.intent == BOOK and (known.match_count > 0 or own.is_ride):
             row = own.first_row + known.matches[0]
             listening.note_booking(notes, tables.facts, act.domain, row, known.belief, act.value)
-    listening.note_system_acts(notes, tables.facts, dialogue.goal, acts)
 
 
 @rule
