@@ -9,6 +9,7 @@ from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.extras import require
 from multiwoz_agents.factories import resolve_factory
 from multiwoz_gym import InputError
+from multiwoz_gym.worlds import WorldSource, load_world
 
 _PREFIXES = ("hf:", "openai:")
 
@@ -24,6 +25,7 @@ def names_text_agent(source: str) -> bool:
 def load_text_agent(
     source: str,
     *,
+    world: WorldSource = None,
     base_url: str | None = None,
     temperature: float | None = None,
     max_tokens: int | None = None,
@@ -34,6 +36,8 @@ def load_text_agent(
     :param source: `script`; `hf:` and a Hugging Face model's name or folder; `openai:` and the name
         of a server's model; or `module:name`, which is a text agent or makes one; or the folder
         of a run of `train-lm`. A model's name with a slash, or its folder, needs no `hf:`.
+    :param world: The world that `script` is to play; by default Cambridge. A language model learns
+        of its world from the messages and the tools.
     :param base_url: The address of an OpenAI-compatible server, such as `http://localhost:8000/v1`.
     :param temperature: A language model's temperature. By default a Hugging Face model is greedy,
         and a server chooses.
@@ -63,7 +67,7 @@ def load_text_agent(
     if source == "script":
         from multiwoz_agents.text_agents.script import ScriptedTextAgent
 
-        return ScriptedTextAgent()
+        return ScriptedTextAgent(load_world(world))
     if is_ours:
         require("llm")
         from multiwoz_agents.end_to_end.agent import EndToEndAgent

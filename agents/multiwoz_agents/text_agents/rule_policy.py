@@ -32,7 +32,8 @@ class RulePolicy:
         self._searched: dict[str, Values] = {}
         self._booked: dict[str, tuple[Values, Result]] = {}
         self._last_turn: Sequence[Act] = ()
-        self._context = Context()
+        self.topic = ""
+        """The domain that was last spoken of."""
 
     def plan(self, user_acts: Sequence[Act]) -> Plan:
         """Work out the reply to a turn."""
@@ -55,12 +56,12 @@ class RulePolicy:
             else:
                 acts = yield from self._serve(domain, informs, asked, is_repeated)
             reply += [[intent, domain.name, slot, value] for intent, slot, value in acts]
-        self._last_turn = user_acts
+        self._last_turn, self.topic = user_acts, raised[-1] if raised else self.topic
         return reply or [["reqmore", "general", "", ""]]
 
     def words(self, acts: Sequence[Act]) -> str:
         """Return a reply's acts in English."""
-        return say(self.world, "system", acts, Stream(_WORDING), self._context)
+        return say(self.world, "system", acts, Stream(_WORDING), Context(self.topic))
 
     def _given(self, domain: Domain, slots: Iterable[Slot]) -> Values:
         belief = self.beliefs[domain.name]
