@@ -17,7 +17,9 @@ DOMAIN_WORDS: dict[str, dict[str, Any]] = {
         "domain_words": _split(
             "sight, sightseeing, things to do, something to do, anything to do, stuff to do, "
             "what to do, there to do, to visit, things to see, something to see, places to go, "
-            "places to see, worth seeing, tourist, activity, something fun, anything fun, bored"
+            "places to see, worth seeing, tourist, activity, something fun, anything fun, bored, "
+            "what can i do, what can we do, what should i see, what should we see, can i see, "
+            "to go out, night out, place to go, somewhere to go, something interesting"
         ),
     },
     "hospital": {"domain_words": _split("addenbrookes, doctor, injured")},

@@ -132,7 +132,9 @@ class _Cambridge(World):
     def with_all_columns(self, domain: Domain) -> Domain:
         rows = database.TABLES.get(domain.name, ())
         if domain.name == "attraction":
-            hours = [row["openhours"] for row in rows]
+            hours = [
+                row["openhours"].removeprefix("it opens ").removeprefix("it's ") for row in rows
+            ]
             return replace(domain, cells={**domain.cells, "open hours": hours})
         if domain.name == "hotel":
             slot = Slot("price", "detail", label="price per night", fact="costs {}")

@@ -10,33 +10,34 @@ import tyro
 from prompt_toolkit import PromptSession
 
 import multiwoz_agents
-from multiwoz_agents.language import Conversation
+from multiwoz_agents.language.chat.conversation import Conversation, introduction
 from multiwoz_agents.language.store import SHIPPED_MODEL
 from multiwoz_agents.language.understanding import Understanding
 from multiwoz_agents.text_agents import load_text_agent, names_text_agent
-from multiwoz_gym import InputError, describe_acts
+from multiwoz_gym import InputError, World, describe_acts, load_world
 from multiwoz_gym.text.transcript import printable
 
 Answering = Callable[[str], bool]
 """Prints the answer to a line, and returns whether the conversation goes on."""
 
-GREETING = """Ask about Cambridge's restaurants, hotels, attractions, trains or taxis.
-`/new` starts again. `/quit` or Ctrl-D leaves."""
+KEYS = "`/new` starts again. `/quit` or Ctrl-D leaves."
 
 
 @dataclass(frozen=True)
 class Chat:
-    """Type English, and book a table, a room, a train or a taxi with an agent."""
+    """Type English, and find and book things with an agent."""
 
     agent: tyro.conf.Positional[str] = "ppo-bc"
     """A built-in agent's name, a run's folder, a checkpoint or module:factory; or a text agent:
     script, a run of train-lm, hf:MODEL or openai:MODEL."""
+    world: str | None = None
+    """A table, a world file or generated:N. By default a run's own world, or else Cambridge."""
     nlu: str = SHIPPED_MODEL
     """`shipped`, or a model from `train-nlu`: its name in the cache, or its folder."""
     acts: bool = False
     """Also show the acts that the agent was given and chose, or a text agent's tool calls."""
     seed: int = 0
-    """Picks the taxis."""
+    """Picks the car that a ride gets."""
     base_url: str | None = None
     """For openai:MODEL, the server's address."""
 
@@ -47,53 +48,62 @@ def main(argv: list[str]) -> None:
     :param argv: The arguments after its name.
     """
     options = tyro.cli(Chat, args=argv, prog="multiwoz-gym chat")
-    begin = (_with_text_agent if names_text_agent(options.agent) else _with_act_agent)(options)
+    world, begin = (_with_text_agent if names_text_agent(options.agent) else _with_act_agent)(
+        options
+    )
     answer = begin()
-    print(f"The agent is {options.agent}. {GREETING}")
+    greeting = f"{introduction(world)}\n{KEYS}"
+    print(f"The agent is {options.agent}. {greeting}")
     for line in filter(None, map(str.strip, _lines())):
         if line.lower() == "/new":
             answer = begin()
-            print(GREETING)
+            print(greeting)
         elif line.lower() == "/quit" or not answer(line):
             return
 
 
-def _with_act_agent(options: Chat) -> Callable[[], Answering]:
+def _with_act_agent(options: Chat) -> tuple[World, Callable[[], Answering]]:
     if options.base_url is not None:
         raise InputError("--base-url goes with an agent named openai:MODEL.")
-    agent, model = multiwoz_agents.load(options.agent), Understanding.load(options.nlu)
+    agent = multiwoz_agents.load(options.agent, world=options.world)
+    world = load_world(options.world or getattr(agent, "world", None))
+    model = None if options.nlu == Chat.nlu else Understanding.load(options.nlu)
 
     def answer(conversation: Conversation, line: str) -> bool:
         reply = conversation.reply(line)
         if options.acts and reply.heard:
-            print(f"heard:  {describe_acts(reply.heard)}\nsaid:   {describe_acts(reply.said)}")
-        print(f"system: {reply.text}")
-        for event, receipts in (("cancelled", reply.cancellations), ("booked", reply.bookings)):
-            for receipt in receipts:
-                print(event, receipt)
+            print("heard: ", printable(describe_acts(reply.heard, world)))
+            print("said:  ", printable(describe_acts(reply.said, world)))
+        _show(reply.text, reply.bookings, reply.cancellations)
         return not conversation.over
 
-    return lambda: partial(answer, Conversation(agent, model, options.seed))
+    return world, lambda: partial(answer, Conversation(agent, model, options.seed, world=world))
 
 
-def _with_text_agent(options: Chat) -> Callable[[], Answering]:
+def _with_text_agent(options: Chat) -> tuple[World, Callable[[], Answering]]:
     # Imported here because it loads Numba, which the other chat does without.
     from multiwoz_agents.text_agents.conversation import TextConversation
 
     if options.nlu != Chat.nlu:
         raise InputError(f"{options.agent} reads the words itself: drop --nlu.")
+    world = load_world(options.world)
     agent = load_text_agent(options.agent, base_url=options.base_url)
 
     def answer(conversation: TextConversation, line: str) -> bool:
-        text, calls, bookings = conversation.reply(line)
+        text, calls, bookings, cancellations = conversation.reply(line)
         for call, result in calls if options.acts else ():
-            print(f"called: {printable(call)}\nresult: {result}")
-        print("system:", *map(printable, text.splitlines() or ["(no reply)"]))
-        for booking in bookings:
-            print("booked", booking)
+            print(f"called: {printable(call)}\nresult: {printable(result)}")
+        _show(text, bookings, cancellations)
         return True
 
-    return lambda: partial(answer, TextConversation(agent, options.seed))
+    return world, lambda: partial(answer, TextConversation(agent, options.seed, world))
+
+
+def _show(text: str, bookings: list[str], cancellations: list[str]) -> None:
+    print("system:", *map(printable, text.splitlines() or ["(no reply)"]))
+    for event, receipts in (("cancelled", cancellations), ("booked", bookings)):
+        for receipt in receipts:
+            print(event, printable(receipt))
 
 
 def _lines() -> Iterator[str]:

@@ -125,11 +125,11 @@ def test_a_mistyped_run_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
 
 
 def test_the_chat_shows_the_bookings_of_a_text_agent(cli, monkeypatch):
-    lines = "I need a restaurant called the nirala.\nBook it for 2 people on monday at 19:30.\n"
+    lines = "I need a restaurant called the nirala.\nBook it for 2 people on monday at 19:30.\ny"
     monkeypatch.setattr("sys.stdin", io.StringIO(lines))
     printed = cli("chat", "script", "--acts")
     assert '"name": "find_restaurant"' in printed
-    assert "booked restaurant: name the nirala, day monday, people 2, time 19:30, ref " in printed
+    assert "booked restaurant: the nirala, time 19:30, day monday, people 2, reference " in printed
 
 
 @pytest.mark.long

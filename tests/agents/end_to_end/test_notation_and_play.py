@@ -50,8 +50,9 @@ def test_the_belief_is_searched_for_and_the_reply_is_filled_from_the_results():
     first = talk.reply("Indian, in the north")
     assert first.text == "I have 2: the nirala and royal spice."
     assert json.loads(first.calls[0][0])["arguments"] == {"area": "north", "food": "indian"}
-    text, _, (booking,) = talk.reply("The Nirla, for two on Monday at 19:30")
-    assert booking.startswith("restaurant: name the nirala, day monday, people 2, time 19:30, ref ")
+    assert not talk.reply("The Nirla, for two on Monday at 19:30").bookings
+    text, _, (booking,), _ = talk.reply("yes")
+    assert booking.startswith("restaurant: the nirala, time 19:30, day monday, people 2, ref")
     assert text == f"Done. The reference is {booking[-8:]}. 01223360966 is their number."
 
 

@@ -1,18 +1,11 @@
 """Whether a line says yes, no or goodbye. A doubtful yes is none."""
 
 import re
-from collections.abc import Sequence
 from enum import Enum, auto
 
-from multiwoz_agents.language.chat import lexicon
-from multiwoz_agents.language.chat.spotting import Clause, holds
+from multiwoz_agents.language.chat.lexicon import CONSENT, has, whole
 
-_MANNERS = (
-    r"thanks?|you|so|very|much|a lot|please|that|thats|this|it|its|is|be|would|will|sounds?"
-    r"|looks?|seems?|all|just|oh|ah"
-    r"|then|to|for|me|us|really|absolutely|dear|kind|of|how|most|thatd|indeed|mate|my|friend|yes"
-    r"|and|well|i|think|one"
-)
+_YES, _NO = (f"^{CONSENT['filler']}{CONSENT[word]}" for word in ("yes", "no"))
 
 
 class Answer(Enum):
@@ -23,55 +16,55 @@ class Answer(Enum):
     OK = auto()
     """Only a word such as "good", which is consent if nothing else can be what is good."""
     APPROVAL = auto()
-    """A word such as "good" or a hedged yes, in a line that goes on to something else."""
+    """A word such as "good" or a doubtful yes, in a line that goes on to something else."""
     NO = auto()
-    """A refusal."""
     NONE = auto()
-    """Neither."""
 
 
-def answer_in(clauses: Sequence[Clause]) -> Answer:
-    """Return what a line says to a question of yes or no.
-
-    :param clauses: The line's clauses.
-    """
-    yeses = [
-        clause for clause in clauses if re.match(lexicon.YES, clause.text.removeprefix("and "))
+def answer_in(text: str) -> Answer:
+    """Return what a line in plain spelling says to a question of yes or no."""
+    text = whole("if you (?:dont mind|would|could|can)|no (?:problem|worries)").sub("", text)
+    clauses = [
+        clause.strip() for clause in re.split(r"(?<!\S)[.,;!?](?!\S)", text) if clause.strip()
     ]
-    noes = [clause for clause in clauses[:2] if re.match(lexicon.NO, clause.text)]
-    if noes and not (yeses and clauses.index(yeses[0]) < clauses.index(noes[0])):
+    first = next((c for c in clauses[:3] if has(_YES, c) or has(_NO, c)), "")
+    if first and not has(_YES, first):
         return Answer.NO
-    if yeses:
-        is_hedged = any(
-            clause.has(lexicon.STRONG_HEDGE)
-            or (clause.sentence == yeses[0].sentence and clause.has(lexicon.HEDGE))
-            or re.match(f"but |{lexicon.NO}", clause.text)
-            for clause in clauses
-        )
-        is_doubted = yeses[0].is_question and not yeses[0].has("you|please")
-        return Answer.APPROVAL if is_hedged or is_doubted else Answer.YES
-    if not clauses or not any(clause.has(lexicon.APPROVAL) for clause in clauses[:2]):
+    if first:
+        sentence = next(part for part in re.split(r"(?<= [.!?]) ", text) if first in part)
+        is_doubted = has(CONSENT["strong_doubt"], text) or has(CONSENT["doubt"], sentence)
+        is_doubted |= any(has(f"^(?:but|if|unless|only|as long as)|{_NO}", c) for c in clauses)
+        is_doubted |= f"{first} ?" in text and not has("you|please|and", first)
+        return Answer.APPROVAL if is_doubted else Answer.YES
+    if not has(CONSENT["approval"], " ".join(clauses[:2])):
         return Answer.NONE
-    text = " ".join(clause.text for clause in clauses)
-    rest = re.sub(rf"\b(?:{lexicon.APPROVAL}|{_MANNERS})\b|\W", "", text)
-    if rest or any(clause.is_question for clause in clauses):
+    if not is_only_manners(text):
         return Answer.APPROVAL
-    if holds("please", text):
+    if has("please", text):
         return Answer.YES
     # "Great, thanks" may well be all that the person wanted.
-    return Answer.NONE if holds("thanks?", text) else Answer.OK
+    return Answer.NONE if has("thanks", text) else Answer.OK
 
 
-def says_goodbye(text: str, answer: Answer, asked_for_more: bool, is_busy: bool) -> bool:
+def is_plain_yes(text: str) -> bool:
+    """Return whether a line says yes, and nothing else."""
+    rest = whole(CONSENT["yes"]).sub("", text.strip(" .!"))
+    return answer_in(text) in (Answer.YES, Answer.OK) and is_only_manners(rest)
+
+
+def is_only_manners(text: str) -> bool:
+    """Return whether a line has nothing but approval and politeness."""
+    return not whole(f"{CONSENT['approval']}|{CONSENT['padding']}").sub("", text).strip()
+
+
+def says_goodbye(text: str, asked_for_more: bool, is_busy: bool) -> bool:
     """Return whether a line means to end the chat.
 
-    :param text: The line in its plain spelling.
-    :param answer: What it says to a question of yes or no.
-    :param asked_for_more: Whether the person was just asked if they need anything else.
     :param is_busy: Whether it answers a read-back or asks for something new, so that "that's it"
         is about something else.
     """
-    rest = re.sub(rf"\b(?:no|im|were|{lexicon.APPROVAL}|{_MANNERS})\b|\W", "", text)
-    only_no = asked_for_more and answer is Answer.NO and not rest
-    is_finished = holds(lexicon.FINISHED, text) and not is_busy
-    return only_no or ((is_finished or holds(lexicon.GOODBYE, text)) and "?" not in text)
+    is_no = text.startswith("no") and is_only_manners(whole("no|im|were").sub("", text))
+    is_finished = has(CONSENT["finished"], text) and not is_busy
+    return (asked_for_more and is_no) or (
+        (is_finished or has(CONSENT["goodbye"], text)) and "?" not in text
+    )

@@ -1,88 +1,363 @@
-"""What the chat knows when it reads a request, and what it makes of the request."""
+"""From a clause to what it asks of one domain. Each step blanks out the words that it has used."""
 
-import datetime
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import re
+from collections.abc import Iterator, Sequence
 
-from multiwoz_agents.language.chat.search import Search, Values
-from multiwoz_gym import Act
-from multiwoz_gym.domain.world import Entity
+from multiwoz_agents.language.chat.lexicon import (
+    ADJECTIVES,
+    COMMON_WORDS,
+    CONSENT,
+    PATTERNS,
+    SIGNALS,
+    finds,
+    has,
+)
+from multiwoz_agents.language.chat.spelling import with_times
+from multiwoz_agents.language.chat.spotting import Clause, Mention
+from multiwoz_agents.language.chat.tables import ANY, Column, Wish
+from multiwoz_agents.language.chat.topics import Order, Question, Request, Topic
+from multiwoz_gym.domain.values import DAYS
 
-# These colour a request, and are none by themselves.
-_MODIFIERS = {"change", "additional", "all", "summary"}
-_INQUIRIES = {"count", "describe"}
-
-
-@dataclass
-class Situation:
-    """The state of the chat, as far as it decides what words mean."""
-
-    search: Search
-    """The state of the request's domain."""
-    others: Sequence[Search]
-    """That of the other domains, the latest first."""
-    places: Mapping[str, Entity]
-    """What "the hotel" or "the restaurant" means, by domain, the latest first."""
-    asked: Sequence[str]
-    """The slots of this domain that the person was just asked for."""
-    heard: Sequence[Act]
-    """What the NLU made of the whole line."""
-    today: datetime.date
-    """The date that "tomorrow" counts from."""
+_ORDINALS = ("first|1st|former", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th")
 
 
-@dataclass
-class Reading:
-    """What a person said about one domain."""
+def ends_in_negation(text: str) -> bool:
+    """Return whether the words that come after a text are negated."""
+    text = re.sub(r"(?: [VNS]\d+(?: D\d+)? (?:or|nor)(?: an?| the| in)*)*$", "", text)
+    for negation in finds(PATTERNS["wide_negation"], text):
+        between = re.sub(r"D\d+", "", text[negation.end() :])
+        if {*between.split()} <= COMMON_WORDS and not has(PATTERNS["end_of_negation"], between):
+            return True
+    return has(f"{PATTERNS['negation']}$", text)
 
-    domain: str
-    """The domain."""
-    wishes: dict[str, Values] = field(default_factory=dict)
-    """The values that they gave."""
-    bounds: dict[str, str] = field(default_factory=dict)
-    """Whether each time of a train is meant as `after`, `before` or `around`."""
-    questions: list[str] = field(default_factory=list)
-    """The slots that they asked about."""
-    signals: set[str] = field(default_factory=set)
-    """What they want done, as the keys of `lexicon.SIGNALS`."""
-    refused: set[str] = field(default_factory=set)
-    """The names of the places that they don't want."""
-    redo: list[str] = field(default_factory=list)
-    """The slots that must be asked for again, because they are wrong or make no sense."""
-    pick: int | None = None
-    """The place in the last list of the one that they chose."""
-    doubt: int | None = None
-    """A number that could be meant for more than one slot."""
-    unknown_name: str = ""
-    """A place that they named, and that the database lacks."""
 
-    def steers(self, *but: str) -> bool:
-        """Return whether it moves the dialogue on by anything other than its wishes.
+class Reader:
+    """The steps that need no numbers or places, and what all steps share.
 
-        :param but: Signals that don't count.
-        """
-        signals = self.signals - _MODIFIERS - _INQUIRIES - set(but)
-        is_numbered = self.pick is not None or self.doubt is not None
-        return bool(signals or self.redo or is_numbered or self.unknown_name)
+    :param others: The other topics, the latest first.
+    :param asked: The chat's last question, if it was about this topic.
+    """
 
-    @property
-    def only_asks(self) -> bool:
-        """Whether it asks questions and changes nothing."""
-        return bool(self.questions or self.signals & _INQUIRIES) and not (
-            self.wishes or self.steers()
+    def __init__(
+        self,
+        clause: Clause,
+        request: Request,
+        topic: Topic,
+        others: Sequence[Topic],
+        asked: Question | None,
+    ) -> None:
+        self.request, self.topic, self.table, self.others = request, topic, topic.table, others
+        self.asked = [self.table.columns[slot] for slot in asked.slots] if asked else []
+        self._mentions, text = clause.mentions, clause.text(self.table.name)
+        self.original = self.text = with_times(text) if self.table.times else text
+        self.words = words = clause.text(self.table.name, spelled="SX")
+        self.signals = {name for name, pattern in SIGNALS.items() if has(pattern, words)}
+        self.signals -= {"book"} if "decline" in self.signals else set()
+        self.signals -= {"count"} if has(r"how many S\d+", text) else set()
+        self.is_question = has(f"{PATTERNS['question']}|{PATTERNS['telling']}", words)
+        self.is_question |= clause.mark == "?" and has(r"^(?:and |any )?(?:the )?[SX]\d+$", text)
+        self.is_question &= not has(PATTERNS["request"], words) and not has(CONSENT["yes"], words)
+        self.is_yes_or_no = self.is_question and not has("wh\\w+|how", words)
+        is_about_one = has(
+            rf"{PATTERNS['pronoun']}|N\d+|(?:is|does|do|are|has) (?:the|either|any|all|th\w+se)",
+            words,
         )
+        is_about_one |= self.is_yes_or_no and topic.focus is not None
+        self.is_check = (
+            self.is_question
+            and is_about_one
+            and not has("^(?:which|how many)|(?:do|are|does|is) any(?! of)", words)
+        )
+        self.is_check |= self.is_question and topic.is_shortlist and has("which", words)
+        self.is_indifferent = has(PATTERNS["indifference"], text) and not self.is_question
+        self.given: set[str] = set()
+        if self.is_question:
+            self.signals -= {"book", "amend", "cancel", "more"}
+            self.signals |= {"question"} | (
+                {"several"} if has(PATTERNS["several"], words) else set()
+            )
+            self.signals |= {"yes or no"} if self.is_yes_or_no else set()
+            self.signals |= {"plural"} if has("they|them|their", words) else set()
+        elif re.match(rf"{CONSENT['no']}\b|i mean", words) and request.names:
+            request.names.clear()  # The name before was only an echo: "Pizza Hut?! No, ..."
 
-    @property
-    def is_empty(self) -> bool:
-        """Whether it says nothing at all."""
-        return not (self.wishes or self.steers() or self.only_asks)
+    def take(self, pattern: str) -> Iterator[re.Match[str]]:
+        """Yield the matches among the words that are left."""
+        return finds(pattern, self.text)
 
-    @property
-    def acts(self) -> list[Act]:
-        """The dialogue acts that an agent gets for it."""
-        acts = [
-            ["inform", self.domain, slot, " or ".join(values) or "dontcare"]
-            for slot, values in self.wishes.items()
+    def use(self, found: re.Match[str], group: int | str = 0) -> None:
+        """Blank out a match."""
+        start, end = found.span(group)
+        self.text = self.text[:start] + re.sub(r"\S", "_", found[group]) + self.text[end:]
+
+    def before(self, found: re.Match[str]) -> str:
+        """Return the words before a match."""
+        return self.original[: found.start()].strip()
+
+    def is_negated(self, found: re.Match[str]) -> bool:
+        """Return whether a match is what the person does not want."""
+        is_rejected = has(f"^(?:D\\d+ )?{PATTERNS['rejection']}", self.original[found.end() + 1 :])
+        return is_rejected or ends_in_negation(self.before(found))
+
+    def mention(self, token: str) -> Mention:
+        """Return the mention that a token such as `V2` stands for."""
+        return self._mentions[int(token[1:])]
+
+    def spelled(self, text: str) -> str:
+        """Return a text with its mentions as words."""
+        return re.sub(r"\b[A-Z]\d+", lambda token: self.mention(token[0]).words, text)
+
+    def columns(self, token: str | None) -> list[Column]:
+        """Return the columns that a token such as `S2` may name."""
+        meanings = self.mention(token).of(self.table.name, "S") if token else []
+        return [self.table.columns[meaning.slot] for meaning in meanings]
+
+    def wish(self, column: Column, wish: Wish) -> None:
+        """Note a wish. It joins an earlier one of the line for the same column, or replaces it."""
+        own = self.request.checks if self.is_check else self.request.wishes
+        old = own.get(column.name, ANY)
+        if old.limit == old.limit and wish.limit == wish.limit and old.values & wish.values:
+            phrases = [each.phrase or column.words.wish(each.value) for each in (old, wish)]
+            wish = old._replace(values=old.values & wish.values, phrase=" and ".join(phrases))
+        elif (
+            column.name in self.given
+            and has("or|and|either", self.original)
+            and old.values
+            and wish.values
+            and not wish.is_negated
+        ):
+            wish = column.wish(old.values | wish.values)
+        own[column.name] = column.narrowed(old, wish)
+        self.given.add(column.name)
+
+    def give(self, column: Column, value: str, is_negated: bool = False) -> None:
+        """Note a plain value, for a booking or for a search."""
+        self.request.mentioned.add(value)
+        if not (column.is_booking or self.table.ride):
+            self.wish(column, column.wish([value], is_negated))
+        elif not (is_negated or self.is_check or (self.is_question and not self.table.ride)):
+            self.request.details[column.name] = value
+        self.given.add(column.name)
+
+    def end_of_route(self, found: re.Match[str]) -> Column:
+        """Return whether a place is where a journey starts or where it ends."""
+        (start, end), before = self.table.route, self.before(found)
+        article = "(?: the| my| our)?$"
+        if has(
+            rf"(?:to|into|for|(?:have|got) an? \S+ at|drop\w*(?: \w+)* at|(?:be|arriv\w+|get\w*) (?:at|in)){article}",
+            before,
+        ):
+            return end
+        is_first = self.original[found.end() :].startswith(" to ") and not has("there", found[0])
+        if is_first or has(f"(?:from|at|in|between|outside|leav\\w+|depart\\w*){article}", before):
+            return start
+        known = {*self.given, *self.topic.wishes, *self.topic.details}
+        open_ends = [
+            c for c in (*self.asked, end, start) if c in (start, end) and c.name not in known
         ]
-        acts += [["request", self.domain, slot, ""] for slot in self.questions]
-        return acts or [["inform", self.domain, "", ""]]
+        return open_ends[0] if open_ends else end
+
+    def read_comparisons(self) -> None:
+        """Read "lighter", "the cheapest", "the best battery" and "a big drive"."""
+        forms = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
+        for found in self.take(
+            rf"(?<!at )({forms})(?: (?:of|in terms of|on|for|amount of|the))?(?: (S\d+))?"
+        ):
+            degree, signs = ADJECTIVES[found[1]]
+            after = self.original[found.end() :]
+            if re.match(r"(?: than)? [£$€]? ?\d", after) or has(
+                r"\d\S*(?: \S+)? or$|\d+$|at the$|hours?$|minutes$|how$", self.before(found)
+            ):
+                continue
+            earlier = re.search(r"(S\d+)(?: is| should be| must be)?$", self.before(found))
+            named = [c for c in self.columns(found[2] or (earlier and earlier[1])) if c.sizes]
+            if named:
+                column = min(named, key=lambda column: column.is_numeric != bool(degree))
+                sign = signs.get(column.scale, list(signs.values())[-1])
+                is_cost = column.scale in ("price", "weight", "duration", "distance")
+                sign *= (
+                    -1
+                    if is_cost and (signs.keys() == {"rating"} or found[1] in ("great", "decent"))
+                    else 1
+                )
+            elif own := [(c, signs[scale]) for scale in signs for c in self.table.on_scale(scale)]:
+                column, sign = own[0]
+                if not degree and (found[1] in COMMON_WORDS or column.scale == "rating"):
+                    continue
+            else:
+                if degree and "any" not in signs and "time" not in signs and not found[2]:
+                    self.request.unknown.append(found[1])
+                    self.signals |= {"recommend"} if found[1] == "best" else set()
+                    self.use(found)
+                continue
+            if column.is_time and not degree and not has("too", self.words):
+                continue
+            self.use(found)
+            sign *= -1 if self.is_negated(found) else 1
+            if self.is_check and not degree:
+                self.request.asks += [each.name for each in named or [column]]
+            elif degree or column.is_numeric:
+                self.request.order = Order(column.name, sign, is_comparative=degree == 1)
+                self.request.asks += [each.name for each in named if self.is_question]
+            else:
+                self.wish(column, column.wish(column.level(sign)))
+            self.given.update(each.name for each in named)
+
+    def read_values(self) -> None:
+        """Give each value and name its column."""
+        for found in self.take(r"([VN]\d+)"):
+            mention = self.mention(found[1])
+            meanings = {m.slot: m.values for m in mention.of(self.table.name, "VN")}
+            beside = f"{self.before(found)[-16:]} {self.original[found.end() :][:8]}"
+            hinted = [c for token in re.findall(r"S\d+", beside) for c in self.columns(token)]
+            last = (self.before(found).removesuffix(" the").split() or [""])[-1]
+            columns = [self.table.columns[slot] for slot in meanings]
+            column = max(
+                columns,
+                key=lambda c: (
+                    c in hinted,
+                    c in self.asked,
+                    c.preposition == last,
+                    c.slot.role != "detail",
+                    c.name != self.table.name_slot,
+                ),
+            )
+            if self.table.route and {*self.table.route} <= {*columns}:
+                column = self.end_of_route(found)
+            values, is_negated = meanings[column.name], self.is_negated(found)
+            self.request.mentioned.update(values)
+            if column.is_booking:
+                self.give(column, values[0], is_negated)
+            elif (
+                self.is_indifferent
+                and not has("or", self.words)
+                and not is_negated
+                and not has("any|anything|whatever|whichever", self.words)
+            ) or (
+                self.is_indifferent
+                and has("(?:forget|drop|ignore|need)(?: \\w+)?$", self.before(found))
+            ):
+                self.wish(column, ANY)
+            elif column.is_key and not is_negated:
+                self.request.rows += self.table.matches({column.name: column.wish(values)})
+            elif column.name == self.table.name_slot and not is_negated:
+                exact = [
+                    v
+                    for v in values
+                    if re.sub(r"\W|^the ", "", v.lower()) == mention.words.replace(" ", "")
+                ]
+                self.request.names.append(
+                    column.wish(values)._replace(value="".join(exact[:1]) or mention.words)
+                )
+                self.signals |= {"aside"} if self.is_question else set()
+            else:
+                self.wish(column, column.wish(values, is_negated))
+            self.use(found)
+
+    def read_slots(self) -> None:
+        """Read the columns that are mentioned with no value."""
+        self.signals -= {"list"} if has(r"how many|what time", self.words) else set()
+        for found in self.take(r"S\d+"):
+            columns = self.columns(found[0])
+            self.use(found)
+            yes_no = [column for column in columns if column.slot.kind == "yes-no"]
+            if self.is_indifferent:
+                for column in columns:
+                    if not (column.is_booking or self.table.ride or column.name in self.given):
+                        self.wish(column, ANY)
+            elif yes_no:
+                is_negated = self.is_negated(found) and not self.is_check
+                self.give(yes_no[0], "no" if is_negated else "yes")
+            elif not {column.name for column in columns} & self.given:
+                self.request.asks += [column.name for column in columns]
+                if has(r"(?:what|which)(?: type of)?$", self.before(found)) and not self.is_check:
+                    self.signals |= (
+                        {"values"} if "list" in self.signals or self.topic.focus is None else set()
+                    )
+        if self.is_question and has("when|what time", self.words):
+            self.request.asks += [
+                c.name for c in self.table.columns.values() if c.is_time or c.is_about("opening")
+            ]
+        if self.is_question and has("type of|what type", self.words) and not self.request.asks:
+            self.request.asks += [c.name for c in self.table.columns.values() if "type" in c.label]
+        if self.is_indifferent and not self.given:
+            self.signals.add("indifferent")
+
+    def read_answer(self) -> None:
+        """Read a place in a list, and a bare word that only the last question explains."""
+        for place, words in (
+            *enumerate(_ORDINALS),
+            (-1, "last|latter"),
+            (-2, "previous|original|one earlier"),
+        ):
+            for found in self.take(
+                rf"(?:{words})(?= (?:one|option|choice|D\d+|please|and|or|then|is|has|have)\b|$)|(?:number|option) {place + 1}"
+            ):
+                if self.table.journey and has(r"(?:first|last) D\d+", self.original):
+                    self.request.order = Order(self.table.journey[0], 1 if place else -1)
+                elif self.topic.listed or self.topic.offered:
+                    self.request.picks.append(place)
+                self.use(found)
+        for column in self.asked[: not self.given and not self.is_question]:
+            words = re.sub(r"^(?:an?|in|the) | please$", "", self.spelled(self.original))
+            value = (
+                self.table.domain.read(column.slot, words) if column.slot.kind == "text" else None
+            )
+            stems = {word[:5] for word in self.text.split() if word not in COMMON_WORDS}
+            alike = [v for v in column.values[:50] if len(v) > 4 and v[:5].lower() in stems]
+            value = value or (alike[0] if len(alike) == 1 and column.is_booking else None)
+            if value and value != ANY.value:
+                self.give(column, value)
+                self.text = ""
+
+    def read_unknown(self, world_name: str) -> None:
+        """Note the words that are left where a wish would stand."""
+        content = [
+            w for w in self.text.split() if w not in COMMON_WORDS and re.match(r"[^\W\d_DSVN]", w)
+        ]
+        content = [w for w in content if w not in DAYS and self.spelled(w) != world_name.lower()]
+        if not content:
+            return
+        word = f"(?:{'|'.join(map(re.escape, content))})"
+        for found in self.take(rf"{word}(?: (?:and |or )?{word})*"):
+            before, after = self.before(found), self.original[found.end() :]
+            is_wish = has(f"{PATTERNS['before_wish']}$", before) or len(self.original.split()) < 3
+            is_wish |= (
+                bool(self.table.route)
+                and has("(?:to|from)$", before)
+                and not has(r"(?:need|want|like|have|got) to$", before)
+            )
+            is_wish |= bool(
+                re.match(
+                    r" (?:[DVS]\d+|one|place|options?|friendly|allowed|please|included)\b", after
+                )
+            )
+            is_wish |= has(r"(?:[VS]\d+ (?:and|or)(?: an?)?|^and(?: an?)?)$", before)
+            if (
+                found[0][0] == "X"
+                and " " not in found[0]
+                and has("for|about|book|need|want", before[-6:])
+            ):
+                is_wish = self.is_question
+            is_wish &= not (self.table.route and found[0][0] == "X" and has("at(?: the)?$", before))
+            if (is_wish or self.is_question) and not has("my$|our$", before):
+                self._look_up(self.spelled(found[0]), self.is_negated(found))
+
+    def _look_up(self, words: str, is_negated: bool) -> None:
+        """Free text, such as a description, may mention what no column is about."""
+        texts = [
+            c for c in self.table.columns.values() if c.slot.role == "detail" and not c.is_numeric
+        ]
+        for column in texts if len(words) > 2 else ():
+            patterns = [re.compile(rf"(?i)\b{re.escape(word)}s?\b") for word in words.split()]
+            if met := {v for v in column.values if all(each.search(v) for each in patterns)}:
+                if self.is_check:
+                    self.request.asks.append(column.name)
+                else:
+                    phrase = f'whose {column.label} {"does not mention" if is_negated else "mentions"} "{words}"'
+                    self.wish(
+                        column,
+                        Wish(frozenset({*column.values} - met if is_negated else met), "", phrase),
+                    )
+                return
+        self.request.unknown.append(words)

@@ -1,192 +1,228 @@
-"""One plain spelling for a typed line: lower case, no shorthand, and typos mended."""
+"""One plain spelling for lines and values: no shorthand or typos, and numbers in digits."""
 
-import difflib
+import datetime
 import re
-import string
 import unicodedata
-from collections import Counter
-from functools import cache, lru_cache
+from collections.abc import Collection
+from functools import partial
 
-from multiwoz_agents.language.chat import lexicon
-from multiwoz_gym.cambridge.database import TABLES, column_values
-from multiwoz_gym.text.utterances import tidy
-from multiwoz_gym.words import mined_templates
+import wordninja
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
-_SHORTHAND = {
-    "please": "pls|plz|plse|pleas|pse",
-    "thanks": "thx|thnx|thanx|thks|tnx|ty|tysm|ta|cheers|thank (?:you|u)|thankyou|gracias|merci",
-    "yes": "y|ye+s*|yea+h*|yep+|yup|ya|yah|yeh|aye|yse|ys|si|oui|ja|affirmative|\U0001f44d",
-    "no": "no+pe?|nah|naw|noo+|^n$|negative",
-    "ok": "o+k+a*y*|k+|oki|okey|alright|all right|okie",
-    "you": "u",
-    "the": "teh|hte|th",
-    "not": "nto",
-    "to": "2(?= (?:stay|eat|go|book|do|see|get|be|leave)\\b)",
-    "one": (
-        "(?:(?<=er )|(?<=that )|(?<=this )|(?<=which ))1(?= ?(?:[?.,]"
-        "|$))(?<!after 1)(?<!number 1)(?<!make that 1)"
-    ),
-    "are": "r",
-    "with": r"w(?=/| \w)",
-    "without": "w/o",
-    "and": "n(?= )|nd|adn",
-    "for": "fr|fro|fo(?= )",
-    "from": "frm|form|fom",
-    "how": "hw",
-    "what": "wat|wht|wot|waht",
-    "whats": "wats|whts|wots|what is",
-    "dont": "do not|dnt|don t",
-    "doesnt": "does not|dosent|dosnt|doesent",
-    "people": "ppl|pple|pax|persons?|peoples(?! portrait)|peeps|pers|guests|heads|passengers?",
-    "nights": "nites?|nts|(?<=1 )nt|nigths?",
-    "tickets": "tix|tkts?|seats?|ticket",
-    "number": r"num|nr|nmbr|numbr|(?<=phone )no|(?<=ref )no",
-    "address": "addr|addy|add?res+e?",
-    "postcode": "post ?code|postal code|zip(?: ?code)?",
-    "phone": "tel|ph|fone|telephone",
-    "wifi": "wi ?-? ?fi|internet|wlan|wireless",
-    "centre": "cent(?:er|ral|rally|rum)|ctr|ce?ntr|downtown",
-    "restaurant": "restaurants|rest[aeou]*r[aeou]+nte?s?|resto|restaraunts?",
-    "guesthouse": "guest ?-?houses?|bnb",
-    "cambridge": "cambs|cbg|camb|cam(?! river)",
-    "saint": r"st\.?(?= (?:john|mary|cath|barn))",
-    "street": "st",
-    "station": "stn",
-    "stansted": "stanstead",
-    "tomorrow": "tmrw|tmr|tomoz|tomm?orr?ow|2moro|tmw",
-    "tonight": "2ni(?:te|ght)|tonite",
-    "today": "2day",
-    "monday": "mon|mondays",
-    "tuesday": "tues?|tuesdays",
-    "wednesday": "weds?(?! (?:like|love|prefer|rather|be|need|want|better|also|really))|wednesdays",
-    "thursday": "thur?s?|thursdays",
-    "friday": "fri|fridays",
-    "saturday": "(?<!i )(?<!we )sat(?! nav| down)|saturdays",
-    "sunday": "(?<!the )sun|sundays",
-    "after": "aftr|aft",
-    "before": "b4",
-    "arrive": "arr",
-    "depart": "dep",
-    "moderate": "mod",
-    "book": "bok|bk|buk|boook",
-    "taxi": "taxy|txi|taksi|taxie",
-    "leicester": "lester",
-    "five": "fiev|fvie",
-    "hotel": "htl|hotels|motel|hostel",
-    "anything": "anythin|anythng",
-    "nothing": "nothin|nuthin|nowt",
-    "something": "smth|sth|somethin|somthing",
-    "oclock": "o clock",
+from multiwoz_agents.language.chat.lexicon import (
+    COMMON_WORDS,
+    PATTERNS,
+    SCALES,
+    SHORTHAND,
+    degrees,
+    has,
+    whole,
+)
+from multiwoz_gym.domain.values import DAYS
+
+_TOKEN = re.compile(r"\d+(?:[:.]\d+)+|[^\W_]+|[£$€?!.,;+*<>👍]")
+_GLUED_UNIT = re.compile(
+    r"(?<![^\W\d])(\d+)([ap]m|[gtm]b|kgs?|km|gigs?|ppl|pax|people|nights?|nts?|stars?|tix|ish)\b"
+)
+_SHORTHAND = whole("|".join(f"({short})" for short in SHORTHAND.values()))
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
+_NUMBERS = {
+    word: number
+    for number, word in enumerate(f"{_SMALL} fifteen sixteen seventeen eighteen nineteen".split())
 }
-_SHORTHANDS = [
-    (re.compile(rf"(?<!\w)(?:{short})(?!\w)"), word) for word, short in _SHORTHAND.items()
-]
-_KEYWORDS = """
-    north south east west centre cheap expensive moderate moderately hotel guesthouse restaurant
-    train taxi attraction museum college theatre cinema nightclub swimming parking wifi book booking
-    reserve reservation cancel change people nights stars tickets table room address phone postcode
-    reference number price leave leaving depart departing arrive arriving after before tomorrow
-    tonight morning afternoon evening dinner lunch breakfast entrance hospital police station
-    food free park another instead return please thanks matter recommend three seven eight
-    architecture entertainment gallery accommodation confirm earlier later somewhere from
-    four nine eleven twelve fifteen thirty forty half quarter
-"""
-# Each is one slip from a keyword, and too rare in the templates to be known from them.
-_REAL_WORDS = """
-    africa alexandra america architect asia attract attractive barking board brought caroline carry
-    catherine chance charge cheat cheer christian christina christine claire clown colleague diver
-    drowning eats eighth eighty expense expenses extensive funny georgia grain greet hospitality
-    hovel hunting intentionally interaction korea lantern lather latter launch layer leather mights
-    moaning mourning packing parting perking policy polite poll polo pride prime prize referee roses
-    seen seventh seventy sever sheets sooth sought stairs stare statin stating steven tabled tablet
-    tale terrain thee threw trading trail trainer vietnam winner plane
-"""
-_COMMON_COUNT = 4
-_MIN_SIMILARITY = 0.82
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_NUMBERS |= {word: 10 * tens for tens, word in enumerate(_TENS, start=2)}
+_DIGIT, _TEN = "|".join(list(_NUMBERS)[1:10]), "|".join(_TENS)
+_UNDER_100 = rf"(?:{_TEN})(?: (?:{_DIGIT}))?|{'|'.join(list(_NUMBERS)[2:20])}|zero"
+_NUMBER = whole(
+    rf"(?:(?:a|one|\d+|{_UNDER_100}) (?:hundred|thousand|grand)(?: and(?= (?:{_UNDER_100})))? ?)+"
+    rf"(?:{_UNDER_100})?|{_UNDER_100}"
+)
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_NTH = r"(\d\d?)(?:st|nd|rd|th)"
+_DATE = whole(
+    rf"(?:the )?{_NTH}?(?: of)? {_MONTH}(?! (?:i|we|be)\b)|{_MONTH} (?:the )?{_NTH}?"
+    rf"|(?:(?<=on )|(?<=from )|(?<=until )|(?<=day )|(?=the (?:[6-9]|\d\d)))the {_NTH}(?! one)"
+)
+_COMPANION = (
+    r"(?:wife|husband|partner|girlfriend|boyfriend|gf|bf|friend|mate|colleague|sister|brother|mum"
+    r"|mom|mother|dad|father|daughter|son|fiancee?|boss|niece|nephew|child|kid|baby|toddler|adult)"
+)
+_MEMBER = (
+    rf"(?:(?:my |our |the )?\d+ (?:{_COMPANION}s?|children|others|boys|girls|teens)"
+    rf"|(?:my|our|a|one) {_COMPANION}|(?:my|our|her|his) parents|the (?:missus|wife)|me|myself|i)"
+)
+_ONE_OF = (
+    r"(?:more |extra |fewer |less )?(?:people|nights?|tickets?|stars?|days?|[ap]m|oclock|tb|kg)"
+)
+_COUNTS = (
+    (r"(\d+(?:\.\d)?)k", lambda found: f"{float(found[1]) * 1000:.0f}"),
+    (r"(\d) \*", r"\1 stars"),
+    (r"(?:a )?couple (?:of )?(nights|days|tickets|people)", r"2 \1"),
+    (
+        r"(?:an|one) (?:extra|additional) (night|people|ticket)|another (night|people)",
+        r"1 more \1\2",
+    ),
+    (r"(?<!how )(?:a single|single|just the|(?<=for )a) (night(?! out)|ticket)", r"1 \1"),
+    (r"(?:for )(?:a|one) week", "for 7 nights"),
+    (r"(\d+|one) (?:of us|people) (?:\w+ )?(?:(?:drop|pull)\w+ out|cant \w+)", r"\1 fewer people"),
+    (r"(\d+|one) more(?= (?:is |are |will be )?(?:join|com)\w+)", r"\1 more people"),
+    (r"(?:cancel|remove|drop) (?:one|one of the|my \w+s) (ticket|night)s?", r"1 fewer \1"),
+    (r"both of us|us 2|(?:were|for) a couple(?! of)", "2 people"),
+    (r"(?:the |all )?(\d+) of us|(?:party|family|group) of (\d+)(?: people)?", r"\1\2 people"),
+    (r"(?:we are|were|we will be|well be)(?: now)? (\d+)(?= [,.]|$| now| in total)", r"\1 people"),
+    (
+        r"(?:just|only)(?: for)? (?:me|myself)(?! and| my| plus)|by myself|on my own|alone|solo"
+        r"|a single(?=$| [,.]| room)",
+        "1 people",
+    ),
+    (rf"one(?= {_ONE_OF}\b| (?:15|30|45)\b)", "1"),
+    (
+        r"((?:^|, )(?:(?:yes|no|ok|just|only|the) (?:, )?)*(?<!^the )|(?:for|at|by|after|past|half|quarter to"
+        r"|take|order|buy|book|make it|just|only) )one(?=$| [,.!]| (?:please|on|thanks|is enough|of)\b)",
+        r"\g<1>1",
+    ),
+)
+_HOUR = r"([01]?\d|2[0-4])"
+_TIMES = (
+    (r"(?:12 )?(?:noon|mid ?day)", "12:00 pm"),
+    (r"midnight", "23:59"),
+    (r"(?:a )?quarter of an hour", "15 minutes"),
+    (r"(?:a )?half (?:an )?hour", "30 minutes"),
+    (r"(?:an|one) hour", "1 hour"),
+    (rf"(?<![£$€] ){_HOUR}[.h]([0-5]\d)(?! [SX]\d)", r"\1:\2"),
+    (r"(?<![£$€] )(?<!under )([01]\d|2[0-3])([0-5][05])(?: hrs| hours)?(?! [SX]\d)", r"\1:\2"),
+    (r"(at|by|after|before|around) (\d)([0-5][05])|(\d)([0-5][05])(?= [ap]m)", r"\1 \2\4:\3\5"),
+    (rf"half (?:past )?{_HOUR}|{_HOUR} and (?:a )?half", r"\1\2:30"),
+    (r"(?:a )?quarter(?= (?:past|after|to|till) \d)", "15"),
+    (rf"(5|10|15|20|25) (?:minutes )?past {_HOUR}", lambda t: f"{t[2]}:{t[1]:0>2}"),
+    (
+        rf"(?<!from )(15|20|25|(?<=at )(?:5|10)) (?:minutes )?(?:to|till) {_HOUR}",
+        lambda t: f"{int(t[2]) - 1 or 12}:{60 - int(t[1])}",
+    ),
+    (rf"(?<!for ){_HOUR} (00|15|20|30|40|45|50)(?! [SX]\d| minutes)", r"\1:\2"),
+    (
+        rf"{_HOUR} oclock|{_HOUR}(?= (?:[ap]m|ish|in the (?:morn|aft|even)\w+|at night)\b)",
+        r"\1\2:00",
+    ),
+    (r"(\d+:\d\d) ish", r"around \1"),
+)
 
 
-def plain(text: str) -> str:
-    """Return a text in lower case, without accents, apostrophes, hyphens in words or shorthand.
-
-    :param text: A line that a person typed, or a name from the database.
-    """
-    text = unicodedata.normalize("NFKD", tidy(text).lower())
-    text = "".join(letter for letter in text if not unicodedata.combining(letter))
-    text = (
-        re.sub(r"['\"]", "", text.replace("we'd", "we would"))
-        .replace("&", " and ")
-        .replace("@", " at ")
-    )
-    text = re.sub(r"-+>|\u2192", " to ", text)
-    text = re.sub(r"(?<=[a-z])-(?=\w)|(?<=\w)-(?=[a-z])|(?<=[a-z])/(?!o\b)", " ", text)
-    text = re.sub(r"\b([ap])\.m\b\.?", r"\1m", text)
-    text = re.sub(r"\b(\d{1,2})(?=(?:ppl|pax|people|nights?|nts?|stars?|tix)\b)", r"\1 ", text)
-    for short, word in _SHORTHANDS:
-        text = short.sub(word, text)
-    return " ".join(text.split())
+def plain(text: str) -> list[str]:
+    """Return the words and marks of a text, without capitals, accents or apostrophes."""
+    text = text.lower().replace("&", " and ").replace("@", " at ").replace("->", " to ")
+    if not text.isascii():
+        text = re.sub(r"[\u0300-\u036f\u2018\u2019]", "", unicodedata.normalize("NFKD", text))
+    text = re.sub(r"(?<=\d),(?=\d{3}\b)|['`]|(?<=\b[ap])\.(?=m\b)", "", text)
+    text = " ".join(_TOKEN.findall(_GLUED_UNIT.sub(r"\1 \2", text)))
+    text = _SHORTHAND.sub(lambda found: list(SHORTHAND)[(found.lastindex or 1) - 1], text)
+    return _NUMBER.sub(_in_digits, text).split()
 
 
-def respell(line: str) -> str:
-    """Return a line in its plain spelling, with slips in the words that matter mended.
-
-    :param line: What a person typed.
-    """
-    return plain(re.sub(r"\b[a-z]{4,}\b", lambda word: _mended(word[0]), plain(line)))
-
-
-def is_common(word: str) -> bool:
-    """Return whether people often use a word in dialogues like these.
-
-    :param word: A word in its plain spelling.
-    """
-    return word in _common_words()
+def _in_digits(found: re.Match[str]) -> str:
+    total = part = 0
+    for word in found[0].split():
+        if word in ("thousand", "grand"):
+            total, part = total + part * 1000, 0
+        elif word == "hundred":
+            part *= 100
+        else:
+            part += int(word) if word.isdecimal() else _NUMBERS.get(word, word == "a")
+    return f"{total + part} "
 
 
-@lru_cache(maxsize=2**12)
-def _mended(word: str) -> str:
-    keywords = _keywords()
-    stem = re.sub("(?:s|ed|ing|ly)$", "", word)
-    if any(
-        is_common(form) or form in keywords for form in (word, stem, stem + "e") if len(form) > 3
-    ):
+def is_english(word: str) -> bool:
+    """Return whether a word is in the dictionary."""
+    return word.isalpha() and wordninja.split(word) == [word]
+
+
+def mended(word: str, known: Collection[str]) -> str:
+    """Return the known word that a typo stands for, or else the word itself."""
+    if len(word) < 4 or not word.isalpha() or word in COMMON_WORDS or word in known:
         return word
-    # People seldom mistype the first letter, and rhymes such as "mouth" differ in it.
-    near = sorted(key for key in keywords if key[0] == word[0] and abs(len(key) - len(word)) < 4)
-    slips = _slips(word)
-    for keyword in near:
-        # Too many words are one letter from a short one, so that must keep its letters.
-        if (keyword in slips or keyword + "s" in slips) and (
-            len(keyword) > 4 or set(keyword) == set(word)
-        ):
-            return keyword if keyword in slips else keyword + "s"
-    close = difflib.get_close_matches(word, near, 1, _MIN_SIMILARITY) if len(word) > 6 else []
-    return close[0] if close else word
+    reach = 1 + (len(word) > 6)
+    near = process.extract(word, known, scorer=OSA.distance, score_cutoff=reach, limit=None)
+    consonants = partial(re.sub, "[aeiou]", "_")
+    for other, slips, _ in sorted(near, key=lambda each: (each[1], -len(each[0]), each[0])):
+        # A real word is a typo only if it sounds the same, as "cheep" does and "mouth" doesn't.
+        sounds_same = slips == 1 and consonants(word) == consonants(other) and len(word) > 4
+        is_plural = other == f"{word}s" and len(word) > 4
+        if other[0] == word[0] and (sounds_same or is_plural or not is_english(word)):
+            return str(other)
+    longer = [other for other in known if other.startswith(word)] if len(word) > 5 else []
+    return min(longer, key=len) if longer and not is_english(word) else word
 
 
-def _slips(word: str) -> set[str]:
-    """Return every spelling with one letter dropped, added, changed or swapped with the next."""
-    cuts = [(word[:at], word[at:]) for at in range(len(word) + 1)]
-    return {
-        head + letter + tail[skipped:]
-        for head, tail in cuts
-        for letter in ("", *string.ascii_lowercase)
-        for skipped in (0, 1)
-    } | {head + tail[1::-1] + tail[2:] for head, tail in cuts}
+def simplified(text: str, today: datetime.date) -> str:
+    """Return a plain line without its manners, with dates as weekdays and a party as its size."""
+    text = " ".join(whole(PATTERNS["manners"]).sub("", text).split())
+    for ahead, words in (
+        (2, "(?:the )?day after tomorrow"),
+        (1, "tomorrow"),
+        (0, "today|tonight|this(?= (?:morning|afternoon|evening))"),
+    ):
+        text = whole(words).sub(
+            DAYS[(today.weekday() + ahead) % 7], text.replace("tonight", "this evening")
+        )
+    text = _DATE.sub(partial(_weekday, today), text)
+    text = whole(rf"(?:with )?{_MEMBER}(?: (?:, )?(?:and |plus |\+ )?{_MEMBER})*").sub(_party, text)
+    for pattern, replacement in _COUNTS:
+        text = whole(pattern).sub(replacement, text)
+    text = whole(
+        "(?:break|breaking) the bank|(?:spend|pay|cost)s? (?:too |so )?(?:much|a lot|a fortune)"
+    ).sub("be expensive", text)
+    for scale in SCALES.values():
+        for words, opposite in ((scale.low, scale.high), (scale.high, scale.low)):
+            if scale.nouns or "early" in scale.low:
+                pattern = (
+                    rf"(too|less|least|more|most|(?<=s )(?:a bit|quite|so)) (?:{'|'.join(words)})"
+                )
+                text = whole(pattern).sub(partial(_compared, words[0], opposite[0]), text)
+    return text
 
 
-@cache
-def _keywords() -> frozenset[str]:
-    columns = ("name", "food", "day", "departure", "department")
-    cells = " ".join(
-        cell for d in TABLES for column in columns for cell in column_values(d, column)
-    )
-    return frozenset([*_KEYWORDS.split(), *re.findall("[a-z]{4,}", plain(cells))])
+def _compared(adjective: str, opposite: str, found: re.Match[str]) -> str:
+    """`cheaper` for "too expensive", but "not too expensive" stays as it is."""
+    if has(
+        PATTERNS["negation"] + " $|" + PATTERNS["negation"] + "$",
+        found.string[: found.start()].strip(),
+    ):
+        return found[0]
+    forms = degrees(adjective if found[1] in ("more", "most") else opposite)
+    return forms[2 if found[1] in ("most", "least") else 1]
 
 
-@cache
-def _common_words() -> frozenset[str]:
-    text = " ".join(template.text for template in mined_templates()).lower()
-    counts = Counter(re.findall("[a-z]+", re.sub(r" ?' ?| (?=n't)", "", text)))
-    phrases = str([value for name, value in vars(lexicon).items() if name.isupper()])
-    common = (word for word, count in counts.items() if count >= _COMMON_COUNT)
-    return frozenset([*common, *_REAL_WORDS.split(), *_SHORTHAND, *re.findall("[a-z]+", phrases)])
+def _weekday(today: datetime.date, found: re.Match[str]) -> str:
+    day, month = int(found[1] or found[4] or found[5]), found[2] or found[3]
+    for ahead in range(367):
+        date = today + datetime.timedelta(ahead)
+        if date.day == day and month in (None, _MONTHS[date.month - 1]):
+            # A weekday that was typed beside the date counts for more.
+            return (
+                ""
+                if has("(?:" + "|".join(DAYS) + ")$", found.string[: found.start()].strip())
+                else DAYS[date.weekday()]
+            )
+    return found[0]
+
+
+def _party(found: re.Match[str]) -> str:
+    """Add a party up, if the words say who all of it are."""
+    members = whole(_MEMBER).findall(found[0])
+    others = [member for member in members if member not in ("me", "myself", "i")]
+    has_me = len(others) < len(members) and has(r"and|plus|\+", found[0])
+    is_with = found[0].startswith("with my") and not re.search("kid|child", found[0])
+    if not others or not (has_me or is_with or "adult" in found[0]):
+        return found[0]
+    sizes = [int(re.sub(r"\D", "", other) or 1 + ("parents" in other)) for other in others]
+    return f"{sum(sizes) + (has_me or is_with)} people"
+
+
+def with_times(text: str) -> str:
+    """Return a plain text with "half past 7" as `7:30`."""
+    for pattern, replacement in _TIMES:
+        text = whole(pattern).sub(replacement, text)
+    return " ".join(text.split())

@@ -1,236 +1,247 @@
-"""Find the phrases that the chat knows in a line, before asking what they are for."""
+"""Finding a world's domains, columns, values and names in a typed line, and its clauses."""
 
+import datetime
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
 from multiwoz_agents.language.chat import lexicon
-from multiwoz_agents.language.chat.names import places_by_phrase
-from multiwoz_agents.language.chat.spelling import plain
-from multiwoz_gym.cambridge.database import column_values
+from multiwoz_agents.language.chat.lexicon import (
+    ADJECTIVES,
+    CODES,
+    COMMON_WORDS,
+    PATTERNS,
+    SCALES,
+    has,
+)
+from multiwoz_agents.language.chat.spelling import is_english, mended, plain, simplified
+from multiwoz_agents.language.chat.tables import Column, Table
+from multiwoz_gym.domain.world import World
+from multiwoz_gym.english.grammar import singular, words_in
 
-_NOT_A_COUNT = (
-    r"(?:[\u00a3$\u20ac]|aged? |ages |gate |platform )\d+(?:[.:]\d+)?(?: and \d+)?"
-    r"|\d+ (?:years?|yrs?|months?|minutes?|mins?|hours?|hrs?|pounds?|quid|euros?|miles?|km|rooms?"
-    r"|beds?|doubles?|singles?|twins?|bags|suitcases|things|places|options|kids?|child|children"
-    r"|times|friends)\w*"
-    r"|the 2(?! \w*:)(?=\W*$| \w)(?! (?:people|nights))"
-)
-_CLAUSE_BREAK = re.compile(
-    r"[.?!;,\u2013\u2014]+|\s-\s|\b(?<!thing )(?<!where )(?=but\b)"
-    r"|\b(?=(?:and (?:(?:the )?_+|(?:on )?\w+day (?:something|somewhere|an?|at|we)"
-    r"|go|head|also|then|i|im|id|we|well|ill|a|an|can|could"
-    r"|what|whats|how|is|does|book|cancel|find|get|want|need|would|maybe|somewhere|something|come"
-    r"|coming|back|return\w*|hotel|restaurant|taxi|train)|also|then|plus"
-    r"|so (?:i|we|can|could|please)|because|as long as)\b)"
-)
-_ASKING = re.compile(
-    r"\b(?:what|whats|which|where|wheres|when|how|is (?:it|there|that)|does|do (?:you|they)|can"
-    r"|could|may|tell|give|send|need|know|get|have|like|want|please)\b"
-)
+DOMAIN, VALUE, NAME, SLOT, FOREIGN = "DVNSX"
+"""The kinds of mention. In a clause's text a mention stands as its kind and number, like `V2`."""
+_LONGEST_PHRASE = 14
+_EVERYDAY = COMMON_WORDS | {*ADJECTIVES}
+_MARKS = frozenset("?!.,;")
 
 
-@dataclass
-class Spot:
-    """A known phrase in a line."""
+class Meaning(NamedTuple):
+    """One thing that a phrase can stand for."""
 
     kind: str
-    """A slot, or `place`, `station`, `address`, `time`, `number`, `domain`, `slot`, `same` or
-    `unknown`."""
-    value: Any
-    """What the phrase stands for."""
+    domain: str
+    slot: str = ""
+    values: tuple[str, ...] = ()
+
+
+class Mention(NamedTuple):
+    """Some words of a line, and all that they can stand for."""
+
     words: str
-    """The phrase."""
-    before: str
-    """The words of its clause before it."""
-    after: str
-    """The words of its clause after it."""
+    meanings: list[Meaning]
 
-    def follows(self, pattern: str) -> bool:
-        """Return whether the phrase comes straight after some words.
+    def of(self, domain: str, kinds: str = "DVNS") -> list[Meaning]:
+        """Return the meanings of some kinds in one domain."""
+        return [each for each in self.meanings if each.domain == domain and each.kind in kinds]
 
-        :param pattern: A regular expression for those words.
-        """
-        return bool(re.search(rf"(?<!\w)(?:{pattern}) $", self.before))
 
-    def precedes(self, pattern: str) -> bool:
-        """Return whether the phrase comes straight before some words.
+class Clause(NamedTuple):
+    """A part of a line."""
 
-        :param pattern: A regular expression for those words.
-        """
-        return bool(re.match(rf" (?:{pattern})\b", self.after))
+    tokens: list[str | int]
+    """Its words, with a mention's number in the place of its words."""
+    mentions: list[Mention]
+    """Those of the whole line."""
+    mark: str = ""
+    """The punctuation that ends it."""
 
     @property
-    def is_negated(self) -> bool:
-        """Whether the person says what they don't want."""
-        return self.follows(lexicon.NEGATION)
+    def own_mentions(self) -> list[Mention]:
+        """The mentions that are in it."""
+        return [self.mentions[token] for token in self.tokens if isinstance(token, int)]
+
+    def text(self, domain: str = "", spelled: str = "") -> str:
+        """Return it as one domain reads it, or as all do, with some kinds of mention spelled."""
+        words: list[str] = []
+        for token in self.tokens:
+            if isinstance(token, int):
+                mention = self.mentions[token]
+                kinds = {each.kind for each in mention.meanings if domain in ("", each.domain)}
+                # "Food" brings up a domain, and "what food" asks for a column.
+                is_asked = words and re.fullmatch(r"what|which|any|same|\d+", words[-1])
+                kind = next((k for k in ("SDVN" if is_asked else "DVNS") if k in kinds), FOREIGN)
+                is_spelled = kind in spelled or (kind == FOREIGN and mention.words in _EVERYDAY)
+                token = mention.words if is_spelled else f"{kind}{token}"
+            words.append(token)
+        return " ".join(words)
 
 
-@dataclass
-class Clause:
-    """A stretch of a line that is about one thing."""
+class Spotter:
+    """The phrases of one world."""
 
-    text: str
-    """Its words, with `_` over the names of places and over what the database lacks."""
-    spots: list[Spot]
-    """Its known phrases, in order."""
-    sentence: int
-    """The number of its sentence in the line."""
-    is_question: bool
-    """Whether it ends with a question mark."""
+    def __init__(self, world: World) -> None:
+        full = World(map(world.with_all_columns, world.domains.values()), world.source)
+        self.world, self.tables = full, {name: Table(d) for name, d in full.domains.items()}
+        self._phrases: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(dict)
+        self._cues: set[str] = set()
+        # For a word, the values that have it, so that "trinity" finds "trinity college".
+        self._parts: dict[str, dict[tuple[str, str, str], set[str]]] = defaultdict(dict)
+        self._general: set[str] = set()
+        for table in self.tables.values():
+            domain, books = table.domain, table.words.books
+            nouns = [words_in(domain.name), table.words.noun, *domain.domain_words]
+            nouns += table.words.noun.split()[-1:] * (len(self.tables) == 1)
+            for noun in nouns + [books[2:]] * books.startswith("a "):
+                self._add(noun, (DOMAIN, table.name, ""), is_cue=True)
+            for column in table.columns.values():
+                self._add_column(table, column)
+        self._known = {*self._general, *self._parts, *lexicon.KEYWORDS, *ADJECTIVES}
 
-    def has(self, pattern: str) -> bool:
-        """Return whether the clause holds some whole words.
+    def _add(
+        self,
+        phrase: str,
+        key: tuple[str, str, str],
+        values: Iterable[str] = (),
+        is_cue: bool = False,
+    ) -> list[str]:
+        tokens = plain(phrase)
+        words = [token for token in tokens if token not in _MARKS]
+        forms = {
+            "".join(tokens),
+            "".join(words),
+            "".join(words[words[:1] == ["the"] and not is_cue :]),
+        }
+        for form in forms | ({singular("".join(words))} if is_cue and key[0] != VALUE else set()):
+            self._phrases[form].setdefault(key, []).extend(values)
+        if is_cue:
+            self._cues |= {" ".join(words), singular(" ".join(words))}
+            self._general.update(words)
+        return words
 
-        :param pattern: A regular expression for those words.
-        """
-        return holds(pattern, self.text)
+    def _add_column(self, table: Table, column: Column) -> None:
+        slot, domain = column.slot, table.name
+        for name in column.names:
+            self._add(name, (SLOT, domain, slot.name), is_cue=True)
+        if slot.kind != "text" or column.is_day or (table.ride and slot.role == "detail"):
+            return
+        is_name = slot.role == "name" or slot.name in table.ride
+        key = NAME if is_name else VALUE, domain, slot.name
+        said = [(value, value) for value in column.values]
+        for phrase, value in [*said, *((w, v) for v, w in slot.spoken.items() if (v, v) in said)]:
+            if len(phrase) < 120 and not re.fullmatch(r"[\d\W]{1,3}|[\d ]{1,5}(?<!\d{4})", phrase):
+                words = self._add(phrase, key, [value])
+                if slot.role != "detail":
+                    for word in words:
+                        self._parts[word].setdefault(key, set()).add(value)
+                    self._general.update(() if is_name else words)
+        hints = [(word, [value]) for value, words in slot.hints.items() for word in words]
+        hints += [(word, [value]) for word, value in slot.synonyms.items()]
+        codes = (each.split(" ", 1) for name in column.names for each in CODES.get(name, ()))
+        hints += [(word, [code]) for code, word in codes if code in column.values]
+        if column.scale in SCALES and column.sizes and not column.is_numeric:
+            for sign, words in enumerate(SCALES[column.scale][2:], start=-1):
+                own = [word for word in words if word not in COMMON_WORDS - {"fancy"}]
+                hints += [(word, values) for word in own if (values := column.level(sign))]
+        for word, values in hints:
+            self._add(word, key, values, is_cue=True)
 
-    def of_kind(self, *kinds: str) -> list[Spot]:
-        """Return some of the clause's phrases.
+    def clauses(self, line: str, today: datetime.date) -> tuple[str, list[Clause]]:
+        """Return a line in plain spelling, and its clauses."""
+        words = [mended(word, self._known) for word in plain(line)]
+        tokens = simplified(" ".join(words), today).split()
+        capitals = re.findall(r"(?<=[a-z,] )[A-Z]\w+", line) if not line.istitle() else []
+        named = {word.lower() for word in capitals}
+        # A code such as OR or ME is told from the word by its capitals.
+        codes = {
+            code.lower()
+            for code in re.findall(r"(?<=[a-z,] )[A-Z]{2,4}\b|^(?!OK|HI)[A-Z]{2}$", line)
+        }
+        mentions: list[Mention] = []
+        clauses, at = [Clause([], mentions)], 0
+        while at < len(tokens):
+            length, meanings = self._longest(tokens, at, named, codes)
+            place = " ".join(tokens[max(at - 1, 0) : at + length])
+            if meanings and place != f"in {self.world.name}":  # All of the world is in it.
+                clauses[-1].tokens.append(len(mentions))
+                mentions.append(Mention(" ".join(tokens[at : at + length]), meanings))
+            elif tokens[at] in _MARKS:
+                clauses[-1:] = [clauses[-1]._replace(mark=tokens[at]), Clause([], mentions)]
+            else:
+                clauses[-1].tokens.extend(tokens[at : at + length])
+            at += length
+        return " ".join(words), [part for c in clauses for part in _split(c) if part.tokens]
 
-        :param kinds: The kinds that are wanted.
-        """
-        return [spot for spot in self.spots if spot.kind in kinds]
-
-    @property
-    def is_short(self) -> bool:
-        """Whether the clause has so few words that it is all about its phrases."""
-        return len(self.text.split()) < 5
-
-    @property
-    def asks(self) -> bool:
-        """Whether the clause is worded as a question or a request."""
-        return self.is_question or bool(_ASKING.search(self.text))
-
-
-def holds(pattern: str, text: str) -> bool:
-    """Return whether a text holds some whole words.
-
-    :param pattern: A regular expression for those words.
-    :param text: A text in its plain spelling.
-    """
-    return bool(_whole(pattern).search(text))
-
-
-def clauses(text: str) -> list[Clause]:
-    """Return a line's clauses, each with the phrases in it.
-
-    :param text: The line in its plain spelling, with digits.
-    """
-    text = " ".join(_whole(lexicon.COURTESIES).sub("", text).split())
-    found, unread, unnamed = [], text, text
-    for kind, pattern, value in _patterns():
-        for match in pattern.finditer(unread):
-            start, end = match.span()
-            meant = value(match[0]) if callable(value) else value
-            found.append((start, end, kind, meant))
-            unread = unread[:start] + "_" * (end - start) + unread[end:]
-            if kind in ("place", "unknown"):
-                unnamed = unnamed[:start] + "_" * (end - start) + unnamed[end:]
-
-    result, start, sentence = [], 0, 0
-    inside = {at for first, last, *_ in found for at in range(first + 1, last)}
-    breaks = [cut for cut in _CLAUSE_BREAK.finditer(unnamed) if cut.start() not in inside]
-    for end, mark in [*((cut.start(), cut[0]) for cut in breaks), (len(text), "")]:
-        spots = [
-            Spot(kind, meant, text[first:last], text[start:first], text[last:end])
-            for first, last, kind, meant in sorted(found)
-            if start <= first < end and kind != "ignored"
+    def _longest(
+        self, tokens: list[str], at: int, named: set[str], codes: set[str]
+    ) -> tuple[int, list[Meaning]]:
+        length, found = 1, {}
+        is_short = sum(token not in _MARKS for token in tokens) < 4
+        for end in range(at + 1, min(len(tokens), at + _LONGEST_PHRASE) + 1):
+            span = tokens[at:end]
+            last = span[-1] if "".join(span) in self._phrases else singular(span[-1])
+            known = self._phrases.get("".join([*span[:-1], last]))
+            is_meant = not all(word in COMMON_WORDS or word in _MARKS for word in span)
+            is_meant |= bool({" ".join(span), " ".join([*span[:-1], last])} & self._cues)
+            if (
+                known
+                and span[0] not in _MARKS
+                and (is_meant or {*span} <= codes or (span[-1] in named and len(span[-1]) > 2))
+            ):
+                length, found = len(span), {key: set(values) for key, values in known.items()}
+        reach, parts = self._partial(tokens[at : at + _LONGEST_PHRASE])
+        span = tokens[at : at + reach]
+        telling = [
+            w for w in span if w not in COMMON_WORDS and not w.isdecimal() and w not in ADJECTIVES
         ]
-        if words := unnamed[start:end].strip():
-            result.append(Clause(words, spots, sentence, "?" in mark))
-        start, sentence = end + len(mark), sentence + bool(set(mark) & set(".?!"))
-    return result
+        is_sure = reach > 1 or is_short or tokens[at] in named or not is_english(tokens[at])
+        is_sure = is_sure or has(PATTERNS["before_name"], " ".join(tokens[at - 1 : at]))
+        is_sure |= at == 0 and has(
+            "or|and|please|then|is|for|sounds|looks|[,.?!]", "".join(tokens[1:2])
+        )
+        for key in list(parts):
+            if key[0] == NAME and not (is_sure and {*telling} - self._general):
+                del parts[key]
+        if (
+            parts
+            and (telling or (reach > 1 and span[0].isdecimal()))
+            and (reach > length or not found)
+        ):
+            length, found = reach, parts
+        elif reach == length:  # "Nandos" is one name, and part of another.
+            found |= {
+                key: found[key] | parts[key] for key in found.keys() & parts if key[0] == NAME
+            }
+        return length, [Meaning(*key, tuple(sorted(values))) for key, values in found.items()]
+
+    def _partial(self, tokens: list[str]) -> tuple[int, dict[tuple[str, str, str], set[str]]]:
+        """How many of some words are all in one value, and the values that have them."""
+        best: tuple[int, dict[tuple[str, str, str], set[str]]] = 0, {}
+        if tokens[0] in lexicon.FUNCTION_WORDS:
+            return best
+        shared = self._parts.get(tokens[0], {})
+        for count, word in enumerate(tokens, start=1):
+            own = self._parts.get(word) or self._parts.get(singular(word), {})
+            shared = {k: both for k in own if (both := own[k] & shared.get(k, set()))}
+            if not shared or word in tokens[: count - 1]:
+                break
+            if word not in lexicon.FUNCTION_WORDS:
+                best = count, shared
+        return best
 
 
-@cache
-def _whole(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"(?<!\w)(?:{pattern})(?!\w)")
+def _split(clause: Clause) -> list[Clause]:
+    """Break a clause before words such as "but" and "and I"."""
+    text = clause.text()
+    found = re.finditer(rf"(?<= )(?<!thing )(?<!where ){PATTERNS['new_clause']}(?:(?<= )|\b)", text)
+    cuts = [0, *(text[: each.start()].count(" ") for each in found), len(clause.tokens)]
+    parts = [
+        clause._replace(tokens=clause.tokens[a:b], mark="")
+        for a, b in zip(cuts, cuts[1:], strict=False)
+    ]
+    return [*parts[:-1], parts[-1]._replace(mark=clause.mark)]
 
 
-@cache
-def _patterns() -> list[tuple[str, re.Pattern[str], Any]]:
-    return [(kind, _whole(pattern), value) for kind, pattern, value in _phrases()]
-
-
-def _phrases() -> Iterator[tuple[str, str, Any]]:
-    """Yield each kind of phrase with its pattern and its value. Earlier ones hide later ones."""
-    yield (
-        "ignored",
-        (
-            r"fen ditton(?<!hut fen ditton)(?<!express fen ditton)"
-            r"|cherry hinton(?! (?:hall|water|village))(?<!hut cherry hinton)"
-        ),
-        None,
-    )
-    yield "address", "grafton (?:shopping )?centre|market square", str
-    places = places_by_phrase()
-    names = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-    yield "place", f"(?:{names})s?", lambda words: places.get(words) or places[words[:-1]]
-    for topic, pattern in lexicon.UNKNOWNS.items():
-        yield "unknown", pattern, topic
-    for stations, pattern in lexicon.STATIONS.items():
-        yield "station", f"(?:{pattern})(?: station)?", tuple(stations.split(","))
-    yield "place", "kings", places["kings college"]
-    yield "domain", "police station", "police"
-    yield "address", lexicon.ADDRESSES, str
-    stations = "|".join([*column_values("train", "departure"), lexicon.ABSENT_STATIONS])
-    yield "station", stations, _alone
-    yield "train id", r"tr ?\d{4}", lambda words: (words.replace(" ", "").upper(),)
-    yield "ref", r"\d{8}", str
-    yield "day", lexicon.DATES, str
-    yield "ignored", _NOT_A_COUNT, None
-    yield "time", r"\d{1,2}:\d\d(?:[ap]m)?", str
-    yield (
-        "stars",
-        (
-            r"\d(?:(?: or | to |-| ?/ ?)\d)?\+? stars?(?: rating)?"
-            r"|(?:star rating|rating|rated|stars? of)(?: of)? \d"
-        ),
-        _numbers,
-    )
-    yield (
-        "people",
-        r"\d+ (?:(?:more|fewer|less|extra|train) )?(?:people|tickets|guest|adults?)|x ?\d|\d ?x",
-        _numbers,
-    )
-    yield "stay", r"\d+ (?:(?:more|fewer|less|extra) )?(?:nights?|days?)", _numbers
-    yield "number", r"\d+", int
-    for slot, pattern in lexicon.SAME.items():
-        yield "same", pattern, slot
-    yield (
-        "day",
-        "|".join(
-            [
-                *lexicon.DAYS,
-                "(?:the )?day after tomorrow|today|tonight|tomorrow|this (?:evening|afternoon)",
-            ]
-        ),
-        str,
-    )
-    yield "food", "north american|modern european|asian oriental", _alone
-    for slot in ("parking", "internet"):
-        yield slot, f"(?:free )?(?:{lexicon.VALUES[slot]['yes']})", ("yes",)
-    yield "slot", "how (?:expensive|pricey)", "price"
-    for kind, ways in lexicon.VALUES.items():
-        for values, pattern in ways.items():
-            yield kind, pattern, tuple(values.split(","))
-    yield "food", "|".join([*column_values("restaurant", "food"), lexicon.ABSENT_FOODS]), _alone
-    yield "attraction type", "|".join(column_values("attraction", "type")), _alone
-    for department in sorted(column_values("hospital", "department"), key=len, reverse=True):
-        yield "department", re.escape(plain(department)), (department,)
-    for slot, pattern in lexicon.SLOTS.items():
-        yield "slot", pattern, slot
-    for domain, pattern in lexicon.DOMAINS.items():
-        yield "domain", pattern, domain
-
-
-def _alone(words: str) -> tuple[str]:
-    return (words,)
-
-
-def _numbers(words: str) -> tuple[str, ...]:
-    return tuple(str(int(number)) for number in re.findall(r"\d+", words))
+spotter_of = lru_cache(maxsize=4)(Spotter)

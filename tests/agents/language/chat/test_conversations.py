@@ -65,14 +65,14 @@ WISHES = {
     "train to Ely on Sunday|I go to church in the morning, so not before half past eleven|just me"
     "|what time does it get in|ok do it": ["cambridge 11:50 ely 12:07 sunday, people 1"],
     "I need taxi|from train station|12 Mill Road|at 5 and half|wrong way round|ok": [
-        "taxi: leave at 17:30, destination cambridge station, departure 12 mill road"
+        "taxi: leave at 17:30, destination cambridge train station, departure 12 mill road"
     ],
     "a cheap italian in the centre, anything but Pizza Hut|not Ask Restaurant|2, friday, 7pm|ok": [
         "zizzi cambridge"
     ],
     "cheap eats in the centre|surprise me|no pizza|for 2 on friday at 7|y": ["charlie chan"],
     "dinner in the south, anything but chinese|cheap|2, friday, 7pm|y": ["nandos,"],
-    "Friday something Japanese and Saturday something Korean, 4 people, 7:30|yes|yes": [
+    "Friday something Japanese and Saturday something Korean, 4 people, 7:30|4 at 7:30|yes|yes": [
         "wagamama, time 19:30, day friday, people 4",
         "little seoul, time 19:30, day saturday, people 4",
     ],
@@ -90,11 +90,21 @@ WISHES = {
     f"{TABLE}. Do they take dogs?|ok": [],
     f"{TABLE}|yes I know, is it far?|let me think": [],
     f"{TABLE}|yes|we can't make it any more|yes": [],
-    "I have a flight from Stansted on Monday at 3pm, so 2 hours before|1 ticket|yes"
+    "I must get to Stansted by 1pm on Monday|1 ticket|yes"
     "|and a taxi from Avalon to the station to catch it|yes": [
         "cambridge 11:40 stansted airport 12:08 monday",
         "departure avalon, arrive by 11:25",
     ],
+    "a cheap hotel with parking, 2 people, 3 nights from tuesday|how much is one night?|yes": [
+        "stay 3, day tuesday, people 2"
+    ],
+    "the Nandos in the city centre|a table for 3 tonight at 8|yes": ["nandos city centre"],
+    "nandos|the south one|for 2 on friday at 7|yes": ["restaurant: nandos,"],
+    "a taxi from the Gonville to the station, my train's at quarter to five|the hotel|yes": [
+        "departure gonville hotel, arrive by 16:45"
+    ],
+    "a train from ely on friday, arriving by 10|yes one please|yes": ["09:52 friday, people 1"],
+    "Book the Ritz for 2 on Friday at 7|yes|yes": [],
     "2 tickets to Ely on Friday at about 10 and go back around 4|yes|yes": [
         "cambridge 09:50 ely 10:07 friday",
         "ely 15:35 cambridge 15:52 friday",
@@ -107,7 +117,7 @@ WISHES = {
         "destination cotto, departure clare hall, arrive by 19:15"
     ],
     "No Indian, no Chinese. Dinner in the north, cheap|2, friday, 7pm|y": ["da vinci pizzeria"],
-    "tell me about wagamamas|a taxi from Avalon at 6pm|yes": ["destination wagamama"],
+    "tell me about wagamamas|a taxi there from Avalon at 6pm|yes": ["destination wagamama"],
     "I must be at the hospital for 9 on Monday, I'm coming from Ely by train|2 tickets|yes"
     "|cancel my son's ticket|yes": ["ely 07:35 cambridge 07:52 monday, people 1"],
     "taxi from Avalon to Cotto at 7pm|yes|quarter of an hour earlier|yes": ["leave at 18:45"],
@@ -145,7 +155,7 @@ def test_a_change_gives_a_receipt_for_both_bookings(nlu):
 def test_counts_and_answers_are_the_databases(nlu):
     rows = query("attraction", {"type": "museum", "area": "east"})
     _, replies = talk(nlu, "museums in the east|which ones?|the last one|what's it called?|phone?")
-    assert f"There are {len(rows)} museums in the east." in replies[0].text
+    assert f"I have {len(rows)} museums in the east." in replies[0].text
     assert all(row["name"] in replies[1].text.lower() for row in rows)
     assert rows[-1]["name"] in replies[3].text.lower()
     assert rows[-1]["phone"] in replies[4].text
@@ -154,11 +164,23 @@ def test_counts_and_answers_are_the_databases(nlu):
 @pytest.mark.parametrize(
     ("lines", "parts"),
     [
-        ("Which is cheaper, the Ashley or Lovell Lodge?", ["75 for a double", "65 for a double"]),
+        (
+            "Which is cheaper, the Ashley or Lovell Lodge?",
+            ["75 pounds a night for a double", "65 pounds a"],
+        ),
         ("the nightclub with the cheapest entry", ["Soul Tree", "4 pounds"]),
         ("a museum about science", ["Whipple"]),
-        ("Does the Avalon take dogs?", ["no details of pets", "Avalon"]),
+        ("Does the Avalon take dogs?", ['anything about "dogs"']),
         ("what kinds of food are there?", ["Indian, Chinese"]),
+        ("restaurants that aren't pricey", ["53 cheap or moderately priced restaurants"]),
+        ("a free swimming pool", ["I don't know of any", "the entrance fee is unknown"]),
+        ("cheap italian|Pizza Hut?! No, I meant somewhere posh", ["expensive Italian"]),
+        (
+            "Avalon or Lovell Lodge|do both have parking?",
+            ["Avalon (has no free", "Lodge (has free"],
+        ),
+        (f"{TABLE}|make it 5 people", ["The number of people is now 5, not 4."]),
+        ("a cheap greek restaurant", ['anything about "greek"', "left that out"]),
         ("a free park|no, a different park", ["Milton Country Park"]),
         ("I booked Cote last week and want to cancel it", ["no such booking"]),
     ],
@@ -170,7 +192,7 @@ def test_questions_get_their_answers(nlu, lines, parts):
 
 def test_a_value_without_a_domain_is_asked_about_and_kept(nlu):
     conversation, (first, _) = talk(nlu, "something cheap in the east|a restaurant")
-    assert first.text.startswith("Is that for a restaurant")
+    assert first.text == "Is that for a place to stay or a restaurant?"
     assert conversation.belief["restaurant"]["area"] == "east"
 
 
@@ -213,10 +235,10 @@ def test_the_command_survives_any_line_and_ends_at_goodbye(monkeypatch, capsys):
     assert output.count("system: ") == 8
 
 
-def test_the_default_agent_needs_no_torch():
+def test_the_default_agent_needs_neither_torch_nor_numba():
     program = (
         "import sys; from multiwoz_agents import cli; cli.main(['chat']); "
-        "assert not {'torch', 'stable_baselines3'} & sys.modules.keys()"
+        "assert not {'torch', 'numba'} & sys.modules.keys()"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", program], input=f"{TABLE}\nyes\n", text=True

@@ -1,0 +1,75 @@
+"""The observation and the mask of `MultiWOZ-v1`, made without its compiled engine."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from multiwoz_gym.domain.acts import ActName, numbered
+from multiwoz_gym.domain.spaces import Feature
+from multiwoz_gym.domain.world import BeliefState, World
+
+
+def observe(
+    world: World,
+    heard: Iterable[Sequence[str]],
+    said: Iterable[Sequence[str]],
+    belief: BeliefState,
+    matches: Mapping[str, int],
+    booked: Collection[str],
+) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
+    """Return the observation, and whether each act is allowed.
+
+    :param heard: The user's last acts.
+    :param said: The system's last acts.
+    :param matches: For each domain, the number of rows that meet the belief.
+    :param booked: The domains in which a booking stands.
+    """
+    holds = {Feature("booked", name) for name in booked}
+    for name, domain in world.domains.items():
+        level = bisect_right(domain.match_levels, matches[name]) - 1
+        holds.add(Feature("matches", name, level=level))
+        holds |= {Feature("filled", name, s) for s, value in belief.get(name, {}).items() if value}
+    observation = np.array([feature in holds for feature in world.features], np.float32)
+    for speaker, acts, names in (
+        ("user", heard, world.user_acts),
+        ("system", said, world.system_acts),
+    ):
+        mentions: Counter[tuple[str, str, str]] = Counter()
+        spoken = set()
+        for intent, name, slot, _ in acts:
+            no_slot = world.domains[name].no_slot if name in world.domains else "none"
+            mentions[kind := (name, intent, slot or no_slot)] += 1
+            spoken.add(numbered(*kind, mentions[kind], no_slot))
+        observation[world.section(speaker)] = [act in spoken for act in names]
+    legal = [
+        act.domain not in world.domains
+        or _is_legal(
+            world, act, belief.get(act.domain, {}), matches[act.domain], act.domain in booked
+        )
+        for act in world.system_acts
+    ]
+    return observation, np.array(legal)
+
+
+def _is_legal(
+    world: World, act: ActName, belief: dict[str, str], matches: int, booked: bool
+) -> bool:
+    domain = world.domains[act.domain]
+    slot = domain.by_name.get(act.slot)
+    if act.intent == "nobook":  # No booking fails in a chat.
+        return False
+    if act.slot == domain.reference_slot:
+        return booked
+    if act.intent == "request":
+        return True
+    if act.intent == "nooffer":
+        return not matches and (slot is None or bool(belief.get(act.slot)))
+    if matches < (int(act.number) if act.number.isdigit() else 1):
+        return False
+    if domain.ride and (act.intent == "book" or (slot and slot.role == "detail")):
+        return any(belief[each.name] for each in domain.tracked if each.kind == "time")
+    repeats_belief = slot is not None and (slot.role == "booking" or bool(domain.ride))
+    return not (repeats_belief and act.intent == "inform") or bool(belief[act.slot])

@@ -1,0 +1,440 @@
+"""Searching a topic, and saying what was found. Every statement is made from the table's cells."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+from multiwoz_agents.language.chat.tables import ANY, Wish
+from multiwoz_agents.language.chat.topics import Order, Question, Request, Topic, ranked
+from multiwoz_gym.domain.acts import ActName
+from multiwoz_gym.domain.world import World
+from multiwoz_gym.english import Context, listed, say
+
+PAGE = 5
+"""The most entities that are named at once."""
+_MOST_TRAITS = 3
+
+
+class Search:
+    """One turn's work on a topic. What it says is added to `sentences`."""
+
+    def __init__(self, world: World, topic: Topic, request: Request, sentences: list[str]) -> None:
+        self._world, self._say = world, sentences.append
+        self.topic, self.table, self.request = topic, topic.table, request
+        self.subjects: list[int] = []
+        """The rows that the line's questions are about, if it names any."""
+        self.is_new = False
+        """Whether the wishes changed."""
+
+    def update(self) -> None:
+        """Take the line's wishes in."""
+        topic, table, request = self.topic, self.table, self.request
+        name, before = table.name_slot, dict(topic.wishes)
+        topic.is_shortlist &= (
+            not request.order
+            or "several" in request.signals
+            or (request.order.is_comparative and topic.focus is None)
+        )
+        named = topic.listed if len(topic.listed) > 1 and -2 not in request.picks else topic.offered
+        rows = [named[place] for place in request.picks if -len(named) <= place < len(named)]
+        if len(rows) < len(request.picks):
+            request.doubt = Question("which", "Sorry, which one do you mean?")
+        rows += request.rows
+        groups = [self._named(wish) for wish in request.names]
+        self.subjects = list(dict.fromkeys(rows + [row for group in groups for row in group]))
+        if len(groups) + len(rows) > 1:
+            topic.listed, topic.is_shortlist = self.subjects[: 2 * PAGE], True
+            return
+        if self.subjects and "aside" in request.signals and topic.wants_booking:
+            return  # A question about another entity leaves the booking as it is.
+        if (groups or rows) and not (
+            self.subjects
+            and {*self.subjects} <= {*topic.matches()}
+            and (rows or (name not in topic.wishes and len(self.subjects) == 1))
+        ):
+            names = {table.cell(row, name) for row in self.subjects} or request.names[0].values
+            kept = {slot: wish for slot, wish in topic.wishes.items() if slot in table.required}
+            topic.wishes, topic.order = kept | {name: table.columns[name].wish(names)}, None
+        elif name in topic.wishes and not topic.wishes[name].phrase and not self.subjects:
+            is_narrowed = request.wishes and table.matches(topic.wishes | request.wishes)
+            is_open = len(topic.matches()) > 1
+            if request.searches and not (is_narrowed or (is_open and not request.wishes)):
+                del topic.wishes[name]
+        for slot, wish in request.wishes.items():
+            column, old = table.columns[slot], topic.wishes.get(slot, ANY)
+            is_end = column in table.route
+            for other, own in list(topic.wishes.items()):
+                is_rival = (
+                    column.scale not in ("", "time") and table.columns[other].scale == column.scale
+                )
+                is_rival |= (
+                    is_end and table.columns[other] in table.route and own.values == wish.values
+                )
+                if other == slot or (is_rival and other not in request.wishes):
+                    del topic.wishes[other]
+            topic.wishes[slot] = column.narrowed(old, wish)
+            if topic.order and table.columns[topic.order.slot].scale == column.scale != "":
+                topic.order = None
+        if request.order:
+            self._reorder(request.order)
+        if len(self.subjects) == 1:
+            pair = [*topic.offered[-1:], *self.subjects]
+            if not request.picks and len({*pair}) == 2 and self.subjects[0] not in topic.listed:
+                topic.listed, topic.is_shortlist = pair, True  # "Both" now means these.
+            topic.focus, topic.unmet = self.subjects[0], []
+            topic.offered += self.subjects * (topic.offered[-1:] != self.subjects)
+        self.is_new = topic.wishes != before or bool(request.order)
+        if self.is_new and not self.subjects:
+            topic.seen, topic.unmet = set(), []
+            topic.is_shortlist &= bool(request.order) and not request.wishes
+            topic.listed = topic.listed if topic.is_shortlist else []
+
+    def _named(self, name: Wish) -> list[int]:
+        """The rows that a name means, given the line's wishes and what was under discussion."""
+        topic, table = self.topic, self.table
+        wishes = self.request.wishes if len(self.request.names) == 1 else {}
+        rows = table.matches({**wishes, table.name_slot: name})
+        exact = [row for row in rows if table.cell(row, table.name_slot) == name.value]
+        in_sight = [row for row in rows if row in topic.listed or row == topic.focus]
+        if in_sight and (
+            (len(in_sight) == 1 and (not exact or in_sight == exact)) or {*exact} & {*in_sight}
+        ):
+            return [row for row in in_sight if row in exact] or in_sight
+        matches = set(topic.matches())
+        return [row for row in rows if row in matches] or rows
+
+    def _reorder(self, order: Order) -> None:
+        topic, table = self.topic, self.table
+        column = table.columns[order.slot]
+        size = math.nan if topic.focus is None else table.size(topic.focus, order.slot)
+        is_step = (
+            order.is_comparative and "several" not in self.request.signals and not math.isnan(size)
+        )
+        topic.order = order._replace(is_comparative=False)
+        if is_step or not order.sign:
+            for slot in list(topic.wishes):
+                is_rival = slot == order.slot or table.columns[slot].scale == column.scale != ""
+                if is_rival and slot not in self.request.wishes:
+                    del topic.wishes[slot]
+        if is_step and topic.focus is not None:
+            amount = table.cell(topic.focus, order.slot).partition(" a ")[0]
+            relation = "more than" if order.sign > 0 else "less than"
+            topic.wishes[order.slot] = column.bound(relation, size, amount)
+            topic.order = None if column.is_time else topic.order
+            topic.is_shortlist = False
+
+    def run(self, acts: Sequence[ActName]) -> Question | None:
+        """Say what was found, and return a question if no entity is settled on."""
+        topic, table, request, signals = self.topic, self.table, self.request, self.request.signals
+        rows = topic.matches()
+        if "values" in signals and request.asks and ("list" in signals or not request.searches):
+            return self._list_values(rows)
+        if topic.is_shortlist and (request.order or len(self.subjects) > 1) and not request.wishes:
+            return self._compare(topic.listed)
+        if not rows:
+            return self._closest()
+        if len(self.subjects) > 1:
+            return self._list(self.subjects, f"There are {len(self.subjects)} with that name")
+        if self.subjects:
+            is_aside = bool(request.asks or request.checks) or "describe" in signals
+            if (not is_aside and (self.subjects[0], "") not in topic.told) or not (
+                is_aside or topic.wants_booking
+            ):
+                self._offer(self.subjects[0], acts, "inform")
+            return None
+        for slot in table.required:
+            if slot not in topic.wishes and len({table.cell(row, slot) for row in rows}) > 1:
+                return self.ask(slot)
+        if "compare" in signals and topic.listed:
+            return self._compare(topic.listed)
+        if "list" in signals or ("several" in signals and request.wishes and not request.order):
+            fresh = [row for row in rows if row not in topic.seen] if topic.listed else rows
+            return self._list(fresh or rows, self._count(rows), is_more=0 < len(fresh) < len(rows))
+        if "other" in signals and topic.focus is not None:
+            topic.seen.add(topic.focus)
+            pair = (
+                [row for row in topic.listed if row != topic.focus]
+                if len(topic.listed) == 2
+                else []
+            )
+            if others := pair or [row for row in rows if row not in topic.seen]:
+                self._offer(others[0], acts)
+                return None
+            self._say(f"I have no other {table.description(topic.wishes, True)}.")
+            return Question("search", "What would you like to change?")
+        if "count" in signals or self.is_new or topic.focus is None:
+            return self._present(rows, acts)
+        if "recommend" in signals:
+            self._offer(topic.focus, acts)
+        return None
+
+    def ask(self, slot: str) -> Question:
+        """Return the question for a slot, with its values if they are few."""
+        column = self.table.columns[slot]
+        self.topic.asked.add(slot)
+        text = column.words.question()
+        values = column.values if column.is_booking else self._values(self.topic.matches(), slot)
+        if column.slot.kind == "text" and not column.slot.question and 1 < len(values) <= PAGE:
+            text = f"{text[:-1]}: {listed(map(column.words.value, values), 'or')}?"
+        return Question("slot", text, (slot,))
+
+    def _values(self, rows: Iterable[int], slot: str) -> list[str]:
+        counts = Counter(self.table.cell(row, slot) for row in rows)
+        return [value for value, _ in counts.most_common() if value]
+
+    def _count(self, rows: Sequence[int]) -> str:
+        table, wishes = self.table, dict(self.topic.wishes)
+        for slot in table.required:
+            if slot not in wishes and len(values := self._values(rows, slot)) == 1:
+                wishes[slot] = table.columns[slot].wish(values)
+        if len(rows) == 1:
+            return f"I have one {table.description(wishes).partition(' ')[2]}"
+        return f"I have {len(rows):,} {table.description(wishes, True)}"
+
+    def _present(self, rows: list[int], acts: Sequence[ActName]) -> Question | None:
+        """The agent decides whether to ask, and how many to name."""
+        topic, table, request = self.topic, self.table, self.request
+        if topic.focus not in rows or topic.order or table.journey or table.domain.nearest:
+            topic.focus = None
+        if not (table.domain.needs_name or topic.wishes):
+            topic.focus = rows[0] if len(rows) == 1 else None
+            shared = [s for s in table.columns if s not in table.differences(rows)]
+            return self._say_shared([s for s in shared if s != table.name_slot])
+        self._say(f"{self._count(rows)}.")
+        is_urged = (
+            request.asks
+            or request.checks
+            or topic.order
+            or (topic.wants_booking and not table.journey)
+        )
+        is_urged = is_urged or request.signals & {"recommend", "indifferent", "describe", "name"}
+        has_time = bool(topic.wishes.keys() & {*table.journey}) or topic.order is not None
+        wanted = [act.slot for act in acts if act.intent == "request"]
+        wanted = [
+            *table.journey[: not has_time],
+            *(slot for slot in wanted if slot not in table.journey),
+        ]
+        done = {*topic.wishes, *topic.asked - {*table.journey}}
+        open_slots = [column.name for column in table.searched if column.name not in done]
+        asked = [
+            slot for slot in wanted if slot in open_slots and len(self._values(rows, slot)) > 1
+        ]
+        named = [act for act in acts if act.slot == table.name_slot and act.intent != "request"]
+        if (
+            asked
+            and not is_urged
+            and len(topic.asked - {*table.required}) < _MOST_TRAITS
+            and (table.journey or not named)
+        ):
+            topic.focus = None
+            return self.ask(asked[0])
+        if topic.order and topic.order.sign and len(rows) > 1:
+            self._say_extreme(rows, topic.order)
+        self._offer(rows[0] if topic.focus is None else topic.focus, acts)
+        more = max((int(act.number) for act in named if act.number.isdigit()), default=1) - 1
+        if others := [row for row in rows if row != topic.focus][: more * (not topic.order)]:
+            self._say(f"I also have {listed(map(table.title, others))}.")
+            topic.listed = [rows[0] if topic.focus is None else topic.focus, *others]
+        return None
+
+    def _say_shared(self, slots: list[str]) -> Question | None:
+        """Where no entity need be chosen, say what holds of them all."""
+        table, self.request.asks = self.table, []
+        facts = (table.columns[s].words.statement(table.cell(0, s)) for s in slots)
+        self._say(f"For the {table.words.noun}, {listed(facts)}.")
+        return self.ask(table.name_slot) if table.domain.size > 1 else None
+
+    def _say_extreme(self, rows: list[int], order: Order) -> None:
+        table, column = self.table, self.table.columns[order.slot]
+        sizes = [table.size(row, order.slot) for row in rows]
+        if math.isnan(sizes[0]):
+            return self._say(f"I don't know the {column.label} of any of them.")
+        ends = ("earliest", "latest") if column.is_time else ("lowest", "highest")
+        ties, unknown = sizes.count(sizes[0]), sum(map(math.isnan, sizes))
+        who = f"{ties} of them share" if ties > 1 else f"{table.called(rows[0])} has"
+        caveat = f" that I know, but for {unknown} it is unknown" * bool(unknown)
+        return self._say(f"{who} the {ends[order.sign > 0]} {column.label}{caveat}.")
+
+    def _offer(self, row: int, acts: Sequence[ActName], intent: str = "recommend") -> None:
+        """Name a row, with what the wishes leave unsaid and what the agent tells unasked."""
+        topic, table, request = self.topic, self.table, self.request
+        topic.focus = row
+        topic.seen.add(row)
+        topic.offered += [row] * (topic.offered[-1:] != [row])
+        loose = [s for s, w in topic.wishes.items() if len(w.values) > 1 or w.phrase]
+        traits = [
+            c.name
+            for c in table.searched
+            if c.words.describes
+            and (self.subjects or c.name not in {*topic.wishes, *table.required})
+        ]
+        traits += [c.name for c in table.searched if c.words.place == "noun"]
+        bounds = [column.name for column in table.searched if column.slot.role != "search"]
+        slots = [*loose, *[topic.order.slot if topic.order else ""], *topic.unmet]
+        if (row, "") not in topic.told or self.subjects:
+            slots += [s for s in (*traits[:_MOST_TRAITS], *bounds[:2]) if table.cell(row, s)]
+        slots += table.journey
+        slots += table.identity(row) * bool(self.subjects) + [*table.columns] * (
+            not table.domain.needs_name
+        )
+        unasked = [
+            a.slot for a in acts if a.intent in ("inform", "recommend") and a.slot in table.columns
+        ]
+        slots += [
+            s
+            for s in unasked
+            if table.cell(row, s) and (row, s) not in topic.told and s not in topic.wishes
+        ]
+        if request.order or not (request.checks or "several" in request.signals):
+            slots, request.asks = slots + request.asks, []
+        self.tell(row, slots, intent, is_known=False)
+
+    def tell(
+        self, row: int, slots: Iterable[str], intent: str = "inform", is_known: bool = True
+    ) -> None:
+        """Say some cells of a row."""
+        table = self.table
+        own = [
+            s
+            for s in dict.fromkeys(slots)
+            if s in table.columns and not table.columns[s].is_booking
+        ]
+        acts = [[intent, table.name, table.name_slot, table.cell(row, table.name_slot)]]
+        acts += [[intent, table.name, s, table.cell(row, s)] for s in own if s != table.name_slot]
+        context = Context(table.name, names={table.name: acts[0][3]} if intent == "inform" else {})
+        if is_known and len(acts) > 1 and not self.subjects and (row, "") in self.topic.told:
+            del acts[0]
+        self._say(say(self._world, "system", acts, context=context))
+        self.topic.told.update((row, slot) for slot in ("", *own))
+
+    def answer(self) -> None:
+        """Answer the line's questions about one entity or several."""
+        topic, table, request = self.topic, self.table, self.request
+        rows = self.subjects or ([] if topic.focus is None else [topic.focus])
+        if (
+            not self.subjects
+            and (
+                "several" in request.signals
+                or ("plural" in request.signals and topic.focus is None)
+            )
+            and not request.order
+        ):
+            matches = topic.matches()
+            rows = topic.listed or (matches if 1 < len(matches) <= PAGE else topic.offered[-2:])
+        slots = [s for s in (*request.asks, *request.checks) if not table.columns[s].is_booking]
+        if "describe" in request.signals and not slots:
+            slots = [s for s in table.columns if len(rows) == 1 and table.cell(rows[0], s)]
+        if not rows or not (slots or "name" in request.signals):
+            return
+        cells = [(table.cell(r, s), wish) for r in rows for s, wish in request.checks.items()]
+        verdicts = {cell in wish.values if cell else None for cell, wish in cells}
+        # That a loose category has one value doesn't rule out what another value says.
+        is_exact = all(
+            table.columns[s].sizes
+            or table.columns[s].words.describes
+            or table.columns[s].slot.kind != "text"
+            for s in request.checks
+        )
+        if (
+            verdicts == {True} or (verdicts == {False} and is_exact)
+        ) and "yes or no" in request.signals:
+            self._say("Yes." if True in verdicts else "No.")
+        if len(rows) == 1:
+            self.tell(rows[0], slots)
+        else:
+            topic.listed = rows = rows[: 2 * PAGE]
+            self._say(f"I have {listed(table.title(row, slots) for row in rows)}.")
+
+    def _list(self, rows: list[int], lead: str, is_more: bool = False) -> Question | None:
+        topic, table, request = self.topic, self.table, self.request
+        shown = rows[: PAGE + (len(rows) == PAGE + 1)]
+        slots = [
+            *request.asks,
+            *request.checks,
+            *table.journey,
+            *[topic.order.slot if topic.order else ""],
+        ]
+        slots += [s for s, wish in topic.wishes.items() if len(wish.values) > 1]
+        slots += [c.name for c in table.searched if c.slot.role != "search"][
+            :1
+        ] or table.differences(shown)[:1]
+        slots += table.differences(shown)[:2] if self.subjects else []
+        items = listed(
+            table.title(row, [*slots, *table.identity(row) * (not table.required)]) for row in shown
+        )
+        link = (
+            ". Next are"
+            if is_more
+            else f". The first {len(shown)} are"
+            if len(shown) < len(rows)
+            else ":"
+        )
+        self._say(f"{lead}{link} {items}.")
+        topic.listed, topic.is_shortlist, request.asks, request.checks = shown, False, [], {}
+        topic.seen.update(shown)
+        topic.focus = shown[0] if len(shown) == 1 else None
+        return Question("which", "Which one would you like?") if len(shown) > 1 else None
+
+    def _list_values(self, rows: list[int]) -> Question:
+        column = self.table.columns[self.request.asks[0]]
+        wishes = {slot: wish for slot, wish in self.topic.wishes.items() if slot != column.name}
+        rows = self.table.matches(wishes) or list(range(self.table.domain.size))
+        values = column.values if column.is_booking else self._values(rows, column.name)
+        words = [column.words.amount(value) for value in values[: 5 * PAGE]]
+        words += [f"{len(values) - len(words):,} others"] * (len(values) > len(words))
+        self._say(f"For the {column.label}, I have {listed(words or ['nothing'])}.")
+        self.request.asks = []
+        return Question("slot", "Which would you like?", (column.name,))
+
+    def _compare(self, rows: list[int]) -> Question | None:
+        topic, table, request = self.topic, self.table, self.request
+        slots = [*request.asks, *request.checks] or table.differences(rows)[: PAGE + 1]
+        if order := request.order:
+            rows, slots = ranked(table, rows, order), [order.slot, *request.asks]
+        self._say(f"I have {listed(table.title(row, slots) for row in rows)}.")
+        request.asks, request.checks, topic.listed, topic.focus = [], {}, rows, None
+        if order and order.sign:
+            self._say_extreme(rows, order)
+            if table.size(rows[0], order.slot) != table.size(rows[1], order.slot):
+                topic.focus = rows[0]
+                return None
+        return Question("which", "Which one would you like?")
+
+    def _closest(self) -> Question:
+        """Say that nothing matches, and suggest what fails the fewest and the oldest wishes."""
+        topic, table = self.topic, self.table
+        wishes = {slot: wish for slot, wish in topic.wishes.items() if wish is not ANY}
+        kinds = [s for s in wishes if table.columns[s].words.place and not table.columns[s].scale]
+        loose = sorted(
+            (s for s in wishes if s not in table.required),
+            key=lambda s: s in [*kinds, table.name_slot],
+        )
+        topic.focus, topic.listed, self.request.asks, self.request.checks = None, [], [], {}
+        for unmet in (some for size in (1, 2, 3) for some in combinations(loose, size)):
+            rows = table.matches({slot: wishes[slot] for slot in wishes if slot not in unmet})
+            if rows:
+                break
+        else:
+            self._say(f"I don't know of any {table.description(wishes, True)}.")
+            return Question("search", "What would you like to change?")
+        self._say(f"I don't know of any {table.description(wishes, True)}.")
+        column, wish = table.columns[unmet[0]], wishes[unmet[0]]
+        if unknown := sum(not table.cell(row, column.name) for row in rows):
+            others = {slot: wishes[slot] for slot in wishes if slot not in unmet}
+            some = "all" if unknown == len(rows) else unknown
+            self._say(
+                f"I have {len(rows)} {table.description(others, True)}, and for {some} of them {column.words.topic()} is unknown."
+            )
+        sizes = [column.sizes[value] for value in wish.values if value in column.sizes]
+        target = sum(sizes) / len(sizes) if sizes and math.isnan(wish.limit) else wish.limit
+        rows = ranked(table, rows, topic.order) if topic.order else rows
+        topic.focus, topic.unmet = (
+            ranked(table, rows, Order(column.name, target=target))[0],
+            [*unmet],
+        )
+        bounded = [slot for slot in wishes if table.columns[slot].is_numeric]
+        self._say(f"The closest is {table.title(topic.focus, [*unmet, *bounded, *table.journey])}.")
+        topic.offered.append(topic.focus)
+        topic.told.add((topic.focus, ""))
+        return Question("closest", "Would that do?")

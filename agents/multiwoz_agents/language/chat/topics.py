@@ -1,0 +1,126 @@
+"""What a chat remembers of a domain, what a line asks of it, and what the chat last asked."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from multiwoz_agents.language.chat.tables import ANY, Table, Wish
+
+
+class Booking(NamedTuple):
+    """A booking that stands, or one that is proposed."""
+
+    table: Table
+    row: int
+    details: dict[str, str]
+    """For a ride, these are its ends and its time."""
+
+
+class Question(NamedTuple):
+    """What the chat ends its turn with."""
+
+    kind: str
+    text: str
+    slots: tuple[str, ...] = ()
+    """What a bare value would be an answer to."""
+    books: Booking | None = None
+    """What a yes would book."""
+    cancels: tuple[Booking, ...] = ()
+    """What a yes would cancel."""
+    options: tuple[tuple[str, str], ...] = ()
+    """For each possible answer, its pattern and the line that it stands for."""
+
+
+class Order(NamedTuple):
+    """A preference for the highest (1) or lowest (-1) value of a slot, or the nearest to one."""
+
+    slot: str
+    sign: int = 0
+    target: float = math.nan
+    is_comparative: bool = False
+
+
+@dataclass
+class Request:
+    """What a line says about one domain. Slots are named as in acts."""
+
+    wishes: dict[str, Wish] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict)
+    names: list[Wish] = field(default_factory=list)
+    """For each name in the line, the names that it may mean."""
+    asks: list[str] = field(default_factory=list)
+    checks: dict[str, Wish] = field(default_factory=dict)
+    """What a question of yes or no supposes of an entity."""
+    order: Order | None = None
+    picks: list[int] = field(default_factory=list)
+    """Places in the last list."""
+    rows: list[int] = field(default_factory=list)
+    """The rows that it calls by a code of their own."""
+    signals: set[str] = field(default_factory=set)
+    mentioned: set[str] = field(default_factory=set)
+    """Every value in the line, which may tell which booking is meant."""
+    unknown: list[str] = field(default_factory=list)
+    """Words that seem to be a wish or a question, and that the world has nothing on."""
+    doubt: Question | None = None
+
+    @property
+    def searches(self) -> bool:
+        """Whether it could change which entity is meant."""
+        return (
+            bool(self.wishes or self.names or self.order or self.picks or self.rows)
+            or "other" in self.signals
+        )
+
+
+@dataclass
+class Topic:
+    """The state of one domain."""
+
+    table: Table
+    wishes: dict[str, Wish] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict)
+    order: Order | None = None
+    focus: int | None = None
+    """The row that "it" means."""
+    listed: list[int] = field(default_factory=list)
+    """The rows that were last named together."""
+    offered: list[int] = field(default_factory=list)
+    """The rows that were named one at a time."""
+    is_shortlist: bool = False
+    """Whether the person named those."""
+    seen: set[int] = field(default_factory=set)
+    told: set[tuple[int, str]] = field(default_factory=set)
+    asked: set[str] = field(default_factory=set)
+    unmet: list[str] = field(default_factory=list)
+    """The wishes that the focus fails, when it was suggested because nothing met them all."""
+    wants_booking: bool | None = None
+    replaces: Booking | None = None
+    read_back: Booking | None = None
+
+    def matches(self) -> list[int]:
+        """Return the rows that meet the wishes, the preferred ones first."""
+        table, order = self.table, self.order
+        for slot, wish in self.wishes.items():
+            is_ranked = table.domain.nearest or table.columns[slot].is_time
+            if not self.order and is_ranked and not math.isnan(wish.limit):
+                order = Order(slot, target=wish.limit)
+        rows = table.matches(self.wishes)
+        if order is None and table.journey:
+            order = Order(table.journey[0], -1)
+        return ranked(table, rows, order) if order else rows
+
+    def belief(self) -> dict[str, str]:
+        """Return a value for each slot that has one. Of several, that is the first."""
+        wished = {s: w.value or min(w.values, default=ANY.value) for s, w in self.wishes.items()}
+        return wished | self.details
+
+
+def ranked(table: Table, rows: list[int], order: Order) -> list[int]:
+    """Return some rows in order, with those whose cell is unknown last."""
+
+    def key(row: int) -> float:
+        size = table.size(row, order.slot)
+        place = -order.sign * size if order.sign else abs(size - order.target)
+        return math.inf if math.isnan(place) else place
+
+    return sorted(rows, key=key)

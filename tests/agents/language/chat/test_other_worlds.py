@@ -1,0 +1,124 @@
+import io
+import random
+import re
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import multiwoz_agents
+from multiwoz_agents import cli
+from multiwoz_agents.language import Conversation
+from multiwoz_agents.language.chat.observing import observe
+from multiwoz_agents.text_agents import load_text_agent
+from multiwoz_agents.text_agents.conversation import TextConversation
+from multiwoz_gym import load_world
+
+CAMPSITES = Path(__file__).parents[4] / "examples/campsites/campsites.toml"
+TABLETS = """name,brand,memory,price,weight,battery,has_stylus
+Slate One,Arno,4 gb,200,0.6,standard,no
+Slate Pro,Arno,16 gb,900,0.7,excellent,yes
+Wisp,Brill,8 gb,450,0.3,good,
+Wisp Mini,Brill,4 gb,300,0.2,standard,no
+Tome,Arno,8 gb,650,0.9,good,yes
+Quill,Brill,8 gb,480,0.5,standard,yes
+"""
+
+
+def talk(world, lines):
+    chat = Conversation(multiwoz_agents.load("serving"), world=world)
+    return chat, [chat.reply(line).text for line in lines.split("|")]
+
+
+@pytest.mark.parametrize(
+    ("lines", "part"),
+    [
+        ("something under 500", "I have 4 tablets with a price of less than 500"),
+        ("the cheapest", "Slate One has the lowest price"),
+        ("the tome|lighter", "Wisp Mini has the lowest weight"),
+        ("at least 8 gb", "I have 4 tablets"),
+        ("which has the best battery?", "Slate Pro has the highest battery"),
+        ("tabelts that aren't by Arno", "I have 3 tablets by Brill"),
+        ("the quill|is it good for kids?", 'anything about "kids"'),
+        ("wisp|Wisp|does it have a stylus?", "is unknown"),
+        ("which is lighter, the Quill or the Tome?", "Quill has the lowest weight"),
+        (
+            "a waterproof one with a stylus",
+            'about "waterproof" in my records. I have left that out',
+        ),
+    ],
+)
+def test_a_bare_table_is_talked_about(tmp_path, lines, part):
+    (tmp_path / "tablets.csv").write_text(TABLETS)
+    assert part in talk(tmp_path / "tablets.csv", lines)[1][-1]
+
+
+def test_a_world_file_books_with_its_own_details():
+    chat, _ = talk(CAMPSITES, "a cabin in the woods that allows dogs|book it|2|friday|cash|yes")
+    (receipt,) = chat.bookings
+    assert receipt.startswith("campsite: Blackthorn Wood cabin, day friday, nights 2, payment cash")
+
+
+def test_a_world_file_gives_its_own_words(tmp_path):
+    (tmp_path / "tablets.csv").write_text(TABLETS)
+    (tmp_path / "world.toml").write_text(
+        '[tablet]\nrows = "tablets.csv"\nname = "name"\nsearch = ["brand"]\ndetails = ["weight"]\n'
+        'domain_words = ["slab"]\nslot_words = { weight = ["heft"] }\n'
+        'hints = { brand = { Brill = ["finnish"] } }\n'
+    )
+    _, (found, told) = talk(tmp_path / "world.toml", "a finnish slab|what's the heft?")
+    assert found.startswith("I have 3 tablets by Brill.")
+    assert "0.3" in told
+
+
+def test_cells_and_lines_stay_text_in_the_terminal(tmp_path, monkeypatch, capsys):
+    (tmp_path / "inns.csv").write_text("name,area\nMill\x1b[2J,north\nSwan,south\nBell,north\n")
+    monkeypatch.setattr("sys.stdin", io.StringIO("an inn in the north with \x1b[31m gold\n"))
+    cli.main(["chat", "serving", "--acts", "--world", str(tmp_path / "inns.csv")])
+    output = capsys.readouterr().out
+    assert r"Mill\x1b[2J" in output
+    assert "\x1b" not in output
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_any_world_only_what_was_read_back_is_booked(seed):
+    rng, world = random.Random(seed), load_world(f"generated:{seed}")
+    words = ["yes", "no", "book it", "the cheapest", "under 50", "at 7", "2", "friday", "not"]
+    words += ["which ones?", "the second one", "cancel it", "how much?", "later", "is it"]
+    for domain in world.domains.values():
+        words += [domain.name, *(s.key for s in domain.slots)]
+        words += [rng.choice(domain.values(s) or ["?"]) for s in domain.slots]
+    chat, question = Conversation(multiwoz_agents.load("random", world=world), world=world), ""
+    for _ in range(200):
+        reply = chat.reply("yes" if "Shall I" in question else " ".join(rng.sample(words, 2)))
+        assert "Shall I" in question or not (reply.bookings or reply.cancellations)
+        assert not re.search(r"\b(?:None|dontcare|nan)\b", reply.text), reply.text
+        question = reply.text
+
+
+@pytest.mark.parametrize("source", ["cambridge", CAMPSITES])
+def test_the_agent_sees_what_the_environment_would_show(source):
+    world = load_world(source)
+    env, agent = gym.make("MultiWOZ-v1", world=world), multiwoz_agents.load("serving", world=world)
+    for seed in range(20):
+        (observation, _), said, is_over = env.reset(seed=seed), [], False
+        while not (is_over or any(act[0] == "nobook" for act in said)):
+            state, heard = env.unwrapped.dialogue_state, env.unwrapped.transcript.turns[-1].acts
+            counts = dict.fromkeys(world.domains, 1) | {d: len(m) for d, m in state.matches.items()}
+            own, legal = observe(world, heard, said, state.belief, counts, state.booked)
+            np.testing.assert_array_equal(own, observation)
+            np.testing.assert_array_equal(legal, env.unwrapped.action_masks()[1::2])
+            observation, _, is_over, _, _ = env.step(
+                agent.predict(observation, action_masks=legal)[0]
+            )
+            said = env.unwrapped.transcript.turns[-2].acts
+
+
+@pytest.mark.parametrize(("line", "count"), [("yes", 1), ("no", 0), ("yes, for 3 people", 0)])
+def test_a_text_agent_books_only_after_a_plain_yes(line, count):
+    chat = TextConversation(load_text_agent("script"))
+    chat.reply("I need a restaurant called the nirala.")
+    asked = chat.reply("Book it for 2 people on monday at 19:30.")
+    assert asked.text == "Shall I book a table at The Nirala for 2 people on Monday at 19:30?"
+    assert (asked.bookings, len(chat.reply(line).bookings)) == ([], count)
