@@ -100,7 +100,7 @@ def _fitness_as_name(table: Table, column: str, values: list[str]) -> tuple[int,
         is_whole and title.endswith("address") and "mail" not in title and variety > 0.8,
         is_whole and (is_code or title == noun) and variety > 0.1,
         is_label and not _CATEGORY.search(title) and variety > 0.5,
-        len(table.columns) == 1 or column == LISTING,
+        len(table.columns) == 1 or title == LISTING,
     )
     return next((-rank for rank, holds in enumerate(ranks) if holds), _NO_NAME), round(variety, 1)
 

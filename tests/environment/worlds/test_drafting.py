@@ -54,11 +54,12 @@ def test_each_column_gets_the_role_that_a_person_would_give_it(tmp_path):
         (["kind"], "kind"),
         (["sku", "address", "kind"], "address"),
         (["city", "description", "kind"], "listing"),
+        (["Listing", "kind"], "Listing"),
     ],
 )
 def test_the_name_is_words_where_there_are_any_and_else_an_id(tmp_path, titles, name):
     cells = {"sku": "AB{}".format, "email": "to{}@x.example".format, "kind": lambda n: "ab"[n % 2]}
-    cells["city"] = lambda n: f"Town {n % 25}"
+    cells |= {"city": lambda n: f"Town {n % 25}", "Listing": str}
     world = drafted(tmp_path, {title: cells.get(title, "Soup {}".format) for title in titles})
     assert roles(world)[name] == "name"
 
