@@ -269,3 +269,15 @@ def test_every_goal_of_a_degenerate_table_can_be_won(cells, role, nearest):
     )
     report = evaluate(load("serving"), 60, world=world, transcripts=True)
     assert all(t.outcome["served"] and plain_judge.is_served(t) for t in report.transcripts)
+
+
+def test_no_first_wish_goes_from_a_place_to_itself():
+    trips = [(a, b) for a in "ABCD" for b in "ABCD" if a < b]
+    cells = dict(zip(("from", "to"), zip(*trips, strict=True), strict=True), name="uvwxyz")
+    slots = (Slot("name", "name"), Slot("from", "search"), Slot("to", "search"))
+    world = World([Domain("bus", slots, cells, ("from", "to"))])
+    report = evaluate(load("serving"), 400, world=world, transcripts=True)
+    wishes = [
+        t.goal["bus"]["fail_info"] for t in report.transcripts if "fail_info" in t.goal["bus"]
+    ]
+    assert wishes and all(wish["from"] > wish["to"] for wish in wishes)

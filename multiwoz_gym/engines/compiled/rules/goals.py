@@ -7,6 +7,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from multiwoz_gym.domain.codes import NOT_KNOWN, UNKNOWN
 from multiwoz_gym.domain.served.facts import IS_OVERNIGHT
+from multiwoz_gym.domain.served.matching import bounds
 from multiwoz_gym.engines.compiled.jit import replaceable_rule, rule
 from multiwoz_gym.engines.compiled.layout import Record
 from multiwoz_gym.engines.compiled.rules import database
@@ -147,9 +148,22 @@ def _draw_failing_search(dialogue: Record, tables: Record, domain: int) -> None:
         slot = wishes.info.slots[below(stream, wishes.info.size)]
         values = tables.domains[domain].fields[slot].values
         put(wishes.fail_info, slot, any_option(stream, tables, values))
-        if not database.is_possible(dialogue, tables, domain, wishes.fail_info):
+        is_sensible = _is_sensible(tables, domain, wishes.fail_info, slot)
+        if is_sensible and not database.is_possible(dialogue, tables, domain, wishes.fail_info):
             return
     clear(wishes.fail_info)
+
+
+@rule
+def _is_sensible(tables: Record, domain: int, info: Record, changed: int) -> bool:
+    """Nobody wants to go from a place to itself, or to arrive before leaving."""
+    own, value = tables.facts.domains[domain], get(info, changed)
+    text = database.reading(tables, domain, changed, value).text
+    for at in range(info.size):
+        slot, other = info.slots[at], info.values[at]
+        if slot != changed and text and database.reading(tables, domain, slot, other).text == text:
+            return False
+    return not (own.arrivals and bounds(own) >> changed & 1)
 
 
 @rule

@@ -23,8 +23,9 @@ from multiwoz_gym.engines.compiled.tables.base import Pool, Tables, Value, ranki
 from multiwoz_gym.engines.compiled.tables.bounds import round_bounds
 
 # One value: the rows that a search for it finds, its place among its slot's values counted from 1,
-# and what a user wishes for who wants a row with it.
-READING = record(selection="u4", place="u4", wish="u4")
+# what a user wishes for who wants a row with it, and a number that it shares with the same text in
+# other searched columns.
+READING = record(selection="u4", place="u4", wish="u4", text="u4")
 Field = tuple[int, int]
 """The numbers of a domain and of a slot."""
 _SETS_A_COLUMN = 64  # Values past so many share their sets of rows.
@@ -117,6 +118,7 @@ class _Builder:
         self._row_sets.add(np.full((1, self._words), -1))
         self._selections.add([(0, 0, self._words, True)])
         self._no_rows, _ = self._selections.add([(0, 0, 0, True)])
+        self._texts: dict[str, int] = {}
         self._spelled: dict[tuple[str, str], list[int]] = {}
 
     def arrays(self) -> Arrays:
@@ -206,6 +208,8 @@ class _Builder:
         places = np.where(normal == NOT_KNOWN, -1, np.searchsorted(listed, normal))
         start = self._add_value_sets(places[column.places], len(listed))
         readings["selection"] = np.where(places < 0, self._no_rows, start + places)
+        if slot.role == "search" and slot.kind == "text":
+            readings["text"] = list(map(self._texts.setdefault, column.normals, normal.tolist()))
         self.unlisted[field] = self._no_rows
         return listed
 
