@@ -31,7 +31,7 @@ class Utterance:
     """What the tracker received, where that differs from what the user said."""
     text: str | None = None
     """The turn in English, if it has been put into words."""
-    confidences: dict[str, float] | None = None
+    confidences: dict[str, float] | None = field(default=None, kw_only=True)
     """On v1 with noise, how sure the system was of each act that it heard, by the act's name."""
 
     def lines(self, world: World = CAMBRIDGE) -> list[str]:

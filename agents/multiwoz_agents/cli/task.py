@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -36,7 +36,7 @@ class RunTask(Workers):
 def main(argv: list[str]) -> None:
     """Run the command."""
     options = tyro.cli(RunTask, args=argv, prog="multiwoz-gym task")
-    settings = {}
+    settings: dict[str, Any] = {}
     for text in options.settings:
         name, _, value = text.partition("=")
         if not (name.isidentifier() and value) or name in settings:
