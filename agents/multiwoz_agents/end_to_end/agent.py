@@ -13,6 +13,7 @@ from multiwoz_agents.end_to_end.playing import ToolRunner
 from multiwoz_agents.end_to_end.runs import EndToEndRun
 from multiwoz_agents.text_agents.weights import model_digest
 from multiwoz_agents.training.devices import checked_device
+from multiwoz_gym import InputError, World
 from multiwoz_gym.text.chats import ChatMessage, Reply
 from multiwoz_gym.text.toolbox import Schema
 
@@ -57,6 +58,15 @@ class EndToEndAgent:
         model.network.to(checked_device(device))
         opening = SUCCESS if method == "decision-transformer" else ""
         return cls(model, opening, method)
+
+    def for_world(self, world: World) -> "EndToEndAgent":
+        """Return this agent, or refuse a world whose words and tools it has not learned.
+
+        :param world: The world to play.
+        """
+        if not world.is_cambridge:
+            raise InputError(f"An end-to-end system knows only Cambridge, and not {world.name}.")
+        return self
 
     def reply_to_all(self, chats: Sequence[list[ChatMessage]], tools: list[Schema]) -> list[Reply]:
         """Return the next tool calls, or the next reply, in each dialogue.

@@ -51,6 +51,8 @@ class ToolRunner:
         response = yield self.sequence
         written_acts = _up_to_a_mark(response)
         acts = list(notation.read_acts(written_acts))
+        # The acts may speak of a domain that the belief left out, and a value needs a source.
+        yield from self._search([domain for _, domain, _ in acts if domain in TABLES])
         booked = yield from self._book([d for i, d, _ in acts if i == "book" and d in _BOOKABLE])
         self.sequence += written_acts + notation.write_result(booked)
         if booked or response.endswith(RESULT):

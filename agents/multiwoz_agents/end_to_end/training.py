@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -29,6 +30,7 @@ from multiwoz_agents.training.progress import progress_bars
 from multiwoz_gym import DOMAINS, InputError
 from multiwoz_gym.cambridge.database import column_values
 from multiwoz_gym.seeds import mix
+from multiwoz_gym.text.env import REVISION
 
 _HELD_OUT_SCORED = 100
 
@@ -44,7 +46,7 @@ def train_end_to_end(settings: EndToEndSettings, progress: bool = False) -> Path
     # The inputs are read first, so that a bad one leaves no folder behind.
     with _prepared(settings, progress) as training, EndToEndRun.claim(settings).starting() as run:
         stored = settings.with_defaults().with_absolute_paths().to_dict() | {"out": None}
-        run.note(settings=stored, data=training.data_hash)
+        run.note(settings=stored, data=training.data_hash, revision=REVISION)
         training.complete(run)
     return run.folder
 
@@ -64,7 +66,12 @@ def resume_end_to_end(
     with run.sole_writer():
         if not run.finished:
             with _prepared(settings, progress) as training:
-                if training.data_hash != run.record()["data"]:
+                if settings.simulated and run.record().get("revision", 1) != REVISION:
+                    logging.getLogger("multiwoz_gym").warning(
+                        "The run began on an earlier revision of the text environment. It goes on "
+                        "with simulated dialogues in today's words, and its corpus is not checked."
+                    )
+                elif training.data_hash != run.record()["data"]:
                     raise InputError(
                         "These are not the dialogues that the run began with: its corpus, its "
                         "teacher or its user has changed. Restore that, or start a new run."
