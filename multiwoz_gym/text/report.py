@@ -125,6 +125,7 @@ class TextReport:
         failures = (reason for each in self.transcripts for reason in _reasons(each))
         stops = (reason for row in self.rows for reason in row.get("early_stops", ()))
         return {
+            "environment": TEXT_ENV_ID,
             "revision": self.revision,
             "world": self.world,
             "world_hash": self.world_hash,

@@ -3,7 +3,7 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +11,7 @@ import tyro
 
 import multiwoz_gym
 from multiwoz_agents import extras
+from multiwoz_agents.cli.evaluate_text import TextOptions, evaluate_text_agent, plays_in_words
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.experiments.groups import find_groups, find_runs
 from multiwoz_agents.experiments.tasks import RESULT_FILE, TaskResult
@@ -19,7 +20,7 @@ from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.runs import Run
 from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import InputError
-from multiwoz_gym.engines.options import describe_left_out
+from multiwoz_gym.engines.options import TEXT_ENV_ID, describe_left_out
 from multiwoz_gym.evaluation.estimates import scores_of, summary_over_seeds
 from multiwoz_gym.evaluation.report import FORMATS
 
@@ -32,7 +33,7 @@ class Compare(Scoring):
 
     a: _SOURCE
     """An agent as for evaluate, or a group: a sweep, a folder of runs, or a quoted pattern.
-    Or the folder of a task's result."""
+    Or the folder of a task's result, or the .jsonl journal of a text agent's evaluation."""
     b: _SOURCE
     """The agent or group to compare it with."""
     json: bool = False
@@ -46,9 +47,12 @@ def main(argv: list[str]) -> None:
     are_tasks = any(
         not is_built_in(s) and Path(s, RESULT_FILE).expanduser().is_file() for s in sources
     )
+    if any(source.endswith(".jsonl") for source in sources):
+        options = replace(options, env=options.env or TEXT_ENV_ID)
+    scored = _stored if are_tasks else _in_words if plays_in_words(options, *sources) else _played
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
-        conditions, heading, a, b, differences = (_stored if are_tasks else _played)(options)
+        conditions, heading, a, b, differences = scored(options)
     if options.json:
         sides = {"a": {"agent": options.a, **a}, "b": {"agent": options.b, **b}}
         print(json.dumps({"conditions": conditions, **sides, "differences": differences}))
@@ -63,7 +67,7 @@ def main(argv: list[str]) -> None:
         print_wrapped(describe_left_out(left_out))
     print(f"\n{a['environment'].partition(',')[0]:<18}{'A':>9}{'B':>9}{'A - B':>10}   95% interval")
     for metric, change in differences.items():
-        form, low, high = FORMATS[metric], change["low"], change["high"]
+        form, low, high = FORMATS.get(metric, ".2f"), change["low"], change["high"]
         print(
             f"{metric.replace('_', ' '):<18}{a[metric]:>9{form}}{b[metric]:>9{form}}"
             f"{change['difference']:>+10{form}}   {low:+{form}} to {high:+{form}}"
@@ -71,6 +75,20 @@ def main(argv: list[str]) -> None:
         )
     covered = "the goals and each group's seeds" if max(seeds) > 1 else "the goals, not the seeds"
     print(f"\nThe intervals cover {covered}.\n* The interval leaves out 0.")
+
+
+def _in_words(options: Compare) -> tuple[Any, ...]:
+    conditions, reports = {"env": TEXT_ENV_ID}, []
+    for source in (options.a, options.b):
+        if source.endswith(".jsonl"):
+            report = multiwoz_gym.TextReport.from_journal(source)
+        else:
+            _, report, result = evaluate_text_agent(source, options, TextOptions())
+            conditions = result["conditions"]
+        reports.append(report)
+    a, b = reports
+    heading = f"revision {a.revision}, the world {a.world}"
+    return conditions, heading, a.summary, b.summary, multiwoz_gym.compare(a, b)
 
 
 def _played(options: Compare) -> tuple[Any, ...]:

@@ -3,7 +3,7 @@
 import json
 import sys
 from contextlib import redirect_stdout
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,16 +11,14 @@ import tyro
 
 import multiwoz_agents
 import multiwoz_gym
-from multiwoz_agents.cli.evaluate_text import TextOptions, evaluate_text_agent
+from multiwoz_agents.cli.evaluate_text import TextOptions, evaluate_text_agent, plays_in_words
 from multiwoz_agents.cli.transcript_files import write_transcripts
 from multiwoz_agents.demonstrations import choose_split, corpus_vectors
 from multiwoz_agents.experiments.conditions import Scoring
 from multiwoz_agents.human_scores import human_likeness
 from multiwoz_agents.outputs import check_new, print_wrapped
-from multiwoz_agents.text_agents import names_text_agent
 from multiwoz_agents.trained_in import where_trained
 from multiwoz_gym import Report
-from multiwoz_gym.engines.options import TEXT_ENV_ID
 from multiwoz_gym.worlds.outlines import Outline
 
 
@@ -44,10 +42,6 @@ class Evaluate(TextOptions, Scoring):
     """Print one JSON object instead of tables."""
 
 
-_FOR_TEXT_AGENTS = tuple(field.name for field in fields(TextOptions))
-_FOR_ACTS = ("engine", "sample", "error_rate", "nlu", "both_sides", "demos")
-
-
 def main(argv: list[str]) -> None:
     """Run the command."""
     options = tyro.cli(Evaluate, args=argv, prog="multiwoz-gym evaluate")
@@ -57,11 +51,7 @@ def main(argv: list[str]) -> None:
         raise multiwoz_gym.InputError("--split picks a corpus's split: add --demos CORPUS.")
     if options.failures_only and options.transcripts is None:
         raise multiwoz_gym.InputError("--failures-only picks transcripts: add --transcripts FILE.")
-    in_words = options.env == TEXT_ENV_ID or names_text_agent(options.agent)
-    for name in _FOR_ACTS if in_words else _FOR_TEXT_AGENTS:
-        if getattr(options, name) != getattr(Evaluate, name):
-            where = "doesn't apply to" if in_words else "only applies to"
-            raise multiwoz_gym.InputError(f"--{name.replace('_', '-')} {where} {TEXT_ENV_ID}.")
+    in_words = plays_in_words(options, options.agent)
     # Whatever someone's agent prints must not break the JSON.
     with redirect_stdout(sys.stderr):
         heading, report, result = (

@@ -1,7 +1,7 @@
-"""The side of `multiwoz-gym evaluate` that scores a text agent."""
+"""What the commands need to play and score a text agent."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +10,11 @@ from rich.progress import Progress
 
 import multiwoz_gym
 from multiwoz_agents.experiments.conditions import Scoring
-from multiwoz_agents.text_agents import load_text_agent
+from multiwoz_agents.text_agents import load_text_agent, names_text_agent
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import TEXT_ENV_ID
+
+_FOR_ACTS = ("engine", "sample", "error_rate", "nlu", "both_sides", "demos")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +57,22 @@ class TextOptions(TextAgentOptions):
     """Text agents: keep each dialogue in this file as it ends, and go on from those it holds."""
 
 
+def plays_in_words(options: Any, *sources: str | None) -> bool:
+    """Return whether a command is about text agents, and refuse the other kind's options."""
+    in_words = options.env == TEXT_ENV_ID or any(map(names_text_agent, filter(None, sources)))
+    if in_words and options.env not in (None, TEXT_ENV_ID):
+        raise InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
+    for name in _FOR_ACTS if in_words else (field.name for field in fields(TextOptions)):
+        if getattr(options, name, None) != getattr(type(options), name, None):
+            where = "doesn't apply to" if in_words else "only applies to"
+            raise InputError(f"--{name.replace('_', '-')} {where} {TEXT_ENV_ID}.")
+    return in_words
+
+
 def evaluate_text_agent(
     source: str, options: Scoring, text: TextOptions
 ) -> tuple[str, "multiwoz_gym.TextReport", dict[str, Any]]:
     """Return a heading, the report, and the same as plain data."""
-    if options.env not in (None, TEXT_ENV_ID):
-        raise InputError(f"A text agent plays {TEXT_ENV_ID}: drop --env.")
     options.check_seed()
     agent = text.text_agent(source)
     played: dict[str, Any] = {
@@ -87,11 +99,7 @@ def evaluate_text_agent(
     played["suite"] = options.suite if options.seed is None else None
     conditions = {"env": TEXT_ENV_ID, **played, **text.model_settings()}
     # The report names the environment itself.
-    shown = {
-        **conditions,
-        "env": None,
-        "world": None,
-        "domains": " and ".join(options.domains) or None,
-    }
+    shown = {**conditions, "domains": " and ".join(options.domains) or None}
+    del shown["env"], shown["world"]
     heading = ", ".join(f"{name} {value}" for name, value in shown.items() if value is not None)
     return heading, report, {"agent": source, "conditions": conditions, **report.summary}

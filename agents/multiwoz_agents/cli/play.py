@@ -14,6 +14,7 @@ from prompt_toolkit import prompt
 from prompt_toolkit.completion import FuzzyWordCompleter
 
 import multiwoz_agents
+from multiwoz_agents.cli.evaluate_text import TextAgentOptions, plays_in_words
 from multiwoz_agents.outputs import print_wrapped
 from multiwoz_agents.settings import EnvironmentSettings
 from multiwoz_agents.trained_in import where_trained
@@ -29,11 +30,12 @@ An empty line asks "anything else?". `?` lists the allowed acts, `? {domain}` so
 
 
 @dataclass(frozen=True, kw_only=True)
-class Play(EnvironmentSettings):
+class Play(TextAgentOptions, EnvironmentSettings):
     """Act as the system against the simulated user, or watch an agent do it."""
 
     agent: Annotated[str | None, tyro.conf.Positional, tyro.conf.arg(metavar="AGENT")] = None
-    """Watch this agent: a built-in name, a run's folder, a checkpoint or module:factory."""
+    """Watch this agent: a built-in name, a run's folder, a checkpoint, module:factory, or a
+    text agent as `evaluate` takes it."""
     dialogues: int = 1
     """How many dialogues to play."""
     seed: int | None = None
@@ -47,6 +49,9 @@ def main(argv: list[str]) -> None:
     options = tyro.cli(Play, args=argv, prog="multiwoz-gym play")
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")
+    if plays_in_words(options, options.agent):
+        _watch_text_agent(options)
+        return
     agent = None if options.agent is None else multiwoz_agents.load(options.agent, options.world)
     env = MultiWOZEnv(**where_trained(options, [agent]).options("convlab"))
     if agent is None:
@@ -76,6 +81,22 @@ def parse_action(line: str, legal: NDArray[np.bool_], world: World = CAMBRIDGE) 
             raise InputError(f"{name} is not allowed now. `?` lists the acts that are.")
         action[names.index(name)] = 1
     return action
+
+
+def _watch_text_agent(options: Play) -> None:
+    from multiwoz_gym.text.chats import play_chats
+    from multiwoz_gym.text.env import MultiWOZTextEnv
+
+    if options.agent is None:
+        raise InputError("In words, play watches a text agent: name one, such as script.")
+    domains, agent = options.domains or None, options.text_agent(options.agent)
+    env = MultiWOZTextEnv(
+        world=options.world, user=options.user, domains=domains, goals=options.goals
+    )
+    first = env.reset(seed=options.seed)[1]["dialogue_seed"]
+    resets = ((at, {} if at else {"dialogue_seed": first}) for at in range(options.dialogues))
+    for _, chat in play_chats(agent, lambda: env, resets, 1):
+        print(f"\n{chat.transcript()}")
 
 
 def _watch(env: MultiWOZEnv, seed: int | None, agent: Agent) -> None:

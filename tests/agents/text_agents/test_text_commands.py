@@ -57,6 +57,10 @@ def test_a_function_of_ones_own_is_scored_and_its_text_stays_text(tmp_path, monk
         ("evaluate script --error-rate 0.1", "doesn't apply"),
         ("evaluate script --env MultiWOZ-v1", "drop --env"),
         ("evaluate script --temperature 1", "takes no temperature"),
+        ("play script --error-rate 0.1", "doesn't apply"),
+        ("compare script rules", "no text agent"),
+        ("compare a.jsonl b.jsonl", "a.jsonl is missing"),
+        ("serve --port 70000", "0 to 65535"),
         ("evaluate rules --trials 2", "only applies"),
         ("evaluate rules --env MultiWOZText-v1", "no text agent"),
         ("export chats unwritten.jsonl --demos x", "only applies"),
@@ -77,3 +81,24 @@ def test_exported_chats_load_as_a_data_set_and_replace_no_file(tmp_path):
     datasets = pytest.importorskip("datasets")
     loaded = datasets.Dataset.from_json(str(path), cache_dir=str(tmp_path / "cache"))
     assert list(loaded) == chats
+
+
+@pytest.mark.parametrize("world", ["generated:3", "generated:0-9999"])
+def test_the_commands_take_a_world_or_a_range(world, tmp_path, capsys):
+    def run(*words):
+        main([*map(str, words), "--world", world, "--dialogues", "4"])
+        return capsys.readouterr().out
+
+    journal, chats = tmp_path / "script.jsonl", tmp_path / "chats.jsonl"
+    scores = json.loads(run("evaluate", "script", "--json", "--journal", journal))
+    assert (scores["world"], scores["served"]) == (world, 1)
+    compared = json.loads(run("compare", journal, "script", "--json"))
+    assert compared["a"]["world_hash"] == scores["world_hash"]
+    assert not any(change["difference"] for change in compared["differences"].values())
+    assert "tool calls" in run("compare", "script", "script")
+    assert run("play", "script").count("the world generated:") == 4
+    run("export", "chats", chats)
+    for chat in map(json.loads, chats.read_text().splitlines()):
+        called = {each["name"] for each in chat["messages"] if each["role"] == "tool"}
+        assert called
+        assert called <= {tool["function"]["name"] for tool in chat["tools"]}
