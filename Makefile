@@ -31,7 +31,8 @@ test-long-newest: .venv-newest/has-all
 NEWEST_TESTS = tests/environment/test_env.py tests/environment/test_vector.py \
 	$(addprefix tests/agents/,test_vec_env.py zoo language learning loading settings training) \
 	tests/environment/test_wrappers.py tests/agents/end_to_end/test_end_to_end_runs.py \
-	tests/environment/text/test_text_env.py tests/agents/text_agents/test_language_models.py
+	tests/environment/text/test_text_env.py \
+	$(addprefix tests/agents/text_agents/,test_language_models.py test_serving.py)
 
 # The base installation, with each dependency at the lowest version that pyproject.toml allows.
 # Gymnasium 1.0 gets a turn too, since its vector API is neither that of 0.29 nor that of 1.1.
@@ -76,7 +77,7 @@ notebooks: .venv/has-all
 
 # Gymnasium's NumpyToTorch and Minari's DataCollector need the last two, for their tests alone.
 .venv-newest/has-all: pyproject.toml constraints.txt | .venv-newest/bin/python
-	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,nlu,trl,minari,ray,dev]" \
+	.venv-newest/bin/python $(PIP_INSTALL) --editable ".[zoo,nlu,trl,serve,minari,ray,dev]" \
 		array-api-compat jax
 	touch $@
 

@@ -14,6 +14,7 @@ MODULES_OF_EXTRA: dict[str, tuple[str, ...]] = {
     "openai": ("openai",),
     "ray": ("ray",),
     "sb3": _SB3,
+    "serve": ("openenv", "uvicorn"),
     "train": (*_SB3, "imitation"),
     "zoo": (*_SB3, "rl_zoo3", "pandas"),
 }

@@ -63,7 +63,7 @@ class Toolbox:
         self.tools = {tool.name: tool for tool in by_verb}
 
     def __reduce__(self) -> Any:
-        return Toolbox, (self.world,)
+        return toolbox_of, (self.world,)
 
     def _of(self, name: str, domain: Domain) -> Iterator[Tool]:
         first = [domain.columns[key] for key in domain.ride or domain.required]
@@ -131,7 +131,10 @@ class Toolbox:
         return MAX_RESULTS * max(widths) + 50
 
 
-toolbox_of = lru_cache(maxsize=8)(Toolbox)
+@lru_cache(maxsize=8)
+def toolbox_of(world: World) -> Toolbox:
+    """Return a world's toolbox, which is made once."""
+    return Toolbox(world)
 
 
 def distinct_names(names: Iterable[str], form: Callable[[str], str]) -> list[str]:

@@ -20,6 +20,7 @@ COMMANDS = {
     "play": "act as the system yourself, or watch an agent",
     "chat": "talk to an agent in English",
     "export": "write dialogues as a Minari data set, as imitation trajectories or as chats",
+    "serve": "offer the text environment to other trainers, through OpenEnv",
     "sweep": "train over a grid of settings and seeds, locally or on a Ray cluster",
     "task": "run a learner of your own on an open task, over several seeds",
     "reproduce": "run the published experiments, and make their tables and figures",
