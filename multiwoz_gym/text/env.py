@@ -197,9 +197,9 @@ class MultiWOZTextEnv(gym.Env[str, str]):
         dialogue = self._current()
         parts = dialogue.goal, TEXT_ENV_ID, self._turns, dialogue.outcome, dialogue.faults
         # This copies several times faster than `deepcopy`.
-        return Transcript(
-            dialogue.dialogue_seed, *pickle.loads(pickle.dumps(parts)), world=self.world
-        )
+        transcript = Transcript(dialogue.dialogue_seed, *pickle.loads(pickle.dumps(parts)))
+        transcript.world = self.world
+        return transcript
 
     def render(self) -> Any:
         """Return the transcript as text, if `render_mode` is `"ansi"`."""

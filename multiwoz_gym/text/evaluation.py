@@ -140,7 +140,7 @@ def _resets(
     for at, trial in keys:
         # These goals have been checked, and a corpus's may ask for nothing but an offer.
         goal = CorpusGoal(goals[at % len(goals)]) if goals else None
-        options = {"dialogue_seed": seeds[at], "goal": goal}
+        options: dict[str, Any] = {"dialogue_seed": seeds[at], "goal": goal}
         if trial:
             env.reset(options=options)
             goal = CorpusGoal(env.transcript.goal)

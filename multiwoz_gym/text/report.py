@@ -171,7 +171,8 @@ def _reasons(transcript: Transcript) -> list[str]:
 
 def _estimate(name: str, values: Any) -> Estimate | None:
     if name not in _COUNTS:  # With several trials a goal's mean varies less, so this errs wide.
-        return Estimate(mean := float(values.mean()), *wilson_interval(mean, len(values)))
+        mean = float(values.mean())
+        return Estimate(mean, *wilson_interval(mean, len(values)))
     ratio = Ratio.of(values, np.ones(len(values)))
     highest = MAX_TURNS if name == "turns" else inf if len(values) > 1 else 1e6
     return ratio and ratio.estimate(0.0, highest)

@@ -4,7 +4,7 @@ import keyword
 from collections.abc import Callable, Sequence
 from functools import cache
 from inspect import Parameter, Signature
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.world import World
@@ -66,7 +66,7 @@ class ToolRollout:
         self._engine, self._unseeded_resets = TextEngine(options, 1), 0
         self._dialogue = TextDialogue(self._engine, drawn_seed(0, 0))
         self._toolbox = toolbox_of(options.world)
-        self.__class__ = _with_tools(type(self), options.world)
+        self.__class__ = _with_tools(cast(Any, type(self)), options.world)
 
     def reset(self, seed: int | None = None, **row: Any) -> str:
         """Start a dialogue, and return the user's first words, which TRL appends to the prompt.

@@ -16,7 +16,7 @@ class RowIndex:
 
     def __init__(self, domain: Domain) -> None:
         self._domain = domain
-        self._bounds = [slot.key for role in BOUNDS for slot in domain.having(role)]
+        self._bounds = [s.key for role in BOUNDS for s in domain.slots if s.role == role]
         self._codes: dict[str, tuple[Any, NDArray[Any]]] = {}
         self._orders: dict[str, tuple[NDArray[np.intp], dict[str, NDArray[Any]]]] = {}
 

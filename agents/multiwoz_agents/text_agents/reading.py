@@ -55,7 +55,7 @@ def read_turn(world: World, text: str, topic: str, asked: Collection[str]) -> li
         ]
         readings = [(domain, sentence.phrases(domain)) for domain in domains]
         if readings:
-            domain, phrases = max(readings, key=lambda each: sentence.fit(*each, topic))
+            domain, phrases = max(readings, key=lambda each: sentence.fit(each[0], each[1], topic))
             topic = domain.name
             acts += sentence.acts(domain, phrases)
     return acts

@@ -84,7 +84,7 @@ class RulePolicy:
         missing = [
             s.name for key in domain.required if (s := domain.columns[key]).name not in belief
         ]
-        bounds = [slot.name for slot in domain.having(*BOUNDS)] if domain.journey else []
+        bounds = [slot.name for slot in domain.slots if slot.role in BOUNDS and domain.journey]
         if not (wanted.keys() & bounds or belief.keys() >= set(bounds) or is_repeated):
             missing += bounds
         if missing and not asked:
