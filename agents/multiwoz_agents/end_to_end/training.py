@@ -66,18 +66,22 @@ def resume_end_to_end(
     with run.sole_writer():
         if not run.finished:
             with _prepared(settings, progress) as training:
-                if settings.simulated and run.record().get("revision", 1) != REVISION:
-                    logging.getLogger("multiwoz_gym").warning(
-                        "The run began on an earlier revision of the text environment. It goes on "
-                        "with simulated dialogues in today's words, and its corpus is not checked."
-                    )
-                elif training.data_hash != run.record()["data"]:
-                    raise InputError(
-                        "These are not the dialogues that the run began with: its corpus, its "
-                        "teacher or its user has changed. Restore that, or start a new run."
-                    )
+                if training.data_hash != run.record()["data"]:
+                    _explain_other_dialogues(run)
                 training.complete(run)
     return run.folder
+
+
+def _explain_other_dialogues(run: EndToEndRun) -> None:
+    if run.record().get("revision", 1) == REVISION:
+        raise InputError(
+            "These are not the dialogues that the run began with: its corpus, its teacher or its "
+            "user has changed. Restore that, or start a new run."
+        )
+    logging.getLogger("multiwoz_gym").warning(
+        "The run began on an earlier revision of the text environment, which worded and labelled "
+        "dialogues otherwise. It goes on with today's, so make sure that the corpus is the same."
+    )
 
 
 @contextmanager

@@ -15,12 +15,12 @@ from multiwoz_gym.english.lexicon import folded
 
 _SENTENCE_END = re.compile(r"[.?!](?: |$)")
 _LEAD = re.compile(
-    r"(?:(?:as for the .*?|yes|no|sorry|as i said), )*(?:"
+    r"(?:(?:as for the .*?|about .*(?=, could)|yes|no|sorry|as i said), )*(?:"
     r"(?P<request>(?:could|can) you tell me|may i know)|(?P<dontcare>i don't care)"
     r"|(?P<pick>any of them.*|which one do you.*)|(?P<booking>(?:could you|please) book|it is)"
     r"|i'm (?:also )?looking for|i (?:also |still )?need|i'd like to find|i would like|i asked for"
     r"|how about|could you try|please make it|i'll take|perhaps"
-    r"|(?P<nothing>(?:thank|great, thanks|hello|goodbye|bye|that's all|that is too much|not yet"
+    r"|(?P<nothing>(?:thank|great, thanks|hello|goodbye|bye|that(?:'s| is| sounds)|not yet"
     r"|i don't need a booking|i didn't follow|i'm losing).*|(?:yes|no|please)\W*$)|)\b"
 )
 # A list of phrases has each of these once, at its start.
