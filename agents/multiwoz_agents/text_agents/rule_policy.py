@@ -8,10 +8,7 @@ from multiwoz_gym import Act, World
 from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.schema import BOUNDS, Domain, Slot
 from multiwoz_gym.english import Context, say
-from multiwoz_gym.seeds import Stream
 from multiwoz_gym.text.toolbox import toolbox_of
-
-_WORDING = 3  # Any seed would do.
 
 Result = dict[str, Any]
 Values = dict[str, str]
@@ -61,7 +58,14 @@ class RulePolicy:
 
     def words(self, acts: Sequence[Act]) -> str:
         """Return a reply's acts in English."""
-        return say(self.world, "system", acts, Stream(_WORDING), Context(self.topic))
+        said = []
+        for intent, name, slot, value in acts:
+            domain = self.world.domains.get(name)
+            if domain and slot == domain.reference_slot:
+                said.append(["book", name, "", ""])
+            is_name = domain and domain.name_slot and slot == domain.name_slot.name
+            said.append(["recommend" if is_name else intent, name, slot, value])
+        return say(self.world, "system", said, None, Context(self.topic))
 
     def _given(self, domain: Domain, slots: Iterable[Slot]) -> Values:
         belief = self.beliefs[domain.name]
