@@ -15,7 +15,7 @@ from multiwoz_agents.end_to_end.human_dialogues import delexicalised, written_di
 from multiwoz_agents.end_to_end.language_model import Continuation
 from multiwoz_agents.end_to_end.simulated_dialogues import simulated_dialogues
 from multiwoz_agents.text_agents.conversation import TextConversation
-from multiwoz_gym import evaluate_text
+from multiwoz_gym import InputError, evaluate_text
 from multiwoz_gym.seeds import mix
 
 
@@ -137,3 +137,23 @@ def test_the_corpus_gets_its_rewards_from_the_served_judge(shared):
         assert (sum(turn.reward for turn in dialogue.turns) > 0.999) == dialogue.served
     replies = "".join(turn.response for dialogue in dialogues for turn in dialogue.turns)
     assert not re.search(r"\d{11}|\btr\d{4}\b", replies)
+
+
+def test_what_the_acts_speak_of_is_searched_and_a_taxi_is_booked_between_its_ends():
+    texts = iter(
+        [
+            "[taxi][departure] avalon[destination] nandos[leave at] 09:15<matches>",
+            "[police][inform][phone][taxi][book][inform][type]<result>",
+            " call[phone]. look for a[type].<end>",
+        ]
+    )
+    agent = EndToEndAgent(Reciting(lambda _: next(texts)))
+    answer = TextConversation(agent).reply("A taxi from Avalon to Nandos at 09:15, and the police")
+    ride = {"departure": "avalon", "destination": "nandos", "leave_at": "09:15"}
+    assert [json.loads(call) for call, _ in answer.calls] == [
+        {"name": "find_police", "arguments": {}},
+        {"name": "book_taxi", "arguments": ride},
+    ]
+    assert answer.text.startswith("Call 01223358966. Look for a ")
+    with pytest.raises(InputError, match="only Cambridge"):
+        evaluate_text(agent, 1, world="generated:0")

@@ -12,7 +12,10 @@ from multiwoz_agents.demonstrations.corpus import read_corpus
 from multiwoz_agents.text_agents import load_text_agent
 from multiwoz_gym.seeds import suite_seeds
 
-pytestmark = pytest.mark.parametrize("user", ["corpus", "agenda"])
+
+@pytest.fixture(params=["corpus", "agenda"])
+def user(request):
+    return request.param
 
 
 def play(user, count, wording=own_words):
@@ -29,7 +32,7 @@ def test_a_system_that_is_always_right_is_served_and_its_dialogues_are_pinned(us
     assert served(transcripts) >= 0.99
     assert not any(turn.false_statements for each in transcripts for turn in each.turns)
     said = [(turn.text, turn.calls) for each in transcripts for turn in each.turns]
-    pinned = {"corpus": "b4ef2c900ebf", "agenda": "b3cf7b383b24"}
+    pinned = {"corpus": "b0f60cb69565", "agenda": "ed2a001459ee"}
     assert hashlib.sha256(json.dumps(said).encode()).hexdigest()[:12] == pinned[user]
 
 
@@ -87,3 +90,19 @@ def test_pasting_search_results_does_no_better_than_informing_everything(user):
 def test_the_script_serves_from_the_words_alone(user):
     report = multiwoz_gym.evaluate_text(load_text_agent("script"), 50, suite="dev", user=user)
     assert report.summary["served"] >= 0.96
+
+
+def scripts_share(world, dialogues):
+    script = load_text_agent("script")
+    return served(
+        multiwoz_gym.evaluate_text(script, dialogues, suite="dev", world=world).transcripts
+    )
+
+
+def test_the_script_serves_generated_worlds():
+    assert scripts_share("generated:0-9999", 40) >= 0.97
+
+
+@pytest.mark.parametrize("table", ["laptops.toml", "airports.csv", "sf_restaurants.csv"])
+def test_the_script_serves_real_tables(shared, table):
+    assert scripts_share(shared / "worlds" / table, 100) >= 0.97
