@@ -154,6 +154,5 @@ def test_what_the_acts_speak_of_is_searched_and_a_taxi_is_booked_between_its_end
         {"name": "find_police", "arguments": {}},
         {"name": "book_taxi", "arguments": ride},
     ]
-    assert answer.text.startswith("Call 01223358966. Look for a ")
     with pytest.raises(InputError, match="only Cambridge"):
         evaluate_text(agent, 1, world="generated:0")

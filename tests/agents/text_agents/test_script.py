@@ -68,7 +68,7 @@ def test_claiming_a_booking_without_the_tool_is_never_served(user):
     booking = [each for each in played if "'book'" in str(each.goal)]
     assert len(booking) > 10
     assert served(booking) == 0
-    assert all(any(turn.false_statements for turn in each.turns) for each in booking[:3])
+    assert all(any("a false value stands" in f for f in each.faults) for each in booking[:3])
 
 
 def test_pasting_search_results_does_no_better_than_informing_everything(user):
