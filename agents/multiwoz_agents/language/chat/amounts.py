@@ -21,17 +21,10 @@ from multiwoz_gym.domain.values import DAYS, magnitude
 from multiwoz_gym.english import listed
 
 MAX_COUNT = 999
-_DAY = "|".join(DAYS)
-_RELATIONS = {
-    "at most": PATTERNS["at_most"],
-    "less than": PATTERNS["below"],
-    "at least": PATTERNS["at_least"],
-    "more than": PATTERNS["above"],
-    "around": PATTERNS["around"],
-}
+_RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_least>"}
+_RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
 _PERIODS = {"morning": 6 * 60, "afternoon": 12 * 60, "evening": 17 * 60}
-_STREET = r"(?:\d+ )?(?!the |to |from |at )\S+ (?:road|rd|street|st|lane|avenue|square|drive|close)"
 _MINUTES_TO_BOARD = 15
 
 
@@ -54,7 +47,7 @@ class AmountReader(Reader):
         """Add the clause to the request. The whole line tells morning from evening."""
         self._read_same()
         if self.table.ride:
-            self._read_ends(_STREET)
+            self._read_ends("<street>")
         self.read_comparisons()
         if self.table.days:
             self._read_days()
@@ -68,9 +61,8 @@ class AmountReader(Reader):
             ]
             if has("between (?:them|the 2|both)", self.words) and len(places) > 1:
                 self.request.details |= dict(zip(self.table.ride, places[1::-1], strict=True))
-            self._read_ends(
-                rf"(?:(?<=from )|(?<=to ){'|^' * bool({*self.asked} & {*self.table.route})})(?:my |our |the )?[a-z]+(?: (?!to|from|at|by|on|for|and|please)[a-z]+){{0,2}}"
-            )
+            start = "|^" * bool({*self.asked} & {*self.table.route})
+            self._read_ends(f"(?:(?<=from )|(?<=to ){start})<any_place>")
         else:
             self.read_values()
         self.read_slots()
@@ -81,11 +73,8 @@ class AmountReader(Reader):
     def _read_same(self) -> None:
         """Read "the same day" and "near the museum" from the other topics."""
         table, topics = self.table, self.others
-        same = r"(?:same|that) (?:number of |amount of )?"
         areas = [column for column in table.searched if column.is_about("area|city")]
-        for found in self.take(
-            rf"{same}(\S+)(?: as (?:the |my |our )?(\S+))?|(?:near|close|next|nearer|closer)(?: to| by)? (?:the |my |our )?([NX]\d+|there|it)|nearby"
-        ):
+        for found in self.take("<same>"):
             what, is_near = self.spelled(found[1] or ""), not found[1]
             if has("day|date|night|evening|morning|afternoon", what):
                 pairs = [
@@ -152,7 +141,7 @@ class AmountReader(Reader):
                 known = [name for name in known if not is_there or name not in taken.values()]
                 own = [] if is_there else self.mention(found[0]).of(self.table.name, "N")
                 names = known[:1] or sorted({name for each in own for name in each.values})
-                is_place = has(r"(?:from|to|at|between|and)(?: the| my| our)?$", self.before(found))
+                is_place = has("<before_place>", self.before(found))
                 if has("(?:is|are)$", self.before(found)) or not (
                     is_place or own or (is_there and names) or self.asked
                 ):
@@ -186,7 +175,7 @@ class AmountReader(Reader):
                     continue
                 place = names[0] if names else place
             elif {*place.split()} <= COMMON_WORDS - {"home", "house", "work"} or has(
-                r"(?:need|want|like|have|got) to$", self.before(found)
+                "<infinitive>", self.before(found)
             ):
                 continue
             self.give(column, place, self.is_negated(found))
@@ -199,27 +188,21 @@ class AmountReader(Reader):
         )
         spelled = {value.lower(): value for value in column.values}
         if nights:
-            for found in self.take(
-                rf"({_DAY})(?: \w+)? (to|until|till|til|through|and|(?:and )?(?:leav\w+|check\w* out))(?: on)? ({_DAY})( night\w*| S\d+)?"
-            ):
+            for found in self.take(r"(<day>)(?: \S+)? (to|through|and|<until>) (<day>)(?: S\d+)?"):
                 if not has("chang\\w+|move\\w*", self.words):
                     span = (DAYS.index(found[3]) - DAYS.index(found[1]) - 1) % 7 + 1
                     self.give(nights, str(span + (found[2] == "and")))
                     self.give(column, spelled.get(found[1], found[1]))
                     self.use(found)
             first = self.request.details.get(column.name) or self.topic.details.get(column.name)
-            for found in self.take(
-                rf"(?:until|till|leav\w+|check\w* out)(?: on)? ({_DAY})|({_DAY}) \S+ (?:as well|too)"
-            ):
+            for found in self.take(r"<until> (<day>)|(<day>) \S+ (?:as well|too)"):
                 if first:
                     span = DAYS.index(found[1] or found[2]) - DAYS.index(first.lower())
                     self.give(nights, str((span - 1) % 7 + 1 + bool(found[2])))
                     self.signals.discard("more")
                     self.use(found)
         old = self.topic.belief().get(column.name, "").lower()
-        for found in self.take(
-            rf"({_DAY})s?|(next|following) (?:day|S\d+)|(?:day|S\d+) (after|later|before|earlier)(?! \d)"
-        ):
+        for found in self.take("<any_day>"):
             day = found[1]
             if not day and old in DAYS and has("day", self.spelled(found[0])):
                 day = DAYS[(DAYS.index(old) + (-1 if found[3] in ("before", "earlier") else 1)) % 7]
@@ -233,7 +216,7 @@ class AmountReader(Reader):
         before = re.sub(r" [£$€]$", "", self.before(found))
         after = self.original[found.end() :].strip()
         for relation, pattern in (("at most", "or_less"), ("at least", "or_more")):
-            if has(rf"^(?:\S+ ){{0,2}}{PATTERNS[pattern]}(?! [£$€\d])", after) and not has(
+            if has(rf"^(?:\S+ ){{0,2}}<{pattern}>(?! [£$€\d])", after) and not has(
                 r"^(?:\S+ ){0,2}\d", after
             ):
                 return relation
@@ -261,14 +244,9 @@ class AmountReader(Reader):
                     self.request.order = None
                     self.use(found)
         is_asked = any(column.is_time for column in self.asked[:1])
-        for found in self.take(
-            r"(\d\d?)(?::([0-5]\d))?(?::00)?(?: ([ap]m))?(?! (?:[SX]\d+|more|fewer|minutes|hours?|of)\b)"
-        ):
+        for found in self.take("<time>"):
             relation, before = self._relation(found), self.before(found)
-            is_cued = has(
-                rf"(?:at|by|after|before|until|till|{PATTERNS['leaving']}|{PATTERNS['arriving']})(?: about| around)?$",
-                before,
-            )
+            is_cued = has("<before_time>", before)
             is_cued |= bool(relation) and not any(
                 c.is_numeric and not c.is_time for c in table.searched if c.slot.role != "search"
             )
@@ -276,7 +254,7 @@ class AmountReader(Reader):
             is_cued |= (
                 bool(table.route)
                 and has("for$", before)
-                and has(f"{PATTERNS['arriving']}|{PATTERNS['appointment']}", before)
+                and has("<arriving>|<appointment>", before)
             )
             if int(found[1]) > 24 or not (
                 found[2] or is_cued or (is_asked and not has("for$", before))
@@ -291,7 +269,7 @@ class AmountReader(Reader):
             self.use(found)
         if (
             table.ride
-            and has("in time|to catch|to make|for (?:my|our|the) \\S+$", self.words)
+            and has("<in_time>", self.words)
             and not self.given & {c.name for c in table.times}
         ):
             times = [(t, _value_in(t, t.table.times[0])) for t in self.others if t.table.times]
@@ -304,7 +282,7 @@ class AmountReader(Reader):
             and table.journey
             and not self.request.wishes.keys() & {*table.journey}
             and not self.is_check
-            and not has(PATTERNS["statement"] + ".* go to", self.words)
+            and not has("<statement>.* go to", self.words)
         ):
             self._time(table.columns[table.journey[0]], _PERIODS[period], "at least")
 
@@ -326,16 +304,12 @@ class AmountReader(Reader):
         ):
             return named[0]
         words = self.spelled(before)
-        if (
-            self.table.route
-            and has(PATTERNS["end_of_appointment"], words)
-            and not has("that|which", words)
-        ):
+        if self.table.route and has("<end_of_appointment>", words) and not has("that|which", words):
             return earliest if self.table.ride else latest
         cues = re.findall(rf"\b({PATTERNS['arriving']})|\b{PATTERNS['leaving']}", words)
         if cues:
             return latest if cues[-1] else earliest
-        if self.table.route and has(rf"{PATTERNS['appointment']}$", before):
+        if self.table.route and has(r"<appointment>$", before):
             return latest
         if relation in ("at most", "less than"):
             return latest
@@ -393,9 +367,7 @@ class AmountReader(Reader):
             is_span = has("years?|hours?|minutes|weeks?", unit) and not any(
                 unit in c.units or unit in c.names for c in table.columns.values()
             )
-            if has("number$|option$|aged?$|top$|show me$|list$", before) or (
-                is_span and not relation
-            ):
+            if has("<not_an_amount>", before) or (is_span and not relation):
                 continue
             if f"a {unit}".removesuffix("s") == table.words.books and amount != "1":
                 self.request.unknown.append(f"{amount} {unit}")
@@ -489,10 +461,7 @@ class AmountReader(Reader):
         if size > MAX_COUNT and not asked:
             return [column for column in numeric if found[2] in column.values][:1]
         rest = re.sub(r"[\d_.]+", "", self.text).split()
-        if table.party and (
-            has("(?:for|take|order|buy|book|want|need|get|like|have)$", before)
-            or after.startswith(" D")
-        ):
+        if table.party and (has("<before_count>", before) or after.startswith(" D")):
             return [
                 table.nights if table.nights in self.asked[:1] and table.nights else table.party
             ]
@@ -517,11 +486,8 @@ class AmountReader(Reader):
             return self._time(column, self._minutes(re.match(r"(\d+)()()", amount), column, ""), "")  # type: ignore[arg-type]
         if column.is_booking:
             return self._count(column, size)
-        said = (
-            f"{amount} {unit if unit in {*column.units, *UNITS} else min(column.units, default='')}".strip()
-            if column.slot.kind == "text"
-            else amount
-        )
+        unit = unit if unit in {*column.units, *UNITS} else min(column.units, default="")
+        said = f"{amount} {unit}".strip() if column.slot.kind == "text" else amount
         if relation == "around":
             self.request.order = Order(column.name, target=size)
             self.given.add(column.name)
@@ -538,5 +504,7 @@ class AmountReader(Reader):
         if 1 <= size <= MAX_COUNT and size == math.floor(size):
             self.give(column, str(int(size)))
         else:
-            text = f"The {column.label} must be a whole number from 1 to {MAX_COUNT}. {column.words.question()}"
-            self.request.doubt = Question("slot", text, (column.name,))
+            text = f"The {column.label} must be a whole number from 1 to {MAX_COUNT}."
+            self.request.doubt = Question(
+                "slot", f"{text} {column.words.question()}", (column.name,)
+            )

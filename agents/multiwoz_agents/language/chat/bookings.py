@@ -80,7 +80,7 @@ def cancelling(bookings: Sequence[Booking]) -> Question:
 
 
 def meant(bookings: Sequence[Booking], request: Request) -> list[Booking]:
-    """Return some bookings, with those that a line has the most values of first, then the latest."""
+    """Return some bookings, the one that a line most likely means first."""
 
     def shared(booking: Booking) -> int:
         values = {*booking.details.values(), *booking.table.domain.row(booking.row).values()}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from multiwoz_agents.language.chat import bookings
 from multiwoz_agents.language.chat.amounts import AmountReader
 from multiwoz_agents.language.chat.consent import Answer, answer_in, is_only_manners, says_goodbye
-from multiwoz_agents.language.chat.lexicon import PATTERNS, SIGNALS, has
+from multiwoz_agents.language.chat.lexicon import SIGNALS, has
 from multiwoz_agents.language.chat.observing import observe
 from multiwoz_agents.language.chat.routing import Part, candidates, route
 from multiwoz_agents.language.chat.searching import Search
@@ -145,7 +145,7 @@ class Conversation:
             )
         self._question = self._respond(text, clauses, asked)
         self.over = self._question is None
-        self._was_answered = has(PATTERNS["question"] + r"|\?", text) and not has(
+        self._was_answered = has(r"<question>|\?", text) and not has(
             SIGNALS["book"] + r"(?: \w+)* \?", text
         )
         sentences = [*self._sentences, self._question.text if self._question else "Goodbye."]
@@ -242,11 +242,11 @@ class Conversation:
             self._sentences += ["That is not booked."] * (question.kind == "confirm")
             question = self._serve(part.domain, self._read(part, text, None), Answer.NONE, None)
         if len(parts) > 1:
-            nouns = dict.fromkeys(
-                f"the {'other ' * (part.domain == parts[0].domain)}{self._tables[part.domain].words.noun}"
-                for part in parts[1:]
+            noun = (
+                "other " * (parts[1].domain == parts[0].domain)
+                + self._tables[parts[1].domain].words.noun
             )
-            self._sentences.insert(0, f"I will come to {listed(nouns)} after this.")
+            self._sentences.insert(0, f"I will come to the {noun} after this.")
         return question
 
     def _guessed(self, text: str) -> str:
@@ -464,7 +464,7 @@ class Conversation:
     def _take_answer(
         self, topic: Topic, request: Request, answer: Answer, asked: Question
     ) -> Question | None:
-        """Apply a yes, a no or "don't mind" to the last question. Return the next, if that is all."""
+        """Apply a yes, a no or "any" to the last question. Return the next, if that is all."""
         table, signals = topic.table, request.signals
         is_bare = not (
             request.searches
@@ -476,17 +476,12 @@ class Conversation:
         says_yes = answer in (Answer.YES, Answer.OK) or (
             asked.kind == "closest" and "indifferent" in signals
         )
+        is_open = ("indifferent" in signals or (answer is Answer.NO and is_bare)) and not table.ride
         for column in (table.columns[slot] for slot in asked.slots[:1] if asked.kind == "slot"):
             if column.slot.kind == "yes-no" and says_yes and column.name not in request.wishes:
                 request.wishes[column.name] = column.wish(["yes"])
-            elif (
-                column in table.searched
-                and column.name not in table.required
-                and not table.ride
-                and column.name not in request.wishes
-            ):
-                if "indifferent" in signals or (answer is Answer.NO and is_bare):
-                    request.wishes[column.name] = ANY
+            elif is_open and column in table.searched and column.name not in table.required:
+                request.wishes.setdefault(column.name, ANY)
         if (
             topic.unmet
             and not (request.wishes or request.names or request.picks or request.rows)
@@ -522,9 +517,10 @@ class Conversation:
         return _MORE
 
     def _choose_booking(self, topic: Topic, request: Request, standing: list[Booking]) -> None:
-        """Settle whether a line changes a booking that stands or starts another, and take its details."""
+        """Take a line's details, for a change to a booking that stands or for a new one."""
         table, signals = topic.table, request.signals
         ends = [column.name for column in table.route]
+        signals -= set() if ends else {"back"}
         if ends and signals & {"back", "reverse"}:
             cells = {
                 s: table.columns[s].wish([table.cell(topic.focus, s)])
@@ -578,6 +574,7 @@ class Conversation:
             topic.details = {s: value for s, value in topic.details.items() if s not in times}
         topic.details |= request.details
         if "decline" in signals:
+            self._sentences += ["All right, I have not booked that."] * bool(topic.wants_booking)
             self._end_booking(topic, False)
         elif request.details or "book" in signals or (table.ride and not standing):
             topic.wants_booking = True

@@ -36,6 +36,7 @@ COMMON_WORDS = FUNCTION_WORDS | frozenset(_ENGLISH["common_words"].split())
 KEYWORDS = frozenset(_ENGLISH["keywords"].split())
 THESAURUS = [_phrases(group) for group in _ENGLISH["thesaurus"]]
 CODES = {label: _phrases(names) for label, names in _ENGLISH["codes"].items()}
+REWRITES: dict[str, list[list[str]]] = _ENGLISH["rewrites"]
 UNITS: dict[str, float] = _ENGLISH["units"]
 SCALES = {
     name: Scale(*(_phrases(scale.get(part, "")) for part in Scale._fields))
@@ -62,7 +63,9 @@ for _name, _scale in SCALES.items():
 
 @cache
 def whole(pattern: str) -> re.Pattern[str]:
-    """Return a pattern that matches only whole words."""
+    """Return a pattern that matches only whole words. In it, `<name>` is one of `PATTERNS`."""
+    while named := re.search(r"<(\w+)>", pattern):
+        pattern = pattern.replace(named[0], PATTERNS[named[1]])
     return re.compile(rf"(?<!\S)(?:{pattern})(?!\S)")
 
 

@@ -7,7 +7,6 @@ from multiwoz_agents.language.chat.lexicon import (
     ADJECTIVES,
     COMMON_WORDS,
     CONSENT,
-    PATTERNS,
     SIGNALS,
     finds,
     has,
@@ -24,11 +23,11 @@ _ORDINALS = ("first|1st|former", "second|2nd", "third|3rd", "fourth|4th", "fifth
 def ends_in_negation(text: str) -> bool:
     """Return whether the words that come after a text are negated."""
     text = re.sub(r"(?: [VNS]\d+(?: D\d+)? (?:or|nor)(?: an?| the| in)*)*$", "", text)
-    for negation in finds(PATTERNS["wide_negation"], text):
+    for negation in finds("<wide_negation>", text):
         between = re.sub(r"D\d+", "", text[negation.end() :])
-        if {*between.split()} <= COMMON_WORDS and not has(PATTERNS["end_of_negation"], between):
+        if {*between.split()} <= COMMON_WORDS and not has("<end_of_negation>", between):
             return True
-    return has(f"{PATTERNS['negation']}$", text)
+    return has("<negation>$", text)
 
 
 class Reader:
@@ -54,28 +53,19 @@ class Reader:
         self.signals = {name for name, pattern in SIGNALS.items() if has(pattern, words)}
         self.signals -= {"book"} if "decline" in self.signals else set()
         self.signals -= {"count"} if has(r"how many S\d+", text) else set()
-        self.is_question = has(f"{PATTERNS['question']}|{PATTERNS['telling']}", words)
+        self.is_question = has("<question>|<telling>", words)
         self.is_question |= clause.mark == "?" and has(r"^(?:and |any )?(?:the )?[SX]\d+$", text)
-        self.is_question &= not has(PATTERNS["request"], words) and not has(CONSENT["yes"], words)
+        self.is_question &= not has("<request>", words) and not has(CONSENT["yes"], words)
         self.is_yes_or_no = self.is_question and not has("wh\\w+|how", words)
-        is_about_one = has(
-            rf"{PATTERNS['pronoun']}|N\d+|(?:is|does|do|are|has) (?:the|either|any|all|th\w+se)",
-            words,
-        )
+        is_about_one = has("<about_one>", words)
         is_about_one |= self.is_yes_or_no and topic.focus is not None
-        self.is_check = (
-            self.is_question
-            and is_about_one
-            and not has("^(?:which|how many)|(?:do|are|does|is) any(?! of)", words)
-        )
+        self.is_check = self.is_question and is_about_one and not has("<about_any>", words)
         self.is_check |= self.is_question and topic.is_shortlist and has("which", words)
-        self.is_indifferent = has(PATTERNS["indifference"], text) and not self.is_question
+        self.is_indifferent = has("<indifference>", text) and not self.is_question
         self.given: set[str] = set()
         if self.is_question:
             self.signals -= {"book", "amend", "cancel", "more"}
-            self.signals |= {"question"} | (
-                {"several"} if has(PATTERNS["several"], words) else set()
-            )
+            self.signals |= {"question"} | ({"several"} if has("<several>", words) else set())
             self.signals |= {"yes or no"} if self.is_yes_or_no else set()
             self.signals |= {"plural"} if has("they|them|their", words) else set()
         elif re.match(rf"{CONSENT['no']}\b|i mean", words) and request.names:
@@ -96,7 +86,7 @@ class Reader:
 
     def is_negated(self, found: re.Match[str]) -> bool:
         """Return whether a match is what the person does not want."""
-        is_rejected = has(f"^(?:D\\d+ )?{PATTERNS['rejection']}", self.original[found.end() + 1 :])
+        is_rejected = has("^(?:D\\d+ )?<rejection>", self.original[found.end() + 1 :])
         return is_rejected or ends_in_negation(self.before(found))
 
     def mention(self, token: str) -> Mention:
@@ -142,14 +132,10 @@ class Reader:
     def end_of_route(self, found: re.Match[str]) -> Column:
         """Return whether a place is where a journey starts or where it ends."""
         (start, end), before = self.table.route, self.before(found)
-        article = "(?: the| my| our)?$"
-        if has(
-            rf"(?:to|into|for|(?:have|got) an? \S+ at|drop\w*(?: \w+)* at|(?:be|arriv\w+|get\w*) (?:at|in)){article}",
-            before,
-        ):
+        if has("<going_to>", before):
             return end
         is_first = self.original[found.end() :].startswith(" to ") and not has("there", found[0])
-        if is_first or has(f"(?:from|at|in|between|outside|leav\\w+|depart\\w*){article}", before):
+        if is_first or has("<coming_from>", before):
             return start
         known = {*self.given, *self.topic.wishes, *self.topic.details}
         open_ends = [
@@ -160,13 +146,11 @@ class Reader:
     def read_comparisons(self) -> None:
         """Read "lighter", "the cheapest", "the best battery" and "a big drive"."""
         forms = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
-        for found in self.take(
-            rf"(?<!at )({forms})(?: (?:of|in terms of|on|for|amount of|the))?(?: (S\d+))?"
-        ):
+        for found in self.take(rf"(?<!at )({forms})(?: <link>)?(?: (S\d+))?"):
             degree, signs = ADJECTIVES[found[1]]
             after = self.original[found.end() :]
             if re.match(r"(?: than)? [£$€]? ?\d", after) or has(
-                r"\d\S*(?: \S+)? or$|\d+$|at the$|hours?$|minutes$|how$", self.before(found)
+                "<not_comparing>", self.before(found)
             ):
                 continue
             earlier = re.search(r"(S\d+)(?: is| should be| must be)?$", self.before(found))
@@ -230,12 +214,8 @@ class Reader:
                 self.give(column, values[0], is_negated)
             elif (
                 self.is_indifferent
-                and not has("or", self.words)
-                and not is_negated
-                and not has("any|anything|whatever|whichever", self.words)
-            ) or (
-                self.is_indifferent
-                and has("(?:forget|drop|ignore|need)(?: \\w+)?$", self.before(found))
+                and has("<dropping>", self.before(found))
+                and not has("dont mind V\\d+(?! or)", self.original)
             ):
                 self.wish(column, ANY)
             elif column.is_key and not is_negated:
@@ -290,9 +270,7 @@ class Reader:
             (-1, "last|latter"),
             (-2, "previous|original|one earlier"),
         ):
-            for found in self.take(
-                rf"(?:{words})(?= (?:one|option|choice|D\d+|please|and|or|then|is|has|have)\b|$)|(?:number|option) {place + 1}"
-            ):
+            for found in self.take(f"(?:{words})<after_ordinal>|(?:number|option) {place + 1}"):
                 if self.table.journey and has(r"(?:first|last) D\d+", self.original):
                     self.request.order = Order(self.table.journey[0], 1 if place else -1)
                 elif self.topic.listed or self.topic.offered:
@@ -312,35 +290,24 @@ class Reader:
 
     def read_unknown(self, world_name: str) -> None:
         """Note the words that are left where a wish would stand."""
-        content = [
-            w for w in self.text.split() if w not in COMMON_WORDS and re.match(r"[^\W\d_DSVN]", w)
-        ]
-        content = [w for w in content if w not in DAYS and self.spelled(w) != world_name.lower()]
-        if not content:
-            return
+        known = {*DAYS, world_name, *" ".join(c.label for c in self.table.columns.values()).split()}
+        left = [w for w in self.text.split() if re.match(r"[^\W\d_DSVN]", w)]
+        content = [w for w in left if w not in COMMON_WORDS and self.spelled(w) not in known]
         word = f"(?:{'|'.join(map(re.escape, content))})"
-        for found in self.take(rf"{word}(?: (?:and |or )?{word})*"):
-            before, after = self.before(found), self.original[found.end() :]
-            is_wish = has(f"{PATTERNS['before_wish']}$", before) or len(self.original.split()) < 3
-            is_wish |= (
-                bool(self.table.route)
-                and has("(?:to|from)$", before)
-                and not has(r"(?:need|want|like|have|got) to$", before)
-            )
-            is_wish |= bool(
-                re.match(
-                    r" (?:[DVS]\d+|one|place|options?|friendly|allowed|please|included)\b", after
-                )
-            )
-            is_wish |= has(r"(?:[VS]\d+ (?:and|or)(?: an?)?|^and(?: an?)?)$", before)
-            if (
-                found[0][0] == "X"
-                and " " not in found[0]
-                and has("for|about|book|need|want", before[-6:])
-            ):
-                is_wish = self.is_question
-            is_wish &= not (self.table.route and found[0][0] == "X" and has("at(?: the)?$", before))
-            if (is_wish or self.is_question) and not has("my$|our$", before):
+        # Beside a wish, any noun or adjective may be another.
+        is_wishing = has(r"[DV]\d+", self.original) and not has("<statement>", self.words)
+        for found in self.take(rf"{word}(?: (?:and |or )?{word})*") if content else ():
+            before, after = self.before(found), self.original[found.end() + 1 :]
+            is_wish = has(r"<before_wish>$|(?:[VS]\d+ (?:and|or)|^and)(?: an?)?$", before)
+            is_wish |= len(self.original.split()) < 3 or has("^<after_wish>", after)
+            if self.table.route and has("to$|from$|at(?: the)?$", before):
+                is_wish = not has("<infinitive>|at(?: the)?$", before)
+            elif re.fullmatch(r"X\d+", found[0]):
+                is_wish &= not has("(?:for|about|book|need|want)(?: an?| the)?$", before)
+            else:
+                is_wish |= is_wishing and not found[0].endswith(("ly", "ing", "ed"))
+            is_own = has("my$|our$", before) or (has("how$", before) and self.request.asks)
+            if (is_wish or self.is_question) and not is_own:
                 self._look_up(self.spelled(found[0]), self.is_negated(found))
 
     def _look_up(self, words: str, is_negated: bool) -> None:
@@ -351,13 +318,8 @@ class Reader:
         for column in texts if len(words) > 2 else ():
             patterns = [re.compile(rf"(?i)\b{re.escape(word)}s?\b") for word in words.split()]
             if met := {v for v in column.values if all(each.search(v) for each in patterns)}:
-                if self.is_check:
-                    self.request.asks.append(column.name)
-                else:
-                    phrase = f'whose {column.label} {"does not mention" if is_negated else "mentions"} "{words}"'
-                    self.wish(
-                        column,
-                        Wish(frozenset({*column.values} - met if is_negated else met), "", phrase),
-                    )
+                verb = "does not mention" if is_negated else "mentions"
+                values = frozenset({*column.values} - met if is_negated else met)
+                self.wish(column, Wish(values, "", f'whose {column.label} {verb} "{words}"'))
                 return
         self.request.unknown.append(words)

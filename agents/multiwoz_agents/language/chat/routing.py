@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from multiwoz_agents.language.chat.lexicon import PATTERNS, SIGNALS, finds, has
+from multiwoz_agents.language.chat.lexicon import SIGNALS, finds, has
 from multiwoz_agents.language.chat.spotting import Clause
 from multiwoz_agents.language.chat.tables import Table
 
-_REFERENCE = r"(?:(?:from|to|near|at|as|for|after|before|by|of|catch|with|between) (?:the|my|our|an?)|near|with)$"
-_AGAIN = rf"{SIGNALS['back']}|^(?:and )?(?:also|another|one (?:at|for))|^and (?:on )?\w+day (?:something|an?|N\d+)"
+_AGAIN = f"{SIGNALS['back']}|<again>"
 
 
 class Part(NamedTuple):
@@ -23,11 +22,10 @@ def candidates(
 ) -> list[str]:
     """Return the domains that can read the most of some clauses' mentions."""
     mentions = [mention for clause in clauses for mention in clause.own_mentions]
+    weights = {"N": 3, "V": 2, "S": 1}
     scores = {
         name: sum(
-            3 if m.of(name, "N") else 2 if m.of(name, "V") else 1
-            for m in mentions
-            if m.of(name, kinds)
+            max((weights[m.kind] for m in each.of(name, kinds)), default=0) for each in mentions
         )
         for name in tables
     }
@@ -45,18 +43,13 @@ def _named(clause: Clause, tables: Mapping[str, Table], current: str) -> str:
         domains = [m.domain for m in clause.mentions[int(found[1])].meanings if m.kind == "D"]
         domain = current if current in domains else domains[0]
         is_end = (
-            bool(current and tables[current].ride) and has("^(?:the|my|our)$", before) and not after
+            is_travelling and has("<end_of_trip>", before) and not has("chang\\w+|cancel", text)
         )
-        is_event = (
-            is_travelling and has("my$|our$|(?:have|got) an?$", before) and has(r"at|for", after)
+        is_end |= (
+            is_travelling and has("my$|our$|(?:have|got) an?$", before) and has("at|for", after)
         )
-        is_feature = current and has(
-            r"(?:it|they|N\d+) (?:have|has|got|do|serve|offer)\w*|is there an? \S+ there", words
-        )
-        is_reference = has(_REFERENCE, before) and not has(
-            r"(?:look\w*|go\w*|search\w*|how|what|ask\w*) (?:for|to|about) an?$", before
-        )
-        if not (is_end or is_event or is_feature or (is_reference and (current or named))):
+        is_aside = has("<reference>", before) or has("<feature>", words)
+        if not (is_end or (is_aside and current) or (named and has("<end_of_trip>", before))):
             named.append(domain)
     return next((name for name in named if tables[name].ride), named[0] if named else "")
 
@@ -76,41 +69,23 @@ def route(
     for clause in clauses:
         domain, text = only or _named(clause, tables, current), clause.text(spelled="S")
         # "I have a table at 8" or "I go to church" is the reason for a request, and not one.
-        is_aside = (
-            has(PATTERNS["statement"], text)
-            and (any(named) or is_asked or has("from", text))
-            and len(clauses) > 1
-        )
+        is_aside = has("<statement>", text) and len(clauses) > 1
+        is_aside &= any(named) or is_asked or has("from", text)
         if is_aside and is_travelling and not only and not (domain and tables[domain].route):
             domain = ""
-        is_check = (
-            has(PATTERNS["question"], text)
-            and has(PATTERNS["pronoun"], text)
-            and not has(r"N\d+", text)
-        )
-        is_wish = has(r"^(?:and )?(?:with|near|has)", text) or (
-            current and tables[current].ride and has("from|to", text)
-        )
+        is_check = has("<question>", text) and has("<pronoun>", text) and not has(r"N\d+", text)
+        is_wish = has("^(?:and )?(?:with|near|has)", text)
+        is_wish |= bool(current and tables[current].ride) and has("from|to", text)
         if not domain and not is_aside and not (current and (is_check or is_wish)):
             able = candidates([clause], tables, "VN")
-            own = [m for m in clause.own_mentions if m.of(current, "VN")]
-            is_own = own and (
-                tables[current].ride
-                or current in able
-                or not has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+", text)
-            )
-            if able and not is_own and current not in able:
-                known = [name for name in recent if name in able]
-                domain = able[0] if len(able) == 1 else "".join(known[:1]) * (not any(named))
+            is_own = any(mention.of(current) for mention in clause.own_mentions)
+            is_new = has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+", text)
+            if current not in able and not (is_own and (tables[current].ride or not is_new)):
+                known = [name for name in recent if name in able and not any(named)]
+                domain = "".join(able if len(able) == 1 else known[:1])
         last = parts[-1]
-        is_again = (
-            has(_AGAIN, text)
-            and last.clauses
-            and current
-            and tables[current].is_bookable
-            and (last.domain or is_asked or "day" in text)
-            and (not has("^(?:and )?also", text) or has(r"book|[DN]\d+", text))
-        )
+        is_again = has(_AGAIN, text) and last.clauses and current and tables[current].is_bookable
+        is_again = is_again and (last.domain or is_asked or "day" in text)
         if (domain and domain != last.domain) or is_again:
             if last.domain or (last.clauses and is_asked and domain != current) or is_again:
                 parts[-1:] = [

@@ -336,9 +336,8 @@ class Search:
             or table.columns[s].slot.kind != "text"
             for s in request.checks
         )
-        if (
-            verdicts == {True} or (verdicts == {False} and is_exact)
-        ) and "yes or no" in request.signals:
+        is_plain = "yes or no" in request.signals and all(w.value for w in request.checks.values())
+        if is_plain and (verdicts == {True} or (verdicts == {False} and is_exact)):
             self._say("Yes." if True in verdicts else "No.")
         if len(rows) == 1:
             self.tell(rows[0], slots)
@@ -423,9 +422,10 @@ class Search:
         if unknown := sum(not table.cell(row, column.name) for row in rows):
             others = {slot: wishes[slot] for slot in wishes if slot not in unmet}
             some = "all" if unknown == len(rows) else unknown
-            self._say(
-                f"I have {len(rows)} {table.description(others, True)}, and for {some} of them {column.words.topic()} is unknown."
+            count = (
+                f"I have {len(rows)} {table.description(others, len(rows) > 1).removeprefix('a ')}"
             )
+            self._say(f"{count}, and for {some} of them {column.words.topic()} is unknown.")
         sizes = [column.sizes[value] for value in wish.values if value in column.sizes]
         target = sum(sizes) / len(sizes) if sizes and math.isnan(wish.limit) else wish.limit
         rows = ranked(table, rows, topic.order) if topic.order else rows

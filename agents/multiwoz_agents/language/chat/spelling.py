@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 
 from multiwoz_agents.language.chat.lexicon import (
     COMMON_WORDS,
-    PATTERNS,
+    REWRITES,
     SCALES,
     SHORTHAND,
     degrees,
@@ -53,61 +53,6 @@ _COMPANION = (
 _MEMBER = (
     rf"(?:(?:my |our |the )?\d+ (?:{_COMPANION}s?|children|others|boys|girls|teens)"
     rf"|(?:my|our|a|one) {_COMPANION}|(?:my|our|her|his) parents|the (?:missus|wife)|me|myself|i)"
-)
-_ONE_OF = (
-    r"(?:more |extra |fewer |less )?(?:people|nights?|tickets?|stars?|days?|[ap]m|oclock|tb|kg)"
-)
-_COUNTS = (
-    (r"(\d+(?:\.\d)?)k", lambda found: f"{float(found[1]) * 1000:.0f}"),
-    (r"(\d) \*", r"\1 stars"),
-    (r"(?:a )?couple (?:of )?(nights|days|tickets|people)", r"2 \1"),
-    (
-        r"(?:an|one) (?:extra|additional) (night|people|ticket)|another (night|people)",
-        r"1 more \1\2",
-    ),
-    (r"(?<!how )(?:a single|single|just the|(?<=for )a) (night(?! out)|ticket)", r"1 \1"),
-    (r"(?:for )(?:a|one) week", "for 7 nights"),
-    (r"(\d+|one) (?:of us|people) (?:\w+ )?(?:(?:drop|pull)\w+ out|cant \w+)", r"\1 fewer people"),
-    (r"(\d+|one) more(?= (?:is |are |will be )?(?:join|com)\w+)", r"\1 more people"),
-    (r"(?:cancel|remove|drop) (?:one|one of the|my \w+s) (ticket|night)s?", r"1 fewer \1"),
-    (r"both of us|us 2|(?:were|for) a couple(?! of)", "2 people"),
-    (r"(?:the |all )?(\d+) of us|(?:party|family|group) of (\d+)(?: people)?", r"\1\2 people"),
-    (r"(?:we are|were|we will be|well be)(?: now)? (\d+)(?= [,.]|$| now| in total)", r"\1 people"),
-    (
-        r"(?:just|only)(?: for)? (?:me|myself)(?! and| my| plus)|by myself|on my own|alone|solo"
-        r"|a single(?=$| [,.]| room)",
-        "1 people",
-    ),
-    (rf"one(?= {_ONE_OF}\b| (?:15|30|45)\b)", "1"),
-    (
-        r"((?:^|, )(?:(?:yes|no|ok|just|only|the) (?:, )?)*(?<!^the )|(?:for|at|by|after|past|half|quarter to"
-        r"|take|order|buy|book|make it|just|only) )one(?=$| [,.!]| (?:please|on|thanks|is enough|of)\b)",
-        r"\g<1>1",
-    ),
-)
-_HOUR = r"([01]?\d|2[0-4])"
-_TIMES = (
-    (r"(?:12 )?(?:noon|mid ?day)", "12:00 pm"),
-    (r"midnight", "23:59"),
-    (r"(?:a )?quarter of an hour", "15 minutes"),
-    (r"(?:a )?half (?:an )?hour", "30 minutes"),
-    (r"(?:an|one) hour", "1 hour"),
-    (rf"(?<![£$€] ){_HOUR}[.h]([0-5]\d)(?! [SX]\d)", r"\1:\2"),
-    (r"(?<![£$€] )(?<!under )([01]\d|2[0-3])([0-5][05])(?: hrs| hours)?(?! [SX]\d)", r"\1:\2"),
-    (r"(at|by|after|before|around) (\d)([0-5][05])|(\d)([0-5][05])(?= [ap]m)", r"\1 \2\4:\3\5"),
-    (rf"half (?:past )?{_HOUR}|{_HOUR} and (?:a )?half", r"\1\2:30"),
-    (r"(?:a )?quarter(?= (?:past|after|to|till) \d)", "15"),
-    (rf"(5|10|15|20|25) (?:minutes )?past {_HOUR}", lambda t: f"{t[2]}:{t[1]:0>2}"),
-    (
-        rf"(?<!from )(15|20|25|(?<=at )(?:5|10)) (?:minutes )?(?:to|till) {_HOUR}",
-        lambda t: f"{int(t[2]) - 1 or 12}:{60 - int(t[1])}",
-    ),
-    (rf"(?<!for ){_HOUR} (00|15|20|30|40|45|50)(?! [SX]\d| minutes)", r"\1:\2"),
-    (
-        rf"{_HOUR} oclock|{_HOUR}(?= (?:[ap]m|ish|in the (?:morn|aft|even)\w+|at night)\b)",
-        r"\1\2:00",
-    ),
-    (r"(\d+:\d\d) ish", r"around \1"),
 )
 
 
@@ -158,38 +103,25 @@ def mended(word: str, known: Collection[str]) -> str:
 
 def simplified(text: str, today: datetime.date) -> str:
     """Return a plain line without its manners, with dates as weekdays and a party as its size."""
-    text = " ".join(whole(PATTERNS["manners"]).sub("", text).split())
-    for ahead, words in (
-        (2, "(?:the )?day after tomorrow"),
-        (1, "tomorrow"),
-        (0, "today|tonight|this(?= (?:morning|afternoon|evening))"),
-    ):
-        text = whole(words).sub(
-            DAYS[(today.weekday() + ahead) % 7], text.replace("tonight", "this evening")
-        )
+    text = " ".join(whole("<manners>").sub("", text).split())
+    text = text.replace("tonight", "this evening")
+    soon = "(?:the )?day after tomorrow", "tomorrow", "today|this(?= morning| afternoon| evening)"
+    for ahead, words in zip((2, 1, 0), soon, strict=True):
+        text = whole(words).sub(DAYS[(today.weekday() + ahead) % 7], text)
     text = _DATE.sub(partial(_weekday, today), text)
     text = whole(rf"(?:with )?{_MEMBER}(?: (?:, )?(?:and |plus |\+ )?{_MEMBER})*").sub(_party, text)
-    for pattern, replacement in _COUNTS:
-        text = whole(pattern).sub(replacement, text)
-    text = whole(
-        "(?:break|breaking) the bank|(?:spend|pay|cost)s? (?:too |so )?(?:much|a lot|a fortune)"
-    ).sub("be expensive", text)
+    text = whole(r"(\d+(?:\.\d)?)k").sub(lambda found: f"{float(found[1]) * 1000:.0f}", text)
+    text = _rewritten(text, "counts")
     for scale in SCALES.values():
         for words, opposite in ((scale.low, scale.high), (scale.high, scale.low)):
-            if scale.nouns or "early" in scale.low:
-                pattern = (
-                    rf"(too|less|least|more|most|(?<=s )(?:a bit|quite|so)) (?:{'|'.join(words)})"
-                )
-                text = whole(pattern).sub(partial(_compared, words[0], opposite[0]), text)
+            pattern = whole(f"(<degree>) (?:{'|'.join(words)})")
+            text = pattern.sub(partial(_compared, words[0], opposite[0]), text)
     return text
 
 
 def _compared(adjective: str, opposite: str, found: re.Match[str]) -> str:
     """`cheaper` for "too expensive", but "not too expensive" stays as it is."""
-    if has(
-        PATTERNS["negation"] + " $|" + PATTERNS["negation"] + "$",
-        found.string[: found.start()].strip(),
-    ):
+    if has("<negation>$", found.string[: found.start()].strip()):
         return found[0]
     forms = degrees(adjective if found[1] in ("more", "most") else opposite)
     return forms[2 if found[1] in ("most", "least") else 1]
@@ -197,15 +129,11 @@ def _compared(adjective: str, opposite: str, found: re.Match[str]) -> str:
 
 def _weekday(today: datetime.date, found: re.Match[str]) -> str:
     day, month = int(found[1] or found[4] or found[5]), found[2] or found[3]
-    for ahead in range(367):
-        date = today + datetime.timedelta(ahead)
+    if found.string[: found.start()].strip().endswith(DAYS):
+        return ""  # A weekday that was typed beside the date counts for more.
+    for date in (today + datetime.timedelta(ahead) for ahead in range(367)):
         if date.day == day and month in (None, _MONTHS[date.month - 1]):
-            # A weekday that was typed beside the date counts for more.
-            return (
-                ""
-                if has("(?:" + "|".join(DAYS) + ")$", found.string[: found.start()].strip())
-                else DAYS[date.weekday()]
-            )
+            return DAYS[date.weekday()]
     return found[0]
 
 
@@ -221,8 +149,13 @@ def _party(found: re.Match[str]) -> str:
     return f"{sum(sizes) + (has_me or is_with)} people"
 
 
-def with_times(text: str) -> str:
-    """Return a plain text with "half past 7" as `7:30`."""
-    for pattern, replacement in _TIMES:
+def _rewritten(text: str, rules: str) -> str:
+    for pattern, replacement in REWRITES[rules]:
         text = whole(pattern).sub(replacement, text)
     return " ".join(text.split())
+
+
+def with_times(text: str) -> str:
+    """Return a plain text with "half past 7" as `7:30`."""
+    to = whole(r"(?<!from )(15|20|25|(?<=at )(?:5|10)) (?:minutes )?(?:to|till) (\d\d?)(?::00)?")
+    return to.sub(lambda t: f"{int(t[2]) - 1 or 12}:{60 - int(t[1])}", _rewritten(text, "times"))

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from multiwoz_agents.language.chat import lexicon
@@ -25,6 +26,8 @@ DOMAIN, VALUE, NAME, SLOT, FOREIGN = "DVNSX"
 """The kinds of mention. In a clause's text a mention stands as its kind and number, like `V2`."""
 _LONGEST_PHRASE = 14
 _EVERYDAY = COMMON_WORDS | {*ADJECTIVES}
+Found = dict[tuple[str, str, str], set[str]]
+"""For a kind of mention, a domain and a slot, some values."""
 _MARKS = frozenset("?!.,;")
 
 
@@ -88,7 +91,7 @@ class Spotter:
         self._phrases: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(dict)
         self._cues: set[str] = set()
         # For a word, the values that have it, so that "trinity" finds "trinity college".
-        self._parts: dict[str, dict[tuple[str, str, str], set[str]]] = defaultdict(dict)
+        self._parts: dict[str, Found] = defaultdict(dict)
         self._general: set[str] = set()
         for table in self.tables.values():
             domain, books = table.domain, table.words.books
@@ -197,7 +200,7 @@ class Spotter:
             w for w in span if w not in COMMON_WORDS and not w.isdecimal() and w not in ADJECTIVES
         ]
         is_sure = reach > 1 or is_short or tokens[at] in named or not is_english(tokens[at])
-        is_sure = is_sure or has(PATTERNS["before_name"], " ".join(tokens[at - 1 : at]))
+        is_sure = is_sure or has("<before_name>", " ".join(tokens[at - 1 : at]))
         is_sure |= at == 0 and has(
             "or|and|please|then|is|for|sounds|looks|[,.?!]", "".join(tokens[1:2])
         )
@@ -216,9 +219,9 @@ class Spotter:
             }
         return length, [Meaning(*key, tuple(sorted(values))) for key, values in found.items()]
 
-    def _partial(self, tokens: list[str]) -> tuple[int, dict[tuple[str, str, str], set[str]]]:
+    def _partial(self, tokens: list[str]) -> tuple[int, Found]:
         """How many of some words are all in one value, and the values that have them."""
-        best: tuple[int, dict[tuple[str, str, str], set[str]]] = 0, {}
+        best: tuple[int, Found] = 0, {}
         if tokens[0] in lexicon.FUNCTION_WORDS:
             return best
         shared = self._parts.get(tokens[0], {})
@@ -237,10 +240,7 @@ def _split(clause: Clause) -> list[Clause]:
     text = clause.text()
     found = re.finditer(rf"(?<= )(?<!thing )(?<!where ){PATTERNS['new_clause']}(?:(?<= )|\b)", text)
     cuts = [0, *(text[: each.start()].count(" ") for each in found), len(clause.tokens)]
-    parts = [
-        clause._replace(tokens=clause.tokens[a:b], mark="")
-        for a, b in zip(cuts, cuts[1:], strict=False)
-    ]
+    parts = [clause._replace(tokens=clause.tokens[a:b], mark="") for a, b in pairwise(cuts)]
     return [*parts[:-1], parts[-1]._replace(mark=clause.mark)]
 
 

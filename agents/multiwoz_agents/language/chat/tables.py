@@ -141,11 +141,8 @@ class Column:
                 if met
                 else Wish(met, "", f"with a {'lower' if is_low else 'higher'} {self.label}")
             )
-        if relation.replace(" ", "_") == self.slot.role or (
-            not relation and self.slot.role == "search"
-        ):
-            if self.slot.kind != "text":
-                return Wish(met, amount, "", size)
+        if (relation.replace(" ", "_") or "search") == self.slot.role and self.slot.kind != "text":
+            return Wish(met, amount, "", size)
         if self.is_time:
             side = {"at most": "{} or earlier", "at least": "{} or later", "": "{}"}
             words = side.get(relation, "earlier than {}" if is_low else "later than {}").format(
@@ -255,7 +252,8 @@ class Table:
 
     def differences(self, rows: Collection[int]) -> list[str]:
         """Return the slots in which some rows differ, the searched ones first."""
-        slots = dict.fromkeys([*(c.name for c in self.searched), *self.columns])
+        bounds = [column.name for column in self.searched if column.slot.role != "search"]
+        slots = dict.fromkeys([*bounds[:1], *(c.name for c in self.searched), *self.columns])
         own = (s for s in slots if s != self.name_slot and not self.columns[s].is_booking)
         return [slot for slot in own if len({self.cell(row, slot) for row in rows}) > 1]
 
