@@ -125,7 +125,7 @@ def test_a_mistyped_run_is_not_looked_for_on_the_hub(tmp_path, monkeypatch):
 
 
 def test_the_chat_shows_the_bookings_of_a_text_agent(cli, monkeypatch):
-    lines = "I need a restaurant called the nirala.\nBook it for 2 people on monday at 19:30.\ny"
+    lines = "I need a restaurant called the nirala.\nIt is for 2 people on Monday at 19:30.\ny"
     monkeypatch.setattr("sys.stdin", io.StringIO(lines))
     printed = cli("chat", "script", "--acts")
     assert '"name": "find_restaurant"' in printed

@@ -53,7 +53,8 @@ class AmountReader(Reader):
             self._read_days()
         if self.table.times:
             self._read_times(line)
-        self._read_numbers()
+        if not (self.is_choosing and has(r"^(?:the )?\d(?: please)?$", self.original)):
+            self._read_numbers()
         if self.table.ride:
             self._read_ends(r"[NX]\d+|there|here|home")
             places = [
@@ -250,7 +251,7 @@ class AmountReader(Reader):
             is_cued |= bool(relation) and not any(
                 c.is_numeric and not c.is_time for c in table.searched if c.slot.role != "search"
             )
-            is_cued |= has(r"(?:time|S\d+) (?:to|is)$", before) and has("time", self.words)
+            is_cued |= has("to$|is$", before) and has("time", self.spelled(before))
             is_cued |= (
                 bool(table.route)
                 and has("for$", before)

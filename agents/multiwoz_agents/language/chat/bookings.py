@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from multiwoz_agents.language.chat.tables import ANY
 from multiwoz_agents.language.chat.topics import Booking, Question, Request, Topic
 from multiwoz_gym.domain.world import reference_of
 from multiwoz_gym.english import listed
@@ -88,3 +89,73 @@ def meant(bookings: Sequence[Booking], request: Request) -> list[Booking]:
 
     is_first = request.signals & {"first", "other"}
     return sorted(bookings if is_first else bookings[::-1], key=shared, reverse=True)
+
+
+def take_details(topic: Topic, request: Request, standing: Sequence[Booking]) -> None:
+    """Take a line's details, for a change to the first of some bookings or for a new one."""
+    table, signals, ends = topic.table, request.signals, [c.name for c in topic.table.route]
+    is_return = bool(ends) and "back" in signals
+    if is_return or (ends and "reverse" in signals):
+        _turn_round(topic, request, is_return)
+    is_new_route = bool(ends) and {*ends} <= {*request.wishes, *request.details}
+    is_new_route &= not (signals & {"amend", "reverse"} or topic.wants_booking)
+    if is_return or (standing and ("more" in signals or is_new_route)):
+        was_a_change = topic.replaces is not None and "more" in signals
+        topic.end_booking(bool(is_return or request.names or was_a_change) or None)
+        if ends and not was_a_change:
+            kept = {*table.required} - {*ends} if is_return else ()
+            topic.wishes = {slot: wish for slot, wish in topic.wishes.items() if slot in kept}
+            topic.order, topic.details, topic.asked = (
+                None,
+                {} if table.ride else topic.details,
+                set(),
+            )
+    elif standing and not topic.wants_booking and _amends(topic, request, standing):
+        old = topic.replaces = standing[0]
+        topic.wants_booking, topic.focus, topic.details = True, old.row, dict(old.details)
+        topic.wishes |= {s: table.columns[s].wish([table.cell(old.row, s)]) for s in table.required}
+    if table.ride and request.details.keys() & (times := {c.name for c in table.times}):
+        topic.details = {s: value for s, value in topic.details.items() if s not in times}
+    topic.details |= request.details
+    if "decline" in signals:
+        topic.end_booking(False)
+    elif request.details or "book" in signals or (table.ride and not standing):
+        topic.wants_booking = True
+
+
+def _turn_round(topic: Topic, request: Request, is_return: bool) -> None:
+    """Swap the ends of a route, where the line doesn't give them."""
+    table, (start, end) = topic.table, topic.table.route
+    given = {*request.wishes, *request.details} & {start.name, end.name}
+    for own, other in ((start, end), (end, start)) if is_return or not given else ():
+        if own.name not in given and other.name in topic.details:
+            request.details[own.name] = topic.details[other.name]
+        elif own.name not in given and topic.focus is not None and not table.ride:
+            request.wishes[own.name] = own.wish([table.cell(topic.focus, other.name)])
+        elif own.name not in given and other.name in topic.wishes:
+            request.wishes[own.name] = topic.wishes[other.name]
+
+
+def _amends(topic: Topic, request: Request, standing: Sequence[Booking]) -> bool:
+    table, row, details = standing[0]
+    is_same = not request.searches and (topic.focus or 0) in [each.row for each in standing]
+    is_same |= any(table.cell(row, table.name_slot) in name.values for name in request.names)
+    differs = not request.details.items() <= details.items()
+    is_moved = table.journey and not any(end.name in request.wishes for end in table.route)
+    is_meant = "amend" in request.signals and (differs or request.searches or request.asks)
+    amends = is_meant or (is_same and differs) or (is_moved and request.searches)
+    return bool(amends) and "question" not in request.signals
+
+
+def agrees(asked: Question, request: Request) -> bool:
+    """Return whether a line that says yes to a read-back changes nothing of it."""
+    table, row, details = asked.books or asked.cancels[0]
+    wishes = [*request.wishes.items(), *((table.name_slot, name) for name in request.names)]
+    refusals = {"other", "decline", "drop", "reverse", "restart", "list"}
+    refusals |= {*["cancel"] * bool(asked.books), *["more"] * bool(asked.cancels)}
+    return (
+        request.details.items() <= details.items()
+        and all(wish is ANY or table.cell(row, slot) in wish.values for slot, wish in wishes)
+        and not (request.order or request.picks or request.rows or request.doubt or request.checks)
+        and not (request.unknown or request.signals & refusals)
+    )

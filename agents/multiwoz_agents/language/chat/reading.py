@@ -62,6 +62,7 @@ class Reader:
         self.is_check = self.is_question and is_about_one and not has("<about_any>", words)
         self.is_check |= self.is_question and topic.is_shortlist and has("which", words)
         self.is_indifferent = has("<indifference>", text) and not self.is_question
+        self.is_choosing = asked is not None and asked.kind == "which" and bool(topic.listed)
         self.given: set[str] = set()
         if self.is_question:
             self.signals -= {"book", "amend", "cancel", "more"}
@@ -212,11 +213,7 @@ class Reader:
             self.request.mentioned.update(values)
             if column.is_booking:
                 self.give(column, values[0], is_negated)
-            elif (
-                self.is_indifferent
-                and has("<dropping>", self.before(found))
-                and not has("dont mind V\\d+(?! or)", self.original)
-            ):
+            elif self.is_indifferent and has("<dropping>", self.before(found)):
                 self.wish(column, ANY)
             elif column.is_key and not is_negated:
                 self.request.rows += self.table.matches({column.name: column.wish(values)})
@@ -276,6 +273,10 @@ class Reader:
                 elif self.topic.listed or self.topic.offered:
                     self.request.picks.append(place)
                 self.use(found)
+        if self.is_choosing and (
+            number := re.fullmatch(r"(?:the )?([1-9])(?: please)?", self.original)
+        ):
+            self.request.picks.append(int(number[1]) - 1)
         for column in self.asked[: not self.given and not self.is_question]:
             words = re.sub(r"^(?:an?|in|the) | please$", "", self.spelled(self.original))
             value = (

@@ -13,6 +13,7 @@ from multiwoz_gym.english import Context, listed, say
 
 PAGE = 5
 """The most entities that are named at once."""
+WHICH = Question("which", "Which one would you like?")
 _MOST_TRAITS = 3
 
 
@@ -373,7 +374,7 @@ class Search:
         topic.listed, topic.is_shortlist, request.asks, request.checks = shown, False, [], {}
         topic.seen.update(shown)
         topic.focus = shown[0] if len(shown) == 1 else None
-        return Question("which", "Which one would you like?") if len(shown) > 1 else None
+        return WHICH if len(shown) > 1 else None
 
     def _list_values(self, rows: list[int]) -> Question:
         column = self.table.columns[self.request.asks[0]]
@@ -398,7 +399,7 @@ class Search:
             if table.size(rows[0], order.slot) != table.size(rows[1], order.slot):
                 topic.focus = rows[0]
                 return None
-        return Question("which", "Which one would you like?")
+        return WHICH
 
     def _closest(self) -> Question:
         """Say that nothing matches, and suggest what fails the fewest and the oldest wishes."""

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from multiwoz_agents.language.chat.tables import ANY, Table, Wish
 
+_IDLE = {"greeting", "waiting", "repeat", "help", "question", "yes or no", "several", "plural"}
+_IDLE |= {"everything", "more", "amend", "first"}
+
 
 class Booking(NamedTuple):
     """A booking that stands, or one that is proposed."""
@@ -64,12 +67,25 @@ class Request:
     doubt: Question | None = None
 
     @property
+    def names_entity(self) -> bool:
+        """Whether it points to an entity in any way."""
+        return bool(self.names or self.picks or self.rows)
+
+    @property
     def searches(self) -> bool:
         """Whether it could change which entity is meant."""
-        return (
-            bool(self.wishes or self.names or self.order or self.picks or self.rows)
-            or "other" in self.signals
-        )
+        return bool(self.wishes or self.order) or self.names_entity or "other" in self.signals
+
+    @property
+    def inquires(self) -> bool:
+        """Whether it asks for a fact."""
+        return bool(self.asks or self.checks)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it asks for nothing."""
+        says_something = self.searches or self.inquires or self.details or self.unknown
+        return not (says_something or self.doubt or self.signals - _IDLE)
 
 
 @dataclass
@@ -108,6 +124,10 @@ class Topic:
         if order is None and table.journey:
             order = Order(table.journey[0], -1)
         return ranked(table, rows, order) if order else rows
+
+    def end_booking(self, wants_booking: bool | None) -> None:
+        """Forget the booking in hand. None leaves open whether the person wants another."""
+        self.wants_booking, self.replaces, self.read_back = wants_booking, None, None
 
     def belief(self) -> dict[str, str]:
         """Return a value for each slot that has one. Of several, that is the first."""

@@ -119,6 +119,6 @@ def test_the_agent_sees_what_the_environment_would_show(source):
 def test_a_text_agent_books_only_after_a_plain_yes(line, count):
     chat = TextConversation(load_text_agent("script"))
     chat.reply("I need a restaurant called the nirala.")
-    asked = chat.reply("Book it for 2 people on monday at 19:30.")
+    asked = chat.reply("Please book a table for 2 people on Monday at 19:30.")
     assert asked.text == "Shall I book a table at The Nirala for 2 people on Monday at 19:30?"
     assert (asked.bookings, len(chat.reply(line).bookings)) == ([], count)
