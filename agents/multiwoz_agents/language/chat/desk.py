@@ -109,7 +109,11 @@ class Desk:
         if request.unknown and request.searches and "question" not in signals:
             self.say("I have left that out of the search.")
         wants_list = signals & {"list", "values", "count"}
-        if has_entity and request.inquires and not (request.searches or wants_list):
+        if (
+            has_entity
+            and (request.inquires or signals & {"describe", "name"})
+            and not (request.searches or wants_list)
+        ):
             signals |= {"several"} if topic.focus is None else set()
             search.answer()
             books = request.details or "book" in signals or answer is Answer.YES
@@ -137,7 +141,7 @@ class Desk:
         elif column and column in table.searched and is_open and column.name not in table.required:
             request.wishes.setdefault(column.name, ANY)
         goes_on = says_yes or request.details or request.order
-        goes_on = goes_on or signals & {"book", "list", "other", "indifferent"}
+        goes_on = goes_on or signals & {"book", "list", "other", "indifferent", "count"}
         if topic.unmet and goes_on and not (request.wishes or request.names_entity):
             dropped = listed(table.columns[slot].words.topic() for slot in topic.unmet)
             self.say(f"I have dropped your wish about {dropped}.")

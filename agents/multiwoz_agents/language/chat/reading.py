@@ -58,7 +58,7 @@ class Reader:
         self.is_question &= not has("<request>", words) and not has(CONSENT["yes"], words)
         self.is_yes_or_no = self.is_question and not has("wh\\w+|how", words)
         is_about_one = has("<about_one>", words)
-        is_about_one |= self.is_yes_or_no and topic.focus is not None
+        is_about_one |= topic.focus is not None and bool(self.is_yes_or_no or topic.wants_booking)
         self.is_check = self.is_question and is_about_one and not has("<about_any>", words)
         self.is_check |= self.is_question and topic.is_shortlist and has("which", words)
         self.is_indifferent = has("<indifference>", text) and not self.is_question

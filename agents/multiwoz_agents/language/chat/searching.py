@@ -45,6 +45,7 @@ class Search:
         groups = [self._named(wish) for wish in request.names]
         self.subjects = list(dict.fromkeys(rows + [row for group in groups for row in group]))
         if len(groups) + len(rows) > 1:
+            topic.order = None
             topic.listed, topic.is_shortlist = self.subjects[: 2 * PAGE], True
             return
         if self.subjects and "aside" in request.signals and topic.wants_booking:
@@ -63,20 +64,7 @@ class Search:
             if request.searches and not (is_narrowed or (is_open and not request.wishes)):
                 del topic.wishes[name]
         for slot, wish in request.wishes.items():
-            column, old = table.columns[slot], topic.wishes.get(slot, ANY)
-            is_end = column in table.route
-            for other, own in list(topic.wishes.items()):
-                is_rival = (
-                    column.scale not in ("", "time") and table.columns[other].scale == column.scale
-                )
-                is_rival |= (
-                    is_end and table.columns[other] in table.route and own.values == wish.values
-                )
-                if other == slot or (is_rival and other not in request.wishes):
-                    del topic.wishes[other]
-            topic.wishes[slot] = column.narrowed(old, wish)
-            if topic.order and table.columns[topic.order.slot].scale == column.scale != "":
-                topic.order = None
+            self._wish(slot, wish)
         if request.order:
             self._reorder(request.order)
         if len(self.subjects) == 1:
@@ -90,6 +78,23 @@ class Search:
             topic.seen, topic.unmet = set(), []
             topic.is_shortlist &= bool(request.order) and not request.wishes
             topic.listed = topic.listed if topic.is_shortlist else []
+
+    def _wish(self, slot: str, wish: Wish) -> None:
+        """Take a wish, and drop the earlier ones that it overrules."""
+        topic, table, column = self.topic, self.table, self.table.columns[slot]
+        wish = column.narrowed(topic.wishes.pop(slot, ANY), wish)
+        for other in topic.wishes.keys() - self.request.wishes.keys() - {table.name_slot}:
+            own, old = table.columns[other], topic.wishes[other]
+            is_rival = column.scale not in ("", "time") and own.scale == column.scale
+            is_rival |= {column, own} == {*table.route} and old.values == wish.values
+            is_fresh = "count" in self.request.signals or not table.matches(
+                {other: old, slot: wish}
+            )
+            if is_rival or (is_fresh and wish.values and table.are_nested(slot, other)):
+                del topic.wishes[other]
+        topic.wishes[slot] = wish
+        if topic.order and table.columns[topic.order.slot].scale == column.scale != "":
+            topic.order = None
 
     def _named(self, name: Wish) -> list[int]:
         """The rows that a name means, given the line's wishes and what was under discussion."""
@@ -356,9 +361,7 @@ class Search:
             *[topic.order.slot if topic.order else ""],
         ]
         slots += [s for s, wish in topic.wishes.items() if len(wish.values) > 1]
-        slots += [c.name for c in table.searched if c.slot.role != "search"][
-            :1
-        ] or table.differences(shown)[:1]
+        slots += [s for s in table.differences(shown) if table.columns[s] in table.searched][:1]
         slots += table.differences(shown)[:2] if self.subjects else []
         items = listed(
             table.title(row, [*slots, *table.identity(row) * (not table.required)]) for row in shown

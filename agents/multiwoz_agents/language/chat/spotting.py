@@ -188,6 +188,8 @@ class Spotter:
             known = self._phrases.get("".join([*span[:-1], last]))
             is_meant = not all(word in COMMON_WORDS or word in _MARKS for word in span)
             is_meant |= bool({" ".join(span), " ".join([*span[:-1], last])} & self._cues)
+            is_alone = has("^$|about|know|called|named|at", "".join(tokens[max(at - 1, 0) : at]))
+            is_meant |= is_alone and span[0] == "the" and {*tokens[end : end + 1]} <= _MARKS
             if (
                 known
                 and span[0] not in _MARKS

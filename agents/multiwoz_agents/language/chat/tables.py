@@ -55,7 +55,9 @@ class Column:
         self.slot, self.name, self.words = slot, slot.name, words_of(domain).slots[slot.name]
         self.label, self.values = self.words.label, domain.values(slot)
         self.is_booking, self.is_time = slot.role == "booking", slot.kind == "time"
-        self.is_key = slot.role == "detail" and len(self.values) > max(0.9 * domain.size, 9)
+        share = 0.5 if "".join(self.values[:50]).isupper() else 0.9 + (slot.role != "detail")
+        self.is_key = slot.role != "name" and len(self.values) > max(share * domain.size, 9)
+        """Whether a value points to one row, as a code or a phone number does."""
         self.is_day = bool(self.values) and {value.lower() for value in self.values} <= {*DAYS}
         self._title = " ".join(plain(f"{self.label.partition(' per ')[0]} {words_in(slot.key)}"))
         scales = (n for n, s in SCALES.items() if s.nouns and has("|".join(s.nouns), self._title))
@@ -213,6 +215,15 @@ class Table:
         return sorted(
             columns, key=lambda c: (not c.is_numeric, c.slot.role == "at_most" and c.is_time)
         )
+
+    def are_nested(self, *slots: str) -> bool:
+        """Return whether one slot all but settles another, as a city does its country."""
+        columns = [self.columns[slot] for slot in slots]
+        pairs = {*zip(*(self.domain.cells[column.slot.key] for column in columns), strict=True)}
+        is_text = all(
+            c.slot.kind == "text" and not c.sizes and c not in self.route for c in columns
+        )
+        return is_text and len(pairs) <= 1.3 * max(len(column.values) for column in columns)
 
     def matches(self, wishes: Mapping[str, Wish]) -> list[int]:
         """Return the rows that meet some wishes."""

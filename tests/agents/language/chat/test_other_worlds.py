@@ -54,6 +54,16 @@ def test_a_bare_table_is_talked_about(tmp_path, lines, part):
     assert part in talk(tmp_path / "tablets.csv", lines)[1][-1]
 
 
+def test_a_row_is_found_by_its_code_and_a_new_place_replaces_the_old(tmp_path):
+    rows = [f"Port {n},P{n}X,Town{n // 2},{('OR', 'TX')[n > 5]},{n}.5" for n in range(12)]
+    (tmp_path / "ports.csv").write_text("\n".join(["name,code,city,state,depth", *rows]))
+    _, replies = talk(
+        tmp_path / "ports.csv", "one in Town1|in Texas|what is the depth of P3X and P4X?"
+    )
+    assert replies[1].startswith("I have 6 ports in TX.")
+    assert replies[2].startswith("I have Port 3 (depth 3.5) and Port 4 (depth 4.5).")
+
+
 def test_a_world_file_books_with_its_own_details():
     chat, _ = talk(CAMPSITES, "a cabin in the woods that allows dogs|book it|2|friday|cash|yes")
     (receipt,) = chat.bookings
