@@ -10,6 +10,7 @@ import multiwoz_agents
 import multiwoz_gym
 from multiwoz_agents.demonstrations.corpus import read_corpus
 from multiwoz_agents.text_agents import load_text_agent
+from multiwoz_agents.text_agents.reading import read_turn
 from multiwoz_gym.seeds import suite_seeds
 
 
@@ -106,3 +107,16 @@ def test_the_script_serves_generated_worlds():
 @pytest.mark.parametrize("table", ["laptops.toml", "airports.csv", "sf_restaurants.csv"])
 def test_the_script_serves_real_tables(shared, table):
     assert scripts_share(shared / "worlds" / table, 100) >= 0.97
+
+
+@pytest.mark.parametrize(
+    ("words", "wishes"),
+    [
+        ("No. Thank you.", {}),
+        ("Yes, please. I need a cheap one.", {"price range": "cheap"}),
+        ("How about an Afghan one in the north instead?", {"area": "north", "food": "afghan"}),
+    ],
+)
+def test_only_what_stands_in_a_wishs_place_is_read_as_an_unknown_value(words, wishes):
+    acts = read_turn(multiwoz_gym.load_world(), words, "restaurant", ())
+    assert {slot: value for _, _, slot, value in acts} == wishes

@@ -116,6 +116,6 @@ def test_an_unforeseen_error_reaches_the_log_and_not_the_client(monkeypatch, cap
     session = Session(multiwoz_gym.MultiWOZTextEnv())
     session.reset(seed=0)
     monkeypatch.setattr(multiwoz_gym.MultiWOZTextEnv, "step", lambda *_: {}["the goal"])
-    with pytest.raises(RuntimeError, match=r"^The environment failed\. [^']*$"):
+    with pytest.raises(RuntimeError, match=r"^The environment failed.*has the cause\.$"):
         session.step(TextAction(text="Hello."))
     assert "the goal" in caplog.text
