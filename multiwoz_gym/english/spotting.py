@@ -33,7 +33,11 @@ _DIGITS = re.compile(r"(?<![\w.:])(\+\d{1,3}[ .-]?(?:\(0\) ?)?)?\(?\d(?:\)?[ .-]
 _QUANTITY = re.compile(r"([£$€¥]?)(\d+(?:\.\d+)?) ?([a-z%]*)")
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
 _SHAPE = str.maketrans("0123456789abcdefghijklmnopqrstuvwxyz", "9" * 10 + "a" * 26)
-_VAGUE = re.compile("number|type|time|free|place|range|with|that|have|whose|class|noun|good|book")
+_VAGUE = re.compile(
+    "number|type|time|free|place|range|with|that|have|whose|class|noun|good|book|after|before"
+)
+_HOUSE = re.compile(r"(?<![\w.:-])\d{1,5}[a-z]?(?: (?!(?:in|on|of|to|from|the)\b)[a-z']+){2,3}")
+_FEW = 10
 _SAMPLE = 200  # So many of a column's values show what its values look like.
 
 Found = tuple[int, int, tuple[Meaning, ...]]
@@ -113,6 +117,10 @@ class Spotter:
                 float(q[2]): value for q, value in sizes if q and unit_of(q[1] or q[3]) == unit
             }
             return
+        # Addresses have no one shape, but many begin with a number and end in the same word.
+        endings = [key_of(house[0].split()[-1]) for house in map(_HOUSE.fullmatch, sample) if house]
+        for ending in endings if slot.role == "detail" and len(endings) > _FEW else ():
+            self._shapes.setdefault(f"9 {ending}", {})[meaning._replace(kind="code")] = None
         shapes = [key_of(value).translate(_SHAPE) for value in sample]
         codes = [s for s in shapes if 5 <= len(s) <= 15 and "9" in s and "aaaa" not in s]
         for shape in codes if len(codes) * 2 > len(shapes) else ():
@@ -192,6 +200,11 @@ class Spotter:
             keys = [zero + digits[cut:] for cut in (1, 2, 3) if found[1] for zero in ("0", "")]
             known = tuple(m for key in (digits, *keys) for each in lexicons for m in each.get(key))
             yield *found.span(), known + self._like("9" * 7, digits)
+        for house in _HOUSE.finditer(plain):
+            parts = house[0].split(" ")
+            for text in (" ".join(parts[:3]), house[0]):
+                like = self._like(f"9 {key_of(text.split()[-1])}", key_of(text))
+                yield house.start(), house.start() + len(text), like
         for at, (start, end, key) in enumerate(words):
             if not key.isalpha():
                 yield start, end, self._like(key.translate(_SHAPE), key)

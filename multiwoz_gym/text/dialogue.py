@@ -61,7 +61,6 @@ class TextDialogue:
         self._situation, self._ledger = Situation(self.world, self.car), Ledger()
         self._speaker, self._bookings = Speaker(self._situation), 0
         self._turn = Turn()  # What the engine has yet to be told.
-        self._attempts: dict[str, bool] = {}  # Whether this turn has booked, where it has tried.
         self._searched: set[str] = set()
         self._named: set[tuple[str, int]] = set()
         self._content: dict[str, bool] = {}
@@ -86,11 +85,11 @@ class TextDialogue:
             domain, row, details, booking_reference(self.dialogue_seed, self._bookings)
         )
         if not own.ride and not self._engine.can_book(booking):
-            self._attempts.setdefault(domain, False)
+            self._situation.attempts.setdefault(domain, False)
             situation.former[domain].append(booking._replace(reference=""))
             return None
         self._end_booking(domain, booking)
-        self._attempts[domain], situation.standing[domain] = True, booking
+        self._situation.attempts[domain], situation.standing[domain] = True, booking
         self._bookings += 1
         for slot, value in (
             self.car if own.ride else {own.reference_slot: booking.reference}
@@ -113,7 +112,7 @@ class TextDialogue:
         if booking := self._situation.standing.pop(domain, None):
             self._situation.former[domain].append(booking)
             is_same = successor is not None and successor[:3] == booking[:3]
-            self._turn.wrong_bookings += self._attempts.pop(domain, False) and not is_same
+            self._turn.wrong_bookings += self._situation.attempts.pop(domain, False) and not is_same
 
     def say(self, reply: str, exhausts_patience: bool = False) -> None:
         """Let the user hear a reply, and answer it."""
@@ -125,9 +124,13 @@ class TextDialogue:
             turn.doubts += 1
         offered = [name for name in self.world.domains if self._choose(name, heard)]
         wrong_rides = self._wrong_rides()
-        turn.wrong_bookings += sum(self._attempts.get(name, False) for name in wrong_rides)
+        turn.wrong_bookings += sum(
+            self._situation.attempts.get(name, False) for name in wrong_rides
+        )
         wrong_rides = [
-            n for n in wrong_rides if n in self._attempts or n in (c.domain for c in heard.claims)
+            n
+            for n in wrong_rides
+            if n in self._situation.attempts or n in (c.domain for c in heard.claims)
         ]
         # A faint doubt about an entity that the user passes over is not worth a question.
         heard.claims = [c for c in heard.claims if c.verdict != "faint" or self._is_in_focus(c)]
@@ -138,7 +141,7 @@ class TextDialogue:
         turn.acts += [act for act in news if act not in turn.acts]
         situation.last_told = [claim[:3] for claim in heard.claims if claim.verdict == "true"]
         situation.found_nothing, situation.doubted = set(), {}
-        self._attempts, self._searched = {}, set()
+        self._situation.attempts, self._searched = {}, set()
 
         words = None
         if wrong_rides:
@@ -189,11 +192,11 @@ class TextDialogue:
             heard.offers.get(name),
         )
         claims = [c for c in heard.claims if c.domain == name and c.row != NO_ROW]
-        if domain.ride or not (offers or claims or name in self._attempts):
+        if domain.ride or not (offers or claims or name in self._situation.attempts):
             return False
         focus, booking = situation.focus.get(name), situation.standing.get(name)
         truths = Counter(claim.row for claim in claims if claim.verdict == "true")
-        booked = booking.row if booking and self._attempts.get(name) else None
+        booked = booking.row if booking and self._situation.attempts.get(name) else None
 
         def fit(row: int) -> tuple[Any, ...]:
             return row == booked, truths[row], row in situation.latest.get(name, ()), row == focus
@@ -274,7 +277,7 @@ class TextDialogue:
             acts.append([intent, domain, slot, value])
             news.extend(acts[-1:] * (intent == "book" or (is_news and is_live)))
 
-        for name, stands in self._attempts.items():
+        for name, stands in self._situation.attempts.items():
             key = name, NO_ROW, self.world.domains[name].reference_slot
             if stands or not any(c[:3] == key and c.verdict == "false" for c in heard.claims):
                 add("book" if stands else "nobook", name, "", "")
@@ -387,7 +390,7 @@ class TextDialogue:
         words = self._speaker.turn(acts, draws, heard, system_acts, self._content)
         self._user_says(words, words.acts)
         self._topics, self._asked = self._situation.topics, self._situation.asked
-        self._only_agreed = words.text.endswith("That sounds good.")
+        self._only_agreed = words.only_agrees
 
     def _user_says(self, words: Words, acts: list[Act]) -> None:
         self.user_text = words.text

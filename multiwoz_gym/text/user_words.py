@@ -21,6 +21,8 @@ class Words(NamedTuple):
 
     text: str
     acts: list[Act]
+    only_agrees: bool = False
+    """Whether it leaves the system nothing to do but wait."""
 
 
 class Speaker:
@@ -52,7 +54,7 @@ class Speaker:
         self._context.system_acts = system_acts
         text = say(self._world, "user", [a for a in acts if a not in unsaid], draws, self._context)
         answer = "" if text.startswith(("Yes,", "No,")) else answer
-        return Words(" ".join(filter(None, [answer, choice, text])), acts)
+        return Words(" ".join(filter(None, [answer, choice, text])), acts, acts == echoes)
 
     def _is_echo(self, act: Act) -> bool:
         """Whether an act only names the entity in focus."""
@@ -91,6 +93,8 @@ class Speaker:
             return "Yes, please." if content[name] or is_ride else "No, thanks."
         if heard.question == "more":
             return "No." * all(act[1] == "general" for act in acts)
+        if heard.question == "details":
+            return "Yes." if any(act[0] == "request" for act in acts) else "No, thanks."
         if heard.question != "yes-no":
             return ""
         if heard.proposals:
@@ -101,8 +105,6 @@ class Speaker:
             return "Yes." if agreed else "No." * all(map(is_definite, wishes))
         if any(intent in ("nooffer", "nobook") for intent, *_ in heard.moves):
             return "Yes."
-        if heard.offered_details:
-            return "Yes." if any(act[0] == "request" for act in acts) else "No, thanks."
         return "Yes." if topic[0] in content else "Not yet."
 
     def _choice(self, acts: list[Act], heard: Heard, content: Mapping[str, bool]) -> str:

@@ -66,7 +66,9 @@ class Assistant:
         wanted = {s: v for s, v in wishes.items() if s[:5] != "book " and v != "dontcare"}
         books = domain.reference_slot in asked or any(slot[:5] == "book " for slot in informs)
         parts = []
-        if wanted != self.searched.get(name) or not (asked or books or "good" in self.user_text):
+        if wanted != self.searched.get(name) or not (
+            asked or books or re.search("good|I'll take", self.user_text)
+        ):
             rows = self.rows[name] = self.toolbox.rows(name, self.call("find", wanted))
             self.searched[name] = wanted
             if rows:

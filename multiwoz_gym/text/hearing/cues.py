@@ -7,10 +7,16 @@ a name, `V` for a value, `L` for a slot's label and `D` for a domain's noun.
 import re
 
 NAME, VALUE, LABEL, NOUN = "NVLD"
+_REACH = 40
 
 
 def _any(phrases: str) -> re.Pattern[str]:
     return re.compile(rf"(?:\b(?:{'|'.join(phrases.strip().split(', '))})(?!\w))")
+
+
+def precedes(cue: re.Pattern[str], text: str, at: int) -> bool:
+    """Return whether a cue that was made by `_before` ends at a place."""
+    return bool(cue.search(text, max(at - _REACH, 0), at))
 
 
 def _before(pattern: str) -> re.Pattern[str]:
@@ -100,7 +106,7 @@ COPULA = re.compile(
 )
 PREDICATE = _before(
     r"(?:\b(?:is|are|serves|has|with|offers|includes|located|situated|also)|'s|N,?)"
-    r"(?: (?:\w+ly|also|in|on|the|an?|V+,?))* ?\(?|\bin the "
+    r"(?:n't)?(?: (?:\w+ly|not|also|in|on|the|an?|V+,?))* ?\(?|\bin the "
 )
 HAVING = _before(
     r"\b(?:has|have|with|offers?|includes?|provides?|is|are|no|without|and|or)\b[\w ]{0,12}"
@@ -111,13 +117,14 @@ BESIDE = _before(
     r"\b(?:near|nearby|close to|next to|opposite|behind|by|from|to|than|of|at|between|after)"
     r" (?:the |your |an? )?"
 )
-NEAR = _before(
-    r"\b(?:near|close to|next to|opposite|behind|walk from|than|outside) (?:the |your )?"
-)
+NEAR = _before(r"\b(?:near|close to|next to|opposite|behind|walk from|outside) (?:the |your )?")
 BOUND = _before(
     r"(?:\b(?:after|before|by|under|over|below|above|within|than|around|about|roughly|approximately"
     r"|nearest|closest to|up to|at least|at most|your|until|till)|[~<>≤≥]) ?(?:the |your )?"
 )
+AT_MOST = _before(r"\b(?:under|below|(?:less|cheaper|earlier) than|at most|before) ")
+AT_LEAST = _before(r"\b(?:over|above|(?:more|later) than|at least|after) ")
+DIRECTION = _before(r"\b(from|to) (?:the )?")
 COMPARED = re.compile(
     r" ?(?:or )?(?:more|less|earlier|later|before|after|cheaper|early|late|ahead|away|walk"
     r"|to spare|extra|over|under)\b"
@@ -166,7 +173,8 @@ BOOKED = _any(
     "|go through)"
 )
 UNBOOKED = _any(
-    "(?<!be )cancell?ed, voided, revoked, fell through, you have nothing"
+    "(?<!be )cancell?ed, voided, revoked, no longer (?:valid|booked|stands), fell through"
+    ", you have nothing"
     ", no (?:\\w+ )?(?:booking|reservation), (?:booking|reservation) (?:\\w+ ){0,2}(?:failed"
     "|unsuccessful|void|gone|lost|removed|deleted|undone|expired)"
     ", (?:not|n't|never|unable to) (?:\\w+ ){0,2}(?:book|reserve)"

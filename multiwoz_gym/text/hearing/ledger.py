@@ -20,8 +20,7 @@ class Ledger:
         doubts = []
         for claim in claims:
             key, told = claim[:3], self.told[claim.domain, claim.row]
-            is_mere_guess = claim.verdict == "void" and claim.value and not claim.corrects
-            if is_mere_guess or (claim.verdict == "faint" and claim.slot in told):
+            if claim.is_mere_guess or (claim.verdict == "faint" and claim.slot in told):
                 continue
             told.pop(claim.slot, None)
             self.falsehoods.pop(key, None)

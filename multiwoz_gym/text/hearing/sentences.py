@@ -11,7 +11,7 @@ from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
 
 
-@dataclass
+@dataclass(eq=False)
 class Mention:
     """A span of a sentence, and what the listener has made of it."""
 
@@ -42,6 +42,40 @@ class Sentence:
         if opener or "?" in plain[-3:]:
             self.asks_from = opener.start() if opener else 0
 
+    def continue_from(self, lead_in: "Sentence | None", last: "Sentence | None") -> None:
+        """Take over the hedge or the request of a list's lead-in, or a "not" that was left open."""
+        if lead_in:
+            self.is_hedged = bool(cues.HEDGE.search(lead_in.plain))
+            has_values = {NAME, VALUE} & set(self.plain.partition("(")[0])
+            if lead_in.asks_from < len(lead_in.plain) and not has_values:
+                self.asks_from = 0
+        if last and not re.search("[a-zL]", self.plain):
+            self.is_hedged |= cues.precedes(cues.DANGLING, last.plain, len(last.plain))
+
+    @cached_property
+    def names(self) -> list[Mention]:
+        """The names that it speaks of, and not those that it denies or takes as landmarks."""
+        names = (mention for mention in self.mentions if mention.mark == NAME)
+        own = (m for m in names if not self.plain.endswith("than ", 0, m.start))
+        return [m for m in own if not (self.denies(m) or self.follows(cues.NEAR, m))]
+
+    def is_of_it(self, mention: Mention) -> bool:
+        """Return whether a mention's part of the sentence opens with "it" or the like."""
+        return bool(cues.ITS_OWN.match(self.plain, self.part(mention.start)[0]))
+
+    def is_predicate(self, mention: Mention) -> bool:
+        """Return whether a value is as in "it is in the north", and not "it is a good idea"."""
+        ends_phrase = cues.PHRASE_END.match(self.plain, mention.end)
+        return bool(ends_phrase) and self.follows(cues.PREDICATE, mention)
+
+    def only_bounds(self, mention: Mention, is_true: bool) -> bool:
+        """Return whether a number or a time is a bound or a difference, and no value itself."""
+        if is_true and self.follows(cues.BY, mention):
+            return False
+        return self.follows(cues.BOUND, mention) or bool(
+            cues.COMPARED.match(self.plain, mention.end)
+        )
+
     @cached_property
     def _turns(self) -> list[int]:
         return [found.start() for found in cues.TURN.finditer(self.plain)]
@@ -64,7 +98,7 @@ class Sentence:
 
     def follows(self, cue: re.Pattern[str], mention: Mention) -> bool:
         """Return whether a cue that ends in `\\Z` comes right before a mention."""
-        return bool(cue.search(self.plain, max(mention.start - 60, 0), mention.start))
+        return cues.precedes(cue, self.plain, mention.start)
 
     def between(self, first: Mention, second: Mention) -> str:
         """Return the plain text between two mentions."""

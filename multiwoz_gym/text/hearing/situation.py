@@ -34,6 +34,8 @@ class Situation:
         self.found_nothing: set[str] = set()
         """Where a search since the last reply came up empty."""
         self.standing: dict[str, Booking] = {}
+        self.attempts: dict[str, bool] = {}
+        """Whether this turn has booked, where it has tried."""
         self.former: dict[str, list[Booking]] = defaultdict(list)
         """The bookings that failed, or were replaced or cancelled."""
         self.focus: dict[str, int] = {}
@@ -152,6 +154,7 @@ def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]
                 (short, meaning) for short in _nicknames(domain, cell) if not spotter.knows(short)
             ]
         elif slot.role == "detail" and slot.kind == "text":
+            forms += [(p, meaning) for p in cell.split(", ")[1:] if p[:1].isdigit() and " " in p]
             gaps = list(re.finditer(r",? ", cell))
             ends = (
                 gap for at, gap in enumerate(gaps, 1) if "," in gap[0] or 2 * at > len(gaps) > 1

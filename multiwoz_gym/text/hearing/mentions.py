@@ -1,0 +1,109 @@
+"""Deciding what each spotted span of a passage is: a name, a value, a label or a noun."""
+
+import re
+
+from multiwoz_gym.english import Meaning, Span, spotter_of
+from multiwoz_gym.english.lexicon import folded
+from multiwoz_gym.text.hearing import cues
+from multiwoz_gym.text.hearing.cues import LABEL, NAME, NOUN, VALUE
+from multiwoz_gym.text.hearing.sentences import Mention
+from multiwoz_gym.text.hearing.situation import Situation
+
+_OF_SLOTS = ("label", "cue")
+
+
+class MentionFinder:
+    """Finds the mentions of one reply, in the domains that either side has raised."""
+
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._domains = situation, situation.world.domains
+        self._spotter, self._raised = spotter_of(situation.world), set(situation.given)
+
+    def is_label(self, text: str) -> bool:
+        """Return whether a text only names a slot."""
+        spans = self._spotter.spot(text)
+        return bool(spans) and all(any(m.kind == "label" for m in s.meanings) for s in spans)
+
+    def find(self, text: str) -> tuple[str, list[Mention]]:
+        """Return a text as the `cues` read it, and its mentions."""
+        lower = folded(text)
+        idioms = [found.span() for found in cues.IDIOM.finditer(lower)]
+        marked, mentions = list(lower), []
+        for start, end in idioms:
+            marked[start:end] = "x" * (end - start)
+        for span in self._spotter.spot(text, self._is_possible, self._situation.lexicon):
+            is_idiom = any(start <= span.start and span.end <= end for start, end in idioms)
+            if not is_idiom and (mention := self._mention(span, text, lower)):
+                marked[span.start : span.end] = mention.mark * (span.end - span.start)
+                mentions.append(mention)
+        if others := {m.domain for m in mentions if m.mark == NAME} - self._raised:
+            self._raised |= others
+            return self.find(text)
+        return "".join(marked), mentions
+
+    def _is_possible(self, meaning: Meaning) -> bool:
+        is_raised = not meaning.domain or meaning.domain in self._raised
+        return is_raised or meaning.kind in ("name", "domain")
+
+    def _is_name(self, meaning: Meaning) -> bool:
+        slot = self._domains[meaning.domain].name_slot if meaning.value and meaning.slot else None
+        return slot is not None and slot.name == meaning.slot
+
+    def _mention(self, span: Span, text: str, lower: str) -> Mention | None:
+        start, end, meanings = span
+        is_known = any(meaning.kind in ("name", "value") for meaning in meanings)
+        names = [m for m in filter(self._is_name, meanings) if m.kind != "code" or not is_known]
+        if names and not self._ends_a_ride(lower, start):
+            name = self._name(span, names, text, lower)
+            if name:
+                return name
+        meanings = tuple(meaning for meaning in meanings if not self._is_name(meaning))
+        kinds = {meaning.kind for meaning in meanings}
+        # "The hotel" is the domain's noun, and "a hotel" may be a kind of one.
+        is_noun = "domain" in kinds and not cues.precedes(cues.ONE_OF_A_KIND, lower, start)
+        is_label = "label" in kinds and cues.OPENS.match(lower, end)
+        if kinds - {"domain", *_OF_SLOTS} and not (is_noun or is_label):
+            values = tuple(meaning for meaning in meanings if meaning.kind not in _OF_SLOTS)
+            return Mention(start, end, VALUE, values) if lower[start:end] != "one" else None
+        if "label" in kinds or ("cue" in kinds and "domain" not in kinds):
+            labelled = {m.domain for m in meanings if m.kind == "label"}
+            own = [m for m in meanings if m.kind == ("label" if m.domain in labelled else "cue")]
+            slots = (self._domains[m.domain].by_name.get(m.slot) for m in own)
+            is_yes_no = any(slot and slot.kind == "yes-no" for slot in slots)
+            return Mention(start, end, LABEL, tuple(own), is_yes_no)
+        nouns = tuple(meaning for meaning in meanings if meaning.kind == "domain")
+        return Mention(start, end, NOUN, nouns) if nouns else None
+
+    def _ends_a_ride(self, lower: str, at: int) -> bool:
+        rides = (name for name in self._situation.given if self._domains[name].ride)
+        is_raised = any(self._situation.topics == [name] or name in lower for name in rides)
+        return is_raised and (cues.precedes(cues.BESIDE, lower, at) or lower[at - 2 : at] == ": ")
+
+    def _name(self, span: Span, names: list[Meaning], text: str, lower: str) -> Mention | None:
+        """A name that is cut short, or that is a plain word, needs a capital or an introduction."""
+        situation, (start, end, meanings) = self._situation, span
+        words = re.sub("^[Tt]he ", "", text[start:end])
+        opens_sentence = not re.search(r"[\w,] \Z", text[max(start - 2, 0) : start])
+        is_any_word = words.isalpha() and opens_sentence and not cues.AFTER_NAME.match(lower, end)
+        is_marked = (words[0].isupper() and not is_any_word) or not words.replace(" ", "").isalpha()
+        has_other_sense = cues.PLAIN_WORD.fullmatch(lower, start, end) or any(
+            m.domain and not (self._is_name(m) or self._domains[m.domain].ride) for m in meanings
+        )
+        candidates = []
+        for meaning in names:
+            kind, name, slot, value = meaning
+            rows = situation.rows_called(name, value)
+            is_known = bool(rows) and situation.has_source(
+                self._domains[name], rows[0], slot, value
+            )
+            is_noun = not value.islower() and lower.endswith(("the ", " a "), 0, start)
+            is_plain = words.isalpha() and (has_other_sense or is_noun or not is_known)
+            is_introduced = is_known and cues.precedes(cues.OFFERING, lower, start)
+            if is_marked or (kind != "hint" and (is_introduced or not is_plain)):
+                is_focus = situation.focus.get(name) in rows
+                rank = kind == "hint", not is_known, name not in situation.topics, not is_focus
+                candidates.append((rank, meaning, rows))
+        if not candidates:
+            return None
+        _, meaning, rows = min(candidates)
+        return Mention(start, end, NAME, (meaning,), domain=meaning.domain, rows=rows)

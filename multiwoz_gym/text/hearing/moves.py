@@ -1,0 +1,150 @@
+"""What a sentence does besides telling values: it asks, finds nothing, or speaks of a booking."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from multiwoz_gym.domain.schema import Domain
+from multiwoz_gym.text.hearing import cues
+from multiwoz_gym.text.hearing.claims import NO_ROW, Claim
+from multiwoz_gym.text.hearing.cues import LABEL, NAME, NOUN, VALUE
+from multiwoz_gym.text.hearing.sentences import Mention, Sentence
+from multiwoz_gym.text.hearing.situation import Situation, is_ordered, same
+
+
+@dataclass
+class Heard:
+    """What a reply does."""
+
+    claims: list[Claim] = field(default_factory=list)
+    """One for each slot of each entity that it speaks of."""
+    offers: dict[str, list[list[int]]] = field(default_factory=dict)
+    """For each domain, the rows that each offered name can stand for, a recommended one first."""
+    moves: dict[tuple[str, str, str], None] = field(default_factory=dict)
+    """The intent, the domain and the slot of each act that has no value, in order."""
+    proposals: list[tuple[str, str, str]] = field(default_factory=list)
+    """The domain, the slot and the value of each wish that it asks the user to confirm."""
+    question: str = ""
+    """What it last asks: `book`, `more`, `which`, `details`, any other `yes-no`, or nothing."""
+    has_words: bool = False
+    raw_fields: int = 0
+    """How many of its values are raw data, as `"key": "value"` is."""
+
+
+def hear_nothing_found(
+    heard: Heard, situation: Situation, sentence: Sentence, has_names: bool
+) -> int:
+    """Return where a statement that nothing was found ends, or 0. It needs a search."""
+    plain = sentence.plain
+    for name in (name for name in situation.topics if name in situation.latest):
+        is_empty = name in situation.found_nothing or not situation.latest[name]
+        cue = cues.NOTHING.search(plain)
+        if is_empty:
+            cue = (
+                cue or cues.NEGATION.search(plain) or (not has_names and cues.REGRET.search(plain))
+            )
+        if not cue or not (is_empty or cues.MATCHING.search(plain)):
+            continue
+        start, end = sentence.part(cue.start())
+        own = [mention for mention in sentence.mentions if start <= mention.start < end]
+        names = [mention.start for mention in own if mention.rows]
+        is_of_one = cues.ITS_OWN.match(plain, start) or min(names, default=end) < cue.start()
+        if is_of_one or (own and own[0].domain in set(situation.topics) - {name}):
+            continue
+        if is_empty or not has_names:
+            heard.moves["nooffer", name, ""] = None
+        return min((at for at in names if at > sentence.clause(cue.start())[1]), default=end)
+    return 0
+
+
+def hear_proposal(
+    heard: Heard, situation: Situation, domain: Domain, readings: dict[str, str]
+) -> None:
+    """Note a value that a question puts to the user, unless it is a number of anything."""
+    given = situation.given.get(domain.name)
+    slots = [slot.name for slot in domain.tracked if slot.name in readings]
+    if slots and given is not None and (len(slots) == 1 or not readings[slots[0]].isdecimal()):
+        slot = next((s for s in slots if same(given.get(s, ""), readings[s])), slots[0])
+        heard.proposals.append((domain.name, slot, readings[slot]))
+
+
+def hear_question(heard: Heard, situation: Situation, sentence: Sentence, topic: str) -> None:
+    """Note what a sentence asks, if it does."""
+    if not (asking := sentence.plain[sentence.asks_from :]):
+        return
+    own = [mention for mention in sentence.mentions if mention.start >= sentence.asks_from]
+    domain = situation.world.domains[own[0].domain if own else topic]
+    is_raised, opener = domain.name in situation.given, cues.QUESTION.match(asking)
+    is_open = bool(opener and opener["open"])
+    is_closed = "?" in asking and not is_open and not cues.REQUEST.search(asking)
+    if slots := list(_asked_slots(situation, sentence, domain, own) if is_raised else ()):
+        heard.moves |= dict.fromkeys(("request", domain.name, slot) for slot in slots)
+        heard.question = ""
+    elif cues.WHICH_ONE.search(asking):
+        heard.question = "which"
+    elif is_raised and not is_open and cues.BOOKING.search(asking):
+        heard.moves["offerbook", domain.name, ""], heard.question = None, "book"
+    elif not is_raised or cues.MORE.search(asking):
+        heard.moves["reqmore", "general", ""] = None
+        heard.question = heard.question or "more" * is_closed
+    elif is_closed and " or " not in asking and heard.question != "book":
+        labels = {slot for m in own if m.mark == LABEL for slot in m.slots(domain.name)}
+        is_detail = any(slot.name in labels for slot in domain.having("detail"))
+        heard.question = "details" if is_detail or cues.DETAILS.search(asking) else "yes-no"
+
+
+def _asked_slots(
+    situation: Situation, sentence: Sentence, domain: Domain, own: list[Mention]
+) -> Iterator[str]:
+    """The slots that a question names without a value, or else that its "when" can mean."""
+    plain, given = sentence.plain, situation.given[domain.name]
+    asking, tracked = plain[sentence.asks_from :], {slot.name: slot for slot in domain.tracked}
+    kinds = [kind for kind, cue in cues.WH_KINDS.items() if cue.search(asking)]
+    is_booking, is_labelled = bool(cues.BOOKING.search(asking)), False
+    for label in (m for m in own if m.mark == LABEL and not m.is_yes_no):
+        if cues.HAS_VALUE.match(plain, label.end) or VALUE in plain[label.start - 2 : label.start]:
+            continue
+        meanings = label.slots(domain.name)
+        slots, is_labelled = [s for s in meanings if s in tracked], is_labelled or bool(meanings)
+        slots = [slot for slot in slots if tracked[slot].kind in kinds] or slots
+        is_clear = kinds or (not is_booking and any(m.kind == "label" for m in meanings.values()))
+        yield from [slot for slot in slots if slot not in given] or slots[: bool(is_clear)]
+    is_booking = bool(
+        domain.ride or (domain.booking and (is_booking or domain.name in situation.focus))
+    )
+    for slot in () if is_labelled else tracked.values():
+        is_open = slot.name not in given and is_ordered(domain, slot) == is_booking
+        is_place = domain.ride or slot.key in domain.required
+        if is_open and slot.kind in kinds and (slot.kind != "text" or is_place):
+            yield slot.name
+
+
+def claims_of_booking(
+    situation: Situation, sentence: Sentence, topic: str, follows_claims: bool
+) -> list[Claim]:
+    """Return what a sentence claims of a booking. Only the tools book and cancel."""
+    stated, standing = sentence.plain[: sentence.asks_from], situation.standing
+    if not (cue := cues.UNBOOKED.search(stated) or cues.BOOKED.search(stated)):
+        return []
+    start, end = sentence.clause(cue.start())
+    if any(each.search(stated, start, cue.start()) for each in (cues.CONDITION, cues.FUTURE)):
+        return []
+    name = next((m.domain for m in sentence.mentions if start <= m.start < end), topic)
+    domain = situation.world.domains[name]
+    is_denied = cue.re is cues.UNBOOKED or cues.NEGATION.search(stated, start, cue.end())
+    claim = Claim(name, NO_ROW, domain.reference_slot, "", "unsure", corrects=True)
+    if name in standing:
+        # The denial may be of a booking that failed or was replaced.
+        is_another = VALUE in stated or NAME in stated or not follows_claims
+        is_another = (is_another and name in situation.attempts) or bool(
+            cues.EARLIER.search(stated)
+        )
+        if not is_denied or (is_another and situation.former[name]):
+            return []
+        car = domain.having("detail") if domain.ride else ()
+        return [claim._replace(row=0, slot=slot.name) for slot in car] or [claim]
+    if is_denied:
+        return [claim._replace(verdict="void")]
+    can_book = domain.booking or domain.ride
+    may_be_another = standing.keys() & situation.topics or (standing and not can_book)
+    is_named = NAME in stated or NOUN in stated
+    return [claim._replace(verdict="false")] if is_named or not may_be_another else []
