@@ -61,6 +61,7 @@ class Reader:
         is_about_one |= topic.focus is not None and bool(self.is_yes_or_no or topic.wants_booking)
         self.is_check = self.is_question and is_about_one and not has("<about_any>", words)
         self.is_check |= self.is_question and topic.is_shortlist and has("which", words)
+        self.is_check &= "back" not in self.signals
         self.is_indifferent = has("<indifference>", text) and not self.is_question
         self.is_choosing = asked is not None and asked.kind == "which" and bool(topic.listed)
         self.given: set[str] = set()
@@ -124,6 +125,7 @@ class Reader:
     def give(self, column: Column, value: str, is_negated: bool = False) -> None:
         """Note a plain value, for a booking or for a search."""
         self.request.mentioned.add(value)
+        self.signals |= {"for many"} if column is self.table.party and self.is_question else set()
         if not (column.is_booking or self.table.ride):
             self.wish(column, column.wish([value], is_negated))
         elif not (is_negated or self.is_check or (self.is_question and not self.table.ride)):
@@ -138,6 +140,10 @@ class Reader:
         is_first = self.original[found.end() :].startswith(" to ") and not has("there", found[0])
         if is_first or has("<coming_from>", before):
             return start
+        for column in self.table.route if re.fullmatch(r"V\d+", found[0]) else ():
+            values = self.mention(found[0]).of(self.table.name)[0].values
+            if {*values} < self.topic.wishes.get(column.name, ANY).values:
+                return column  # It narrows an end that had several.
         known = {*self.given, *self.topic.wishes, *self.topic.details}
         open_ends = [
             c for c in (*self.asked, end, start) if c in (start, end) and c.name not in known
@@ -179,8 +185,11 @@ class Reader:
                 continue
             self.use(found)
             sign *= -1 if self.is_negated(found) else 1
-            if self.is_check and not degree:
-                self.request.asks += [each.name for each in named or [column]]
+            is_alone = len(re.findall(r"N\d+", self.original)) == 1 and not has(
+                "which|or", self.words
+            )
+            if self.is_check and (not degree or is_alone):
+                self.request.asks += [c.name for c in named or self.table.on_scale(column.scale)]
             elif degree or column.is_numeric:
                 self.request.order = Order(column.name, sign, is_comparative=degree == 1)
                 self.request.asks += [each.name for each in named if self.is_question]
@@ -267,7 +276,9 @@ class Reader:
             (-1, "last|latter"),
             (-2, "previous|original|one earlier"),
         ):
-            for found in self.take(f"(?:{words})<after_ordinal>|(?:number|option) {place + 1}"):
+            for found in self.take(
+                f"(?<![DV]\\d )(?:{words})<after_ordinal>|(?:number|option) {place + 1}"
+            ):
                 if self.table.journey and has(r"(?:first|last) D\d+", self.original):
                     self.request.order = Order(self.table.journey[0], 1 if place else -1)
                 elif self.topic.listed or self.topic.offered:

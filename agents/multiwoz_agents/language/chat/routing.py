@@ -76,6 +76,7 @@ def route(
         is_check = has("<question>", text) and has("<pronoun>", text) and not has(r"N\d+", text)
         is_wish = has("^(?:and )?(?:with|near|has)", text)
         is_wish |= bool(current and tables[current].ride) and has("from|to", text)
+        is_aside |= any(named) and len(clause.tokens) == 1 and has(r"N\d+", text)
         if not domain and not is_aside and not (current and (is_check or is_wish)):
             able = candidates([clause], tables, "VN")
             is_own = any(mention.of(current) for mention in clause.own_mentions)
@@ -84,7 +85,13 @@ def route(
                 known = [name for name in recent if name in able and not any(named)]
                 domain = "".join(able if len(able) == 1 else known[:1])
         last = parts[-1]
-        is_again = has(_AGAIN, text) and last.clauses and current and tables[current].is_bookable
+        is_return = is_asked and has(SIGNALS["back"], text) and domain in ("", current)
+        is_again = (
+            has(_AGAIN, text)
+            and (last.clauses or (is_return and tables[current].route))
+            and current
+            and tables[current].is_bookable
+        )
         is_again = is_again and (last.domain or is_asked or "day" in text)
         if (domain and domain != last.domain) or is_again:
             if last.domain or (last.clauses and is_asked and domain != current) or is_again:

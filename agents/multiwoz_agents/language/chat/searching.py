@@ -67,6 +67,9 @@ class Search:
             self._wish(slot, wish)
         if request.order:
             self._reorder(request.order)
+        if request.wishes and self.subjects:
+            matches = set(topic.matches())
+            self.subjects = [row for row in self.subjects if row in matches]
         if len(self.subjects) == 1:
             pair = [*topic.offered[-1:], *self.subjects]
             if not request.picks and len({*pair}) == 2 and self.subjects[0] not in topic.listed:
@@ -347,6 +350,10 @@ class Search:
             self._say("Yes." if True in verdicts else "No.")
         if len(rows) == 1:
             self.tell(rows[0], slots)
+            if "for many" in request.signals and any(
+                table.columns[s].scale == "price" for s in slots
+            ):
+                self._say("That is for one.")
         else:
             topic.listed = rows = rows[: 2 * PAGE]
             self._say(f"I have {listed(table.title(row, slots) for row in rows)}.")

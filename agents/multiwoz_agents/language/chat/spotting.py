@@ -121,7 +121,7 @@ class Spotter:
             self._phrases[form].setdefault(key, []).extend(values)
         if is_cue:
             self._cues |= {" ".join(words), singular(" ".join(words))}
-            self._general.update(words)
+            self._general.update(words if key[0] != DOMAIN or len(words) == 1 else ())
         return words
 
     def _add_column(self, table: Table, column: Column) -> None:
@@ -199,7 +199,11 @@ class Spotter:
         reach, parts = self._partial(tokens[at : at + _LONGEST_PHRASE])
         span = tokens[at : at + reach]
         telling = [
-            w for w in span if w not in COMMON_WORDS and not w.isdecimal() and w not in ADJECTIVES
+            w
+            for w in span
+            if (w not in COMMON_WORDS or w in named - lexicon.FUNCTION_WORDS)
+            and not w.isdecimal()
+            and w not in ADJECTIVES
         ]
         is_sure = reach > 1 or is_short or tokens[at] in named or not is_english(tokens[at])
         is_sure = is_sure or has("<before_name>", " ".join(tokens[at - 1 : at]))
@@ -207,7 +211,11 @@ class Spotter:
             "or|and|please|then|is|for|sounds|looks|[,.?!]", "".join(tokens[1:2])
         )
         for key in list(parts):
-            if key[0] == NAME and not (is_sure and {*telling} - self._general):
+            if (
+                key[0] == NAME
+                and not (is_sure and {*telling} - self._general)
+                and len({*span} - lexicon.FUNCTION_WORDS) < 3
+            ):
                 del parts[key]
         if (
             parts

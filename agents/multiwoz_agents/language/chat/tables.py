@@ -96,10 +96,8 @@ class Column:
         own = {self.label.lower(), words_in(self.slot.key).lower(), *self.slot.slot_words}
         parts = set(self._title.split())
         own |= {part for part in parts - COMMON_WORDS - {"free"} if len(part) > 2}
-        for group in THESAURUS:
-            if {*group} & (own | parts - {"open", "days"}):
-                own = own | {*group} if group[0] != "code" or "post" not in self._title else own
-        return own - {"name"}
+        cues = own | parts - {"open", "days", *["code"] * bool(has("post|postal|zip", self._title))}
+        return own.union(*(group for group in THESAURUS if cues.intersection(group))) - {"name"}
 
     def is_about(self, pattern: str) -> bool:
         """Return whether one of the column's names matches a pattern."""

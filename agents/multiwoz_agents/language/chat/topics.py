@@ -7,7 +7,7 @@ from typing import NamedTuple
 from multiwoz_agents.language.chat.tables import ANY, Table, Wish
 
 _IDLE = {"greeting", "waiting", "repeat", "help", "question", "yes or no", "several", "plural"}
-_IDLE |= {"everything", "more", "amend", "first"}
+_IDLE |= {"everything", "more", "amend", "first", "for many"}
 
 
 class Booking(NamedTuple):

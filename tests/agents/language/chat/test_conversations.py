@@ -104,6 +104,12 @@ WISHES = {
         "departure gonville hotel, arrive by 16:45"
     ],
     "a train from ely on friday, arriving by 10|yes one please|yes": ["09:52 friday, people 1"],
+    f"{TABLE}|is Zizzi cheaper?|yes": [WOK.format("19:00", "friday", 4)],
+    "2 tickets from London on Monday after 1pm|Liverpool Street please|yes": ["liverpool street"],
+    "2 tickets to Ely on Friday after 5pm|when is the last train back?|yes|yes": [
+        "cambridge 17:50 ely",
+        "ely 23:35 cambridge",
+    ],
     "Book the Ritz for 2 on Friday at 7|yes|yes": [],
     "2 tickets to Ely on Friday at about 10 and go back around 4|yes|yes": [
         "cambridge 09:50 ely 10:07 friday",
