@@ -72,7 +72,7 @@ class AmountReader(Reader):
         self.request.signals |= self.signals
 
     def _read_same(self) -> None:
-        """Read "the same day" and "near the museum" from the other topics."""
+        """Read "the same day" and "near there" from the other topics."""
         table, topics = self.table, self.others
         areas = [column for column in table.searched if column.is_about("area|city")]
         for found in self.take("<same>"):
@@ -88,7 +88,8 @@ class AmountReader(Reader):
             else:
                 own = areas if is_near else self.columns(found[1]) if found[1][0] == "S" else []
                 token = found[2] or found[3] or ""
-                sources = self._referred(token) if re.match("[NX]", token) else topics
+                latest = [self.topic, *topics] if self.is_current else topics
+                sources = self._referred(token) if re.match("[NX]", token) else latest
                 pairs = [
                     (c, t, t.table.columns[c.name])
                     for c in own
@@ -104,8 +105,8 @@ class AmountReader(Reader):
                 self.use(found)
 
     def _referred(self, token: str) -> list[Topic]:
-        """The entities that a name, or words such as "the museum", may mean, each as a focus."""
-        meanings, found = self.mention(token).meanings, []
+        """The entities that a name or a noun may mean, each as a focus."""
+        meanings, found = self.mention(token).meanings, list[Topic]()
         for topic in [*self.others, self.topic]:
             table = topic.table
             for meaning in (

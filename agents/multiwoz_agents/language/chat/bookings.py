@@ -9,7 +9,7 @@ from multiwoz_gym.english import listed
 
 
 def described(booking: Booking) -> str:
-    """Return `a table at Cotto for 2 people on Friday at 19:00`."""
+    """Return `a bed at The Swan for 2 people on Friday`."""
     table, row, details = booking
     if table.ride:
         return table.words.description(details)

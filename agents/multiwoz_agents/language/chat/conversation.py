@@ -153,8 +153,8 @@ class Conversation:
         if "question" in request.signals and not any(desk.sentences):
             desk.say(_NO_ANSWER * (question == asked or question.kind in ("more", "offer")))
         # A later request waits until this one is settled. One for a ride only needs its place.
-        is_settled = is_idle and answer is not Answer.YES and (later or is_only_manners(text))
-        is_settled = is_settled or (later and self._tables[later[0].domain].ride)
+        is_settled = is_idle and answer is not Answer.YES and is_only_manners(text)
+        is_settled |= any(self._tables[other.domain].ride for other in later[:1])
         self._postponed[:0] = later
         goes_on = (is_settled and question.kind == "offer") or (
             is_idle and later and not is_read_back

@@ -140,8 +140,8 @@ class Desk:
             request.wishes.setdefault(column.name, column.wish(["yes"]))
         elif column and column in table.searched and is_open and column.name not in table.required:
             request.wishes.setdefault(column.name, ANY)
-        goes_on = says_yes or request.details or request.order
-        goes_on = goes_on or signals & {"book", "list", "other", "indifferent", "count"}
+        goes_on = bool(says_yes or request.details or request.order)
+        goes_on |= bool(signals & {"book", "list", "other", "indifferent", "count"})
         if topic.unmet and goes_on and not (request.wishes or request.names_entity):
             dropped = listed(table.columns[slot].words.topic() for slot in topic.unmet)
             self.say(f"I have dropped your wish about {dropped}.")

@@ -63,6 +63,7 @@ class Reader:
         self.is_check |= self.is_question and topic.is_shortlist and has("which", words)
         self.is_check &= "back" not in self.signals
         self.is_indifferent = has("<indifference>", text) and not self.is_question
+        self.is_current = asked is not None
         self.is_choosing = asked is not None and asked.kind == "which" and bool(topic.listed)
         self.given: set[str] = set()
         if self.is_question:
@@ -71,7 +72,7 @@ class Reader:
             self.signals |= {"yes or no"} if self.is_yes_or_no else set()
             self.signals |= {"plural"} if has("they|them|their", words) else set()
         elif re.match(rf"{CONSENT['no']}\b|i mean", words) and request.names:
-            request.names.clear()  # The name before was only an echo: "Pizza Hut?! No, ..."
+            request.names.clear()  # The name before was only an echo: "The Swan?! No, ..."
 
     def take(self, pattern: str) -> Iterator[re.Match[str]]:
         """Yield the matches among the words that are left."""

@@ -37,7 +37,7 @@ def _named(clause: Clause, tables: Mapping[str, Table], current: str) -> str:
     """The domain that a clause calls by one of its words, other than to refer to an entity."""
     text, words = clause.text(), clause.text(spelled="S")
     is_travelling = bool(current and tables[current].route)
-    named = []
+    named: list[str] = []
     for found in finds(r"D(\d+)", text):
         before, after = text[: found.start()].strip(), text[found.end() :]
         domains = [m.domain for m in clause.mentions[int(found[1])].meanings if m.kind == "D"]
@@ -68,7 +68,7 @@ def route(
     is_travelling = any(tables[name].route for name in [*named, current] if name)
     for clause in clauses:
         domain, text = only or _named(clause, tables, current), clause.text(spelled="S")
-        # "I have a table at 8" or "I go to church" is the reason for a request, and not one.
+        # "I have a meeting at 8" is the reason for a request, and not one.
         is_aside = has("<statement>", text) and len(clauses) > 1
         is_aside &= any(named) or is_asked or has("from", text)
         if is_aside and is_travelling and not only and not (domain and tables[domain].route):
@@ -86,13 +86,9 @@ def route(
                 domain = "".join(able if len(able) == 1 else known[:1])
         last = parts[-1]
         is_return = is_asked and has(SIGNALS["back"], text) and domain in ("", current)
-        is_again = (
-            has(_AGAIN, text)
-            and (last.clauses or (is_return and tables[current].route))
-            and current
-            and tables[current].is_bookable
-        )
-        is_again = is_again and (last.domain or is_asked or "day" in text)
+        is_again = has(_AGAIN, text) and current in tables and tables[current].is_bookable
+        is_again = is_again and bool(last.clauses or (is_return and tables[current].route))
+        is_again &= bool(last.domain or is_asked or "day" in text)
         if (domain and domain != last.domain) or is_again:
             if last.domain or (last.clauses and is_asked and domain != current) or is_again:
                 parts[-1:] = [

@@ -211,13 +211,10 @@ class Search:
             shared = [s for s in table.columns if s not in table.differences(rows)]
             return self._say_shared([s for s in shared if s != table.name_slot])
         self._say(f"{self._count(rows)}.")
-        is_urged = (
-            request.asks
-            or request.checks
-            or topic.order
-            or (topic.wants_booking and not table.journey)
+        is_urged = bool(
+            request.inquires or topic.order or (topic.wants_booking and not table.journey)
         )
-        is_urged = is_urged or request.signals & {"recommend", "indifferent", "describe", "name"}
+        is_urged |= bool(request.signals & {"recommend", "indifferent", "describe", "name"})
         has_time = bool(topic.wishes.keys() & {*table.journey}) or topic.order is not None
         wanted = [act.slot for act in acts if act.intent == "request"]
         wanted = [
@@ -350,8 +347,10 @@ class Search:
             self._say("Yes." if True in verdicts else "No.")
         if len(rows) == 1:
             self.tell(rows[0], slots)
-            if "for many" in request.signals and any(
-                table.columns[s].scale == "price" for s in slots
+            party = topic.details.get(table.party.name, "1") if table.party else "1"
+            is_for_many = ("for many" in request.signals or party != "1") and not table.nights
+            if is_for_many and any(
+                c.name in slots and c.is_numeric for c in table.on_scale("price")
             ):
                 self._say("That is for one.")
         else:

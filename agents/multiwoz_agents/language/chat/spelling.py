@@ -113,9 +113,9 @@ def simplified(text: str, today: datetime.date) -> str:
     text = whole(r"(\d+(?:\.\d)?)k").sub(lambda found: f"{float(found[1]) * 1000:.0f}", text)
     text = _rewritten(text, "counts")
     for scale in SCALES.values():
-        for words, opposite in ((scale.low, scale.high), (scale.high, scale.low)):
-            pattern = whole(f"(<degree>) (?:{'|'.join(words)})")
-            text = pattern.sub(partial(_compared, words[0], opposite[0]), text)
+        for end, opposite in ((scale.low, scale.high), (scale.high, scale.low)):
+            pattern = whole(f"(<degree>) (?:{'|'.join(end)})")
+            text = pattern.sub(partial(_compared, end[0], opposite[0]), text)
     return text
 
 

@@ -90,7 +90,7 @@ class Spotter:
         self.world, self.tables = full, {name: Table(d) for name, d in full.domains.items()}
         self._phrases: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(dict)
         self._cues: set[str] = set()
-        # For a word, the values that have it, so that "trinity" finds "trinity college".
+        # For a word, the values that have it, so that "swan" finds "swan inn".
         self._parts: dict[str, Found] = defaultdict(dict)
         self._general: set[str] = set()
         for table in self.tables.values():
@@ -223,7 +223,7 @@ class Spotter:
             and (reach > length or not found)
         ):
             length, found = reach, parts
-        elif reach == length:  # "Nandos" is one name, and part of another.
+        elif reach == length:  # A whole name may be part of another.
             found |= {
                 key: found[key] | parts[key] for key in found.keys() & parts if key[0] == NAME
             }

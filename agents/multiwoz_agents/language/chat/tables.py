@@ -233,7 +233,7 @@ class Table:
                 passes &= column.by_row([cell in wish.values for cell in column.spellings])
                 if slot in self.journey[1:]:
                     passes &= ~self.domain.overnight
-        return np.flatnonzero(passes).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(passes).tolist()
 
     def description(self, wishes: Mapping[str, Wish], is_plural: bool = False) -> str:
         """Return `a cheap inn in the north`, or `cheap inns in the north`."""
