@@ -147,6 +147,12 @@ class Spotter:
         for start, end, meanings in found:
             if kept := tuple(filter(keep, meanings)):
                 merged[start, end] = merged.get((start, end), ()) + kept
+        # In "mid weight range", the label gives way to the value that runs into it.
+        values = [place for place, meanings in merged.items() if any(m.value for m in meanings)]
+        for start, end in merged.keys() - values:
+            is_label = merged[start, end][0].kind == "label"
+            if is_label and any(first < start < last < end for first, last in values):
+                del merged[start, end]
         spans, taken = [], 0
         for start, end in sorted(merged, key=lambda place: place[0] - place[1]):
             if not taken & (bits := (1 << end) - (1 << start)):

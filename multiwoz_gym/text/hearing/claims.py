@@ -232,7 +232,7 @@ class Judging:
         """Yield what is claimed of a slot that is named, but got none of the world's values."""
         sentence, plain, domain = self._sentence, self._sentence.plain, subject.domain
         meanings = label.slots(domain.name)
-        if any((domain.name, slot) in self._used for slot in meanings):
+        if any(slot in meanings for _, slot in self._used):
             return
         clause, part = (plain[slice(*at(label.start))] for at in (sentence.clause, sentence.part))
         is_unknown, link = cues.UNKNOWN.search(part), cues.COPULA.match(plain, label.end)

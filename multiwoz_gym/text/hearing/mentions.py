@@ -10,6 +10,8 @@ from multiwoz_gym.text.hearing.sentences import Mention
 from multiwoz_gym.text.hearing.situation import Situation
 
 _OF_SLOTS = ("label", "cue")
+_ACRONYM = re.compile("[A-Z]{1,3}")
+_LINK = len(" are the ")
 
 
 class MentionFinder:
@@ -33,7 +35,7 @@ class MentionFinder:
             marked[start:end] = "x" * (end - start)
         for span in self._spotter.spot(text, self._is_possible, self._situation.lexicon):
             is_idiom = any(start <= span.start and span.end <= end for start, end in idioms)
-            if not is_idiom and (mention := self._mention(span, text, lower)):
+            if not is_idiom and (mention := self._mention(span, text, lower, mentions[-1:])):
                 marked[span.start : span.end] = mention.mark * (span.end - span.start)
                 mentions.append(mention)
         if others := {m.domain for m in mentions if m.mark == NAME} - self._raised:
@@ -49,8 +51,15 @@ class MentionFinder:
         slot = self._domains[meaning.domain].name_slot if meaning.value and meaning.slot else None
         return slot is not None and slot.name == meaning.slot
 
-    def _mention(self, span: Span, text: str, lower: str) -> Mention | None:
-        start, end, meanings = span
+    def _mention(self, span: Span, text: str, lower: str, last: list[Mention]) -> Mention | None:
+        start, end, _ = span
+        # The state IN is not the word "in".
+        is_upper = text[start:end].isupper()
+        meanings = tuple(m for m in span.meanings if is_upper or not _ACRONYM.fullmatch(m.value))
+        labels = {m[1:3] for each in last if start - each.end < _LINK for m in each.meanings}
+        values = {m[1:3] for m in meanings if m.kind == "value"}
+        if any(each.mark == LABEL for each in last) and labels & values:  # A city, or its airport.
+            meanings = tuple(meaning for meaning in meanings if not self._is_name(meaning))
         is_known = any(meaning.kind in ("name", "value") for meaning in meanings)
         names = [m for m in filter(self._is_name, meanings) if m.kind != "code" or not is_known]
         if names and not self._ends_a_ride(lower, start):
@@ -98,7 +107,9 @@ class MentionFinder:
             )
             is_noun = not value.islower() and lower.endswith(("the ", " a "), 0, start)
             is_plain = words.isalpha() and (has_other_sense or is_noun or not is_known)
-            is_introduced = is_known and cues.precedes(cues.OFFERING, lower, start)
+            is_best = rows[:1] == situation.latest.get(name, [])[:1]
+            is_awaited = is_best and situation.focus.get(name) not in rows and not is_noun
+            is_introduced = is_known and (is_awaited or cues.precedes(cues.OFFERING, lower, start))
             if is_marked or (kind != "hint" and (is_introduced or not is_plain)):
                 is_focus = situation.focus.get(name) in rows
                 rank = kind == "hint", not is_known, name not in situation.topics, not is_focus

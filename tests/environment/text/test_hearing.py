@@ -252,3 +252,16 @@ def test_any_text_is_heard_without_an_error(reply):
     for domain in FOUND:
         claims = hear(reply, situation_of(domain, "", domain == "hotel")).claims
         assert len({claim[:3] for claim in claims}) == len(claims)
+
+
+def test_a_word_is_not_taken_for_a_code_nor_a_city_for_its_namesake(tmp_path):
+    (tmp_path / "a.csv").write_text("name,city,state\nElton,Fulton,MO\nFulton,Gary,IN\n")
+    (tmp_path / "a.toml").write_text('[port]\nrows="a.csv"\nname="name"\nsearch=["city","state"]')
+    situation = Situation(load_world(tmp_path / "a.toml"), {})
+    situation.follow_user([["inform", "port", "", ""]])
+    situation.show("port", [0, 1])
+    claims = hear("Elton is in MO, and its city is Fulton.", situation).claims
+    assert [claim[1:5] for claim in claims] == [
+        (0, "state", "MO", "true"),
+        (0, "city", "Fulton", "true"),
+    ]
