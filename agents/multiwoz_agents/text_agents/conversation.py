@@ -95,11 +95,18 @@ class TextConversation:
         return self._answer
 
     def show(self, domain: str, rows: list[int]) -> None:
-        """Note the rows that a search returned."""
+        """Note the rows that a search returned.
+
+        :param domain: The domain's name.
+        :param rows: Their places in its table.
+        """
         self.found[domain] = [*rows, *self.found.get(domain, ())]
 
     def cancel(self, domain: str) -> bool:
-        """Cancel a domain's booking for the tools, and return whether one stood."""
+        """Cancel a domain's booking for the tools, and return whether one stood.
+
+        :param domain: The domain's name.
+        """
         if domain not in self._standing:
             return False
         self._need_yes(f"cancel your booking of {bookings.described(self._standing[domain][0])}")
@@ -107,7 +114,12 @@ class TextConversation:
         return True
 
     def book(self, domain: str, row: int, details: dict[str, str]) -> str:
-        """Make a booking for the tools, and return its reference."""
+        """Make a booking for the tools, and return its reference.
+
+        :param domain: The domain's name.
+        :param row: The entity's place in its table.
+        :param details: The value of each detail of the booking.
+        """
         booking, old = (
             Booking(Table(self.world.domains[domain]), row, details),
             self._standing.get(domain),

@@ -415,12 +415,10 @@ class Search:
         topic, table = self.topic, self.table
         wishes = {slot: wish for slot, wish in topic.wishes.items() if wish is not ANY}
         kinds = [s for s in wishes if table.columns[s].words.place and not table.columns[s].scale]
-        loose = sorted(
-            (s for s in wishes if s not in table.required),
-            key=lambda s: s in [*kinds, table.name_slot],
-        )
+        loose, kept = [s for s in wishes if s not in table.required], {*kinds, table.name_slot}
+        choices = [some for size in (1, 2, 3) for some in combinations(loose, size)]
         topic.focus, topic.listed, self.request.asks, self.request.checks = None, [], [], {}
-        for unmet in (some for size in (1, 2, 3) for some in combinations(loose, size)):
+        for unmet in sorted(choices, key=lambda some: len(kept.intersection(some))):
             rows = table.matches({slot: wishes[slot] for slot in wishes if slot not in unmet})
             if rows:
                 break
