@@ -65,7 +65,9 @@ class RulePolicy:
                 said.append(["book", name, "", ""])
             is_name = domain and domain.name_slot and slot == domain.name_slot.name
             said.append(["recommend" if is_name else intent, name, slot, value])
-        return say(self.world, "system", said, None, Context(self.topic))
+        # Without a topic, a reply about several domains names each of them.
+        topic = self.topic if len({act[1] for act in acts}) == 1 else ""
+        return say(self.world, "system", said, None, Context(topic))
 
     def _given(self, domain: Domain, slots: Iterable[Slot]) -> Values:
         belief = self.beliefs[domain.name]
