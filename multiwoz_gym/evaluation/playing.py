@@ -13,6 +13,7 @@ from multiwoz_gym.engines import make_engine
 from multiwoz_gym.engines.options import EnvOptions, Options, checked_count, checked_options
 from multiwoz_gym.engines.protocol import Engine, Order, StepResult
 from multiwoz_gym.evaluation.agent import Agent, Speaker, inherited_options
+from multiwoz_gym.evaluation.habits import COUNTED, HabitCounter
 from multiwoz_gym.evaluation.report import Report
 from multiwoz_gym.evaluation.suites import corpus_splits, dialogue_seeds
 from multiwoz_gym.evaluation.transcript import Transcript
@@ -80,6 +81,9 @@ def evaluate(
         checked.world,
         "env_id" in inherited,
         scripted_layer=speaker.takes_moves,
+        _habits={
+            name: np.concatenate([w[name] for w in player.habits]) for name in player.habits[0]
+        },
     )
 
 
@@ -97,6 +101,8 @@ class _Player:
         self.env_id, self.world = options.env_id, options.world
         self._has_confidences = options.has_confidences
         self.act_counts = np.zeros(len(self.world.system_acts), np.int64)
+        self.habits: list[dict[str, NDArray[np.int16]]] = []
+        self._counter = HabitCounter(self.world, size)
 
     def play(
         self, seeds: NDArray[np.uint64], goals: dict[int, Goal], records: list[Transcript] | None
@@ -120,12 +126,17 @@ class _Player:
         endings = np.zeros(count, STATUS)
         said, dropped = np.zeros((2, self.size), np.int32)
         spare = StepResult.allocate(self.world, self.size)
+        habits = {name: np.zeros(count, np.int16) for name in (*COUNTED, "unsaid_ride_ends")}
+        self._counter.restart(slice(None))
         self.speaker.restart()
         orders[:count] = Order.STEP
         while len(playing):
             actions[playing] = self.speaker.choose_for(playing, observations, legal_acts)
             result = self.engine.play(orders, actions, seeds, out=spare)
-            observations[playing] = latest = result.observations[playing]
+            latest = result.observations[playing]
+            for name, found in self._counter.count(observations[playing], latest, playing).items():
+                habits[name][playing] += found
+            observations[playing] = latest
             legal_acts[playing] = result.legal_acts[playing]
             self.act_counts += latest[:, self.world.section("system")].sum(axis=0).astype(np.int64)
             said += result.status["acts_said"]
@@ -137,6 +148,9 @@ class _Player:
             orders[playing[ended]] = Order.WAIT
             playing = playing[~ended]
         endings["acts_said"], endings["dropped_acts"] = said[:count], dropped[:count]
+        for at in self._counter.with_open_ends():
+            habits["unsaid_ride_ends"][at] = self._counter.lacked_an_end(at, self.engine.goal(at))
+        self.habits.append(habits)
         return endings
 
     def _record(

@@ -43,7 +43,18 @@ FORMATS = {
     **dict.fromkeys(RATES, ".3f"),
 }
 """How tables show each score."""
+HABITS = {
+    "many_questions": ("turns with three or more questions", ".1%"),
+    "unasked_contacts": ("phones and postcodes given unasked, in a dialogue", ".2f"),
+    "untold_bounds": ("offers that leave out a bounded value, such as the arrival", ".1%"),
+    "early_bookings": ("bookings tried with a detail missing", ".1%"),
+    "late_ride_questions": ("rides with a question in or after the turn that sends them", ".1%"),
+    "unsaid_ride_ends": ("rides sent with an end of the goal's unsaid", ".1%"),
+}
+"""What tables call each habit, and how they show it."""
 _RANGES = {
+    **dict.fromkeys(HABITS, (0.0, 1.0)),
+    "unasked_contacts": (0.0, 2.0 * MAX_TURNS),
     **dict.fromkeys(RATES, (0.0, 1.0)),
     **dict.fromkeys(("turns", "successful_turns"), (1.0, float(MAX_TURNS))),
     "return": (FAILURE_REWARD + TURN_REWARD * (MAX_TURNS - 1), SUCCESS_REWARD),
@@ -74,6 +85,7 @@ class Report:
     scripted_layer: bool = field(default=False, kw_only=True)
     """Whether the agent chose among the moves of `SummaryActions`, which made the acts."""
     _inherited_options: bool = False
+    _habits: dict[str, NDArray[np.int16]] = field(kw_only=True)
 
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
@@ -155,6 +167,18 @@ class Report:
                 for name in RATES
                 if name in columns
             },
+            **self._habit_ratios(),
+        }
+
+    def _habit_ratios(self) -> dict[str, Ratio | None]:
+        counts, turns = self._habits, self.columns["turns"]
+        return {
+            "many_questions": Ratio.of(counts["many_questions"], turns),
+            "unasked_contacts": Ratio.of(counts["unasked_contacts"], np.ones(len(turns))),
+            "untold_bounds": Ratio.of(counts["untold_bounds"], counts["offers"]),
+            "early_bookings": Ratio.of(counts["early_bookings"], counts["bookings"]),
+            "late_ride_questions": Ratio.of(counts["late_ride_questions"] > 0, counts["rides"]),
+            "unsaid_ride_ends": Ratio.of(counts["unsaid_ride_ends"], counts["rides"]),
         }
 
     def _causes(self, verdict: str, flags: str, names: dict[Any, str]) -> NDArray[np.object_]:
@@ -183,7 +207,7 @@ class Report:
         return results
 
     def tables(self) -> str:
-        """Return the scores, the results by domain and the causes of failure, as text."""
+        """Return the scores, the results by domain, the habits and the causes of failure."""
         summary = self.summary
         lines = score_table(f"{summary['dialogues']:,} dialogues", summary, FORMATS)
         labels = {name: name.replace("_", " ") for name in self._verdicts}
@@ -195,6 +219,10 @@ class Report:
             lines.append(
                 f"{domain:<{width}}{result['dialogues']:>9,}{shares}{result['turns']:>7.2f}"
             )
+        lines += ["", "habits"]
+        for name, (label, form) in HABITS.items():
+            if summary[name] is not None:
+                lines.append(f"{label:<60}{summary[name]:>8{form}}")
         lines += count_table("not served", summary["unserved"])
         if self.success != "served":
             lines += count_table("failures, for ConvLab", summary["failures"])
