@@ -1,14 +1,16 @@
-"""Copy a run's first and last policy into the package, as the shipped `bc` and `ppo-bc`."""
+"""Copy a run's policy into the package as `ppo-bc`, and clone its corpus alone as `bc`."""
 
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import tyro
 
-from multiwoz_agents.loading import WEIGHTS_FOLDER, load_network
+from multiwoz_agents.loading import SHIPPED, load_network
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.runs import Run
 from multiwoz_agents.settings import TrainSettings
+from multiwoz_agents.training import train
 
 COMMAND = "multiwoz-gym train --demos multiwoz21 --train-split validation --seed {seed}"
 
@@ -22,12 +24,13 @@ def ship(folder: tyro.conf.Positional[Path]) -> None:
     )
     if not run.finished or replace(settings, test_dialogues=0) != expected:
         raise SystemExit(f"{folder} is not a finished run of: {command}")
-    for name, checkpoint, made_by in (
-        ("bc", run.start_checkpoint, f"{command} --algo bc"),
-        ("ppo-bc", run.last_checkpoint, command),
-    ):
-        shipped = Checkpoint(load_network(checkpoint), {"command": made_by}, training_state={})
-        write_checkpoint(WEIGHTS_FOLDER / f"{name}.safetensors", shipped)
+    with TemporaryDirectory() as out:
+        cloned = train(replace(expected, algo="bc", out=Path(out)))
+        for name, own, made_by in (
+            ("bc", cloned, f"{command} --algo bc"),
+            ("ppo-bc", folder, command),
+        ):
+            write_checkpoint(SHIPPED[name], Checkpoint(load_network(own), {"command": made_by}, {}))
 
 
 if __name__ == "__main__":

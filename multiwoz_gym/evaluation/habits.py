@@ -16,7 +16,8 @@ MANY_QUESTIONS = 3
 CONTACTS = ("phone", "postcode")
 COUNTED = (
     *("many_questions", "unasked_contacts", "offers", "untold_bounds", "bookings"),
-    *("early_bookings", "rides", "late_ride_questions", "unasked_ends"),
+    *("early_bookings", "rides", "late_ride_questions", "unasked_ends", "early_answers"),
+    "unchecked_echoes",
 )
 """What `HabitCounter` counts in each turn."""
 
@@ -42,6 +43,7 @@ class HabitCounter:
 
         telling = ("inform", "recommend", "offerbook", "select")
         self._before = bits("user:{}-inform-{}-1", "user:{}-request-{}-?", "filled:{}-{}")
+        self._no_match = bits("matches:{}-0")[0]
         self._told = bits(*(f"system:{{}}-{intent}-{{}}-1" for intent in telling))
         self._asked = bits("system:{}-request-{}-?")[0]
         self._booked = [bit_of.get(f"system:{d.name}-book-{d.no_slot}-none", -1) for d in domains]
@@ -51,12 +53,16 @@ class HabitCounter:
             if (feature.section, feature.intent) == ("system", "request")
         ]
         self._members = np.array([[d is own for d, _ in slots] for own in domains], np.float32)
+        wishes = [slot.name if slot.role == "search" else None for _, slot in slots]
+        twins = [[(wish and wish == other) or 0 for other in wishes] for wish in wishes]
+        self._twins = np.array(twins, np.float32) * (1 - np.eye(len(slots), dtype=np.float32))
         self._owners = self._members.argmax(axis=0)
         self._is_ride = np.array([[domain.ride is not None] for domain in domains])
         self._is_contact = marked(lambda d, s: s.key in CONTACTS and not d.ride)
         self._is_name = marked(lambda d, s: s.role == "name" or s.key == d.also_named_by)
         self._is_wish = marked(lambda d, s: s.role != "booking")
         self._is_bound = marked(lambda d, s: s.role in BOUNDS)
+        self._is_required = marked(lambda d, s: s.role != "booking" and s.key in d.required)
         self._is_car = marked(lambda d, s: d.ride and s.role == "detail")
         self._is_end = marked(lambda d, s: s.key in (d.ride or ()))
         self._was_told, self._was_asked, self._open_ends = np.zeros((3, len(slots), size), np.bool_)
@@ -90,6 +96,10 @@ class HabitCounter:
         self._was_sent[:, dialogues] |= sends
         self._was_asked[:, dialogues] |= asked
 
+        # The user may have said "the same", which matches nothing until it is asked for again.
+        echoes = given & seen[self._no_match] & ~seen[self._asked]
+        echoes &= self._twins @ filled.astype(np.float32) > 0
+
         bookings = booked & ~self._is_ride
         found = (
             said[self._questions].sum(axis=0, keepdims=True) >= MANY_QUESTIONS,
@@ -101,6 +111,8 @@ class HabitCounter:
             rides,
             self._was_sent[:, dialogues] & self._any(asked),
             self._any(unasked_ends),
+            self._any(self._is_required & ~filled) & self._any(told & ~filled),
+            echoes & ~asked,
         )
         return {name: each.sum(0, np.int16) for name, each in zip(COUNTED, found, strict=True)}
 

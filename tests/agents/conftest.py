@@ -100,8 +100,9 @@ def small():
         num_envs=16,
         round_turns=16,
         batch_size=128,
-        actor_layers=(32,),
-        critic_layers=(16,),
+        units=8,
+        generated_worlds=1,
+        scripted_dialogues=10,
         cloning=CloningSettings(epochs=2),
         checkpoints=4,
         dev_dialogues=40,
@@ -121,9 +122,7 @@ def small_run(small, tmp_path_factory):
 @pytest.fixture
 def from_init(small, tmp_path):
     """Small settings that need no cloning."""
-    return replace(
-        small, init="bc", actor_layers=(128, 128), cloning=CloningSettings(), out=tmp_path / "run"
-    )
+    return replace(small, init="bc", units=32, cloning=TrainSettings.cloning, out=tmp_path / "run")
 
 
 @pytest.fixture

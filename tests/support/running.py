@@ -16,6 +16,8 @@ _DEFAULT = TrainSettings()
 # Each keeps other things between checkpoints: optimisers, an estimator, counts.
 KINDS_OF_RUN = [
     {},
+    {"network": "mlp", "actor_layers": (32,), "critic_layers": (16,)},
+    {"memory": 2},
     {"algo": "gdpl", "memory": 2},
     {"algo": "reinforce", "optimizer": "rmsprop"},
     {"dialogues": 16, "round_dialogues": 4, "steps": _DEFAULT.steps, "num_envs": _DEFAULT.num_envs},

@@ -175,7 +175,13 @@ def _agent_recipe(agent: TrainSettings | str) -> object:
         return fingerprint(agent)
     files = {name: fingerprint(getattr(agent, name)) for name in FILE_SETTINGS}
     settings = agent.to_dict() | files
-    left_out = "out", "test_dialogues", "world"
+    left_out = ["out", "test_dialogues", "world"]
+    # What a run doesn't use is no part of its recipe.
+    if agent.network == "mlp":
+        left_out += ["network", "units", "generated_worlds", "scripted_dialogues"]
+    left_out += ["habit_penalty"] * (not agent.habit_penalty)
+    if not agent.cloning.smoothing:
+        del settings["cloning"]["smoothing"]
     return {name: settings[name] for name in settings if name not in left_out} | _world(agent)
 
 

@@ -9,6 +9,8 @@ from torch.autograd.function import once_differentiable
 from torch.nn import functional
 
 from multiwoz_agents.learning import kernels
+from multiwoz_agents.loading.slot_agent import NumpyOps, owners
+from multiwoz_agents.loading.slot_tokens import Tokens
 
 # With fewer rows or more entries set than this, a dense product is quicker.
 _MIN_SPARSE_ROWS, _MAX_SPARSE_SHARE = 64, 0.15
@@ -124,3 +126,78 @@ def sample(probs: Tensor, masks: Tensor) -> Tensor:
 def within_mask(chosen: Tensor, masks: Tensor) -> Tensor:
     """Return the chosen acts that the mask leaves free, and those that it forces."""
     return ((chosen & (masks == kernels.FREE)) | (masks == kernels.FORCED_ON)).view(torch.int8)
+
+
+class TorchOps(NumpyOps):
+    """What the slot network needs of torch.
+
+    :param like: A tensor with the weights' type and device.
+    :param dropout: The share of hidden units to drop.
+    """
+
+    def __init__(self, like: Tensor, dropout: float = 0.0) -> None:
+        self._like, self._dropout = like, dropout
+
+    def array(self, values: np.ndarray) -> Tensor:
+        """Return an array as a tensor."""
+        dtype = self._like.dtype if values.dtype.kind == "f" else None
+        return torch.as_tensor(values, dtype=dtype, device=self._like.device)
+
+    def relu(self, units: Tensor) -> Tensor:
+        """Return the positive part."""
+        return drop(units.relu_(), self._dropout)
+
+    def take(self, array: Tensor, places: np.ndarray) -> Tensor:
+        """Return some rows."""
+        return array.index_select(0, self.array(places))
+
+    def pool(self, units: Tensor, members: np.ndarray, starts: np.ndarray) -> Tensor:
+        """Return the maximum over each group of rows."""
+        if _suits_kernels(units):
+            return _Pool.apply(units, members, starts)
+        rows = self.take(units, members)
+        groups = self.array(owners(starts))[:, None].expand_as(rows)
+        return rows.new_zeros(len(starts) - 1, rows.shape[1]).scatter_reduce(
+            0, groups, rows, "amax"
+        )
+
+    def decide(
+        self, slots: Tensor, contexts: Tensor, weight: Tensor, bias: Tensor, tokens: Tokens
+    ) -> Tensor:
+        """Return the acts' logits. The kernels compute only the acts that exist."""
+        if not _suits_kernels(slots):
+            return super().decide(slots, contexts, weight, bias, tokens)
+        places = tokens.kinds, owners(tokens.token_starts), tokens.outputs
+        return _Decide.apply(places, slots, contexts, weight.T, bias)
+
+
+def drop(units: Tensor, share: float) -> Tensor:
+    """Dropout. On a CPU torch's own takes three times as long, more than the layer itself."""
+    return units * torch.rand_like(units).ge_(share).div_(1 - share) if share else units
+
+
+class _Pool(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, units: Tensor, members: np.ndarray, starts: np.ndarray) -> Tensor:
+        pooled, context.winners = kernels.pool(_array(units), members, starts)
+        context.rows = len(units)
+        return torch.from_numpy(pooled)
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        out = kernels.pool_gradient(_array(gradient), context.winners, context.rows)
+        return torch.from_numpy(out), None, None
+
+
+class _Decide(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, places: tuple[np.ndarray, ...], *tensors: Tensor) -> Tensor:
+        context.inputs = tuple(map(_array, tensors)), places
+        return torch.from_numpy(kernels.decide(*context.inputs))
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Any, ...]:
+        gradients = kernels.decide_gradient(_array(gradient), *context.inputs)
+        return None, *map(torch.from_numpy, gradients)

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from multiwoz_agents.loading.slot_tokens import ACT_KINDS
 from multiwoz_gym.engines.compiled.jit import cached_kernel
 
 # Sums may be reordered so that they vectorise. NaN and infinity keep their meaning.
@@ -17,6 +18,9 @@ kernel = partial(cached_kernel, options=_OPTIONS)
 # An act's pair of mask entries, "may be off" and "may be on", read as one little-endian number.
 FREE, FORCED_ON = 0x0101, 0x0100
 _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+_ACT_KINDS = np.uint32(len(ACT_KINDS))
+# Most acts are all but ruled out, and a gradient below this is lost in the sums anyway.
+_NEGLIGIBLE = np.float32(1e-11)
 
 
 @kernel
@@ -124,3 +128,64 @@ def sample(probs: np.ndarray, masks: np.ndarray, seeds: np.ndarray) -> np.ndarra
             mask = masks[turn, act]
             acts[turn, act] = (drawn & (mask == FREE)) | (mask == FORCED_ON)
     return acts
+
+
+@kernel
+def pool(units: np.ndarray, members: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the maximum over each group of rows, none of them negative, and a row that has it."""
+    # Positive floats compare as their bits do, so one maximum finds both a value and its row.
+    bits, width = units.view(np.int32), units.shape[1]
+    keys = np.zeros((len(starts) - 1, width), np.int64)
+    for group in range(len(keys)):
+        best = keys[group]
+        for row in members[starts[group] : starts[group + 1]]:
+            own = bits[row]
+            for unit in range(width):
+                best[unit] = max(best[unit], np.int64(own[unit]) << 32 | row)
+    return (keys >> 32).astype(np.int32).view(np.float32), keys.astype(np.uint32)
+
+
+@kernel
+def pool_gradient(gradient: np.ndarray, winners: np.ndarray, rows: int) -> np.ndarray:
+    """Hand each maximum's gradient to the row that had it."""
+    out = np.zeros((rows, gradient.shape[1]), np.float32)
+    for group in range(len(gradient)):
+        for unit in range(gradient.shape[1]):
+            out[winners[group, unit], unit] += gradient[group, unit]
+    return out
+
+
+@kernel
+def decide(arrays: tuple[np.ndarray, ...], places: tuple[np.ndarray, ...]) -> np.ndarray:
+    """Do as `NumpyOps.decide`, with the weights transposed."""
+    (slots, contexts, weights, bias), (kinds, owners, outputs) = arrays, places
+    out = np.empty(len(outputs), np.float32)
+    for act in range(len(out)):
+        token, kind = divmod(np.uint32(outputs[act]), _ACT_KINDS)
+        slot, context, total = np.uint32(kinds[token]), np.uint32(owners[token]), bias[kind]
+        for unit in range(slots.shape[1]):
+            total += max(slots[slot, unit] + contexts[context, unit], _ZERO) * weights[kind, unit]
+        out[act] = total
+    return out
+
+
+@kernel
+def decide_gradient(
+    gradient: np.ndarray, arrays: tuple[np.ndarray, ...], places: tuple[np.ndarray, ...]
+) -> tuple[np.ndarray, ...]:
+    """Return the gradients of the arrays that `decide` read."""
+    (slots, contexts, weights, bias), (kinds, owners, outputs) = arrays, places
+    by_slot, by_context = np.zeros_like(slots), np.zeros_like(contexts)
+    by_weight, by_bias = np.zeros_like(weights), np.zeros_like(bias)
+    for act in np.flatnonzero(np.abs(gradient) > _NEGLIGIBLE):
+        token, kind = divmod(np.uint32(outputs[act]), _ACT_KINDS)
+        slot, context, own = np.uint32(kinds[token]), np.uint32(owners[token]), gradient[act]
+        by_bias[kind] += own
+        for unit in range(slots.shape[1]):
+            value = slots[slot, unit] + contexts[context, unit]
+            passed = own * np.float32(value > 0)
+            share = passed * weights[kind, unit]
+            by_weight[kind, unit] += passed * value
+            by_slot[slot, unit] += share
+            by_context[context, unit] += share
+    return by_slot, by_context, by_weight, by_bias

@@ -6,7 +6,7 @@ import torch
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import Tensor, nn
 
-from multiwoz_agents.learning.fast_ops import SparseInputs, spread
+from multiwoz_agents.learning.fast_ops import SparseInputs, drop, spread
 from multiwoz_agents.learning.ties import skip_ties
 from multiwoz_gym import World
 
@@ -68,7 +68,7 @@ class Actor(nn.Module):
         first, *others = self.layers
         units = _first_layer(first, inputs)
         for layer in others:
-            units = layer(_drop(self.activation(units), dropout))
+            units = layer(drop(self.activation(units), dropout))
         if self.skip is None:
             return units
         if observations is not None and observations is not features:
@@ -94,8 +94,3 @@ class Critic(nn.Sequential):
 def _first_layer(layer: nn.Module, inputs: SparseInputs) -> Tensor:
     assert isinstance(layer, nn.Linear)
     return inputs.times(layer.weight.T, plus=layer.bias)
-
-
-def _drop(units: Tensor, share: float) -> Tensor:
-    """Dropout. On a CPU torch's own takes three times as long, more than the layer itself."""
-    return units * torch.rand_like(units).ge_(share).div_(1 - share) if share else units

@@ -66,9 +66,9 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         **kwargs: Any,
     ):
         self.outline = outline_of(action_space)
-        stacks = [(turns * len(self.outline.features),) for turns in range(1, _MAX_TURNS + 1)]
+        stacks = [(turns * self.sizes[0],) for turns in range(1, _MAX_TURNS + 1)]
         shapes = observation_space.shape, action_space.shape
-        if shapes[1] != (len(self.outline.system_acts),) or (skip and shapes[0] not in stacks):
+        if shapes[1] != self.sizes[1:] or (skip and shapes[0] not in stacks):
             raise InputError(
                 f"This policy is made for the spaces of a MultiWOZ environment, but got {shapes}. "
                 "Remove any wrapper that changes actions. For other observations than up to "
@@ -88,6 +88,11 @@ class DialoguePolicy(MaskableActorCriticPolicy):
             observation_space, action_space, lr_schedule, net_arch, activation_fn, **kwargs
         )
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The number of entries in one turn's observation, and in an action."""
+        return len(self.outline.features), len(self.outline.system_acts)
+
     def make_actor(self) -> nn.Module:
         """Return the module that maps `(features, observations, dropout)` to the acts' logits."""
         turns = spaces.flatdim(self.observation_space) // len(self.outline.features)
@@ -104,7 +109,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         return self.net_arch.get(network, [])
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.action_dist = MaskedBernoulli(len(self.outline.system_acts))
+        self.action_dist = MaskedBernoulli(self.sizes[1])
         self.actor, self.critic = self.make_actor(), self.make_critic()
         critic_group = {"params": self.critic_parameters(), "rate": self.critic_rate}
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
@@ -146,9 +151,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         logits = self.logits(obs)
         if self.temperature != 1:
             logits = logits / self.temperature
-        return MaskedBernoulli(len(self.outline.system_acts)).proba_distribution(
-            logits, action_masks
-        )
+        return MaskedBernoulli(logits.shape[-1]).proba_distribution(logits, action_masks)
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
         """Return a column of expected returns."""
@@ -181,7 +184,7 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         :param acts: The acts that were demonstrated.
         :param legal: The acts that the mask allowed.
         :param kind: Which of the two losses to compute.
-        :param cloning: Gives the dropout, and the weight of an act that was said.
+        :param cloning: Gives the dropout, the smoothing and the weight of an act that was said.
         """
         logits = self.logits(obs, cloning.dropout)
         if kind == "squared-error":
@@ -189,6 +192,8 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         probs, allowed = logits.detach().sigmoid(), legal.to(torch.int16) * FREE
         of_all = log_likelihood(logits, probs, acts, allowed)
         of_said = log_likelihood(logits, probs, acts, allowed * acts.to(torch.int16))
+        if cloning.smoothing:
+            of_all = of_all + cloning.smoothing * (logits * (legal > acts)).sum(-1)
         return -of_all.add(of_said, alpha=cloning.positive_weight - 1).mean()
 
     def as_agent(self) -> NetworkAgent:

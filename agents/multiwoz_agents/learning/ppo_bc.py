@@ -23,12 +23,14 @@ from multiwoz_agents.demonstrations import Demonstrations, check_train_split, lo
 from multiwoz_agents.learning.buffer import CompactRolloutBuffer
 from multiwoz_agents.learning.cloning import clone
 from multiwoz_agents.learning.policy import DialoguePolicy, set_learning_rate
+from multiwoz_agents.learning.slot_policy import SlotPolicy
 from multiwoz_agents.learning.torch_modes import standard_modes
-from multiwoz_agents.settings import AlgorithmSettings, CloningSettings
+from multiwoz_agents.settings import CloningSettings
 from multiwoz_gym import InputError
 from multiwoz_gym.evaluation.observations import ObservationView
 
 Minibatch = MaskableRolloutBufferSamples
+_MLP_CLONING = CloningSettings()
 
 
 class PPOBC(MaskablePPO):
@@ -37,7 +39,7 @@ class PPOBC(MaskablePPO):
     It overrides MaskablePPO's `train()` and `collect_rollouts()`, and keeps its arguments,
     callbacks and logs. Demonstrations are stacked and normalised as the environment's are.
 
-    :param policy: `"MlpPolicy"`, which is `DialoguePolicy`, or a subclass of that.
+    :param policy: `"SlotPolicy"`, `"MlpPolicy"` (which is `DialoguePolicy`), or a subclass.
     :param env: The environment to learn in.
     :param demos: `Demonstrations`, or whatever `load_demonstrations` reads, which then keeps to
         the environment's world and domains. Without them it is plain PPO. A name or a path is
@@ -53,7 +55,10 @@ class PPOBC(MaskablePPO):
     :param kwargs: The other arguments of `MaskablePPO`.
     """
 
-    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"MlpPolicy": DialoguePolicy}
+    policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {
+        "MlpPolicy": DialoguePolicy,
+        "SlotPolicy": SlotPolicy,
+    }
     policy: DialoguePolicy
 
     def __init__(
@@ -63,7 +68,7 @@ class PPOBC(MaskablePPO):
         *,
         demos: Demonstrations | str | os.PathLike[str] | None = None,
         train_split: str | None = None,
-        cloning: CloningSettings | Mapping[str, Any] = AlgorithmSettings.cloning,
+        cloning: CloningSettings | Mapping[str, Any] = _MLP_CLONING,
         ppo_weight: float | tuple[float, float] | Callable[[float], float] = (0.96, 0.995),
         critic_warmup: float = 0.0,
         round_dialogues: int | None = None,
@@ -119,7 +124,7 @@ class PPOBC(MaskablePPO):
             splits = load_demonstrations(self.demos_source, self.train_split, env_options=limits)
             self._demonstrations = splits.train
         demos, world = self._demonstrations, self.policy.outline
-        if demos is not None and demos.actions.shape[1] != len(world.system_acts):
+        if demos is not None and demos.actions.shape[1] != self.policy.sizes[1]:
             raise InputError(
                 f"The demonstrations have {demos.actions.shape[1]} acts, and {world.name} has "
                 f"{len(world.system_acts)}. Record them in the world that the model learns in."
@@ -129,10 +134,6 @@ class PPOBC(MaskablePPO):
     @demonstrations.setter
     def demonstrations(self, demonstrations: Demonstrations | None) -> None:
         self._demonstrations, self.demos_source = demonstrations, None
-
-    @property
-    def _turn_size(self) -> int:
-        return len(self.policy.outline.features)
 
     @property
     def progress(self) -> float:
@@ -159,7 +160,7 @@ class PPOBC(MaskablePPO):
             raise InputError("There is nothing to clone. Pass demos=, such as demos='scripted'.")
         self._prepare_normalisation(demos)
         view, rng = (
-            ObservationView.of_model(self, self._turn_size),
+            ObservationView.of_model(self, self.policy.sizes[0]),
             np.random.default_rng(self.seed),
         )
         with standard_modes():
@@ -175,7 +176,7 @@ class PPOBC(MaskablePPO):
             )
         wrapper: Any = self.get_vec_normalize_env()
         if wrapper and wrapper.norm_obs and wrapper.training and wrapper.obs_rms.count < 1:
-            view = ObservationView.of_env(wrapper.venv, self._turn_size)
+            view = ObservationView.of_env(wrapper.venv, self.policy.sizes[0])
             for rows in np.array_split(np.arange(len(demos)), 1 + len(demos) // 4096):
                 wrapper.obs_rms.update(view.of_rows(demos.observations, demos.dialogue, rows))
 
@@ -389,7 +390,7 @@ class PPOBC(MaskablePPO):
     def _demonstrated_observations(self, rows: np.ndarray) -> np.ndarray:
         demos = self.demonstrations
         assert demos is not None
-        self._view = self._view or ObservationView.of_model(self, self._turn_size)
+        self._view = self._view or ObservationView.of_model(self, self.policy.sizes[0])
         return self._view.of_rows(demos.observations, demos.dialogue, rows)
 
     def _gradient_step(self, loss: Tensor, actor: list[Any], critic: list[Any]) -> None:

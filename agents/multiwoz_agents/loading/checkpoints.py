@@ -12,6 +12,7 @@ import safetensors
 import safetensors.numpy
 
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
+from multiwoz_agents.loading.slot_agent import network_agent
 from multiwoz_agents.runs import FORMAT_VERSION, check_format_version
 from multiwoz_gym import World
 from multiwoz_gym.files import write_atomically
@@ -47,13 +48,7 @@ def _acts_hash(world: World) -> str:
 
 
 def _architecture(agent: NetworkAgent) -> dict[str, Any]:
-    return {
-        "hidden_layers": list(agent.hidden_layers),
-        "skip": agent.has_skip,
-        "memory": agent.memory,
-        "activation": agent.activation,
-        "temperature": agent.temperature,
-    }
+    return agent.architecture | {"activation": agent.activation, "temperature": agent.temperature}
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
@@ -91,7 +86,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if (header["environment"], header["acts_hash"]) != (ENVIRONMENT_ID, _acts_hash(outline)):
         raise ValueError(f"it was trained with other acts than those of {outline.name}")
     described = {"memory": 1} | header["architecture"]  # The first release had no memory.
-    agent = NetworkAgent(
+    agent = network_agent(
         strip_prefix("actor.", tensors), described["activation"], described["temperature"], outline
     )
     if _architecture(agent) != described:

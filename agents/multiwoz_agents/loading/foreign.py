@@ -15,6 +15,7 @@ import torch
 
 from multiwoz_agents.loading.checkpoints import strip_prefix
 from multiwoz_agents.loading.network_agent import NetworkAgent, Tensors
+from multiwoz_agents.loading.slot_agent import network_agent
 from multiwoz_gym import World
 from multiwoz_gym.worlds.outlines import SPACE_ATTRIBUTE, read_outline
 
@@ -24,6 +25,7 @@ _KNOWN_POLICIES = (
     "stable_baselines3.common.policies.ActorCriticPolicy",
     "sb3_contrib.common.maskable.policies.MaskableActorCriticPolicy",
     "multiwoz_agents.learning.policy.DialoguePolicy",
+    "multiwoz_agents.learning.slot_policy.SlotPolicy",
 )
 _MEND = (
     "if you trust the file, open it with Stable-Baselines3 in a function of your own, and give "
@@ -66,7 +68,7 @@ def read_sb3_zip(path: Path) -> NetworkAgent:
         raise ValueError(f"it has its own features extractor; {_MEND}")
     if actor := strip_prefix("actor.", tensors):
         temperature = options.get("temperature", 1.0)
-        return NetworkAgent(actor, _activation(options, "ReLU"), temperature, outline)
+        return network_agent(actor, _activation(options, "ReLU"), temperature, outline)
     stock_parts = "mlp_extractor.policy_net.", "mlp_extractor.value_net.", "action_", "value_"
     if not all(name.startswith(stock_parts) for name in tensors):
         raise ValueError(f"its policy is no plain MlpPolicy; {_MEND}")

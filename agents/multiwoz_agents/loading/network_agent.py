@@ -50,19 +50,9 @@ class NetworkAgent:
         self.temperature = temperature
         self.outline = outline
         self.world: World | None = None
-        self._size = len(outline.features)
         self.trained_in: dict[str, Any] = {}
         self.rng = np.random.default_rng(0)
-        self._layers = [
-            (
-                np.ascontiguousarray(tensors[f"layers.{index}.weight"].T, dtype=np.float32),
-                tensors[f"layers.{index}.bias"].astype(np.float32),
-            )
-            for index in range(sum(name.startswith("layers.") for name in tensors) // 2)
-        ]
-        has_skip = any(name.startswith("skip.") for name in tensors)
-        self._skip = tensors["skip.weights"][tensors["skip.ties"]] if has_skip else None
-        self._check_shapes()
+        self._read_tensors()
 
     def for_world(self, world: World) -> Self:
         """Return the agent for a world with the acts that it trained on, or refuse any other.
@@ -96,6 +86,12 @@ class NetworkAgent:
     def has_skip(self) -> bool:
         """Whether the network has a skip path."""
         return self._skip is not None
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        """What a checkpoint's header says of the network."""
+        layers = list(self.hidden_layers)
+        return {"hidden_layers": layers, "skip": self.has_skip, "memory": self.memory}
 
     def logits(self, observations: np.ndarray) -> np.ndarray:
         """Return each act's logit, before any mask.
@@ -151,7 +147,21 @@ class NetworkAgent:
             )
         return chosen.view(np.int8), state
 
-    def _check_shapes(self) -> None:
+    @property
+    def _size(self) -> int:
+        return len(self.outline.features)
+
+    def _read_tensors(self) -> None:
+        tensors = self.tensors
+        self._layers = [
+            (
+                np.ascontiguousarray(tensors[f"layers.{index}.weight"].T, dtype=np.float32),
+                tensors[f"layers.{index}.bias"].astype(np.float32),
+            )
+            for index in range(sum(name.startswith("layers.") for name in tensors) // 2)
+        ]
+        has_skip = any(name.startswith("skip.") for name in tensors)
+        self._skip = tensors["skip.weights"][tensors["skip.ties"]] if has_skip else None
         if not self._layers:
             raise ValueError("it holds no policy network")
         ends = self.memory * self._size, len(self.outline.system_acts)

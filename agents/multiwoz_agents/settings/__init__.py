@@ -43,6 +43,8 @@ class CloningSettings(Section):
     """L2 penalty before play starts."""
     positive_weight: Positive = 2.5
     """In the cross-entropy, how many acts left unsaid weigh as much as one that was said."""
+    smoothing: Annotated[float, Range(0, 0.5)] = 0.0
+    """In the cross-entropy, the target of an act left unsaid. Above 0, play goes on trying it."""
     dropout: Annotated[float, Range(0, 0.95)] = 0.3
     """Dropout of hidden units on demonstrated turns. Play never uses it."""
     loss: CloningLoss = "cross-entropy"
@@ -125,12 +127,17 @@ class EnvironmentSettings(Section):
 class NetworkSettings(Section):
     """The actor and the critic, and how the policy chooses its acts."""
 
+    network: Literal["slots", "mlp"] = "slots"
+    """slots: one small network reads every slot, so it plays any world. mlp: a weight for each
+    bit and act of one world. A network given as init keeps its kind and its size."""
+    units: Annotated[int, Range(1, 4096)] = 32
+    """The units with which the slot network and its critic read a slot."""
     actor_layers: Annotated[tuple[int, ...], Range(1, 16_384)] = (128, 128)
-    """Hidden layers of the policy. A network given as init keeps its own."""
+    """Hidden layers of an MLP policy."""
     critic_layers: Annotated[tuple[int, ...], Range(1, 16_384)] = (64, 64)
-    """Hidden layers of the critic."""
+    """Hidden layers of its critic."""
     skip: bool = True
-    """Add a linear path from observation to logits, its weights shared across domains and slots."""
+    """Give an MLP a linear path to the logits, its weights shared across domains and slots."""
     memory: Annotated[int, Range(1, 20)] = 1
     """How many turns the networks see side by side, the present one included."""
     initial_bias: Annotated[float | None, Range(-20, 20)] = -3.5
@@ -154,7 +161,7 @@ class AlgorithmSettings(Section):
     """Count the run in dialogues instead of steps: play exactly this many, one at a time."""
     round_dialogues: Count = 100
     """The dialogues in each rollout, when the run is counted in dialogues."""
-    round_turns: Annotated[int, Range(1, 1_000_000)] = 16
+    round_turns: Annotated[int, Range(1, 1_000_000)] = 8
     """The turns of each environment in a rollout, when the run is counted in steps."""
     optimizer: Optimizer = "adam"
     """The optimiser during play."""
@@ -166,7 +173,7 @@ class AlgorithmSettings(Section):
     """Lower both rates linearly, to a twentieth."""
     epochs: Count = 1
     """Passes over each rollout."""
-    batch_size: Annotated[int, Range(2)] = 2048
+    batch_size: Annotated[int, Range(2)] = 1024
     """Played turns in a batch."""
     gamma: Share = 0.985
     """The discount."""
@@ -180,11 +187,13 @@ class AlgorithmSettings(Section):
     """The limit of the gradient's norm, for the policy and for the critic."""
     critic_warmup: Share = 0.01
     """The share of the run, at its start, in which only the critic learns."""
-    ppo_weight: Annotated[tuple[float, float], Range(0, 1)] = (0.985, 0.9995)
+    ppo_weight: Annotated[tuple[float, float], Range(0, 1)] = (0.98, 0.9995)
     """w at the start and at the end, in the loss w * L_PPO + (1 - w) * L_BC of ppo-bc."""
     device: str = "cpu"
     """The torch device, such as cpu or cuda."""
-    cloning: CloningSettings = CloningSettings()
+    cloning: CloningSettings = CloningSettings(
+        epochs=8, learning_rate=1e-2, smoothing=0.01, dropout=0.0
+    )
     """Behaviour cloning, before and during reinforcement learning."""
 
 
@@ -192,6 +201,8 @@ class AlgorithmSettings(Section):
 class RewardShapingSettings(Section):
     """What training takes from the environment's reward. No reported score includes it."""
 
+    habit_penalty: Amount = 1.0
+    """Multiplies the charges for bad habits, such as asking three questions at once."""
     unserved_penalty: Amount = 120.0
     """Taken from the last reward of a success on v0 whose user was not served; training only."""
     act_penalty: Amount = 0.02
@@ -200,7 +211,7 @@ class RewardShapingSettings(Section):
     """On v0, added to that penalty while the latest turns exceed the act budget."""
     act_budget: Amount = 2.42
     """The mean number of acts a turn above which the surcharge is due."""
-    imprecision_penalty: Amount = 10.0
+    imprecision_penalty: Amount = 0.0
     """On v0, taken from a dialogue's last reward, times one less its inform precision."""
 
 
@@ -215,6 +226,9 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
     """How many dialogues to record, when an agent gives the demonstrations."""
     demo_error_rate: Share = 0.0
     """The chance that a user's act is misheard while those dialogues are recorded."""
+    scripted_dialogues: Annotated[int, Range(0, 1_000_000)] = 500
+    """How many dialogues the script `rules` adds to the demonstrations, wherever
+    generated worlds could be played. They show moves that play seldom hits on."""
     train_split: str | None = None
     """The corpus's split to learn from, less a tenth for tuning. Default: its standard splits."""
     init: str | None = None
@@ -224,10 +238,13 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
     out: Path | None = None
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
-    steps: Count = 8_000_000
+    steps: Count = 1_800_000
     """System turns to play. With a world of your own, the default preset plays 1,000,000."""
     num_envs: Count = 1024
     """The dialogues played side by side, when the run is counted in steps."""
+    generated_worlds: Annotated[int, Range(0, 64)] = 4
+    """The generated worlds in which a slot network plays a quarter of its turns, unless the run
+    names an environment, a world, a user, goals or an error rate."""
 
     checkpoints: Count = 10
     """How often to score on the dev suite and save."""
@@ -263,6 +280,15 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
         return self.clones or self.has_cloning_loss or self.algo == "gdpl"
 
     @property
+    def has_full_course(self) -> bool:
+        """Whether generated worlds and scripted dialogues are added, as far as their numbers say.
+
+        They are for a slot network that plays the default environments, for their own reward.
+        """
+        is_free = len(self.training_envs()) > 1 and self.goals is None and not self.dialogues
+        return is_free and self.network == "slots" and self.algo not in ("bc", "gdpl")
+
+    @property
     def run_name(self) -> str:
         """The name of the run's folder under `runs/`, when `out` is not given."""
         return f"{self.algo}-seed{self.seed}"
@@ -280,7 +306,7 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
         return replace(
             moved,
             demos="scripted" if self.demos == PRESETS["noisy"].demos else self.demos,
-            steps=STEPS_IN_A_WORLD if self.steps == TrainSettings.steps else self.steps,
+            steps=STEPS_IN_A_WORLD if self.steps in _DEFAULT_STEPS else self.steps,
         )
 
     def updated(self, changes: Mapping[str, Any]) -> Self:
@@ -311,13 +337,34 @@ def absolute_paths(settings: Section, names: Iterable[str]) -> dict[str, Any]:
 
 
 # The other presets were tuned from here, whatever becomes of the defaults.
-_ON_V0 = TrainSettings(
-    env=V0,
-    steps=3_500_000,
+_MLP = TrainSettings(
+    network="mlp",
+    habit_penalty=0.0,
+    generated_worlds=0,
+    scripted_dialogues=0,
+    steps=8_000_000,
     num_envs=1024,
     round_turns=16,
     batch_size=2048,
     learning_rate=4e-3,
+    critic_learning_rate=3e-3,
+    epochs=1,
+    gamma=0.985,
+    gae_lambda=0.7,
+    temperature=1.3,
+    critic_warmup=0.01,
+    ppo_weight=(0.985, 0.9995),
+    act_penalty=0.02,
+    act_surcharge=1.5,
+    act_budget=2.42,
+    imprecision_penalty=10.0,
+    cloning=CloningSettings(),
+)
+_DEFAULT_STEPS = TrainSettings.steps, _MLP.steps
+_ON_V0 = replace(
+    _MLP,
+    env=V0,
+    steps=3_500_000,
     gamma=0.98,
     gae_lambda=0.6,
     temperature=1.0,
@@ -340,6 +387,7 @@ PRESETS: dict[str, TrainSettings] = {
         critic_learning_rate=1e-3,
         unserved_penalty=120.0,
     ),
+    "mlp": _MLP,
     "paper": replace(
         _UNSHAPED,
         dialogues=1000,
@@ -374,19 +422,22 @@ PRESETS: dict[str, TrainSettings] = {
             loss="squared-error",
         ),
     ),
-    "few-dialogues": replace(
-        _UNSHAPED,
+    "few-dialogues": TrainSettings(
+        env=V0,
         dialogues=1000,
-        critic_layers=(128, 64),
-        learning_rate=1e-3,
-        critic_learning_rate=1e-3,
-        epochs=8,
+        round_dialogues=50,
+        learning_rate=2e-3,
+        critic_learning_rate=3e-3,
+        epochs=6,
         batch_size=128,
         gamma=0.95,
         gae_lambda=0.9,
-        critic_warmup=0.1,
-        temperature=0.35,
-        ppo_weight=(0.97, 0.99),
+        critic_warmup=0.0,
+        temperature=0.7,
+        ppo_weight=(0.9, 0.98),
+        habit_penalty=0.5,
+        act_surcharge=0.0,
+        cloning=replace(TrainSettings.cloning, epochs=15, smoothing=0.0),
     ),
     "noisy": replace(
         _ON_V0,
@@ -431,14 +482,20 @@ PRESETS: dict[str, TrainSettings] = {
 
 
 ADDED_SETTINGS: dict[str, Any] = {
+    "cloning.smoothing": 0.0,
     "cloning.updates_per_epoch": None,
     "demo_dialogues": 1000,
     "demo_error_rate": 0.0,
     "domains": (),
     "env": V0,
+    "generated_worlds": 0,
     "goals": None,
+    "habit_penalty": 0.0,
     "initial_bias": None,
     "memory": 1,
+    "network": "mlp",
+    "scripted_dialogues": 0,
+    "units": 32,
     "unserved_penalty": 0.0,
     "user": None,
     "world": None,

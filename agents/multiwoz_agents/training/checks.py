@@ -10,6 +10,7 @@ from typing import Any
 from multiwoz_agents.demonstrations import check_train_split, is_corpus
 from multiwoz_agents.loading import load_network
 from multiwoz_agents.loading.network_agent import NetworkAgent
+from multiwoz_agents.loading.slot_agent import SlotAgent
 from multiwoz_agents.settings import AlgorithmSettings, RewardShapingSettings, TrainSettings
 from multiwoz_agents.settings.section import Unused, check_effects
 from multiwoz_gym import InputError
@@ -48,12 +49,11 @@ def check_not_diverged(tensors: Iterable[Any]) -> None:
 
 def starting_from(network: NetworkAgent, settings: TrainSettings) -> TrainSettings:
     """Return the settings once a network is taken over. It may gain a skip path or more memory."""
-    return replace(
-        settings,
-        actor_layers=network.hidden_layers,
-        skip=settings.skip or network.has_skip,
-        memory=max(settings.memory, network.memory),
-    )
+    settings = replace(settings, memory=max(settings.memory, network.memory))
+    if isinstance(network, SlotAgent):
+        return replace(settings, network="slots", units=network.units)
+    skip = settings.skip or network.has_skip
+    return replace(settings, network="mlp", actor_layers=network.hidden_layers, skip=skip)
 
 
 def _check_runnable(settings: TrainSettings, changed_from: TrainSettings) -> None:
@@ -102,14 +102,26 @@ def _unused(settings: TrainSettings) -> Unused:
         if not settings.has_cloning_loss:
             names += ["batch_size", "dropout"]
         if not settings.has_cloning_loss or settings.cloning.loss == "squared-error":
-            names += ["positive_weight"]
+            names += ["positive_weight", "smoothing"]
         yield [f"cloning.{name}" for name in names], "the run doesn't begin by cloning"
     if not settings.uses_demonstrations:
-        yield ["demos", "train_split", *_RECORDING], "the run uses no demonstrations"
+        yield (
+            ["demos", "train_split", "scripted_dialogues", *_RECORDING],
+            "the run uses no demonstrations",
+        )
     elif is_corpus(settings.demos):
         yield _RECORDING, "the demonstrations come from a corpus"
+    actual = starting_from(load_network(settings.init), settings) if settings.init else settings
+    if not actual.has_full_course:
+        yield (
+            ["generated_worlds", "scripted_dialogues"],
+            "it needs slots and the default environments",
+        )
+    if actual.network == "mlp":
+        yield ["units"], "the network is an MLP"
+    else:
+        yield ["actor_layers", "critic_layers", "skip"], "it shapes an MLP (see the preset mlp)"
     if settings.init is not None:
-        actual = starting_from(load_network(settings.init), settings)
-        shape = "actor_layers", "skip", "memory"
+        shape = "network", "units", "actor_layers", "skip", "memory"
         names = [name for name in shape if getattr(actual, name) != getattr(settings, name)]
         yield [*names, "initial_bias"], f"the network of {settings.init} has its own"

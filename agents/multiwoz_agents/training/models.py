@@ -1,5 +1,6 @@
 """From settings to a model, and from a model to the tensors that let it go on later."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from multiwoz_agents.learning.reinforce import Reinforce
 from multiwoz_agents.loading.checkpoints import Checkpoint, strip_prefix
 from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.settings import AlgorithmSettings, NetworkSettings
+from multiwoz_gym import World
 
 _CLASSES: dict[str, type[PPOBC]] = {"reinforce": Reinforce, "gdpl": GDPL}
 _FINAL_RATE_SHARE = 0.05
@@ -29,19 +31,20 @@ def build_model(
     demonstrations: Demonstrations | None,
     seed: int,
     start: NetworkAgent | None = None,
+    more_worlds: Sequence[World] = (),
 ) -> PPOBC:
     """Return the model that the settings describe.
 
     :param start: A network whose weights and activation the actor takes over.
+    :param more_worlds: The further worlds of a `MixedVecEnv`.
     """
     rate = settings.learning_rate
     schedule = LinearSchedule(rate, rate * _FINAL_RATE_SHARE, 1) if settings.anneal else rate
-    policy = _network_options(networks, start) | {
-        "critic_rate": settings.critic_learning_rate / rate
-    }
+    policy = _network_options(networks, start, more_worlds)
+    policy["critic_rate"] = settings.critic_learning_rate / rate
     policy["optimizer_class"], policy["optimizer_kwargs"] = OPTIMIZERS[settings.optimizer]
     model = _CLASSES.get(settings.algo, PPOBC)(
-        "MlpPolicy",
+        "MlpPolicy" if networks.network == "mlp" else "SlotPolicy",
         env,
         demos=demonstrations,
         cloning=settings.cloning,
@@ -68,18 +71,17 @@ def build_model(
     return model
 
 
-def _network_options(settings: NetworkSettings, start: NetworkAgent | None) -> dict[str, Any]:
-    return {
-        "net_arch": {
-            "pi": list(settings.actor_layers),
-            "vf": list(settings.critic_layers),
-        },
+def _network_options(
+    settings: NetworkSettings, start: NetworkAgent | None, more_worlds: Sequence[World]
+) -> dict[str, Any]:
+    shared = "initial_bias", "temperature", "value_scale", "greedy"
+    options = {name: getattr(settings, name) for name in shared}
+    if settings.network == "slots":
+        return options | {"units": settings.units, "more_worlds": more_worlds}
+    return options | {
+        "net_arch": {"pi": list(settings.actor_layers), "vf": list(settings.critic_layers)},
         "activation_fn": getattr(torch.nn, start.activation if start else "ReLU"),
         "skip": settings.skip,
-        "initial_bias": settings.initial_bias,
-        "temperature": settings.temperature,
-        "value_scale": settings.value_scale,
-        "greedy": settings.greedy,
     }
 
 

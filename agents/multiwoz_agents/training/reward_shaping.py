@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from stable_baselines3.common.vec_env import VecEnvWrapper
@@ -10,13 +11,25 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 
 from multiwoz_agents.settings import RewardShapingSettings
 from multiwoz_agents.vec_env import MultiWOZVecEnv
+from multiwoz_gym.evaluation.habits import HabitCounter
 
+HABIT_CHARGES = {
+    "many_questions": 4.0,
+    "unasked_contacts": 1.0,
+    "untold_bounds": 3.0,
+    "early_bookings": 5.0,
+    "late_ride_questions": 10.0,
+    "unasked_ends": 3.0,
+    "early_answers": 12.0,
+    "unchecked_echoes": 12.0,
+}
+"""What each instance of a habit costs. A turn costs 1."""
 # The budget is on the mean of at least so many of the latest turns, over all environments.
 _WINDOW_TURNS = 512
 
 
 class RewardShaping(VecEnvWrapper):
-    """Charges for a user who was not served, for acts, and for unasked details.
+    """Charges for a user who was not served, for acts, for unasked details and for bad habits.
 
     Under one fixed price for an act, seeds end far apart on the trade between turns and acts. A
     price that steps up at the budget brings them all to it.
@@ -28,11 +41,14 @@ class RewardShaping(VecEnvWrapper):
         super().__init__(venv)
         self.settings = settings
         self._recent_means: deque[float] = deque(maxlen=math.ceil(_WINDOW_TURNS / venv.num_envs))
+        self._habits = HabitCounter(venv.world, venv.num_envs)
 
     def reset(self) -> VecEnvObs:
         """Start every dialogue anew, and forget how many acts were said."""
         self._recent_means.clear()
-        return self.venv.reset()
+        self._habits.restart(slice(None))
+        self._seen = self.venv.reset()
+        return self._seen
 
     def step_wait(self) -> VecEnvStepReturn:
         """Return the step's results, with the charges taken from its rewards."""
@@ -51,4 +67,15 @@ class RewardShaping(VecEnvWrapper):
         # Precision is NaN where the user asked for nothing.
         precision = np.nan_to_num(outcomes["inform_precision"], nan=1)
         rewards[dones] -= on_v0 * settings.imprecision_penalty * (1 - precision)
+        if settings.habit_penalty:
+            rewards -= settings.habit_penalty * self._habit_charges(observations, dones, infos)
+        self._seen = observations
         return observations, rewards, dones, infos
+
+    def _habit_charges(self, observations: Any, dones: np.ndarray, infos: list[Any]) -> np.ndarray:
+        after = observations.copy()
+        for row in np.flatnonzero(dones).tolist():
+            after[row] = infos[row]["terminal_observation"]
+        counts = self._habits.count(self._seen, after)
+        self._habits.restart(dones)
+        return np.sum([price * counts[name] for name, price in HABIT_CHARGES.items()], axis=0)

@@ -3,7 +3,7 @@
 import io
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,9 +14,10 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 
-from multiwoz_agents.demonstrations import SCRIPTED_SOURCE, Splits, load_demonstrations
+from multiwoz_agents.demonstrations import SCRIPTED_SOURCE, Splits, load_demonstrations, record
 from multiwoz_agents.human_scores import act_scores
-from multiwoz_agents.loading import load_network
+from multiwoz_agents.learning.ppo_bc import PPOBC
+from multiwoz_agents.loading import load, load_network
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.runs import CURVE_SCORES, Run, write_json
@@ -29,12 +30,12 @@ from multiwoz_agents.settings import (
     TrainSettings,
 )
 from multiwoz_agents.training.checks import check_not_diverged, starting_from
-from multiwoz_agents.training.mixed_envs import MixedVecEnv
+from multiwoz_agents.training.mixed_envs import MixedVecEnv, generated_worlds, padded_demonstrations
 from multiwoz_agents.training.models import build_model, restore, snapshot
 from multiwoz_agents.training.progress import progress_bars
 from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
-from multiwoz_gym import evaluate, load_world
+from multiwoz_gym import World, evaluate, load_world
 from multiwoz_gym.files import write_atomically
 from multiwoz_gym.seeds import mix
 
@@ -62,12 +63,10 @@ class Trainer:
         envs = self.environment.training_envs()
         self._training_envs = envs if self._num_envs >= len(envs) else envs[:1]
         self._plays_v1_too = len(self._training_envs) > 1
-        env = self._make_env()
+        more_worlds = generated_worlds(settings.generated_worlds * settings.has_full_course)
+        self._more_worlds = more_worlds[: self._num_envs // (len(envs) + 1)]
         self.splits = self._read_demonstrations()
-        demonstrations = self.splits.train if self.splits else None
-        seed = seed_after_checkpoints(settings.seed, 0) % 2**32
-        sections = settings.part(AlgorithmSettings), settings.part(NetworkSettings)
-        self.model = build_model(*sections, env, demonstrations, seed, start)
+        self.model = self._build_model(start, self._more_worlds)
         if last:
             restore(self.model, last)
 
@@ -82,7 +81,7 @@ class Trainer:
                 self._save(run, played_out=True)
         run.write_curve(self.curve)
         archive = io.BytesIO()
-        self.model.save(archive)
+        self._model_for_own_world().save(archive)
         write_atomically(run.sb3_zip, archive.getvalue())
         write_json(run.scores_file, self._scores())
 
@@ -92,14 +91,33 @@ class Trainer:
     def _agent(self) -> NetworkAgent:
         return self.model.policy.as_agent().for_world(self.world)
 
-    def _make_env(self) -> VecEnv:
-        settings, envs, count = self.settings, self._training_envs, self._num_envs
+    def _build_model(self, start: NetworkAgent | None, more_worlds: Sequence[World]) -> PPOBC:
+        settings, env = self.settings, self._make_env(more_worlds)
+        demos = self.splits.train if self.splits else None
+        if demos and more_worlds:
+            demos = padded_demonstrations(demos, [self.world, *more_worlds])
+        seed = seed_after_checkpoints(settings.seed, 0) % 2**32
+        sections = settings.part(AlgorithmSettings), settings.part(NetworkSettings)
+        return build_model(*sections, env, demos, seed, start, more_worlds)
+
+    def _model_for_own_world(self) -> PPOBC:
+        """A model that shared its batches with other worlds has spaces that no one world has."""
+        if not self._more_worlds:
+            return self.model
+        checkpoint = snapshot(self.model, {})
+        restore(model := self._build_model(checkpoint.agent, ()), checkpoint)
+        return model
+
+    def _make_env(self, more_worlds: Sequence[World]) -> VecEnv:
+        settings, options = self.settings, list(map(self._options, self._training_envs))
+        shares = np.array_split(range(self._num_envs), len(options) + bool(more_worlds))
+        if more_worlds:
+            options += [{"world": world} for world in more_worlds]
+            shares += np.array_split(shares.pop(), len(more_worlds))
         shaping = settings.part(RewardShapingSettings)
         parts = [
-            RewardShaping(
-                MultiWOZVecEnv(len(rows), threads=settings.threads, **self._options(own)), shaping
-            )
-            for own, rows in zip(envs, np.array_split(range(count), len(envs)), strict=True)
+            RewardShaping(MultiWOZVecEnv(len(rows), threads=settings.threads, **own), shaping)
+            for own, rows in zip(options, shares, strict=True)
         ]
         env = MixedVecEnv(parts) if len(parts) > 1 else parts[0]
         return VecFrameStack(env, settings.memory) if settings.memory > 1 else env
@@ -111,15 +129,20 @@ class Trainer:
         error_rate: float | None = settings.demo_error_rate
         if not (error_rate or settings.in_cambridge) and settings.demos == SCRIPTED_SOURCE:
             error_rate = settings.error_rate
+        options = self._options(replace(self._training_envs[0], error_rate=error_rate))
         splits = load_demonstrations(
             settings.demos,
             settings.train_split,
             settings.seed,
             dialogues=settings.demo_dialogues,
-            env_options=self._options(replace(self._training_envs[0], error_rate=error_rate)),
+            env_options=options,
         )
         for note in splits.notes:
             self._say(note)
+        if count := settings.scripted_dialogues * settings.has_full_course:
+            self._say(f"The script `rules` adds {count} dialogues.")
+            added = record(load("rules"), count, mix(settings.seed) >> 2, **options)
+            return splits._replace(train=splits.train + added)
         return splits
 
     def _clone(self, bars: Progress) -> None:

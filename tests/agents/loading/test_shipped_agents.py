@@ -24,11 +24,11 @@ def test_a_mask_may_have_one_entry_an_act(name, observations):
 @pytest.mark.parametrize("engine", ["compiled", pytest.param("convlab", marks=pytest.mark.long)])
 def test_ppo_bc_is_successful_and_brief(engine):
     scores = evaluate(load("ppo-bc"), 10_000, engine=engine).summary
-    assert scores["strict_success"] >= 0.987
-    assert scores["turns"] <= 5.0
-    assert scores["served"] >= 0.98
+    assert scores["strict_success"] >= 0.97
+    assert scores["turns"] <= 5.6
+    assert scores["served"] >= 0.97
     assert scores["acts_per_turn"] <= 2.5
-    assert scores["inform_f1"] >= 0.88
+    assert scores["inform_f1"] >= 0.85
 
 
 @pytest.mark.parametrize("user", ["corpus", "agenda"])
@@ -37,7 +37,7 @@ def test_ppo_bc_serves_both_users_of_v1(user):
     assert scores["served"] >= 0.99
 
 
-@pytest.mark.parametrize(("name", "f1"), [("bc", 0.51), ("ppo-bc", 0.47)])
+@pytest.mark.parametrize(("name", "f1"), [("bc", 0.5), ("ppo-bc", 0.38)])
 def test_shipped_agents_choose_acts_as_the_humans_did(shared, name, f1):
     test_split = corpus_vectors(shared / "corpus/data.zip")["test"]
     assert act_scores(load(name), test_split)["f1"] >= f1

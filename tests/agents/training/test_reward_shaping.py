@@ -8,12 +8,12 @@ from multiwoz_gym import acts_to_action
 
 pytest.importorskip("stable_baselines3")
 
-from multiwoz_agents.training.reward_shaping import RewardShaping
+from multiwoz_agents.training.reward_shaping import HABIT_CHARGES, RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 
 COURTESIES = ["general-greet-none-none", "general-reqmore-none-none", "general-welcome-none-none"]
 UNSHAPED = RewardShapingSettings(
-    unserved_penalty=0, act_penalty=0, act_surcharge=0, imprecision_penalty=0
+    habit_penalty=0, unserved_penalty=0, act_penalty=0, act_surcharge=0, imprecision_penalty=0
 )
 
 
@@ -55,6 +55,21 @@ def test_a_success_that_served_nobody_is_charged():
         np.testing.assert_allclose(charge, unserved * 50)
         ended += unserved.sum()
     assert ended > 0
+
+
+def test_a_habit_is_charged_in_its_turn_even_if_that_ends_the_dialogue():
+    plain, own = (MultiWOZVecEnv(8, seed=0, env_id="MultiWOZ-v1") for _ in range(2))
+    charged = RewardShaping(own, replace(UNSHAPED, habit_penalty=0.5))
+    plain.reset(), charged.reset()
+    questions = ["hotel-request-stars", "hotel-request-parking", "hotel-request-internet"]
+    ended = 0
+    for count in (2, 3, 3, 3, 3):
+        actions = np.tile(acts_to_action(questions[:count]), (8, 1))
+        _, rewards, dones, _ = plain.step(actions)
+        expected = (count == 3) * 0.5 * HABIT_CHARGES["many_questions"]
+        assert (rewards - charged.step(actions)[1] == expected).all()
+        ended += dones.sum()
+    assert ended
 
 
 def test_with_one_environment_the_budget_is_on_the_mean_of_its_turns():

@@ -50,7 +50,7 @@ def test_play_demonstrations_and_scores_keep_to_the_environments_domains(small, 
     goals = tmp_path / "goals.json"
     goals.write_text(json.dumps([{"police": {"info": {}, "reqt": ["phone"]}}]))
     change = {"domains": ("Police",)} if limit == "domains" else {"goals": str(goals)}
-    settings = replace(small, steps=256, out=tmp_path / "run", **change)
+    settings = replace(small, steps=256, generated_worlds=0, out=tmp_path / "run", **change)
     trainer = trainer_of(settings)
     assert len(trainer.splits.train.within(["police"])) == len(trainer.splits.train)
     heard = {OBSERVATION_NAMES[bit] for bit in trainer.model.env.reset().any(axis=0).nonzero()[0]}
@@ -80,21 +80,34 @@ def test_a_user_of_ones_own_is_played_recorded_and_scored(small, tmp_path):
 def test_new_policies_start_quietly_except_under_paper():
     def bias(name):
         settings = replace(PRESETS[name], algo="ppo", num_envs=2)
-        return trainer_of(settings).model.policy.actor.layers[-1].bias
+        actor = trainer_of(settings).model.policy.actor
+        return actor.layers[-1].bias if settings.network == "mlp" else actor.acts_bias
 
     assert all((bias(name) == -3.5).all() for name in PRESETS.keys() - {"paper"})
     assert bias("paper").abs().max() < 0.2
 
 
-def test_a_network_gains_a_memory_and_at_first_plays_as_before(from_init):
-    settings = replace(from_init, memory=3, steps=512, skip=False)
+def test_an_mlp_gains_a_memory_and_at_first_plays_as_before(small, from_init, tmp_path):
+    mlp = train(replace(small, network="mlp", algo="bc", out=tmp_path / "mlp"))
+    settings = replace(from_init, init=str(mlp), memory=3, steps=512, skip=False)
     run = Run(train(settings, changed_from=settings))
     start, last = load(run.start_checkpoint), load(run.folder)
     on_v0 = {"env_id": "MultiWOZ-v0", "engine": "compiled"}
-    scores = [evaluate(agent, 40, **on_v0).summary for agent in (start, load("bc"))]
+    scores = [evaluate(agent, 40, **on_v0).summary for agent in (start, load(mlp))]
     assert scores[0] == scores[1]
     assert last.memory == 3 and last.tensors["layers.0.weight"][:, :361].any()
-    assert run.settings().skip
+    assert run.settings().skip and run.settings().network == "mlp"
+
+
+def test_a_run_among_generated_worlds_saves_a_model_for_cambridge(small, small_run):
+    from multiwoz_agents import PPOBC
+    from multiwoz_agents.vec_env import MultiWOZVecEnv
+
+    assert trainer_of(small).model.policy.more_worlds
+    assert not trainer_of(replace(small, env="MultiWOZ-v1")).model.policy.more_worlds
+    model = PPOBC.load(small_run / "model.zip", MultiWOZVecEnv(16))
+    assert same_weights(small_run / "model.zip", small_run)
+    assert model.learn(256, reset_num_timesteps=False).num_timesteps == small.steps + 256
 
 
 @pytest.mark.parametrize(
@@ -103,7 +116,11 @@ def test_a_network_gains_a_memory_and_at_first_plays_as_before(from_init):
         ("--preset paper --steps 100", "steps would have no effect"),
         ("--round-dialogues 5", "counted in steps"),
         ("--init bc --no-skip", "skip would have no effect"),
-        ("--init bc --actor-layers 9", "has its own"),
+        ("--init bc --units 9", "has its own"),
+        ("--init bc --network mlp", "has its own"),
+        ("--actor-layers 9", "see the preset mlp"),
+        ("--preset mlp --units 9", "is an MLP"),
+        ("--env MultiWOZ-v1 --generated-worlds 2", "default environments"),
         ("--init bc --cloning.epochs 3", "doesn't begin by cloning"),
         ("--init bc --algo ppo", "starts from scratch"),
         ("--algo bc --cloning.epochs 0", "can't be 0"),

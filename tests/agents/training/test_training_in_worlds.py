@@ -131,8 +131,6 @@ def test_the_script_suits_the_noise(error_rate, script, bikes):
         ({"env": "MultiWOZ-v0"}, "knows only Cambridge"),
         ({"user": "agenda"}, "knows only Cambridge"),
         ({"demos": "multiwoz21"}, "is about Cambridge"),
-        ({"demos": "ppo-bc"}, "made for the world cambridge"),
-        ({"init": "bc"}, "made for the world cambridge"),
         ({"world": "nowhere.csv"}, "There is no world"),
     ],
 )

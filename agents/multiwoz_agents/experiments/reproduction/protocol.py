@@ -47,6 +47,7 @@ class Sizes:
     end_to_end_dialogues: int = 500
     baseline_steps: int = 500_000
     held_out_steps: int = 150_000
+    unseen_steps: int = 300_000
     user_steps: int = 1_000_000
     v0_error_rates: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
     quick: bool = False
@@ -234,6 +235,7 @@ def _cut_short(settings: TrainSettings) -> TrainSettings:
         round_dialogues=10,
         num_envs=32,
         demo_dialogues=100,
+        scripted_dialogues=min(settings.scripted_dialogues, 10),
         initial_bias=None,  # With it, so short a run would never say anything.
         checkpoints=2,
         dev_dialogues=40,

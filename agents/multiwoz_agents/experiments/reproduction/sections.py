@@ -63,6 +63,7 @@ def _scripts(*names: str) -> list[Subject]:
 
 
 _SHIPPED = [Subject(name, f"Shipped `{name}`", name) for name in SHIPPED]
+_MLP = "mlp", "The preset `mlp`", "mlp"
 
 
 @section(
@@ -70,11 +71,13 @@ _SHIPPED = [Subject(name, f"Shipped `{name}`", name) for name in SHIPPED]
     "MultiWOZ-v1",
     metrics=tables.V1_METRICS,
     pairs=[("default", "serving"), ("scripted", "serving")],
+    more_tables=[tables.habits],
 )
 def _v1(protocol: Protocol) -> Iterator[Row]:
     scoring = protocol.scoring(env=V1, dialogues=protocol.sizes.headline_dialogues)
-    default = protocol.learner("default", "Default agent")
-    yield protocol.row(default, scoring, seeds=protocol.sizes.main_seeds)
+    few = protocol.learner("few-dialogues", "`few-dialogues`", "few-dialogues", env=V1)
+    for agent in (protocol.learner("default", "Default agent"), few, protocol.learner(*_MLP)):
+        yield protocol.row(agent, scoring, seeds=protocol.sizes.main_seeds)
     scripted = protocol.learner("scripted", "From scripted demonstrations", demos="scripted")
     yield protocol.row(scripted, scoring, seeds=1)
     for agent in _SHIPPED + _scripts("serving", "rules", "inform-everything", "nameless", "random"):
@@ -89,8 +92,10 @@ def _v1(protocol: Protocol) -> Iterator[Row]:
 )
 def _default(protocol: Protocol) -> Iterator[Row]:
     headline = protocol.scoring(dialogues=protocol.sizes.headline_dialogues, engine="convlab")
-    default = protocol.learner("default", "Default agent")
-    yield protocol.row(default, headline, seeds=protocol.sizes.main_seeds, start=True, humans=True)
+    for agent in (protocol.learner("default", "Default agent"), protocol.learner(*_MLP)):
+        yield protocol.row(
+            agent, headline, seeds=protocol.sizes.main_seeds, start=True, humans=True
+        )
     for agent in _SHIPPED + _scripts("rules"):
         yield protocol.row(agent, headline, humans=True)
     policy, needs = protocol.inputs.convlab_policy, ("training", "convlab_policy")
@@ -118,7 +123,7 @@ def _paper(protocol: Protocol) -> list[Row]:
         row(from_cloning, seeds=protocol.sizes.paper_seeds, first_seed=FIRST_PAPER_SEED),
         row(learner("from-scratch", "`paper`, PPO from scratch", "paper", algo="ppo")),
         row(learner("few-from-convlab", f"`{few}`, from ConvLab's MLE policy", few, init=init)),
-        row(learner("few-from-cloning", f"`{few}`, from our cloning", few)),
+        row(learner("few-from-cloning", f"`{few}`, from our cloning", few), seeds=seeds),
     ]
 
 
@@ -197,7 +202,17 @@ def _scripted(protocol: Protocol) -> Iterator[Row]:
     yield protocol.row(agent, seeds=1, start=True, humans=True)
 
 
-@section("held-out", "A domain that training never saw", metrics=["strict_success"])
+@section("unseen", "A domain that the slot network never saw", metrics=tables.V1_METRICS)
+def _unseen(protocol: Protocol) -> Iterator[Row]:
+    learner = partial(protocol.learner, steps=protocol.sizes.unseen_steps, checkpoints=1)
+    for unseen in ("attraction", "hotel", "restaurant", "train"):
+        seen = tuple(domain for domain in DOMAINS if domain != unseen)
+        agent = learner(unseen, f"{unseen} held out".capitalize(), domains=seen)
+        scoring = protocol.scoring(env=V1, domains=(unseen,))
+        yield protocol.row(agent, scoring, seeds=protocol.sizes.main_seeds)
+
+
+@section("held-out", "A domain that an MLP never saw", metrics=["strict_success"])
 def _held_out(protocol: Protocol) -> Iterator[Row]:
     learner = partial(protocol.learner, steps=protocol.sizes.held_out_steps, checkpoints=1)
     for unseen in (None, *DOMAINS):

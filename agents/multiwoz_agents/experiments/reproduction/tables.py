@@ -12,6 +12,7 @@ from multiwoz_agents.experiments.markup import as_markdown, markdown_table
 from multiwoz_agents.experiments.reproduction.protocol import Row, dev_score, trial_names
 from multiwoz_gym.evaluation.estimates import Scores, difference, over_seeds
 from multiwoz_gym.evaluation.intervals import Estimate
+from multiwoz_gym.evaluation.report import HABITS
 
 # The header and the decimals of each metric. A header that ends in % makes it a percentage.
 _COLUMNS = {
@@ -25,6 +26,12 @@ _COLUMNS = {
     "successful_turns": ("Turns when successful", 2),
     "acts_per_turn": ("Acts a turn", 2),
     "inform_f1": ("Inform F1", 3),
+    "many_questions": ("Turns with three or more questions, %", 1),
+    "unasked_contacts": ("Unasked phones and postcodes", 2),
+    "untold_bounds": ("Offers without a bounded time, %", 1),
+    "early_bookings": ("Bookings with a detail missing, %", 1),
+    "late_ride_questions": ("Taxis with a late question, %", 1),
+    "unsaid_ride_ends": ("Taxis with an end unsaid, %", 1),
     "human_acts.f1": ("Human-act F1", 3),
     "human_acts.act_mix_distance": ("Act-mix distance", 3),
 }
@@ -147,6 +154,17 @@ def gains(rows: Sequence[StoredRow]) -> str:
     ]
     title = f"{rows[0].label}: strict success on {rows[0].environment()}, by seed"
     return markdown_table([title, "Start", "Last", "Paired change, 95% interval"], lines)
+
+
+def habits(rows: Sequence[StoredRow]) -> str:
+    """Tabulate the habits of the rows whose results have them."""
+    lines = [
+        [row.label, *(cell(over_seeds(row.seeds(), habit), habit) for habit in HABITS)]
+        for row in rows
+        if HABITS.keys() <= row.seeds()[0].keys()
+    ]
+    headers = (_COLUMNS[habit][0] for habit in HABITS)
+    return markdown_table([f"Habits on {rows[0].environment()}", *headers], lines)
 
 
 def failures(rows: Sequence[StoredRow]) -> str:
