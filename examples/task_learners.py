@@ -3,6 +3,7 @@
 multiwoz-gym task from-scratch examples.task_learners:dqn
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 from rich.console import Console
@@ -42,11 +43,24 @@ def maskable_ppo(trial: Trial, **arguments: Any) -> None:
     trial.agent.learn(ENDLESS)
 
 
-def ppo_bc(trial: Trial, name: str = "few-dialogues", **changes: Any) -> None:
-    """Train a preset of `multiwoz-gym train`, such as `paper`, with some settings changed."""
+def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes: Any) -> None:
+    """Train a preset of `multiwoz-gym train`, such as `paper`, with some settings changed.
+
+    :param first_patience: The user's patience at the start, which then falls to its own.
+    """
     own = {"env": trial.options["env_id"], "error_rate": trial.options["error_rate"]}
-    own |= {"user": "corpus", "seed": trial.seed, "dialogues": trial.budget}
+    own |= {"user": "corpus", "seed": trial.seed}
+    own |= {"dialogues": None if "num_envs" in changes else trial.budget}
     settings = preset(name).updated(own | changes)
     with trial.demonstrating():
-        trial.agent = Trainer(settings, Console(quiet=True)).model
-    trial.agent.learn(ENDLESS if settings.dialogues else settings.steps)
+        model = Trainer(settings, Console(quiet=True)).model
+    model.total_dialogues = trial.budget  # The schedules run over the budget.
+    trial.agent = SimpleNamespace(for_world=lambda world: model.policy.as_agent().for_world(world))
+
+    def follow_curriculum(*_: Any) -> bool:
+        if first_patience:
+            share = min(model.progress / 0.8, 1)
+            model.env.set_patience(round(first_patience * (8 / first_patience) ** share))
+        return True
+
+    model.learn(changes.get("steps", ENDLESS), follow_curriculum)

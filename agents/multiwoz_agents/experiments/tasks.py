@@ -214,4 +214,5 @@ def _played(task: Task, worlds: list[World], suite: str, dialogues: int, agent: 
         reports[0],
         dialogue_seeds=np.concatenate([report.dialogue_seeds for report in reports]),
         _endings=np.concatenate([report._endings for report in reports]),
+        _habits={n: np.concatenate([r._habits[n] for r in reports]) for n in reports[0]._habits},
     )
