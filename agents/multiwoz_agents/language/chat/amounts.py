@@ -24,8 +24,9 @@ MAX_COUNT = 999
 _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_least>"}
 _RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
-_PERIODS = {"morning": 6 * 60, "afternoon": 12 * 60, "evening": 17 * 60}
+_PERIODS = {"early morning": 4 * 60, "morning": 6 * 60, "afternoon": 12 * 60, "evening": 17 * 60}
 _MINUTES_TO_BOARD = 15
+_SPANS = {"year", "years", "month", "week", "days", "hour", "hours", "minutes"}
 
 
 def _clock(minutes: float) -> str:
@@ -226,7 +227,10 @@ class AmountReader(Reader):
             return "at least" if before.endswith("between") else "at most"
         relations = dict(_RELATIONS)
         if (than := re.search(r"(\w+) than$", before)) and than[1] in ADJECTIVES:
-            is_more = max(ADJECTIVES[than[1]][1].values()) > 0
+            signs = ADJECTIVES[than[1]][1]
+            is_more = (
+                max(signs.items(), key=lambda s: (bool(self.table.on_scale(s[0])), s[1]))[1] > 0
+            )
             relations = {"more than" if is_more else "less than": than[0]}
         for relation, pattern in relations.items():
             for words in finds(f"(?:S\\d+ )?{pattern}(?: about| around| an?)?$", before):
@@ -309,11 +313,11 @@ class AmountReader(Reader):
         if self.table.route and has("<end_of_appointment>", words) and not has("that|which", words):
             return earliest if self.table.ride else latest
         cues = re.findall(rf"\b({PATTERNS['arriving']})|\b{PATTERNS['leaving']}", words)
-        if cues:
+        if cues and (relation != "more than" or not has("get to", words)):
             return latest if cues[-1] else earliest
         if self.table.route and has(r"<appointment>$", before):
             return latest
-        if relation in ("at most", "less than"):
+        if relation == "at most" or (relation == "less than" and self.table.ride):
             return latest
         return next(
             (c for c in self.asked if c.is_time),
@@ -367,7 +371,7 @@ class AmountReader(Reader):
                 if not (relation and re.fullmatch(r"[\d.]+", amount)):
                     continue
             is_span = has("years?|hours?|minutes|weeks?", unit) and not any(
-                unit in c.units or unit in c.names for c in table.columns.values()
+                c.takes(unit) or unit in c.names for c in table.columns.values()
             )
             if has("<not_an_amount>", before) or (is_span and not relation):
                 continue
@@ -400,10 +404,7 @@ class AmountReader(Reader):
             elif not columns and (relation or unit in SCALES["price"].units):
                 self.request.unknown.append(f"{relation} {self.spelled(found[0])}".strip())
             self.use(found)
-            if (
-                any(unit in {*c.units, *SCALES.get(c.scale, SCALES["any"]).units} for c in columns)
-                and not found[3]
-            ):
+            if any(column.takes(unit) for column in columns) and not found[3]:
                 self.text = re.sub(
                     rf"(?<=_ ){re.escape(unit)}\b", lambda u: "_" * len(u[0]), self.text
                 )
@@ -447,18 +448,15 @@ class AmountReader(Reader):
             return by_unit[:1]
         asked = [column for column in self.asked if column in numeric]
         if by_unit or relation or unit in SCALES["price"].units:
-            own = by_unit or [
-                c
-                for c in numeric
-                if (not c.is_booking and c.slot.role != "detail") or c.scale == "price"
-            ] * (not scales - {"any"})
+            # A number with a unit that no column has, such as "5 miles", is for none of them.
+            is_foreign = unit.isalpha() and unit not in COMMON_WORDS - _SPANS
+            is_bare = not (scales - {"any"} or is_foreign)
+            own = by_unit or [c for c in numeric if is_bare and not c.is_booking]
             fits = [
                 c for c in own if min(c.sizes.values()) / 2 <= size <= max(c.sizes.values()) * 2
             ]
             liked = [c for c in asked if c in own] or [c for c in fits if c.scale == "price"]
-            liked = liked or (
-                [c for c in fits if c.slot.role.startswith("at_")] if not by_unit else []
-            )
+            liked = liked or [c for c in fits if c.slot.role.startswith("at_") and not by_unit]
             return liked[:1] or (fits or [c for c in own if c.scale == "price"] or own)[:3]
         if size > MAX_COUNT and not asked:
             return [column for column in numeric if found[2] in column.values][:1]
@@ -469,6 +467,8 @@ class AmountReader(Reader):
             ]
         if not {*rest} <= COMMON_WORDS | {w for w in rest if w[0].isupper()}:
             return []
+        if size % 1 and not {*asked} - {*table.details}:
+            return []
         counts = [
             c
             for c in table.details
@@ -476,11 +476,8 @@ class AmountReader(Reader):
         ]
         missing = [column for column in counts if column.name not in self.topic.details]
         times = [c for c in table.times if c.name in self.topic.details and 0 < size <= 12]
-        return (
-            [c for c in asked if c.name not in self.request.details][:1]
-            or missing[:1]
-            or [*counts, *times]
-        )
+        wanted = [c for c in asked if c.name not in self.request.details] or missing
+        return wanted[:1] or [*counts, *times] * (found[2] not in self.request.details.values())
 
     def _number(self, column: Column, amount: str, unit: str, relation: str) -> None:
         size = float(amount) * UNITS.get(unit, 1)

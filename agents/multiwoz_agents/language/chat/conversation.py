@@ -177,7 +177,9 @@ class Conversation:
         if answer is Answer.YES or (answer is Answer.OK and not self._was_answered):
             return bookings.agrees(self._question, request)
         # "Cancel it" is a yes to a cancellation.
-        is_plain = request.signals == {"cancel"} and not (request.mentioned or request.unknown)
+        is_plain = request.signals - {"correction"} == {"cancel"} and not (
+            request.mentioned or request.unknown
+        )
         return is_plain and answer is Answer.NONE and not self._question.books
 
     def _commit(self) -> None:

@@ -101,6 +101,9 @@ class Desk:
         has_entity = topic.focus is not None or bool(topic.listed)
         goes_on = request.searches or "recommend" in signals or (has_entity and request.details)
         if request.unknown and not goes_on:
+            signals |= (
+                {"describe"} if signals & {"question", "yes or no"} == {"question"} else set()
+            )
             search.answer()
             if has_entity or (asked and asked.slots):
                 return asked or MORE

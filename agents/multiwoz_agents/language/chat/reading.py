@@ -10,12 +10,14 @@ from multiwoz_agents.language.chat.lexicon import (
     SIGNALS,
     finds,
     has,
+    whole,
 )
 from multiwoz_agents.language.chat.spelling import with_times
 from multiwoz_agents.language.chat.spotting import Clause, Mention
 from multiwoz_agents.language.chat.tables import ANY, Column, Wish
 from multiwoz_agents.language.chat.topics import Order, Question, Request, Topic
 from multiwoz_gym.domain.values import DAYS
+from multiwoz_gym.english.grammar import singular
 
 _ORDINALS = ("first|1st|former", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th")
 
@@ -66,6 +68,8 @@ class Reader:
         self.is_current = asked is not None
         self.is_choosing = asked is not None and asked.kind == "which" and bool(topic.listed)
         self.given: set[str] = set()
+        if has(r"the (?!other)\w+er one", words) and len({*topic.listed, *topic.offered}) > 1:
+            self.signals.add("several")
         if self.is_question:
             self.signals -= {"book", "amend", "cancel", "more"}
             self.signals |= {"question"} | ({"several"} if has("<several>", words) else set())
@@ -107,6 +111,8 @@ class Reader:
 
     def wish(self, column: Column, wish: Wish) -> None:
         """Note a wish. It joins an earlier one of the line for the same column, or replaces it."""
+        if not self.is_check and self.request.checks.get(column.name) == wish:
+            return  # It is only the reason for the question.
         own = self.request.checks if self.is_check else self.request.wishes
         old = own.get(column.name, ANY)
         if old.limit == old.limit and wish.limit == wish.limit and old.values & wish.values:
@@ -156,10 +162,15 @@ class Reader:
         forms = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
         for found in self.take(rf"(?<!at )({forms})(?: <link>)?(?: (S\d+))?"):
             degree, signs = ADJECTIVES[found[1]]
-            after = self.original[found.end() :]
+            after = self.original[found.end(1) :]
             if re.match(r"(?: than)? [£$€]? ?\d", after) or has(
                 "<not_comparing>", self.before(found)
             ):
+                continue
+            if has("how$", self.before(found)):
+                if own := [c.name for scale in signs for c in self.table.on_scale(scale)]:
+                    self.request.asks += own[:1]
+                    self.use(found, 1)
                 continue
             earlier = re.search(r"(S\d+)(?: is| should be| must be)?$", self.before(found))
             named = [c for c in self.columns(found[2] or (earlier and earlier[1])) if c.sizes]
@@ -186,9 +197,8 @@ class Reader:
                 continue
             self.use(found)
             sign *= -1 if self.is_negated(found) else 1
-            is_alone = len(re.findall(r"N\d+", self.original)) == 1 and not has(
-                "which|or", self.words
-            )
+            names = whole(r"N\d+|it|he|she|that").findall(self.original)
+            is_alone = len(names) == 1 and not has("which|or", self.words)
             if self.is_check and (not degree or is_alone):
                 self.request.asks += [c.name for c in named or self.table.on_scale(column.scale)]
             elif degree or column.is_numeric:
@@ -224,7 +234,8 @@ class Reader:
             if column.is_booking:
                 self.give(column, values[0], is_negated)
             elif self.is_indifferent and has("<dropping>", self.before(found)):
-                self.wish(column, ANY)
+                is_one_of = {*values} < self.topic.wishes.get(column.name, ANY).values
+                self.wish(column, column.wish(values, True) if is_one_of else ANY)
             elif column.is_key and not is_negated:
                 self.request.rows += self.table.matches({column.name: column.wish(values)})
             elif column.name == self.table.name_slot and not is_negated:
@@ -257,16 +268,22 @@ class Reader:
                 self.give(yes_no[0], "no" if is_negated else "yes")
             elif not {column.name for column in columns} & self.given:
                 self.request.asks += [column.name for column in columns]
-                if has(r"(?:what|which)(?: type of)?$", self.before(found)) and not self.is_check:
-                    self.signals |= (
-                        {"values"} if "list" in self.signals or self.topic.focus is None else set()
-                    )
+                words, before = self.spelled(found[0]), self.before(found)
+                is_open = self.topic.focus is None or "list" in self.signals
+                is_open &= has("what|which|list", before) and not self.is_check
+                is_plural = words != columns[0].label == singular(words) and self.is_question
+                if is_open or (is_plural and not has("<about_one>", self.words)):
+                    self.signals.add("values")
         if self.is_question and has("when|what time", self.words):
             self.request.asks += [
                 c.name for c in self.table.columns.values() if c.is_time or c.is_about("opening")
             ]
-        if self.is_question and has("type of|what type", self.words) and not self.request.asks:
-            self.request.asks += [c.name for c in self.table.columns.values() if "type" in c.label]
+        if has("(?:what|which|list) type", self.words) and not self.request.asks:
+            kinds = [c.name for c in self.table.columns.values() if "type" in c.label]
+            self.request.asks += kinds or self.table.kinds
+            self.signals |= {"values"} if "list" in self.signals else set()
+        if self.is_question and has("where|who", self.words) and not self.request.asks:
+            self.signals.add("describe")
         if self.is_indifferent and not self.given:
             self.signals.add("indifferent")
 
@@ -312,7 +329,8 @@ class Reader:
         for found in self.take(rf"{word}(?: (?:and |or )?{word})*") if content else ():
             before, after = self.before(found), self.original[found.end() + 1 :]
             is_wish = has(r"<before_wish>$|(?:[VS]\d+ (?:and|or)|^and)(?: an?)?$", before)
-            is_wish |= len(self.original.split()) < 3 or has("^<after_wish>", after)
+            is_short = len(self.original.split()) < 3 and not has("^(?:ill|well)", before)
+            is_wish |= is_short or has("^<after_wish>", after)
             if self.table.route and has("to$|from$|at(?: the)?$", before):
                 is_wish = not has("<infinitive>|at(?: the)?$", before)
             elif re.fullmatch(r"X\d+", found[0]):
@@ -321,13 +339,14 @@ class Reader:
                 is_wish |= is_wishing and not found[0].endswith(("ly", "ing", "ed"))
             is_own = has("my$|our$", before) or (has("how$", before) and self.request.asks)
             if (is_wish or self.is_question) and not is_own:
-                self._look_up(self.spelled(found[0]), self.is_negated(found))
+                self._look_up(found)
 
-    def _look_up(self, words: str, is_negated: bool) -> None:
+    def _look_up(self, found: re.Match[str]) -> None:
         """Free text, such as a description, may mention what no column is about."""
-        texts = [
-            c for c in self.table.columns.values() if c.slot.role == "detail" and not c.is_numeric
-        ]
+        words, is_negated = self.spelled(found[0]), self.is_negated(found)
+        texts = [c for c in self.table.columns.values() if c.slot.role == "detail"]
+        is_place = has("(?:on|in|at|near)(?: the)?$", self.before(found))
+        texts = [c for c in texts if not c.is_numeric and (is_place or not c.is_about("address"))]
         for column in texts if len(words) > 2 else ():
             patterns = [re.compile(rf"(?i)\b{re.escape(word)}s?\b") for word in words.split()]
             if met := {v for v in column.values if all(each.search(v) for each in patterns)}:

@@ -32,6 +32,11 @@ class Search:
         """Take the line's wishes in."""
         topic, table, request = self.topic, self.table, self.request
         name, before = table.name_slot, dict(topic.wishes)
+        self._fill_in()
+        if request.order and request.order.is_comparative and "several" in request.signals:
+            pair = list(dict.fromkeys(topic.offered[-2:]))
+            if len(topic.listed or pair) > 1 and not request.names:
+                topic.listed, topic.is_shortlist = topic.listed or pair, True
         topic.is_shortlist &= (
             not request.order
             or "several" in request.signals
@@ -82,6 +87,19 @@ class Search:
             topic.is_shortlist &= bool(request.order) and not request.wishes
             topic.listed = topic.listed if topic.is_shortlist else []
 
+    def _fill_in(self) -> None:
+        """Complete "and the Swan?", "I need one that does" and "one like it"."""
+        topic, table, request = self.topic, self.table, self.request
+        if "likewise" in request.signals and not request.inquires:
+            request.asks, request.checks = [*topic.inquiry.asks], {**topic.inquiry.checks}
+        if "insisting" in request.signals:
+            request.wishes = topic.inquiry.checks | request.wishes
+        if "similar" in request.signals and topic.focus is not None and not table.required:
+            for slot in table.kinds:
+                own = table.columns[slot].wish([table.cell(topic.focus, slot)])
+                request.wishes.setdefault(slot, own)
+        topic.inquiry = Request(asks=[*request.asks], checks={**request.checks})
+
     def _wish(self, slot: str, wish: Wish) -> None:
         """Take a wish, and drop the earlier ones that it overrules."""
         topic, table, column = self.topic, self.table, self.table.columns[slot]
@@ -90,6 +108,7 @@ class Search:
             own, old = table.columns[other], topic.wishes[other]
             is_rival = column.scale not in ("", "time") and own.scale == column.scale
             is_rival |= {column, own} == {*table.route} and old.values == wish.values
+            is_rival |= "correction" in self.request.signals and old.limit == wish.limit
             is_fresh = "count" in self.request.signals or not table.matches(
                 {other: old, slot: wish}
             )
@@ -126,7 +145,7 @@ class Search:
                 is_rival = slot == order.slot or table.columns[slot].scale == column.scale != ""
                 if is_rival and slot not in self.request.wishes:
                     del topic.wishes[slot]
-        if is_step and topic.focus is not None:
+        if is_step and topic.focus is not None and order.slot not in self.request.wishes:
             amount = table.cell(topic.focus, order.slot).partition(" a ")[0]
             relation = "more than" if order.sign > 0 else "less than"
             topic.wishes[order.slot] = column.bound(relation, size, amount)
@@ -172,7 +191,8 @@ class Search:
                 return None
             self._say(f"I have no other {table.description(topic.wishes, True)}.")
             return Question("search", "What would you like to change?")
-        if "count" in signals or self.is_new or topic.focus is None:
+        is_repeated = request.wishes and not topic.wants_booking
+        if "count" in signals or self.is_new or is_repeated or topic.focus is None:
             return self._present(rows, acts)
         if "recommend" in signals:
             self._offer(topic.focus, acts)
@@ -342,7 +362,9 @@ class Search:
             or table.columns[s].slot.kind != "text"
             for s in request.checks
         )
-        is_plain = "yes or no" in request.signals and all(w.value for w in request.checks.values())
+        is_plain = "yes or no" in request.signals and all(
+            w.value and " or " not in w.value for w in request.checks.values()
+        )
         if is_plain and (verdicts == {True} or (verdicts == {False} and is_exact)):
             self._say("Yes." if True in verdicts else "No.")
         if len(rows) == 1:

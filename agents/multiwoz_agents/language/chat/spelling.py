@@ -84,21 +84,25 @@ def is_english(word: str) -> bool:
     return word.isalpha() and wordninja.split(word) == [word]
 
 
-def mended(word: str, known: Collection[str]) -> str:
-    """Return the known word that a typo stands for, or else the word itself."""
+def mended(word: str, known: Collection[str], ordinary: Collection[str]) -> str:
+    """Return the known word that a typo stands for. A real word becomes only an ordinary one."""
     if len(word) < 4 or not word.isalpha() or word in COMMON_WORDS or word in known:
         return word
     reach = 1 + (len(word) > 6)
     near = process.extract(word, known, scorer=OSA.distance, score_cutoff=reach, limit=None)
-    consonants = partial(re.sub, "[aeiou]", "_")
     for other, slips, _ in sorted(near, key=lambda each: (each[1], -len(each[0]), each[0])):
         # A real word is a typo only if it sounds the same, as "cheep" does and "mouth" doesn't.
-        sounds_same = slips == 1 and consonants(word) == consonants(other) and len(word) > 4
+        sounds_same = slips == 1 and len(word) > 4 and other in ordinary
+        sounds_same &= _sound(word) == _sound(other)
         is_plural = other == f"{word}s" and len(word) > 4
         if other[0] == word[0] and (sounds_same or is_plural or not is_english(word)):
             return str(other)
     longer = [other for other in known if other.startswith(word)] if len(word) > 5 else []
     return min(longer, key=len) if longer and not is_english(word) else word
+
+
+def _sound(word: str) -> str:
+    return re.sub("[aeiou]", "_", re.sub(r"([^aeiou])\1", r"\1", word) if word[5:] else word)
 
 
 def simplified(text: str, today: datetime.date) -> str:

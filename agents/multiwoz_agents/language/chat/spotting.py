@@ -101,7 +101,8 @@ class Spotter:
                 self._add(noun, (DOMAIN, table.name, ""), is_cue=True)
             for column in table.columns.values():
                 self._add_column(table, column)
-        self._known = {*self._general, *self._parts, *lexicon.KEYWORDS, *ADJECTIVES}
+        self._ordinary = {*self._general, *lexicon.KEYWORDS, *ADJECTIVES}
+        self._known = self._ordinary | {*self._parts}
 
     def _add(
         self,
@@ -143,7 +144,7 @@ class Spotter:
         hints = [(word, [value]) for value, words in slot.hints.items() for word in words]
         hints += [(word, [value]) for word, value in slot.synonyms.items()]
         codes = (each.split(" ", 1) for name in column.names for each in CODES.get(name, ()))
-        hints += [(word, [code]) for code, word in codes if code in column.values]
+        hints += [(word, [v]) for code, word in codes if (v := table.domain.read(slot, code))]
         if column.scale in SCALES and column.sizes and not column.is_numeric:
             for sign, words in enumerate(SCALES[column.scale][2:], start=-1):
                 own = [word for word in words if word not in COMMON_WORDS - {"fancy"}]
@@ -153,7 +154,7 @@ class Spotter:
 
     def clauses(self, line: str, today: datetime.date) -> tuple[str, list[Clause]]:
         """Return a line in plain spelling, and its clauses."""
-        words = [mended(word, self._known) for word in plain(line)]
+        words = [mended(word, self._known, self._ordinary) for word in plain(line)]
         tokens = simplified(" ".join(words), today).split()
         capitals = re.findall(r"(?<=[a-z,] )[A-Z]\w+", line) if not line.istitle() else []
         named = {word.lower() for word in capitals}

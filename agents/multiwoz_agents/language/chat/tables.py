@@ -67,7 +67,7 @@ class Column:
         ):
             self.scale = ""  # A battery's rating is not how good the whole thing is.
         self.preposition = self.words.wish("x").split()[0]
-        self.units = {slot.unit.lower()} - {""}
+        self.units = {slot.unit.lower(), self.words.unit.lower()} - {""}
         self.sizes = {} if slot.role == "name" or slot.kind == "yes-no" else self._amounts()
         """Each value's place on the column's scale. It is empty if the values have no order."""
         self.is_numeric = bool(self.sizes) or slot.kind in ("number", "count", "time")
@@ -96,12 +96,18 @@ class Column:
         own = {self.label.lower(), words_in(self.slot.key).lower(), *self.slot.slot_words}
         parts = set(self._title.split())
         own |= {part for part in parts - COMMON_WORDS - {"free"} if len(part) > 2}
+        # "Sized" is about the size, and "who teaches it" about the teacher.
+        own |= {re.sub(r"e$", "ed", re.sub(r"(?<=\w{5})er$", "", part)) for part in own}
         cues = own | parts - {"open", "days", *["code"] * bool(has("post|postal|zip", self._title))}
         return own.union(*(group for group in THESAURUS if cues.intersection(group))) - {"name"}
 
     def is_about(self, pattern: str) -> bool:
         """Return whether one of the column's names matches a pattern."""
         return any(re.fullmatch(pattern, name) for name in self.names)
+
+    def takes(self, unit: str) -> bool:
+        """Return whether the column's numbers may be said with a unit."""
+        return unit in self.units or (self.scale in SCALES and unit in SCALES[self.scale].units)
 
     def level(self, sign: int) -> list[str]:
         """Return the values at the low end (-1), in the middle (0) or at the high end (1)."""
@@ -178,6 +184,8 @@ class Table:
             for c in self.columns.values()
             if c.slot in domain.tracked and not c.is_booking and c.name != self.name_slot
         ]
+        self.kinds = [c.name for c in self.searched if c.slot.kind == "text" and not c.sizes][:1]
+        """The slot that most likely tells what kind of thing an entity is, if any does."""
         details = [column for column in self.columns.values() if column.is_booking]
         counts = [column for column in details if column.slot.kind == "count"]
         self.nights = next((column for column in counts if column.is_about("nights")), None)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from multiwoz_agents.language.chat.tables import ANY, Table, Wish
 
 _IDLE = {"greeting", "waiting", "repeat", "help", "question", "yes or no", "several", "plural"}
-_IDLE |= {"everything", "more", "amend", "first", "for many"}
+_IDLE |= {"everything", "more", "amend", "first", "for many", "correction"}
 
 
 class Booking(NamedTuple):
@@ -109,6 +109,8 @@ class Topic:
     asked: set[str] = field(default_factory=set)
     unmet: list[str] = field(default_factory=list)
     """The wishes that the focus fails, when it was suggested because nothing met them all."""
+    inquiry: Request = field(default_factory=Request)
+    """The last request for a fact, which "and the Swan?" repeats."""
     wants_booking: bool | None = None
     replaces: Booking | None = None
     read_back: Booking | None = None

@@ -127,6 +127,10 @@ WISHES = {
     "I must be at the hospital for 9 on Monday, I'm coming from Ely by train|2 tickets|yes"
     "|cancel my son's ticket|yes": ["ely 07:35 cambridge 07:52 monday, people 1"],
     "taxi from Avalon to Cotto at 7pm|yes|quarter of an hour earlier|yes": ["leave at 18:45"],
+    f"{TABLE}|yes|two more are coming. can you make it 6|yes": [WOK.format("19:00", "friday", 6)],
+    "which is cheaper, Ashley or the Gonville?|the cheaper one, just me, wed to fri|yes": [
+        "ashley hotel, stay 2"
+    ],
 }
 
 
@@ -189,6 +193,12 @@ def test_counts_and_answers_are_the_databases(nlu):
         ("a cheap greek restaurant", ['anything about "greek"', "left that out"]),
         ("a free park|no, a different park", ["Milton Country Park"]),
         ("I booked Cote last week and want to cancel it", ["no such booking"]),
+        ("a cheap indian in the centre and a museum in the west|the museum?", ["in the west"]),
+        ("does the avalon have parking? i'm driving", ["No. Avalon has no free parking."]),
+        ("scudamores|ok give me their number, ill ring", ["01223359750"]),
+        ("how much is el shaddai|and alexander?", ["50 pounds a night for a double"]),
+        ("a train to ely on monday after 9am|is there an earlier one", ["07:50"]),
+        ("cotto|wats the adress again", ["The address is"]),
     ],
 )
 def test_questions_get_their_answers(nlu, lines, parts):

@@ -54,6 +54,38 @@ def test_a_bare_table_is_talked_about(tmp_path, lines, part):
     assert part in talk(tmp_path / "tablets.csv", lines)[1][-1]
 
 
+PETS = """name,breed,sex,age,good with kids,fee,trainer
+Poppy,pug,female,2,no,$120,Ana
+Rex,collie,male,9,yes,$200,Ana
+Tilly,pug,female,6,yes,$90,Bo
+Max,beagle,male,1,no,$300,Bo
+Nell,collie,female,3,yes,$150,Bo
+Finn,pug,male,4,no,$110,Ana
+"""
+
+
+@pytest.mark.parametrize(
+    ("lines", "part"),
+    [
+        ("a girl, under 4 years old", "I have 2 pets whose sex is female, and with an age of"),
+        ("8 or over", "an age of at least 8"),
+        ("a pug within 5 miles", "I can't find anything about"),
+        ("how old is Rex?|and Tilly?", "The age of Tilly is 6."),
+        ("which is older, Max or Rex?|the younger one", "Max has the lowest age"),
+        ("Tilly|is she a puppy? whats her breed", "The breed is pug."),
+        ("never had a pug before", "whose breed is pug"),
+        ("a pug or a collie|forget pugs", "I have 2 pets whose breed is collie"),
+        ("a pug|is it ok with children?|I need one that is", "Tilly"),
+        ("Rex|one like him but cheaper", "Nell"),
+        ("a pug|what kinds of pet are there?", "pug, collie and beagle"),
+        ("Rex|who trains him?", "Ana"),
+    ],
+)
+def test_numbers_pronouns_and_follow_ups_find_their_column(tmp_path, lines, part):
+    (tmp_path / "pets.csv").write_text(PETS)
+    assert part in talk(tmp_path / "pets.csv", lines)[1][-1]
+
+
 def test_a_row_is_found_by_its_code_and_a_new_place_replaces_the_old(tmp_path):
     rows = [f"Port {n},P{n}X,Town{n // 2},{('OR', 'TX')[n > 5]},{n}.5" for n in range(12)]
     (tmp_path / "ports.csv").write_text("\n".join(["name,code,city,state,depth", *rows]))
