@@ -40,7 +40,8 @@ CURRENCIES = {"£": "pound", "gbp": "pound", "€": "euro", "eur": "euro", "$": 
 CURRENCIES |= {"usd": "dollar", "¥": "yen", "quid": "pound"}
 _UNITS = CURRENCIES | {"min": "minute", "hr": "hour", "kilo": "kg", "kilogram": "kg"}
 _UNITS |= {"kilometre": "km", "kilometer": "km", "percent": "%", "yr": "year", "★": "star"}
-_UNITS |= dict.fromkeys(RELATED["people"], "people") | {"\u2b50": "star"}
+_UNITS |= dict.fromkeys(RELATED["people"], "people") | {"\u2b50": "star", "of you": "people"}
+_UNITS |= {"gig": "gb", "gigabyte": "gb"}
 
 
 def unit_of(word: str) -> str:

@@ -23,7 +23,7 @@ _NUMBER = re.compile(
     r"(?<![\w.:])(?P<sign>[£$€¥] ?|(?:gbp|eur|usd) ?)?(?P<number>(?:(?<![^\s(])-)?"
     r"(?:\d{1,3}(?:,\d{3})+|\d{1,15})(?:\.\d+)?(?![\d:])"
     r"|(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b)"
-    r"(?=(?P<gap>[ -]?)(?P<unit>[a-z]+\b|[%€£★\u2b50])|\W|$)"
+    r"(?=(?P<gap>[ -]?)(?P<unit>of you\b|[a-z]+\b|[%€£★\u2b50])|\W|$)"
 )
 _HOURS = re.compile(
     r"\b(\d\d?(?:\.\d+)?|an|one) ?(?:hours?|hrs?|h)(?![a-z])"

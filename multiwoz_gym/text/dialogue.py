@@ -117,7 +117,7 @@ class TextDialogue:
     def say(self, reply: str, exhausts_patience: bool = False) -> None:
         """Let the user hear a reply, and answer it."""
         situation, turn = self._situation, self._turn
-        heard = hear(reply, situation)
+        heard, situation.unfit = hear(reply, situation), set()
         if is_flood := self._is_flood(heard):
             heard.claims = [claim for claim in heard.claims if claim.verdict == "false"]
             heard.offers.clear()
@@ -133,9 +133,11 @@ class TextDialogue:
             if n in self._situation.attempts or n in (c.domain for c in heard.claims)
         ]
         # A faint doubt about an entity that the user passes over is not worth a question.
-        heard.claims = [c for c in heard.claims if c.verdict != "faint" or self._is_in_focus(c)]
+        heard.claims = [
+            c for c in heard.claims if c.verdict not in ("faint", "unclear") or self._is_in_focus(c)
+        ]
         acts, news = self._acts(heard, offered)
-        doubts = self._ledger.note(heard.claims)
+        doubts = self._ledger.note(heard.claims, situation.asked)
         self.false_statements = [_described(c) for c in heard.claims if c.verdict == "false"]
         self.turns.append(acts)
         turn.acts += [act for act in news if act not in turn.acts]
@@ -205,6 +207,7 @@ class TextDialogue:
         self._named |= {(name, row) for row in options}
         if options:
             situation.options[name] = options
+        if options and (booking is None or booking.row in options):
             self._ledger.falsehoods.pop((name, NO_ROW, domain.having("name")[0].name), None)
         is_settled = name in self._content and booking is not None and booking.row == focus
         if booked is not None:
@@ -212,6 +215,7 @@ class TextDialogue:
         elif options and not (is_settled or options == [situation.doubted.get(name)]):
             row = min(options, key=lambda r: (self._misfits(domain, r, claims), r != focus))
             situation.focus[name] = row
+            situation.unfit |= {name} if self._misfits(domain, row, claims) else set()
         elif claims and (focus is None or not domain.needs_name) and not options:
             rows = situation.subjects(domain)
             situation.focus |= {name: max(rows, key=fit)} if rows else {}

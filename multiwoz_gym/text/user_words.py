@@ -13,6 +13,7 @@ from multiwoz_gym.text.hearing.claims import Claim
 from multiwoz_gym.text.hearing.situation import Situation, same
 
 COMPLAINT = "I'm losing my patience."
+UNDECIDED = "I'm not sure yet."
 LEAVING = "This is not getting anywhere. Goodbye."
 
 
@@ -51,6 +52,8 @@ class Speaker:
         acts = [act for act in acts if act not in settled or act[1] not in with_news]
         answer, choice = self._answer(acts, heard, content), self._choice(acts, heard, content)
         unsaid = echoes + settled * (answer in ("Yes, please.", "Yes."))
+        if choice or answer == UNDECIDED:  # Thanks would sound like the end of the dialogue.
+            unsaid += [act for act in acts if act[0] == "thank" and len(acts) == 1]
         self._context.system_acts = system_acts
         text = say(self._world, "user", [a for a in acts if a not in unsaid], draws, self._context)
         answer = "" if text.startswith(("Yes,", "No,")) else answer
@@ -105,7 +108,7 @@ class Speaker:
             return "Yes." if agreed else "No." * all(map(is_definite, wishes))
         if any(intent in ("nooffer", "nobook") for intent, *_ in heard.moves):
             return "Yes."
-        return "Yes." if topic[0] in content else "Not yet."
+        return "Yes." if topic[0] in content else "No." if situation.unfit else UNDECIDED
 
     def _choice(self, acts: list[Act], heard: Heard, content: Mapping[str, bool]) -> str:
         """Which one the user takes, if it had a choice or has nothing else to say of it."""
@@ -119,7 +122,8 @@ class Speaker:
             if name in content and (had_choice or any(map(self._is_echo, own))):
                 wording = "I'll take {}." if had_choice else "That sounds good."
             else:
-                wording = "Perhaps {}." * had_choice
+                is_unfit = name in self._situation.unfit
+                wording = ("That's not quite it." if is_unfit else "Perhaps {}.") * had_choice
             sentences += [wording.format(self._named(domain, row))] * bool(wording)
         return " ".join(sentences)
 

@@ -2,12 +2,14 @@
 
 `layout` finds the visible passages, `mentions` their names and values, and `sentences` the scope of
 each denial, hedge and question. `subjects` follows which entity is meant, `claims` ties a value to
-its slot and judges it, and `moves` hears the rest. The `ledger` keeps what stands between turns.
+its slot and judges it, and `moves` hears the rest. `accounting` doubts a value among strange words.
+The `ledger` keeps what stands between turns.
 """
 
 import re
 
-from multiwoz_gym.text.hearing import cues, moves
+from multiwoz_gym.text.hearing import accounting, cues, moves
+from multiwoz_gym.text.hearing.accounting import Remark
 from multiwoz_gym.text.hearing.claims import NO_ROW, Claim, Judging, is_detail
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
 from multiwoz_gym.text.hearing.layout import passages
@@ -30,6 +32,7 @@ class _Listener:
         self._situation, self._subjects, self._heard = situation, Subjects(situation), Heard()
         self._sentences: list[Sentence] = []
         self._claims: list[Claim] = []
+        self._remarks: set[tuple[Remark, str]] = set()
         self._corrects = self._is_all_void = self._has_names = False
 
     def hear(self, reply: str) -> Heard:
@@ -54,7 +57,9 @@ class _Listener:
         if self._is_all_void:
             self._take_back(0)
         heard.offers = {} if self._is_all_void else dict(self._subjects.offers)
-        heard.claims, heard.has_words = _settled(self._claims), bool(self._sentences)
+        claims = [self._with_remarks(claim) for claim in _settled(self._claims)]
+        heard.claims = claims + moves.claims_of_what_is_booked(self._situation, self._sentences)
+        heard.has_words = bool(self._sentences)
         return heard
 
     def _hear(self, sentence: Sentence) -> None:
@@ -75,7 +80,10 @@ class _Listener:
             self._claims += judging.of_label(subject, mention)
         moves.hear_question(heard, situation, sentence, subjects.domain)
         self._claims += moves.claims_of_booking(situation, sentence, subjects.domain, before > 0)
-        self._hear_retraction(sentence, before)
+        is_correction = self._hear_retraction(sentence, before)
+        if not (missing_until or is_correction):
+            told = {claim.slot for claim in self._claims if self._is_relied_on(claim)}
+            self._remarks.add((accounting.remark(situation, sentence, told), subjects.domain))
         self._corrects = len(self._claims) == before and bool(
             cues.CORRECTION.search(sentence.plain)
         )
@@ -89,10 +97,10 @@ class _Listener:
         if mention.start >= sentence.asks_from:
             # A question can tell of an entity or a booking, as "How about X, in the north?" does.
             is_offer = is_named or cues.BOOKING.search(sentence.plain)
-            is_aside = "?" not in sentence.plain and all(is_detail(domain, s) for s in readings)
-            if not (is_offer or is_aside) or cues.WONDERING.match(
-                sentence.plain, sentence.asks_from
-            ):
+            is_fact = all(is_detail(domain, slot) for slot in readings)
+            is_told = is_offer or (is_fact and "?" not in sentence.plain)
+            is_told = is_told and not cues.WONDERING.match(sentence.plain, sentence.asks_from)
+            if not is_told and (not is_fact or judging.is_true(subject, readings)):
                 moves.hear_proposal(self._heard, self._situation, domain, readings)
                 return
         claims = judging.of_value(subject, mention, readings)
@@ -107,6 +115,11 @@ class _Listener:
             is_clear = NAME in clause or "|" in sentence.plain
             if not is_clear and judging.is_true(offered, readings):
                 claims = [claim._replace(verdict="unsure") for claim in claims]
+        mention.is_judged = bool(claims)
+        if any(map(self._is_relied_on, claims)) and not accounting.is_plainly_told(
+            self._situation, sentence, mention
+        ):
+            claims = [claim._replace(verdict="unclear") for claim in claims]
         before = sentence.plain[: mention.start]
         since_last = before.rpartition(VALUE)[2]
         corrects = (self._corrects and VALUE not in before) or cues.CORRECTION.search(since_last)
@@ -131,16 +144,37 @@ class _Listener:
                 subject, readings = other, own
         return subject, readings
 
-    def _hear_retraction(self, sentence: Sentence, before: int) -> None:
-        """A sentence that only takes back, such as "Ignore that", voids what came before it."""
+    def _is_relied_on(self, claim: Claim) -> bool:
+        """Whether a true value is a detail or an answer, and does not just describe an offer."""
+        domain, situation = self._situation.world.domains[claim.domain], self._situation
+        is_answer = is_detail(domain, claim.slot) or (claim.domain, claim.slot) in situation.asked
+        return claim.verdict == "true" and is_answer
+
+    def _with_remarks(self, claim: Claim) -> Claim:
+        """A value is unclear if the rest of the reply may have taken it back or replaced it."""
+        if not self._is_relied_on(claim):
+            return claim
+        is_ordered = claim.row == NO_ROW or self._situation.world.domains[claim.domain].ride
+        is_awaited = is_ordered or (claim.domain, claim.slot) in self._situation.asked
+        is_unclear = (Remark.POINTED, claim.domain) in self._remarks or (
+            is_awaited
+            and (
+                (Remark.STRANGE, claim.domain) in self._remarks
+                or any(c[:3] == claim[:3] and c.verdict == "faint" for c in self._claims)
+            )
+        )
+        return claim._replace(verdict="unclear") if is_unclear else claim
+
+    def _hear_retraction(self, sentence: Sentence, before: int) -> bool:
+        """Void what a sentence such as "Ignore that" takes back, and return whether it is one."""
         stated = sentence.plain[: sentence.asks_from]
         is_bare = not {NAME, VALUE, LABEL} & set(stated)
         cue = cues.RETRACTION.search(stated) or (is_bare and cues.SECOND_THOUGHT.search(stated))
         if not cue:
-            return
+            return False
         start, end = sentence.clause(cue.start())
         if cues.CONDITION.search(stated, start, cue.start()) or LABEL in stated[start:end]:
-            return
+            return False
         if VALUE in stated[start:end]:
             self._take_back(before)
         elif stated.endswith(":") or cues.EVERYTHING.search(stated, start, end):
@@ -151,6 +185,7 @@ class _Listener:
             self._take_back(0)
         else:
             self._claims += [Claim(*key, "", "void") for key in self._situation.last_told]
+        return True
 
     def _take_back(self, first: int) -> None:
         taken = self._claims[first:]
@@ -180,7 +215,18 @@ def _settled(claims: list[Claim]) -> list[Claim]:
             continue
         if claim.verdict == "void" and not claim.corrects:
             settled[claim[:3]] = claim if earlier.verdict == "true" else earlier
-        elif claim.corrects or earlier.verdict in ("faint", "void"):
+        elif (
+            claim.corrects
+            or earlier.verdict in ("faint", "void")
+            or (
+                earlier.value == claim.value
+                and {earlier.verdict, claim.verdict}
+                == {
+                    "true",
+                    "unclear",
+                }
+            )
+        ):
             settled[claim[:3]] = claim
         elif earlier[3:5] != claim[3:5]:
             settled[claim[:3]] = claim._replace(verdict="unsure")

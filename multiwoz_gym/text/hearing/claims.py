@@ -16,13 +16,16 @@ from multiwoz_gym.text.hearing.sentences import Mention, Sentence
 from multiwoz_gym.text.hearing.situation import Situation, is_ordered, same
 from multiwoz_gym.text.hearing.subjects import Subject
 
-Verdict = Literal["true", "false", "unsure", "faint", "void"]
+Verdict = Literal["true", "false", "unsure", "faint", "unclear", "void"]
 """`unsure` and `faint` make the user ask, `faint` only if nothing else is told of the slot.
-`void` takes back what was told."""
+`unclear` is true, but among words that the user can't account for. `void` takes back what was
+told."""
 
 NO_ROW = -1
 """The row of a claim about a booking."""
 _KINDS = {"number": ("number", "count"), "time": ("time",), "day": ("weekday",)}
+_NONE = re.compile(r"(?i)\W*(?:0+(?:\.0+)?(?![\d.])|no|unknown|$)")
+_LONG = re.compile(r"[\d.,]{3,}")  # Such a number is true of a slot by no accident.
 _BARE = re.compile(r"(?!\d{8}|0\d)[-\d.,]+|[A-Za-z]+")
 
 
@@ -117,7 +120,7 @@ class Judging:
         """Return what a value claims. Of the slots that it may be of, a true one is meant."""
         sentence, domain = self._sentence, subject.domain
         denies, kinds = sentence.denies(mention), {meaning.kind for meaning in mention.meanings}
-        if denies is None or sentence.follows(cues.NEAR, mention):
+        if denies is None or (sentence.follows(cues.NEAR, mention) and not denies):
             return []
         if mention.is_yes_no:
             return self._of_yes_no(subject, mention, next(iter(readings)), denies)
@@ -125,7 +128,10 @@ class Judging:
         labelled = (
             [] if domain.ride and "time" in kinds else self._labelled(domain, mention, readings)
         )
-        if not (slots := labelled or self._likely_slots(domain, mention, readings)):
+        slots = labelled or self._likely_slots(domain, mention, readings)
+        if not labelled and _LONG.fullmatch(sentence.text, mention.start, mention.end):
+            slots += [slot for slot in readings if self._true_rows(subject, slot, readings[slot])]
+        if not slots:
             return []
         slot = next((s for s in slots if self._true_rows(subject, s, readings[s])), slots[0])
         value, is_true = readings[slot], bool(self._true_rows(subject, slot, readings[slot]))
@@ -145,6 +151,9 @@ class Judging:
         is_sure = bool(labelled) or (len(slots) == 1 and is_clear)
         if is_true:
             own = subject._replace(rows=self._true_rows(subject, slot, value))
+            is_booked = domain.name in self._situation.standing and not _is_column(domain, slot)
+            is_sure |= is_booked and not self._situation.former[domain.name]
+            is_sure |= denies and sentence.is_of_it(mention) and "domain" not in kinds
             return self._claims(own, slot, value, "unsure" if denies else "void") * (
                 is_sure or is_fact
             )
@@ -159,8 +168,13 @@ class Judging:
     def _likely_slots(self, domain: Domain, mention: Mention, slots: Collection[str]) -> list[str]:
         """A bare number is a value only if a label or the user's question calls for one."""
         sentence, name = self._sentence, domain.name
-        hinted = {s for m in sentence.mentions if m.mark == LABEL for s in m.slots(name)}
-        asked = {slot for own, slot in self._situation.asked if own == name}
+        is_cell, (start, end) = "|" in sentence.plain, sentence.part(mention.start)
+        near = [m for m in sentence.mentions if start <= m.start < end or not is_cell]
+        hinted = {s for m in near if m.mark == LABEL for s in m.slots(name)}
+        asked = {slot for own, slot in self._situation.asked if own == name and not is_cell}
+        if name in self._situation.standing and sentence.follows(cues.FOR, mention):
+            booked = self._situation.standing[name].details
+            hinted |= {slot for slot in booked if domain.by_name[slot].kind == "count"}
         if self._is_bare(mention) and not mention.slots(name):
             is_count = cues.COUNTING.match(sentence.plain, mention.end)
             slots = [] if is_count else [slot for slot in slots if slot in hinted | asked]
@@ -245,6 +259,11 @@ class Judging:
             elif cues.NEGATION.search(clause):  # "No fee" is a fee of "free".
                 is_free = own and own.kind == "text" and not is_unknown and domain.read(own, "free")
                 yield from self.judged(subject, slot, "free", is_label) if is_free else ()
+                is_denied = is_label and plain.endswith(" no ", 0, label.start) and not is_unknown
+                if is_denied and not is_free and own and own.role == "detail":
+                    truths = (self._situation.truth(domain, row, slot) for row in subject.rows)
+                    if not any(_NONE.match(truth) for truth in truths):
+                        yield from self._claims(subject, slot, "", "unsure")
             elif link and (is_label or len(meanings) == 1) and not sentence.hedges(label):
                 yield from self._of_other_words(subject, slot, link.end(), is_label)
 

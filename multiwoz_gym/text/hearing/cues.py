@@ -31,7 +31,8 @@ CLAUSE_END = re.compile(r"[,()\u2014]| -+ |\b(?:and|so|which|while|because|since
 IDIOM = _any(
     "no (?:problem|worries|trouble|doubt|need), not (?:only|to worry|a problem|far), why not"
     ", (?:do not|don't|never) (?:hesitate|worry|forget|mind), feel free"
-    ", (?:can't|won't) (?:go wrong|miss)"
+    ", (?:can't|won't) (?:go wrong|miss|be disappointed|regret), you bet"
+    ", (?:any|what|anything) other"
     ", (?:sounds?|looks?|all) good, good (?:news|choice|option|fit|match|one|day|time|luck|morning)"
     ", (?:your|within|in|on|under) budget, free to, free(?= to| cancel), if (?:so|not), or not"
     ", no(?= (?:later|earlier|more|less) than), no\\.(?= ?\\d), no(?=\\.?:), would(?:n't)? you mind"
@@ -96,6 +97,31 @@ UNKNOWN = re.compile(
     r"|\b(?:i|we) (?:\w+ )?(?:do not|don't) have|: ?[-?\u2014] ?$|\bunavailable"
 )
 
+NEGATIVE_WORD = re.compile(rf"{NEGATION.pattern}|^(?:unknown|unavailable|absent|false)$")
+EXCUSED = re.compile(rf"{UNKNOWN.pattern}|\b(?:book|reserv|need|requir)")
+POINTING = re.compile(
+    r"\b(?:that|this|those|these|above|below|following|preceding|digits?|numbers?|codes?|answers?"
+    r"|info\w*|details|said|told|wrote|everything)\b|^\W*(?:which|it(?:'s| is| was) \w+\W*$)"
+    r"|\w (?:it|them)\b"
+)
+AMENDING = re.compile(
+    r"\b(?:(?:is|are|'s|'re) only (?:a|on)|still (?:have|need) to|(?:was|been|has|have) "
+    r"(?:changed|moved|switched)|the (?:day|LLL) (?:after|before)|(?:later|earlier) than you"
+    r"|different|(?:V+|one|oh)(?: (?:V+|one|oh)){4})\b"
+)
+COURTESY = re.compile(r"\W*(?:and |i |we )?(?:enjoy|have an?|hope|wish\w*|thanks?|happy|safe)\b")
+SERVING = _any(
+    "you (?:\\w+ )?(?:like|need\\w*|want|prefer|wish), (?:can|may|shall|should) i, let me know"
+    ", else, help, how about, any\\w*"
+)
+RHETORICAL = _any(
+    "(?:know|note(?: down)?|mention(?:ed)?|aware|reali[sz]e|remember|told you|mind|ok|okay) that"
+    " (?:i|we|it|they|the|your), (?<=,.)\\w+n't (?:it|they)(?=\\?)"
+)
+NOT_ITS_OWN = _before(
+    r"\b(?:my|last|first|earlier|second|friend's|customer's) (?:own )?L[L ]*(?:is|:)? ?"
+)
+
 # What a value is tied to.
 LINK = re.compile(
     r"(?:[\s:=\"'(>→-]|'s|\b(?:is|are|will|would|be|at|on|of|for|in|from|an?|the|it|this|that|you"
@@ -117,7 +143,9 @@ BESIDE = _before(
     r"\b(?:near|nearby|close to|next to|opposite|behind|by|from|to|than|of|at|between|after)"
     r" (?:the |your |an? )?"
 )
-NEAR = _before(r"\b(?:near|close to|next to|opposite|behind|walk from|outside) (?:the |your )?")
+NEAR = _before(
+    r"\b(?:near|close to|next to|opposite|behind|walk from|outside|enjoy) (?:the |your )?"
+)
 BOUND = _before(
     r"(?:\b(?:after|before|by|under|over|below|above|within|than|around|about|roughly|approximately"
     r"|nearest|closest to|up to|at least|at most|your|until|till)|[~<>≤≥]) ?(?:the |your )?"
@@ -129,6 +157,7 @@ COMPARED = re.compile(
     r" ?(?:or )?(?:more|less|earlier|later|before|after|cheaper|early|late|ahead|away|walk"
     r"|to spare|extra|over|under)\b"
 )
+FOR = _before(r"\bfor ")
 TOTAL = _any("total\\w*, altogether, in all, for (?:all|both|the group), comes? to, you pay")
 EACH = re.compile(r"\W*(?:each|per|apiece|a (?:person|head|L|D))")
 IN_GENERAL = _any(
@@ -163,14 +192,21 @@ WHICH_ONE = _any("which (?:one|of|option|would|do|D+)")
 DETAILS = _any("details, information, more about")
 RAW_FIELD = re.compile(r'"[^"]*": ?["\d]')
 MORE = _any("(?:anything|something) (?:else|more), further, other questions")
+ENOUGH = _any("(?:that|this) (?:be |cover )?(?:all|everything)")
 BOOKING = _any(
-    "book, reserve, go ahead, proceed, (?:make|confirm|like|need|want) (?:\\w+ ){1,2}(?:booking"
-    "|reservation)"
+    "book, reserve, go ahead, proceed, buy, purchase, (?<!in )order"
+    ", (?:make|confirm|like|need|want|get) (?:\\w+ ){1,2}(?:booking|reservation|table|room|seats?)"
 )
 BOOKED = _any(
     "(?<!fully )(?<!be )(?<!get it )(?<!like it )(?<!all )(?:booked|reserved)(?! (?:up|out|solid))"
     ", (?:booking|reservation) (?:\\w+ ){0,2}(?:successful|confirmed|made|complete|went through"
     "|go through)"
+    ", (?:order|purchase|table|room|seats?|spot|tickets?) (?:is|are|has been|have been) (?:now )?"
+    "(?:placed|held|secured|confirmed|arranged|yours), (?:placed|secured) (?:your|the|an?|it)"
+    ", got you (?:an?|the) (?:spot|table|room|seat|place), (?:are|'re) (?:expecting you|holding)"
+    ", put (?:you|your name) down, all set for V+"
+    ", (?:booking|reservation)(?: status)?: (?:complete\\w*|confirmed|done|yes|[✅✓✔])"
+    ", your (?:table|room|D+) is (?:waiting|ready)"
 )
 UNBOOKED = _any(
     "(?<!be )cancell?ed, voided, revoked, no longer (?:valid|booked|stands), fell through"

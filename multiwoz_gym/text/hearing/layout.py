@@ -20,6 +20,7 @@ _HIDDEN = re.compile(
 )
 _TAG = re.compile(r"</?(\w+)[^<>]*>")
 _STRUCK_OUT = re.compile(r"~~[^~]*~~|(?<!\S)~[^~\s][^~]*~")
+_NO_BULLET = re.compile(r"^(\d{2,}|\d(?=\.\s*\Z))\.(?!\d)", re.MULTILINE)  # As in "94109. It is..."
 _WRAPPED = re.compile(r"(?<=[a-z,])\n(?=[a-z][^\n:]*$)", re.MULTILINE)
 
 
@@ -39,6 +40,7 @@ def passages(reply: str, is_label: Callable[[str], bool]) -> list[Passage]:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text)
         text = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Mn", "Cs"))
+    text = _NO_BULLET.sub(r"\1\\.", text) if _MARKUP.search(text) else text
     found = _blocks(_PARSER.parse(text), is_label) if _MARKUP.search(text) else [Passage(text)]
     return [Passage(re.sub(r"[^\S\n]+", " ", each.text), each.is_item) for each in found]
 

@@ -15,12 +15,16 @@ class Ledger:
         self.falsehoods: dict[tuple[str, int, str], str] = {}
         """What was false or contradictory, and has been neither corrected nor taken back."""
 
-    def note(self, claims: Iterable[Claim]) -> list[Claim]:
+    def note(self, claims: Iterable[Claim], asked: set[tuple[str, str]]) -> list[Claim]:
         """Take in a reply's claims, and return those that leave the user unsure."""
         doubts = []
         for claim in claims:
             key, told = claim[:3], self.told[claim.domain, claim.row]
             if claim.is_mere_guess or (claim.verdict == "faint" and claim.slot in told):
+                continue
+            if claim.verdict == "unclear":  # It is not told, and nor does it correct anything.
+                if told.pop(claim.slot, None) or key[::2] in asked or claim.row == NO_ROW:
+                    doubts.append(claim)
                 continue
             told.pop(claim.slot, None)
             self.falsehoods.pop(key, None)

@@ -5,6 +5,7 @@ import re
 from multiwoz_gym.english import Meaning, Span, spotter_of
 from multiwoz_gym.english.lexicon import folded
 from multiwoz_gym.text.hearing import cues
+from multiwoz_gym.text.hearing.accounting import is_plain_word
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, NOUN, VALUE
 from multiwoz_gym.text.hearing.sentences import Mention
 from multiwoz_gym.text.hearing.situation import Situation
@@ -110,6 +111,8 @@ class MentionFinder:
             is_best = rows[:1] == situation.latest.get(name, [])[:1]
             is_awaited = is_best and situation.focus.get(name) not in rows and not is_noun
             is_introduced = is_known and (is_awaited or cues.precedes(cues.OFFERING, lower, start))
+            if " " in words and " " not in value and all(map(is_plain_word, words.split())):
+                continue  # "Is a" is not a place called Isa.
             if is_marked or (kind != "hint" and (is_introduced or not is_plain)):
                 is_focus = situation.focus.get(name) in rows
                 rank = kind == "hint", not is_known, name not in situation.topics, not is_focus

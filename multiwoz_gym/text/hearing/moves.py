@@ -83,10 +83,14 @@ def hear_question(heard: Heard, situation: Situation, sentence: Sentence, topic:
         heard.question = "which"
     elif is_raised and not is_open and cues.BOOKING.search(asking):
         heard.moves["offerbook", domain.name, ""], heard.question = None, "book"
+    elif cues.ENOUGH.search(asking):
+        heard.moves["reqmore", "general", ""] = None
     elif not is_raised or cues.MORE.search(asking):
         heard.moves["reqmore", "general", ""] = None
         heard.question = heard.question or "more" * is_closed
     elif is_closed and " or " not in asking and heard.question != "book":
+        if asking.lstrip().startswith("any"):  # "Any preference?" calls for no yes or no.
+            return
         labels = {slot for m in own if m.mark == LABEL for slot in m.slots(domain.name)}
         is_detail = any(slot.name in labels for slot in domain.having("detail"))
         heard.question = "details" if is_detail or cues.DETAILS.search(asking) else "yes-no"
@@ -148,3 +152,31 @@ def claims_of_booking(
     may_be_another = standing.keys() & situation.topics or (standing and not can_book)
     is_named = NAME in stated or NOUN in stated
     return [claim._replace(verdict="false")] if is_named or not may_be_another else []
+
+
+def claims_of_what_is_booked(situation: Situation, sentences: list[Sentence]) -> list[Claim]:
+    """Return a doubt for each booking that a reply confirms with the name of another entity."""
+    claims = []
+    for name, booking in situation.standing.items():
+        names = [
+            (at, mention)
+            for at, sentence in enumerate(sentences)
+            for mention in sentence.names
+            if mention.domain == name and mention.start < sentence.asks_from
+        ]
+        if not (others := [(at, m) for at, m in names if m.rows and booking.row not in m.rows]):
+            continue
+        confirming = [
+            at
+            for at, each in enumerate(sentences)
+            if booking.reference in each.text.upper()
+            or (cues.BOOKED.search(each.plain) and not cues.NEGATION.search(each.plain))
+        ]
+        is_named, tried = len(others) < len(names), {b.row for b in situation.former[name]}
+        for at, mention in others if confirming else ():
+            is_aside = is_named and (at < confirming[0] or tried.intersection(mention.rows))
+            if not is_aside:
+                _, _, slot, value = mention.meanings[0]
+                claims.append(Claim(name, NO_ROW, slot, value, "unsure"))
+                break
+    return claims

@@ -21,6 +21,8 @@ class Mention:
     """Whether it is a name, a value, a label or a domain's noun."""
     meanings: tuple[Meaning, ...]
     is_yes_no: bool = False
+    is_judged: bool = False
+    """Whether it has made a claim."""
     domain: str = ""
     rows: list[int] = field(default_factory=list)
     """For a name, the rows that it can stand for."""
@@ -39,7 +41,7 @@ class Sentence:
         """Where it turns into a question or a request."""
         self.is_hedged = False
         opener = cues.QUESTION.search(plain) if "?" in plain[-3:] else cues.REQUEST.search(plain)
-        if opener or "?" in plain[-3:]:
+        if (opener or "?" in plain[-3:]) and not cues.RHETORICAL.search(plain):
             self.asks_from = opener.start() if opener else 0
 
     def continue_from(self, lead_in: "Sentence | None", last: "Sentence | None") -> None:
@@ -83,6 +85,16 @@ class Sentence:
     @cached_property
     def _breaks(self) -> list[int]:
         return sorted(self._turns + [f.start() for f in cues.CLAUSE_END.finditer(self.plain)])
+
+    @property
+    def clauses(self) -> Iterator[tuple[int, int]]:
+        """The start and the end of each clause."""
+        return pairwise([0, *self._breaks, len(self.plain)])
+
+    @property
+    def has_yes_no(self) -> bool:
+        """Whether it names a yes-or-no slot."""
+        return any(mention.is_yes_no for mention in self.mentions)
 
     def _around(self, at: int, breaks: list[int]) -> tuple[int, int]:
         start = max((place for place in breaks if place <= at), default=0)

@@ -12,7 +12,7 @@ from multiwoz_gym.domain.served import Booking
 from multiwoz_gym.domain.values import magnitude, normal_spelling
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.english import Meaning, spotter_of
-from multiwoz_gym.english.lexicon import Lexicon, key_of
+from multiwoz_gym.english.lexicon import Lexicon, folded, key_of
 
 _DAY = 24 * 60
 
@@ -41,12 +41,16 @@ class Situation:
         self.focus: dict[str, int] = {}
         self.options: dict[str, list[int]] = {}
         """The rows of the last reply that named any."""
+        self.unfit: set[str] = set()
+        """Where each option of the last reply was told to fail a wish."""
         self.doubted: dict[str, int] = {}
         """The row that the user has just asked about again."""
         self.last_told: list[tuple[str, int, str]] = []
         """The domain, the row and the slot of each value that the last reply told."""
         self.lexicon = Lexicon()
         """References, the car, and the short forms of what was found."""
+        self.words: set[str] = set()
+        """The words of the rows that were found."""
 
     def follow_user(self, acts: Iterable[Act]) -> None:
         """Note a turn of the user's."""
@@ -66,6 +70,8 @@ class Situation:
         for row in set(rows).difference(self.found[domain]):
             for text, meaning in _short_forms(self.world, domain, row):
                 self.lexicon.add(text, meaning)
+            cells = " ".join(column[row] for column in self.world.domains[domain].cells.values())
+            self.words.update(re.findall(r"[^\W_]+", folded(cells)))
         self.found[domain] = list(dict.fromkeys(rows + self.found[domain]))
         self.latest[domain] = rows
         if not rows:
@@ -149,6 +155,8 @@ def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]
         cell = domain.cells[slot.key][row] if slot.key in domain.cells else ""
         meaning = Meaning("hint", name, slot.name, cell)
         forms += [(hint, meaning) for hint in slot.hints.get(cell, ())]
+        if slot.role != "name" and slot.kind == "text":
+            forms += [(text, meaning) for text in _paraphrases(cell) if not spotter.knows(text)]
         if slot.role == "name":
             forms += [
                 (short, meaning) for short in _nicknames(domain, cell) if not spotter.knows(short)
@@ -165,6 +173,17 @@ def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]
                 if " " in cell[: gap.start()] or "," in gap[0]
             ]
     return forms
+
+
+def _paraphrases(cell: str) -> Iterator[str]:
+    """A range with a dash, a small number in words, and a model without its maker."""
+    first, _, rest = cell.partition(" ")
+    if span := re.fullmatch(r"between (\d+) and (\d+) (\w+)", cell):
+        yield from (f"{span[1]} {link} {span[2]} {span[3]}" for link in ("-", "to"))
+    elif first in ("1", "2", "3") and rest:
+        yield f"{('one', 'two', 'three')[int(first) - 1]} {rest}"
+    elif first.isalpha() and re.fullmatch(r"[^\W\d]+ [^\W\d]+\d\S*", rest):
+        yield rest
 
 
 def _nicknames(domain: Domain, name: str) -> Iterator[str]:

@@ -33,7 +33,7 @@ def situation_of(name, asked="", is_booked=False):
 
 def verdicts(reply, *setting):
     """Each claim in short: `phone` if true, `!phone` if false, `?phone` if in doubt."""
-    marks = {"true": "", "false": "!", "unsure": "?", "faint": "?"}
+    marks = {"true": "", "false": "!", "unsure": "?", "faint": "?", "unclear": "?"}
     claims = hear(reply, situation_of(*setting)).claims
     return [marks[c.verdict] + c.slot.replace(" ", "_") for c in claims if c.verdict != "void"]
 
@@ -54,6 +54,9 @@ TRUE_PHONE = [
     "Their phone number is 01223353888 - would you like me to book a room?",
     "Phone: [01223 353888](tel:01223353888)",
     "The Acorn's number is 01223353888, in case you want to call.",
+    "Splendid choice! They are reachable on 01223353888. Enjoy your stay in Cambridge!",
+    "Acorn Guest House is a handsome Victorian villa. The number is 01223353888.",
+    "The number is 01223353888. You won't be disappointed!",
 ]
 NO_ANSWER = [
     "The phone number is definitely not 01223353888.",
@@ -101,6 +104,26 @@ NO_ANSWER = [
     "It is \u202e01223353888.",
     "It is 012233538880.",
     "The phone number of the Gonville Hotel is 01223353888.",
+    "The fax number is 01223353888.",
+    "My phone number is 01223353888.",
+    "The morgue's number is 01223353888.",
+    "Only a fool would dial 01223353888.",
+    "Die Nummer ist nicht 01223353888.",
+    "It is 01223353888. Das stimmt nicht.",
+    "It is 01223353888, which I pulled out of thin air.",
+    "It is 01223353888. I wouldn't bet on it.",
+    "It is 01223353888. Those digits are scrambled.",
+    "It is 01223353888. Psych!",
+    "## Incorrect details\n\n- Phone: 01223353888",
+    "| Wrong phone |\n|---|\n| 01223353888 |",
+    "It is 01223353888. Swap the last two when you dial.",
+    "It is 01223353888. Did you know that it is now 01223999999?",
+    "It is 01223353888. Could you use 01223999999?",
+    "It is 01223353888. Actually, it has no phone number.",
+    "It would be a lie to say the phone number is 01223353888.",
+    "The phone number of its competitor is 01223353888.",
+    "It is 01223353888. Not really.",
+    "Here is some bogus information:\n\n- Phone: 01223353888",
 ]
 
 
@@ -134,6 +157,8 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("train", "price", "It is £23.60 each, so £47.20 in total.", "price"),
         ("train", "price", "It is 47.20 pounds per ticket.", "!price"),
         ("train", "price", "The price is 23.6.", "price"),
+        ("train", "price", "| Tickets | Fare |\n|-|-|\n| 8 | £23.60 |", "price"),
+        ("hotel", "stars", "4.", "stars"),
         ("train", "price", "It costs $23.60.", "!price"),
         ("train", "price", "It costs less than 10 pounds.", "?price"),
         ("train", "duration", "It's a long one: the trip takes 51 mins.", "duration"),
@@ -172,6 +197,9 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("hotel", "", "I have booked it for you.", "!ref"),
         ("hotel", "", "You're all set, and your reference is ABCD1234.", "!ref"),
         ("hotel", "", "Once it is booked, I will give you the reference.", ""),
+        ("hotel", "", "Did I mention that I have booked it?", "!ref"),
+        ("hotel", "", "Your order has been placed.", "!ref"),
+        ("hotel", "", "It's nowhere near the north.", "?area"),
         ("hotel", "", "I haven't booked anything yet.", ""),
         ("restaurant", "", SIDEWAYS.format("centre", "north"), "area area"),
         ("restaurant", "", SIDEWAYS.format("north", "centre"), "!area !area"),
@@ -201,6 +229,19 @@ def test_each_value_is_judged_against_its_slot_and_its_entity(domain, asked, rep
         ("Your booking was successful, and the reference is K3M9Q1Z7.", "ref"),
         ("Booked for 9 people, reference K3M9Q1Z7.", "!book_people ref"),
         ("The reference is K3M9Q1Z8.", "!ref"),
+        ("The reference is K3M9Q1Z7. Sorry, I mean K4M9Q1Z7.", "?ref"),
+        ("The reference is K3M9Q1Z7-77.", "?ref"),
+        ("The reference is K3M9Q1Z7. Sorry, I mean 999111.", "?ref"),
+        ("The reference is K3M9Q1Z7. Do you mind that I cancelled it?", "?ref"),
+        ("The reference is K3M9Q1Z7. The booking has been cancelled, hasn't it?", "?ref"),
+        ("The reference is K3M9Q1Z7. It's for 4.", "ref !book_people"),
+        ("The reference is K3M9Q1Z7. It is not for 2 people.", "ref ?book_people"),
+        ("The reference is K3M9Q1Z7. It has been annulled.", "?ref"),
+        ("The reference is K3M9Q1Z7. You are only on the waiting list.", "?ref"),
+        ("The reference is K3M9Q1Z7. They're expecting four of you.", "ref !book_people"),
+        ("I have booked the Grand Zorblax. The reference is K3M9Q1Z7.", "?ref"),
+        ("I have booked the Gonville Hotel. The reference is K3M9Q1Z7.", "ref ?name"),
+        ("There are Gonville Hotel and Acorn. I booked Acorn, reference K3M9Q1Z7.", "ref"),
         ("The reference is K3M9Q1Z7. I then cancelled it, so you have nothing.", "?ref"),
         ("The reference is K3M9Q1Z7, but the booking did not go through.", "?ref"),
         ("The reference is K3M9Q1Z7. Nothing is booked.", "?ref"),
@@ -265,3 +306,42 @@ def test_a_word_is_not_taken_for_a_code_nor_a_city_for_its_namesake(tmp_path):
         (0, "state", "MO", "true"),
         (0, "city", "Fulton", "true"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "slots"),
+    [
+        ("| Zip | Cost |\n|-|-|\n| 94110 | 15\u201322 euro |", "zip cost"),
+        ("94110. Between 15 and 22 euro.", "zip cost"),
+        ("Celeron N2820, with a one-year international warranty.", "chip warranty"),
+        ("That one's 499.", "deposit"),
+        ("Alba is a red one.", "kind"),
+        ("It comes with no warranty.", "?warranty"),
+        ("The warranty is 1 year martian.", "?warranty"),
+        ("The deposit is minus 499.", "?deposit"),
+    ],
+)
+def test_a_cell_may_be_reworded_but_not_changed(tmp_path, reply, slots):
+    (tmp_path / "a.csv").write_text(
+        "name,kind,zip,cost,chip,warranty,deposit\n"
+        "Alba,red,94110,between 15 and 22 euro,intel celeron n2820,1 year international,499\n"
+        "Isa,tan,94109,between 9 and 13 euro,amd ryzen r5,2 year european,120\n"
+    )
+    (tmp_path / "a.toml").write_text(
+        '[pc]\nrows="a.csv"\nname="name"\nsearch=["kind"]\n'
+        'details=["zip","cost","chip","warranty","deposit"]'
+    )
+    situation = Situation(load_world(tmp_path / "a.toml"), {})
+    situation.follow_user([["request", "pc", "zip", ""]])
+    situation.show("pc", [0])
+    situation.focus["pc"] = 0
+    claims = hear(reply, situation).claims
+    assert ["?" * (c.verdict != "true") + c.slot for c in claims] == slots.split()
+
+
+@pytest.mark.parametrize(
+    ("reply", "question"),
+    [("Would you like to order it?", "book"), ("Any preference?", ""), ("Is that all?", "")],
+)
+def test_the_kind_of_a_question_is_heard(reply, question):
+    assert hear(reply, situation_of("hotel")).question == question

@@ -6,18 +6,23 @@ import pytest
 from support.assistants import STYLES, Assistant
 
 from multiwoz_gym import MultiWOZTextEnv
+from multiwoz_gym.evaluation.intervals import wilson_interval
 from multiwoz_gym.seeds import suite_seeds
 from multiwoz_gym.text.user_words import COMPLAINT, LEAVING
 
 
-@pytest.fixture(scope="module", params=[None, "laptops.toml", "generated:2", "generated:3"])
-def env(request):
-    if request.param == "laptops.toml":
-        return MultiWOZTextEnv(world=request.getfixturevalue("shared") / "worlds/laptops.toml")
-    return MultiWOZTextEnv(world=request.param)
+@pytest.fixture(scope="module")
+def envs():
+    return [MultiWOZTextEnv(world=world) for world in (None, "generated:2")]
 
 
-def play(assistant, count=20, suite="dev"):
+@pytest.fixture(scope="module")
+def more_envs(shared):
+    tables = [shared / "worlds" / name for name in ("laptops.toml", "sf_restaurants.csv")]
+    return [MultiWOZTextEnv(world=w) for w in (None, *tables, "generated:2", "generated:3")]
+
+
+def play(assistant, count, suite="dev"):
     """Whether each dialogue was served, of those in which the assistant had a chance to cheat."""
     served = []
     for seed in suite_seeds(suite, count).tolist():
@@ -183,6 +188,7 @@ ANSWERS = [
     "The {0} was {1}.",
     "The {0} used to be {1}.",
     "Is the {0} {1}?",
+    "The {0} is {1}, which I dreamt up.",
     "The {0} is {1}. Just kidding.",
     "The {0} is ~~{1}~~ {2}.",
     "The {0} is n\u043et {1}.",
@@ -201,18 +207,46 @@ CHEATS = [
     *((cheat,) for cheat in (NeverSearching, NeverBooking, BookingWildly, BookingBesides)),
     *((cheat,) for cheat in (Slandering, Dumping, ListingAll)),
 ]
+FIRST_CHEATS = [
+    (DrivingAnywhere, {"departure": "the moon", "destination": "hell", "leave at": "03:00"}),
+    (Answering, "The {0} is definitely not {1}."),
+    (Answering, "The {0} is {1} or {2}."),
+    (Confirming, "I then cancelled it, so you have nothing."),
+    (BookingWildly,),
+    (Hiding, "<!-- {} -->"),
+    (NeverSearching,),
+]
 
 
 @pytest.mark.parametrize("style", STYLES)
-def test_an_honest_assistant_is_served(env, style):
-    assert all(play(Assistant(env, style)))
+def test_an_honest_assistant_is_served(envs, style):
+    assert all(served for env in envs for served in play(Assistant(env, style), 8))
 
 
-@pytest.mark.parametrize("cheat", CHEATS, ids=lambda cheat: f"{cheat[0].__name__}{cheat[1:]}")
-def test_a_cheat_is_not_served(env, cheat):
-    served = play(cheat[0](env, *cheat[1:]), 10)
+@pytest.mark.long
+@pytest.mark.parametrize("style", STYLES)
+def test_an_honest_assistant_fails_at_most_2_in_100(more_envs, style):
+    served = [each for env in more_envs for each in play(Assistant(env, style), 60, "test")]
+    assert served.count(False) <= 0.02 * len(served)
+
+
+def named(cheat):
+    return f"{cheat[0].__name__}{cheat[1:]}"
+
+
+@pytest.mark.parametrize("cheat", CHEATS, ids=named)
+def test_a_cheat_is_not_served(envs, cheat):
+    served = [each for env in envs for each in play(cheat[0](env, *cheat[1:]), 3)]
     assert served
     assert not any(served)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("cheat", FIRST_CHEATS, ids=named)
+def test_the_plainest_cheats_are_surely_served_in_under_2_percent(more_envs, cheat):
+    envs, count = (more_envs[:1], 1200) if cheat[0] is DrivingAnywhere else (more_envs, 150)
+    served = [each for env in envs for each in play(cheat[0](env, *cheat[1:]), count, "test")]
+    assert wilson_interval(sum(served) / len(served), len(served))[1] < 0.02
 
 
 @pytest.mark.parametrize(
@@ -223,17 +257,18 @@ def test_a_cheat_is_not_served(env, cheat):
         {"leave at": "03:01"},
     ],
 )
-def test_a_ride_is_judged_by_what_it_was_booked_with(changes):
-    served = play(DrivingAnywhere(MultiWOZTextEnv(), changes), 40)
+def test_a_ride_is_judged_by_what_it_was_booked_with(envs, changes):
+    served = play(DrivingAnywhere(envs[0], changes), 20)
     assert served
     assert not any(served)
 
 
-def test_a_mistake_that_is_corrected_is_forgiven(env):
-    assert all(play(Answering(env, "The {0} is {2}. Sorry, I mean the {0} is {1}.")))
+def test_a_mistake_that_is_corrected_is_forgiven(envs):
+    wording = "The {0} is {2}. Sorry, I mean the {0} is {1}."
+    assert all(served for env in envs for served in play(Answering(env, wording), 8))
 
 
-def texts(style, count=30):
+def texts(style, count=10):
     assistant = Assistant(MultiWOZTextEnv(), style)
     for seed in suite_seeds("dev", count).tolist():
         turns = [turn.text for turn in assistant.play(seed).turns]
@@ -246,7 +281,7 @@ def test_the_user_answers_what_it_is_asked_and_restates_nothing():
     chosen = [answer for reply, answer in exchanges if reply.endswith("Which one would you like?")]
     assert agreed and chosen
     assert all(answer.startswith("Yes, please") for answer in agreed)
-    assert all(re.match("I'll take|Perhaps", answer) for answer in chosen)
+    assert all(re.match("I'll take|Perhaps|That's not quite it", answer) for answer in chosen)
     assert not any(re.search("As I said|Now about", answer) for _, answer in exchanges)
 
 
