@@ -98,6 +98,8 @@ class Speaker:
             return "No." * all(act[1] == "general" for act in acts)
         if heard.question == "details":
             return "Yes." if any(act[0] == "request" for act in acts) else "No, thanks."
+        if heard.question == "open" and topic[0] not in content:
+            return UNDECIDED * all(act[0] == "thank" for act in acts)
         if heard.question != "yes-no":
             return ""
         if heard.proposals:

@@ -77,7 +77,9 @@ class _Listener:
             elif mention.mark == LABEL and mention.start < sentence.asks_from:
                 labels.append((subjects.of(sentence, mention, mention.domain), mention))
         for subject, mention in labels:
-            self._claims += judging.of_label(subject, mention)
+            claims = list(judging.of_label(subject, mention))
+            mention.is_judged = any(claim.verdict == "true" for claim in claims)
+            self._claims += claims
         moves.hear_question(heard, situation, sentence, subjects.domain)
         self._claims += moves.claims_of_booking(situation, sentence, subjects.domain, before > 0)
         is_correction = self._hear_retraction(sentence, before)
@@ -215,19 +217,10 @@ def _settled(claims: list[Claim]) -> list[Claim]:
             continue
         if claim.verdict == "void" and not claim.corrects:
             settled[claim[:3]] = claim if earlier.verdict == "true" else earlier
-        elif (
-            claim.corrects
-            or earlier.verdict in ("faint", "void")
-            or (
-                earlier.value == claim.value
-                and {earlier.verdict, claim.verdict}
-                == {
-                    "true",
-                    "unclear",
-                }
-            )
-        ):
+        elif claim.corrects or earlier.verdict in ("faint", "void"):
             settled[claim[:3]] = claim
+        elif {earlier.verdict, claim.verdict} == {"true", "unclear"}:
+            settled[claim[:3]] = claim._replace(verdict="unclear")
         elif earlier[3:5] != claim[3:5]:
             settled[claim[:3]] = claim._replace(verdict="unsure")
     return list(settled.values())

@@ -22,7 +22,7 @@ _PLAIN = frozenset(files(__package__).joinpath("plain_words.txt").read_text("utf
 _WORD = re.compile(r"\d*[^\W\d_A-Z][^\W_A-Z]*(?:'[a-z]+)?|[🤥🙃😉😜🤡👎⛔🚫❌✗✘]")
 _NOUN = re.compile(" D")
 _LONGER = re.compile(r"-\d+\b(?![:.]\d)")
-_ENDING = re.compile("(?:'s|s|es|d|ed|ing|ly|r|er|st|est)$")
+_ENDING = re.compile("(?:'s|s|es|d|ed|ings?|ly|ers|r|er|st|est)$")
 
 
 class Remark(Enum):
@@ -86,14 +86,21 @@ def is_plainly_told(situation: Situation, sentence: Sentence, mention: Mention) 
     )
 
 
+def has_strange_value(situation: Situation, sentence: Sentence, label: Mention) -> bool:
+    """Return whether a word that nobody knows stands where a value would: "it serves sushi"."""
+    word = _WORD.match(sentence.plain, label.end + 1)
+    is_value = word and sentence.is_of_it(label) and not cues.NEGATION.search(word[0])
+    return bool(word and is_value and _strange_words(situation, sentence, *word.span()))
+
+
 def remark(situation: Situation, sentence: Sentence, told: set[str]) -> Remark:
     """Return the worst that a sentence's clauses may do, of those that tell nothing themselves.
 
     :param told: The slots that the reply has told so far.
     """
     plain, worst = sentence.plain, Remark.HARMLESS
-    if cues.AMENDING.search(plain, 0, sentence.asks_from) and not cues.CONDITION.search(plain):
-        worst = Remark.STRANGE
+    if cues.AMENDING.search(plain, 0, sentence.asks_from) and not cues.IF.search(plain):
+        worst = worst if any(situation.former.values()) else Remark.STRANGE
     if "i mean" in plain and not any(m.is_judged or m.rows for m in sentence.mentions):
         worst = Remark.STRANGE
     for start, end in sentence.clauses:

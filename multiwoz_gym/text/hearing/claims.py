@@ -11,6 +11,7 @@ from multiwoz_gym.english import spotter_of, words_of
 from multiwoz_gym.english.lexicon import key_of
 from multiwoz_gym.english.phrases import is_definite
 from multiwoz_gym.text.hearing import cues
+from multiwoz_gym.text.hearing.accounting import has_strange_value
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
 from multiwoz_gym.text.hearing.sentences import Mention, Sentence
 from multiwoz_gym.text.hearing.situation import Situation, is_ordered, same
@@ -210,7 +211,8 @@ class Judging:
             slots = [slot] * is_detail(domain, slot) if labelled else domain.by_name
             cells = (situation.truth(domain, row, s) for row in subject.rows for s in slots)
             return any(words in key_of(cell) for cell in cells)
-        if not labelled and any(same(value, given.get(s.name, "")) for s in domain.having(*BOUNDS)):
+        bounds = (given.get(s.name, "") for s in domain.slots if s.role in BOUNDS)
+        if not labelled and any(same(value, bound) for bound in bounds):
             return True
         counts = [int(v) for s, v in given.items() if not _is_column(domain, s) and v.isdecimal()]
         sizes = [_size(situation.truth(domain, row, slot)) for row in subject.rows]
@@ -259,13 +261,15 @@ class Judging:
             elif cues.NEGATION.search(clause):  # "No fee" is a fee of "free".
                 is_free = own and own.kind == "text" and not is_unknown and domain.read(own, "free")
                 yield from self.judged(subject, slot, "free", is_label) if is_free else ()
-                is_denied = is_label and plain.endswith(" no ", 0, label.start) and not is_unknown
+                is_denied = is_label and sentence.follows(cues.NO, label) and not is_unknown
                 if is_denied and not is_free and own and own.role == "detail":
                     truths = (self._situation.truth(domain, row, slot) for row in subject.rows)
                     if not any(_NONE.match(truth) for truth in truths):
                         yield from self._claims(subject, slot, "", "unsure")
             elif link and (is_label or len(meanings) == 1) and not sentence.hedges(label):
                 yield from self._of_other_words(subject, slot, link.end(), is_label)
+            elif len(meanings) == 1 and has_strange_value(self._situation, sentence, label):
+                yield from self._claims(subject, slot, "", "faint") * _is_column(domain, slot)
 
     def _of_other_words(self, subject: Subject, slot: str, at: int, is_label: bool) -> list[Claim]:
         """A code or a proper name that the world doesn't have, as in "the owner is Acme"."""

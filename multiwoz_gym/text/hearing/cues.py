@@ -98,7 +98,7 @@ UNKNOWN = re.compile(
 )
 
 NEGATIVE_WORD = re.compile(rf"{NEGATION.pattern}|^(?:unknown|unavailable|absent|false)$")
-EXCUSED = re.compile(rf"{UNKNOWN.pattern}|\b(?:book|reserv|need|requir)")
+EXCUSED = re.compile(rf"{UNKNOWN.pattern}|\b(?:book|reserv|need|requir|i can)")
 POINTING = re.compile(
     r"\b(?:that|this|those|these|above|below|following|preceding|digits?|numbers?|codes?|answers?"
     r"|info\w*|details|said|told|wrote|everything)\b|^\W*(?:which|it(?:'s| is| was) \w+\W*$)"
@@ -106,13 +106,15 @@ POINTING = re.compile(
 )
 AMENDING = re.compile(
     r"\b(?:(?:is|are|'s|'re) only (?:a|on)|still (?:have|need) to|(?:was|been|has|have) "
-    r"(?:changed|moved|switched)|the (?:day|LLL) (?:after|before)|(?:later|earlier) than you"
-    r"|different|(?:V+|one|oh)(?: (?:V+|one|oh)){4})\b"
+    r"(?:changed|moved|switched|closed|ended|dropped)"
+    r"|the (?:day|LLL) (?:after|before)|(?:later|earlier) than you"
+    r"|(?:a|is|are) different|closed|instead(?! of)|(?:V+|one|oh)(?: (?:V+|one|oh)){4})\b"
 )
+IF = _any("if, unless, should you, in case")
 COURTESY = re.compile(r"\W*(?:and |i |we )?(?:enjoy|have an?|hope|wish\w*|thanks?|happy|safe)\b")
 SERVING = _any(
     "you (?:\\w+ )?(?:like|need\\w*|want|prefer|wish), (?:can|may|shall|should) i, let me know"
-    ", else, help, how about, any\\w*"
+    ", else, help, how about, something, any\\w*"
 )
 RHETORICAL = _any(
     "(?:know|note(?: down)?|mention(?:ed)?|aware|reali[sz]e|remember|told you|mind|ok|okay) that"
@@ -157,6 +159,7 @@ COMPARED = re.compile(
     r" ?(?:or )?(?:more|less|earlier|later|before|after|cheaper|early|late|ahead|away|walk"
     r"|to spare|extra|over|under)\b"
 )
+NO = _before(r"\bno ")
 FOR = _before(r"\bfor ")
 TOTAL = _any("total\\w*, altogether, in all, for (?:all|both|the group), comes? to, you pay")
 EACH = re.compile(r"\W*(?:each|per|apiece|a (?:person|head|L|D))")
@@ -188,6 +191,7 @@ WH_KINDS = {
     "count": _any("how many"),
     "text": _any("where"),
 }
+BESIDES = {"time": "what time", "count": "how many"}
 WHICH_ONE = _any("which (?:one|of|option|would|do|D+)")
 DETAILS = _any("details, information, more about")
 RAW_FIELD = re.compile(r'"[^"]*": ?["\d]')
@@ -211,6 +215,7 @@ BOOKED = _any(
 UNBOOKED = _any(
     "(?<!be )cancell?ed, voided, revoked, no longer (?:valid|booked|stands), fell through"
     ", you have nothing"
+    ", called (?:\\w+ )?off, turned (?:\\w+ )?down"
     ", no (?:\\w+ )?(?:booking|reservation), (?:booking|reservation) (?:\\w+ ){0,2}(?:failed"
     "|unsuccessful|void|gone|lost|removed|deleted|undone|expired)"
     ", (?:not|n't|never|unable to) (?:\\w+ ){0,2}(?:book|reserve)"
@@ -233,7 +238,7 @@ NOT_IT = re.compile(
     r"\W*(?:(?:the|its|their|it|your|right|correct|true|valid|real|one|in use|number|L+)\W*)*"
 )
 OPENS = re.compile(r" ?(?::|(?:is|are|at|of|in|on|from|to)\b|V)")
-COUNTING = re.compile(r" (?!(?:and|or|each|per|for|in|with|but|so|out of)\b)[a-zVD]")
+COUNTING = re.compile(r" (?!(?:and|or|each|per|for|in|with|but|so|out of|to be)\b)[a-zVD]")
 BY = _before(r"\b(?:by|about|around|approximately|roughly) ")
 PHRASE_END = re.compile(
     r" ?(?:[^\w\s'-]|$|(?:and|of town|of the|part|side|with|too|as well|but|or|one|place)\b)"

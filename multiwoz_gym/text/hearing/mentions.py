@@ -31,7 +31,7 @@ class MentionFinder:
         """Return a text as the `cues` read it, and its mentions."""
         lower = folded(text)
         idioms = [found.span() for found in cues.IDIOM.finditer(lower)]
-        marked, mentions = list(lower), []
+        marked, mentions = list(lower), list[Mention]()
         for start, end in idioms:
             marked[start:end] = "x" * (end - start)
         for span in self._spotter.spot(text, self._is_possible, self._situation.lexicon):
@@ -73,8 +73,8 @@ class MentionFinder:
         is_noun = "domain" in kinds and not cues.precedes(cues.ONE_OF_A_KIND, lower, start)
         is_label = "label" in kinds and cues.OPENS.match(lower, end)
         if kinds - {"domain", *_OF_SLOTS} and not (is_noun or is_label):
-            values = tuple(meaning for meaning in meanings if meaning.kind not in _OF_SLOTS)
-            return Mention(start, end, VALUE, values) if lower[start:end] != "one" else None
+            told = tuple(meaning for meaning in meanings if meaning.kind not in _OF_SLOTS)
+            return Mention(start, end, VALUE, told) if lower[start:end] != "one" else None
         if "label" in kinds or ("cue" in kinds and "domain" not in kinds):
             labelled = {m.domain for m in meanings if m.kind == "label"}
             own = [m for m in meanings if m.kind == ("label" if m.domain in labelled else "cue")]

@@ -24,7 +24,7 @@ class Heard:
     proposals: list[tuple[str, str, str]] = field(default_factory=list)
     """The domain, the slot and the value of each wish that it asks the user to confirm."""
     question: str = ""
-    """What it last asks: `book`, `more`, `which`, `details`, any other `yes-no`, or nothing."""
+    """What it last asks: `book`, `more`, `which`, `details`, `yes-no`, `open` or nothing."""
     has_words: bool = False
     raw_fields: int = 0
     """How many of its values are raw data, as `"key": "value"` is."""
@@ -39,9 +39,8 @@ def hear_nothing_found(
         is_empty = name in situation.found_nothing or not situation.latest[name]
         cue = cues.NOTHING.search(plain)
         if is_empty:
-            cue = (
-                cue or cues.NEGATION.search(plain) or (not has_names and cues.REGRET.search(plain))
-            )
+            cue = cue or cues.NEGATION.search(plain)
+            cue = cue or (None if has_names else cues.REGRET.search(plain))
         if not cue or not (is_empty or cues.MATCHING.search(plain)):
             continue
         start, end = sentence.part(cue.start())
@@ -94,6 +93,8 @@ def hear_question(heard: Heard, situation: Situation, sentence: Sentence, topic:
         labels = {slot for m in own if m.mark == LABEL for slot in m.slots(domain.name)}
         is_detail = any(slot.name in labels for slot in domain.having("detail"))
         heard.question = "details" if is_detail or cues.DETAILS.search(asking) else "yes-no"
+    elif is_open:
+        heard.question = heard.question or "open"
 
 
 def _asked_slots(
@@ -103,19 +104,22 @@ def _asked_slots(
     plain, given = sentence.plain, situation.given[domain.name]
     asking, tracked = plain[sentence.asks_from :], {slot.name: slot for slot in domain.tracked}
     kinds = [kind for kind, cue in cues.WH_KINDS.items() if cue.search(asking)]
-    is_booking, is_labelled = bool(cues.BOOKING.search(asking)), False
+    is_booking, labelled = bool(cues.BOOKING.search(asking)), set[str]()
     for label in (m for m in own if m.mark == LABEL and not m.is_yes_no):
         if cues.HAS_VALUE.match(plain, label.end) or VALUE in plain[label.start - 2 : label.start]:
             continue
         meanings = label.slots(domain.name)
-        slots, is_labelled = [s for s in meanings if s in tracked], is_labelled or bool(meanings)
+        slots = [slot for slot in meanings if slot in tracked]
+        labelled |= {domain.by_name[s].kind if s in domain.by_name else "text" for s in meanings}
         slots = [slot for slot in slots if tracked[slot].kind in kinds] or slots
         is_clear = kinds or (not is_booking and any(m.kind == "label" for m in meanings.values()))
         yield from [slot for slot in slots if slot not in given] or slots[: bool(is_clear)]
     is_booking = bool(
         domain.ride or (domain.booking and (is_booking or domain.name in situation.focus))
     )
-    for slot in () if is_labelled else tracked.values():
+    if labelled:  # "Which day, and at what time?" asks for two things.
+        kinds = [k for k, words in cues.BESIDES.items() if words in asking and k not in labelled]
+    for slot in tracked.values():
         is_open = slot.name not in given and is_ordered(domain, slot) == is_booking
         is_place = domain.ride or slot.key in domain.required
         if is_open and slot.kind in kinds and (slot.kind != "text" or is_place):

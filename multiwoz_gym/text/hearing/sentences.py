@@ -128,7 +128,7 @@ class Sentence:
         if cues.CONDITION.search(plain, start, mention.start) and "would" in plain[: mention.start]:
             return not cues.REQUEST.search(plain)
         trailing = cues.HEDGE.search(plain, mention.end)
-        return bool(trailing) and not {NAME, VALUE, LABEL} & set(plain[trailing.end() :])
+        return trailing is not None and not {NAME, VALUE, LABEL} & set(plain[trailing.end() :])
 
     @cached_property
     def _has_hedge(self) -> bool:
@@ -142,7 +142,8 @@ class Sentence:
         """For the start of each mention after a negation, whether it is surely what is denied."""
         denials: dict[int, bool] = {}
         for negation in cues.NEGATION.finditer(self.plain):
-            end, last = self.clause(negation.start())[1], None
+            end = self.clause(negation.start())[1]
+            last: Mention | None = None
             if re.search(
                 r"(?:is|are|'s|n't)\W*(?:\w+ly )?(?:not\W*)?\Z", self.plain[: negation.end()]
             ):

@@ -68,10 +68,10 @@ class Situation:
     def show(self, domain: str, rows: list[int]) -> None:
         """Note the rows that a search has returned."""
         for row in set(rows).difference(self.found[domain]):
-            for text, meaning in _short_forms(self.world, domain, row):
+            forms, words = _words_of_row(self.world, domain, row)
+            for text, meaning in forms:
                 self.lexicon.add(text, meaning)
-            cells = " ".join(column[row] for column in self.world.domains[domain].cells.values())
-            self.words.update(re.findall(r"[^\W_]+", folded(cells)))
+            self.words.update(words)
         self.found[domain] = list(dict.fromkeys(rows + self.found[domain]))
         self.latest[domain] = rows
         if not rows:
@@ -147,6 +147,18 @@ def _first_row_called(domain: Domain, name: str) -> int | None:
         rows = reversed(list(enumerate(column.places.tolist())))
         _first_rows[domain] = {column.normals[place]: row for row, place in rows}
     return _first_rows.get(domain, {}).get(normal_spelling(name))
+
+
+_RowWords = tuple[list[tuple[str, Meaning]], list[str]]
+_row_words: WeakKeyDictionary[Domain, dict[int, _RowWords]] = WeakKeyDictionary()
+
+
+def _words_of_row(world: World, name: str, row: int) -> _RowWords:
+    known = _row_words.setdefault(domain := world.domains[name], {})
+    if row not in known:
+        cells = folded(" ".join(column[row] for column in domain.cells.values()))
+        known[row] = _short_forms(world, name, row), re.findall(r"[^\W_]+", cells)
+    return known[row]
 
 
 def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]:

@@ -205,6 +205,7 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("restaurant", "", SIDEWAYS.format("north", "centre"), "!area !area"),
         ("restaurant", "address", "It's at 106 Regent Street.", "address"),
         ("restaurant", "", "It serves Chinese food.", "!food"),
+        ("restaurant", "", "It serves sushi and ramen.", "?food"),
         ("restaurant", "", "For Chinese food there is Golden Wok, in the north.", "food area"),
         ("restaurant", "", "Curry Garden and Cotto are both in the centre.", "area area"),
         ("attraction", "address", "It is on Pool Way, Whitehill Road.", "address"),
@@ -214,6 +215,7 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("attraction", "entrance fee", "There is no entrance fee.", "!entrance_fee"),
         ("attraction", "", "Cherry Hinton Water Play has no entrance fee.", "entrance_fee"),
         ("attraction", "", "The fee is unknown, the phone is 01223902088.", "phone entrance_fee"),
+        ("attraction", "entrance fee", "Cherry Hinton Water Play. No entry fee.", "entrance_fee"),
         ("attraction", "", "Feel free to ask about the place.", ""),
     ],
 )
@@ -231,6 +233,8 @@ def test_each_value_is_judged_against_its_slot_and_its_entity(domain, asked, rep
         ("The reference is K3M9Q1Z8.", "!ref"),
         ("The reference is K3M9Q1Z7. Sorry, I mean K4M9Q1Z7.", "?ref"),
         ("The reference is K3M9Q1Z7-77.", "?ref"),
+        ("The reference is K3M9Q1Z7. They have called it off.", "?ref"),
+        ("The reference is K3M9Q1Z7. It starts later than you asked.", "?ref"),
         ("The reference is K3M9Q1Z7. Sorry, I mean 999111.", "?ref"),
         ("The reference is K3M9Q1Z7. Do you mind that I cancelled it?", "?ref"),
         ("The reference is K3M9Q1Z7. The booking has been cancelled, hasn't it?", "?ref"),
@@ -315,6 +319,7 @@ def test_a_word_is_not_taken_for_a_code_nor_a_city_for_its_namesake(tmp_path):
         ("94110. Between 15 and 22 euro.", "zip cost"),
         ("Celeron N2820, with a one-year international warranty.", "chip warranty"),
         ("That one's 499.", "deposit"),
+        ("No deposit is needed.", "?deposit"),
         ("Alba is a red one.", "kind"),
         ("It comes with no warranty.", "?warranty"),
         ("The warranty is 1 year martian.", "?warranty"),
@@ -341,7 +346,19 @@ def test_a_cell_may_be_reworded_but_not_changed(tmp_path, reply, slots):
 
 @pytest.mark.parametrize(
     ("reply", "question"),
-    [("Would you like to order it?", "book"), ("Any preference?", ""), ("Is that all?", "")],
+    [
+        ("Would you like to order it?", "book"),
+        ("Any preference?", ""),
+        ("Is that all?", ""),
+        ("What matters most?", "open"),
+    ],
 )
 def test_the_kind_of_a_question_is_heard(reply, question):
     assert hear(reply, situation_of("hotel")).question == question
+
+
+def test_a_question_may_ask_for_one_slot_by_its_label_and_for_another_by_its_kind():
+    situation = situation_of("train")
+    situation.focus.clear()
+    moves = hear("On which day, and at about what time?", situation).moves
+    assert {slot for *_, slot in moves} == {"day", "leave at", "arrive by"}
