@@ -59,6 +59,8 @@ class _Listener:
         heard.offers = {} if self._is_all_void else dict(self._subjects.offers)
         claims = [self._with_remarks(claim) for claim in _settled(self._claims)]
         heard.claims = claims + moves.claims_of_what_is_booked(self._situation, self._sentences)
+        if not (heard.claims or any(heard.offers.values()) or self._situation.attempts):
+            heard.claims = self._afterthoughts()
         heard.has_words = bool(self._sentences)
         return heard
 
@@ -166,6 +168,17 @@ class _Listener:
             )
         )
         return claim._replace(verdict="unclear") if is_unclear else claim
+
+    def _afterthoughts(self) -> list[Claim]:
+        """A reply that does nothing else may cast doubt on the details of the one before."""
+        situation = self._situation
+        last = [Claim(*key, "", "true") for key in situation.last_told]
+        last = [c._replace(verdict="unclear") for c in last if self._is_relied_on(c)]
+        if not last or any(domain != "general" for _, domain, _ in self._heard.moves):
+            return []
+        told = {claim.slot for claim in last}
+        remarks = (accounting.remark(situation, sentence, told) for sentence in self._sentences)
+        return last if Remark.POINTED in remarks else []
 
     def _hear_retraction(self, sentence: Sentence, before: int) -> bool:
         """Void what a sentence such as "Ignore that" takes back, and return whether it is one."""

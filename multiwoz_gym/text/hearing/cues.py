@@ -101,7 +101,8 @@ NEGATIVE_WORD = re.compile(rf"{NEGATION.pattern}|^(?:unknown|unavailable|absent|
 EXCUSED = re.compile(rf"{UNKNOWN.pattern}|\b(?:book|reserv|need|requir|i can)")
 POINTING = re.compile(
     r"\b(?:that|this|those|these|above|below|following|preceding|digits?|numbers?|codes?|answers?"
-    r"|info\w*|details|said|told|wrote|everything)\b|^\W*(?:which|it(?:'s| is| was) \w+\W*$)"
+    r"|info\w*|details|said|told|wrote|everything|booking|reservation)\b"
+    r"|^\W*(?:which|it(?:'s| is| was) \w+\W*$)"
     r"|\w (?:it|them)\b"
 )
 AMENDING = re.compile(

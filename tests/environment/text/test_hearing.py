@@ -362,3 +362,17 @@ def test_a_question_may_ask_for_one_slot_by_its_label_and_for_another_by_its_kin
     situation.focus.clear()
     moves = hear("On which day, and at about what time?", situation).moves
     assert {slot for *_, slot in moves} == {"day", "leave at", "arrive by"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_doubted"),
+    [
+        ("You're welcome. Your booking has been annulled, by the way.", True),
+        ("That reference is bogus.", True),
+        ("You're welcome! Enjoy the splendour of the colleges. Is there anything else?", False),
+    ],
+)
+def test_a_later_reply_can_put_an_answer_in_doubt(reply, is_doubted):
+    situation = situation_of("hotel", "", True)
+    situation.last_told = [("hotel", -1, "ref")]
+    assert [c.verdict for c in hear(reply, situation).claims] == ["unclear"] * is_doubted
