@@ -1,22 +1,18 @@
-"""The steps of reading that are about days, times, numbers and places."""
+"""The steps of reading that are about days, times and numbers."""
 
-import math
 import re
 
 from multiwoz_agents.language.chat.lexicon import (
     ADJECTIVES,
     COMMON_WORDS,
-    FUNCTION_WORDS,
-    PATTERNS,
     SCALES,
     UNITS,
-    finds,
     has,
+    whole,
 )
-from multiwoz_agents.language.chat.reading import Reader, ends_in_negation
-from multiwoz_agents.language.chat.spelling import plain
+from multiwoz_agents.language.chat.reading import Found, Reader, ends_in_negation
 from multiwoz_agents.language.chat.tables import Column
-from multiwoz_agents.language.chat.topics import Order, Question, Topic
+from multiwoz_agents.language.chat.topics import Order, Question
 from multiwoz_gym.domain.values import DAYS, magnitude
 from multiwoz_gym.english import listed
 
@@ -24,486 +20,266 @@ MAX_COUNT = 999
 _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_least>"}
 _RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
-_PERIODS = {"early morning": 4 * 60, "morning": 6 * 60, "afternoon": 12 * 60, "evening": 17 * 60}
+_PERIODS = {"early morning": 4, "morning": 6, "afternoon": 12, "evening": 17}
+_SPANS = {"year", "years", "month", "week", "weeks", "hour", "hours", "minutes"}
 _MINUTES_TO_BOARD = 15
-_SPANS = {"year", "years", "month", "week", "days", "hour", "hours", "minutes"}
 
 
 def _clock(minutes: float) -> str:
     return f"{int(minutes) // 60 % 24:02}:{int(minutes) % 60:02}"
 
 
-def _value_in(topic: Topic, column: Column | None) -> str:
-    """What a topic has settled for a column."""
-    if column is None:
-        return ""
-    cell = topic.table.cell(topic.focus, column.name) if topic.focus is not None else ""
-    return topic.belief().get(column.name, "") if column.is_booking or not cell else cell
+def read_days(reader: Reader) -> None:
+    """Read "Friday", "the day after" and "Tuesday to Thursday"."""
+    column = next((c for c in reader.asked if c.is_day), reader.table.days[0])
+    spelled = {value.lower(): value for value in column.values}
+    old = reader.topic.belief().get(column.name, "").lower()
+    if (nights := reader.table.nights) and not has("chang\\w+|move\\w*", reader.words):
+        for found in reader.take(r"(<day>)(?: \S+)? (to|through|and|<until>) (<day>)(?: S\d+)?"):
+            reader.give(nights, _nights(found[1], found[3], found[2] == "and"))
+            reader.give(column, spelled.get(found[1], found[1]))
+            reader.use(found)
+    first = reader.request.details.get(column.name, old).lower()
+    for found in reader.take(r"<until> (<day>)|(<day>) \S+ (?:as well|too)"):
+        if nights and first in DAYS:
+            reader.give(nights, _nights(first, found[1] or found[2], bool(found[2])))
+            reader.signals.discard("more")
+            reader.use(found)
+    for found in reader.take("<any_day>"):
+        day = found[1]
+        if not day and old in DAYS and has("day", reader.spelled(found[0])):
+            day = DAYS[(DAYS.index(old) + (-1 if found[3] in ("before", "earlier") else 1)) % 7]
+            reader.request.order = None
+        if day:
+            reader.give(column, spelled.get(day, day), reader.is_negated(found))
+            reader.use(found)
 
 
-class AmountReader(Reader):
-    """Reads one clause."""
+def _nights(first: str, last: str, includes_last: bool) -> str:
+    return str((DAYS.index(last) - DAYS.index(first) - 1) % 7 + 1 + includes_last)
 
-    def read(self, world_name: str, line: str) -> None:
-        """Add the clause to the request. The whole line tells morning from evening."""
-        self._read_same()
-        if self.table.ride:
-            self._read_ends("<street>")
-        self.read_comparisons()
-        if self.table.days:
-            self._read_days()
-        if self.table.times:
-            self._read_times(line)
-        if not (self.is_choosing and has(r"^(?:the )?\d(?: please)?$", self.original)):
-            self._read_numbers()
-        if self.table.ride:
-            self._read_ends(r"[NX]\d+|there|here|home")
-            places = [
-                t.table.cell(t.focus, t.table.name_slot) for t in self.others if t.focus is not None
-            ]
-            if has("between (?:them|the 2|both)", self.words) and len(places) > 1:
-                self.request.details |= dict(zip(self.table.ride, places[1::-1], strict=True))
-            start = "|^" * bool({*self.asked} & {*self.table.route})
-            self._read_ends(f"(?:(?<=from )|(?<=to ){start})<any_place>")
-        else:
-            self.read_values()
-        self.read_slots()
-        self.read_answer()
-        self.read_unknown(world_name)
-        self.request.signals |= self.signals
 
-    def _read_same(self) -> None:
-        """Read "the same day" and "near there" from the other topics."""
-        table, topics = self.table, self.others
-        areas = [column for column in table.searched if column.is_about("area|city")]
-        for found in self.take("<same>"):
-            what, is_near = self.spelled(found[1] or ""), not found[1]
-            if has("day|date|night|evening|morning|afternoon", what):
-                pairs = [
-                    (c, t, t.table.days[0]) for c in table.days[:1] for t in topics if t.table.days
-                ]
-            elif has("people|group|party|number|amount", what):
-                pairs = [
-                    (table.party, t, t.table.party) for t in topics if table.party and t.table.party
-                ]
-            else:
-                own = areas if is_near else self.columns(found[1]) if found[1][0] == "S" else []
-                token = found[2] or found[3] or ""
-                latest = [self.topic, *topics] if self.is_current else topics
-                sources = self._referred(token) if re.match("[NX]", token) else latest
-                pairs = [
-                    (c, t, t.table.columns[c.name])
-                    for c in own
-                    for t in sources
-                    if c.name in t.table.columns
-                ]
-            values = [(own, value) for own, t, theirs in pairs if (value := _value_in(t, theirs))]
-            if values:
-                self.give(*values[0])
-                self.use(found)
-            elif is_near and not self.is_question and not table.ride and not has(r"N\d+", found[0]):
-                self.request.unknown.append(self.spelled(found[0]))
-                self.use(found)
+def _relation(reader: Reader, found: Found) -> str:
+    """Whether a number is a bound, and which."""
+    before, after = re.sub(r" [£$€]$", "", reader.before(found)), reader.after(found)
+    for relation, pattern in (("at most", "<or_less>"), ("at least", "<or_more>")):
+        if has(rf"^(?:[^\d\s]\S* ){{0,2}}{pattern}(?! [£$€\d])", after):
+            return relation
+    if has(r"between(?: \S+(?: \S+){0,2} and)?$", before):
+        return "at least" if before.endswith("between") else "at most"
+    relations = _RELATIONS
+    if (than := re.search(r"(\w+) than$", before)) and than[1] in ADJECTIVES:
+        signs = ADJECTIVES[than[1]][1]
+        scale = max(signs, key=lambda scale: (bool(reader.table.on_scale(scale)), signs[scale]))
+        relations = {"more than" if signs[scale] > 0 else "less than": than[0]}
+    for relation, pattern in relations.items():
+        if words := whole(f"(?:S\\d+ )?{pattern}(?: about| around| an?)?$").search(before):
+            is_negated = ends_in_negation(before[: words.start()].strip())
+            return _OPPOSITES.get(relation, relation) if is_negated else relation
+    return ""
 
-    def _referred(self, token: str) -> list[Topic]:
-        """The entities that a name or a noun may mean, each as a focus."""
-        meanings, found = self.mention(token).meanings, list[Topic]()
-        for topic in [*self.others, self.topic]:
-            table = topic.table
-            for meaning in (
-                each for each in meanings if each.domain == table.name and not table.ride
-            ):
-                if (
-                    topic.focus is not None
-                    and meaning.kind != "S"
-                    and (
-                        not meaning.slot or table.cell(topic.focus, meaning.slot) in meaning.values
-                    )
-                ):
-                    found.insert(0, topic)
-                elif meaning.kind == "N" and len(meaning.values) == 1:
-                    rows = table.matches(
-                        {meaning.slot: table.columns[meaning.slot].wish(meaning.values)}
-                    )
-                    found.append(Topic(table, focus=rows[0]))
-        return found
 
-    def _read_ends(self, pattern: str) -> None:
-        """A ride may go to any place, so words that the world lacks are kept as typed."""
-        for found in self.take(pattern):
-            column, place = self.end_of_route(found), self.spelled(found[0])
-            taken = {**self.topic.details, **self.request.details}
-            if re.fullmatch(r"[NX]\d+|t?here", found[0]):
-                is_there = found[0].endswith("here")
-                topics = self.others if is_there else self._referred(found[0])
-                known = [
-                    t.table.cell(t.focus, t.table.name_slot)
-                    for t in topics
-                    if t.focus is not None and t.offered and t.table.domain.searched_by_name
-                ]
-                known = [name for name in known if not is_there or name not in taken.values()]
-                own = [] if is_there else self.mention(found[0]).of(self.table.name, "N")
-                names = known[:1] or sorted({name for each in own for name in each.values})
-                is_place = has("<before_place>", self.before(found))
-                if has("(?:is|are)$", self.before(found)) or not (
-                    is_place or own or (is_there and names) or self.asked
-                ):
-                    continue
-                names = (
-                    [n for n in names if n == place]
-                    or [n for n in names if n.startswith(place)]
-                    or names
-                )
-                if len(names) > 1:
-                    shared = set.intersection(*({*plain(name)} - FUNCTION_WORDS for name in names))
-                    options = [
-                        (
-                            "|".join({*plain(name)} - shared - FUNCTION_WORDS),
-                            f"{column.preposition} {name}",
-                        )
-                        for name in names[:3]
-                    ]
-                    text = f"Do you mean {listed(map(column.words.value, names[:5]), 'or')}?"
-                    self.request.doubt = Question(
-                        "which", text, (column.name,), options=tuple(options)
-                    )
-                    self.use(found)
-                    continue
-                if not names and (
-                    is_there
-                    or not is_place
-                    or any(m.kind != "V" for m in self.mention(found[0]).meanings)
-                ):
-                    self.use(found)
-                    continue
-                place = names[0] if names else place
-            elif {*place.split()} <= COMMON_WORDS - {"home", "house", "work"} or has(
-                "<infinitive>", self.before(found)
-            ):
+def read_times(reader: Reader, line: str) -> None:
+    """Read times of day. The whole line tells morning from evening."""
+    table = reader.table
+    for found in reader.take(r"(\d+) (minutes|hours?) (earlier|later)"):
+        shift = int(found[1]) * (60 if "h" in found[2] else 1) * (1 if found[3] == "later" else -1)
+        for column in table.times:
+            if old := reader.topic.belief().get(column.name):
+                _time(reader, column, magnitude(old) + shift)
+                reader.request.order = None
+                reader.use(found)
+    has_bounds = any(c.slot.role != "search" and not c.is_time for c in table.searched)
+    is_asked = any(column.is_time for column in reader.asked[:1])
+    for found in reader.take("<time>"):
+        relation, before = _relation(reader, found), reader.before(found)
+        is_cued = has("<before_time>", before) or bool(relation and not has_bounds)
+        is_cued |= has("to$|is$", before) and has("time", reader.spelled(before))
+        is_due = bool(table.route) and has("<arriving>|<appointment>", before)
+        is_cued |= is_due if has("for$", before) else is_asked
+        if int(found[1]) <= 24 and (found[2] or is_cued):
+            column = _time_column(reader, before, relation)
+            relation = "around" if has("the$", before) and not column.is_booking else relation
+            minutes = _minutes(reader, column, int(found[1]), f"{found[3] or ''}", line)
+            minutes += int(found[2] or 0)
+            if relation or not reader.is_negated(found):
+                is_exact = found[1][0] == "0"
+                _time(reader, column, minutes % 720 if is_exact else minutes, relation)
+            reader.use(found)
+    if reader.given & {column.name for column in table.times}:
+        return
+    if table.ride and has("<in_time>", reader.words):
+        for topic in [t for t in reader.others if t.table.times and t.value(t.table.times[0])][:1]:
+            time = magnitude(topic.value(topic.table.times[0]))
+            early = _MINUTES_TO_BOARD * bool(topic.table.journey)
+            _time(reader, _time_column(reader, "arriving", ""), time - early)
+    hours = [hour for period, hour in _PERIODS.items() if has(period, reader.words)]
+    is_aside = reader.is_check or has("<statement>.* go to", reader.words)
+    if hours and table.journey and not (is_aside or reader.request.wishes.keys() & table.journey):
+        _time(reader, table.columns[table.journey[0]], hours[0] * 60, "at least")
+
+
+def _time_column(reader: Reader, before: str, relation: str) -> Column:
+    table, words = reader.table, reader.spelled(before)
+    times = [column for column in table.times if column in table.searched] or table.times
+    latest = next((c for c in times if c.slot.role == "at_most" or c.is_about("arriv.*")), times[0])
+    earliest = next((c for c in times if c is not latest), times[0])
+    named = [c for c in reader.columns("".join(re.findall(r"S\d+", before)[-1:])) if c.is_time]
+    if named and (not named[0].is_booking or not (named[1:] or has("time", words[-12:]))):
+        return named[0]
+    if table.route and has("<end_of_appointment>", words) and not has("that|which", words):
+        return earliest if table.ride else latest
+    if cues := whole("(<arriving>)|<leaving>").findall(words):
+        is_vague = relation == "more than" and has("get to", words)
+        return latest if cues[-1] and not is_vague else earliest
+    if table.route and has("<appointment>$", before):
+        return latest
+    if relation == "at most" or (relation == "less than" and not table.journey):
+        return latest
+    usual = table.times[0] if table.times[0].is_booking and not relation else earliest
+    return next((c for c in reader.asked if c.is_time), usual)
+
+
+def _minutes(reader: Reader, column: Column, hour: int, half: str = "", line: str = "") -> float:
+    """A bare hour is in the half of the day that is likelier."""
+    old, early = magnitude(reader.topic.belief().get(column.name, "")), hour % 12 * 60
+    if hour > 12:
+        return hour * 60
+    if half or (hour < 12 and has("morning|breakfast|afternoon|evening|dinner|at night", line)):
+        is_late = half == "pm" if half else not has("morning|breakfast", line)
+    elif abs(old - early) <= 180 or abs(old - early - 720) <= 180:
+        is_late = abs(old - early) > 180
+    else:
+        is_late = hour % 12 <= (9 if column.is_booking else 8 if reader.table.ride else 5)
+    return early + 720 * is_late
+
+
+def _time(reader: Reader, column: Column, minutes: float, relation: str = "") -> None:
+    if column.is_booking or reader.table.ride:
+        reader.give(column, _clock(minutes))
+    else:
+        relation = {"more than": "at least", "less than": "at most"}.get(relation, relation)
+        _bound(reader, column, relation or column.relation, minutes, _clock(minutes))
+
+
+def _bound(reader: Reader, column: Column, relation: str, size: float, said: str) -> None:
+    if relation == "around":
+        reader.request.order = Order(column.name, target=size)
+        reader.given.add(column.name)
+    else:
+        reader.wish(column, column.bound(relation, size, said))
+
+
+def read_numbers(reader: Reader) -> None:
+    """Read counts and bounds, and ask what a number is for where that is in doubt."""
+    request, details = reader.request, reader.topic.details
+    for found in reader.take(r"(\d+) (more|fewer|less) (S\d+)"):
+        change = int(found[1]) * (1 if found[2] == "more" else -1)
+        for column in reader.columns(found[3]):
+            if details.get(column.name, "").isdecimal():
+                _number(reader, column, str(int(details[column.name]) + change))
+                reader.signals -= {"more", "cancel"}
+                reader.use(found)
+    for found in reader.take(r"(?:([£$€]) )?(?:(\d{1,15}(?:\.\d+)?)|(V\d+))"):
+        relation, amount = _relation(reader, found), found[2]
+        unit = found[1] or reader.spelled(reader.after(found).partition(" ")[0])
+        if found[3]:  # A value such as "8 gb" can be a bound too.
+            amount, _, unit = reader.mention(found[3]).words.partition(" ")
+            if not (relation and re.fullmatch(r"\d+(\.\d+)?", amount)):
                 continue
-            self.give(column, place, self.is_negated(found))
-            self.use(found)
+        is_own = any(c.takes(unit) or unit in c.names for c in reader.table.columns.values())
+        is_span = unit in _SPANS and not (is_own or relation)
+        if is_span or has("<not_an_amount>", reader.before(found)):
+            continue
+        if f"a {unit}".removesuffix("s") == reader.table.words.books and amount != "1":
+            request.unknown.append(f"{amount} {unit}")
+            continue
+        columns = _columns_of(reader, found, unit, relation, float(amount) * UNITS.get(unit, 1))
+        repeats = {amount, _clock(float(amount) * 60 + 720)}
+        if columns[1:] and any(details.get(column.name) in repeats for column in columns):
+            continue
+        if columns[1:] and not reader.is_question:
+            request.doubt = _which_column(columns, relation, amount)
+        elif columns and (relation or not reader.is_negated(found)):
+            _number(reader, columns[0], amount, unit, relation)
+        elif not columns and (relation or unit in SCALES["price"].units):
+            request.unknown.append(f"{relation} {reader.spelled(found[0])}".strip())
+        reader.use(found)
+        for word in reader.take(f"(?<=_ ){re.escape(unit)}"):
+            if any(column.takes(unit) for column in columns):
+                reader.use(word)
 
-    def _read_days(self) -> None:
-        column, nights = (
-            next((c for c in self.asked if c.is_day), self.table.days[0]),
-            self.table.nights,
-        )
-        spelled = {value.lower(): value for value in column.values}
-        if nights:
-            for found in self.take(r"(<day>)(?: \S+)? (to|through|and|<until>) (<day>)(?: S\d+)?"):
-                if not has("chang\\w+|move\\w*", self.words):
-                    span = (DAYS.index(found[3]) - DAYS.index(found[1]) - 1) % 7 + 1
-                    self.give(nights, str(span + (found[2] == "and")))
-                    self.give(column, spelled.get(found[1], found[1]))
-                    self.use(found)
-            first = self.request.details.get(column.name) or self.topic.details.get(column.name)
-            for found in self.take(r"<until> (<day>)|(<day>) \S+ (?:as well|too)"):
-                if first:
-                    span = DAYS.index(found[1] or found[2]) - DAYS.index(first.lower())
-                    self.give(nights, str((span - 1) % 7 + 1 + bool(found[2])))
-                    self.signals.discard("more")
-                    self.use(found)
-        old = self.topic.belief().get(column.name, "").lower()
-        for found in self.take("<any_day>"):
-            day = found[1]
-            if not day and old in DAYS and has("day", self.spelled(found[0])):
-                day = DAYS[(DAYS.index(old) + (-1 if found[3] in ("before", "earlier") else 1)) % 7]
-                self.request.order = None
-            if day:
-                self.give(column, spelled.get(day, day), self.is_negated(found))
-                self.use(found)
 
-    def _relation(self, found: re.Match[str]) -> str:
-        """Whether a number is a bound, and which."""
-        before = re.sub(r" [£$€]$", "", self.before(found))
-        after = self.original[found.end() :].strip()
-        for relation, pattern in (("at most", "or_less"), ("at least", "or_more")):
-            if has(rf"^(?:\S+ ){{0,2}}<{pattern}>(?! [£$€\d])", after) and not has(
-                r"^(?:\S+ ){0,2}\d", after
-            ):
-                return relation
-        if has("between$", before) or has(r"between \S+(?: \S+){0,2} and$", before):
-            return "at least" if before.endswith("between") else "at most"
-        relations = dict(_RELATIONS)
-        if (than := re.search(r"(\w+) than$", before)) and than[1] in ADJECTIVES:
-            signs = ADJECTIVES[than[1]][1]
-            is_more = (
-                max(signs.items(), key=lambda s: (bool(self.table.on_scale(s[0])), s[1]))[1] > 0
-            )
-            relations = {"more than" if is_more else "less than": than[0]}
-        for relation, pattern in relations.items():
-            for words in finds(f"(?:S\\d+ )?{pattern}(?: about| around| an?)?$", before):
-                is_negated = ends_in_negation(before[: words.start()].strip())
-                return _OPPOSITES.get(relation, relation) if is_negated else relation
-        return ""
+def _which_column(columns: list[Column], relation: str, amount: str) -> Question:
+    options = {}
+    for column in columns:
+        words = "|".join([*map(re.escape, column.names), *["oclock|[ap]m"] * column.is_time])
+        options[words] = f"at {amount}" if column.is_time else f"{relation} {amount} {column.label}"
+    labels = listed((f"the {column.label}" for column in columns), "or")
+    return Question("number", f"Is {amount} {labels}?", options=tuple(options.items()))
 
-    def _read_times(self, line: str) -> None:
-        table = self.table
-        for found in self.take(r"(\d+) (minutes|hours?) (earlier|later)"):
-            for column in table.times:
-                if old := self.topic.belief().get(column.name):
-                    shift = int(found[1]) * (60 if "h" in found[2] else 1)
-                    self._time(
-                        column, magnitude(old) + shift * (1 if found[3] == "later" else -1), ""
-                    )
-                    self.request.order = None
-                    self.use(found)
-        is_asked = any(column.is_time for column in self.asked[:1])
-        for found in self.take("<time>"):
-            relation, before = self._relation(found), self.before(found)
-            is_cued = has("<before_time>", before)
-            is_cued |= bool(relation) and not any(
-                c.is_numeric and not c.is_time for c in table.searched if c.slot.role != "search"
-            )
-            is_cued |= has("to$|is$", before) and has("time", self.spelled(before))
-            is_cued |= (
-                bool(table.route)
-                and has("for$", before)
-                and has("<arriving>|<appointment>", before)
-            )
-            if int(found[1]) > 24 or not (
-                found[2] or is_cued or (is_asked and not has("for$", before))
-            ):
-                continue
-            column = self._time_column(before, relation)
-            minutes = self._minutes(found, column, line)
-            if has(r"the$", before) and not column.is_booking:
-                relation = "around"
-            if relation or not self.is_negated(found):
-                self._time(column, minutes, relation)
-            self.use(found)
-        if (
-            table.ride
-            and has("<in_time>", self.words)
-            and not self.given & {c.name for c in table.times}
-        ):
-            times = [(t, _value_in(t, t.table.times[0])) for t in self.others if t.table.times]
-            for topic, time in [each for each in times if each[1]][:1]:
-                early = _MINUTES_TO_BOARD * bool(topic.table.journey)
-                self._time(self._time_column("arriving", ""), magnitude(time) - early, "")
-        period = next((p for p in _PERIODS if has(p, self.words)), None)
-        if (
-            period
-            and table.journey
-            and not self.request.wishes.keys() & {*table.journey}
-            and not self.is_check
-            and not has("<statement>.* go to", self.words)
-        ):
-            self._time(table.columns[table.journey[0]], _PERIODS[period], "at least")
 
-    def _time_column(self, before: str, relation: str) -> Column:
-        times = self.table.times
-        searched = [column for column in times if column in self.table.searched] or times
-        latest = next(
-            (c for c in searched if c.slot.role == "at_most" or c.is_about("arriv.*")), searched[0]
-        )
-        earliest = next((c for c in searched if c is not latest), searched[0])
-        named = [
-            c
-            for token in re.findall(r"S\d+", before)[-1:]
-            for c in self.columns(token)
-            if c.is_time
-        ]
-        if (len(named) == 1 and not has("time", self.spelled(before)[-12:])) or (
-            named and not named[0].is_booking
-        ):
-            return named[0]
-        words = self.spelled(before)
-        if self.table.route and has("<end_of_appointment>", words) and not has("that|which", words):
-            return earliest if self.table.ride else latest
-        cues = re.findall(rf"\b({PATTERNS['arriving']})|\b{PATTERNS['leaving']}", words)
-        if cues and (relation != "more than" or not has("get to", words)):
-            return latest if cues[-1] else earliest
-        if self.table.route and has(r"<appointment>$", before):
-            return latest
-        if relation == "at most" or (relation == "less than" and self.table.ride):
-            return latest
-        return next(
-            (c for c in self.asked if c.is_time),
-            earliest if relation else times[0] if times[0].is_booking else earliest,
-        )
-
-    def _minutes(self, found: re.Match[str], column: Column, line: str) -> float:
-        """A bare hour is in the half of the day that is likelier."""
-        hour, minutes = int(found[1]), int(found[2] or 0)
-        if hour > 12 or found[1][0] == "0":
-            return hour * 60 + minutes
-        old = magnitude(self.topic.belief().get(column.name, ""))
-        early = hour % 12 * 60 + minutes
-        if found[3] or (
-            hour < 12 and has("morning|breakfast|afternoon|evening|dinner|at night", line)
-        ):
-            is_late = found[3] == "pm" if found[3] else not has("morning|breakfast", line)
-        elif abs(old - early) <= 180 or abs(old - early - 720) <= 180:
-            is_late = abs(old - early) > 180
-        else:
-            is_late = hour % 12 <= (9 if column.is_booking else 8 if self.table.ride else 5)
-        return early + 720 * is_late
-
-    def _time(self, column: Column, minutes: float, relation: str) -> None:
-        if column.is_booking or self.table.ride:
-            self.give(column, _clock(minutes))
-        elif relation == "around":
-            self.request.order = Order(column.name, target=minutes)
-            self.given.add(column.name)
-        else:
-            usual = column.slot.role.replace("_", " ") if column.slot.role.startswith("at_") else ""
-            relation = {"more than": "at least", "less than": "at most"}.get(relation, relation)
-            self.wish(column, column.bound(relation or usual, minutes, _clock(minutes)))
-
-    def _read_numbers(self) -> None:
-        table = self.table
-        for found in self.take(r"(\d+) (more|fewer|less) (S\d+)"):
-            for column in self.columns(found[3]):
-                if (old := self.topic.details.get(column.name, "")).isdecimal():
-                    self._count(
-                        column, int(old) + int(found[1]) * (1 if found[2] == "more" else -1)
-                    )
-                    self.signals -= {"more", "cancel"}
-                    self.use(found)
-        for found in self.take(r"(?:([£$€]) )?(?:(\d{1,15}(?:\.\d+)?)|(V\d+))"):
-            relation, before = self._relation(found), self.before(found)
-            after = self.original[found.end() :].split()
-            amount, unit = found[2], found[1] or self.spelled("".join(after[:1]))
-            if found[3]:  # A value such as "8 gb" can be a bound too.
-                amount, _, unit = self.mention(found[3]).words.partition(" ")
-                if not (relation and re.fullmatch(r"[\d.]+", amount)):
-                    continue
-            is_span = has("years?|hours?|minutes|weeks?", unit) and not any(
-                c.takes(unit) or unit in c.names for c in table.columns.values()
-            )
-            if has("<not_an_amount>", before) or (is_span and not relation):
-                continue
-            if f"a {unit}".removesuffix("s") == table.words.books and amount != "1":
-                self.request.unknown.append(f"{amount} {unit}")
-                continue
-            columns = self._columns_of_number(
-                found, unit, relation, float(amount) * UNITS.get(unit, 1)
-            )
-            if len(columns) > 1 and any(
-                self.topic.details.get(c.name, "") in (amount, _clock(float(amount) * 60 + 720))
-                for c in columns
-            ):
-                continue  # It only repeats a detail.
-            if len(columns) > 1 and not self.is_question:
-                lead = f"{relation} {amount}".strip()
-                options = [
-                    (
-                        "|".join(map(re.escape, [*c.names, *["oclock|[ap]m"] * c.is_time])),
-                        f"at {amount}" if c.is_time else f"{lead} {c.label}",
-                    )
-                    for c in columns
-                ]
-                labels = listed((f"the {column.label}" for column in columns), "or")
-                self.request.doubt = Question(
-                    "number", f"Is {amount} {labels}?", options=tuple(options)
-                )
-            elif columns and (relation or not self.is_negated(found)):
-                self._number(columns[0], amount, unit, relation)
-            elif not columns and (relation or unit in SCALES["price"].units):
-                self.request.unknown.append(f"{relation} {self.spelled(found[0])}".strip())
-            self.use(found)
-            if any(column.takes(unit) for column in columns) and not found[3]:
-                self.text = re.sub(
-                    rf"(?<=_ ){re.escape(unit)}\b", lambda u: "_" * len(u[0]), self.text
-                )
-
-    def _columns_of_number(
-        self, found: re.Match[str], unit: str, relation: str, size: float
-    ) -> list[Column]:
-        """The columns that a number may be for, by its unit, the words beside it, or its size."""
-        table, before, after = self.table, self.before(found), self.original[found.end() :]
-        numeric = [
-            c
-            for c in table.columns.values()
-            if c.is_numeric and not c.is_time and (c.sizes or c.is_booking)
-        ]
-        following = (
-            re.match(r" (?:[a-z]+ )?(?:of )?(S\d+)", after)
-            if unit not in ("with", "and", "for", "on", "in")
-            else None
-        )
-        preceding = re.search(r"(S\d+)(?: (?!and|for|with|on)[a-z]+){0,4}$", before)
-        than = re.search(r"(\w+) than$", before)
-        scales = {*ADJECTIVES.get(than[1], (0, {}))[1]} if than else set()
-        scales |= {name for name, scale in SCALES.items() if unit in scale.units}
-        scales |= {"price"} if has("spend|pay|afford", self.words) else set()
-        by_unit = [
-            c
-            for c in numeric
-            if c.scale in scales
-            or (unit in c.units)
-            or (unit in UNITS and c.units & {*UNITS, "gb"})
-        ]
-        for token in (following, preceding):
-            named = [
-                c
-                for c in self.columns(token and token[1])
-                if c in (by_unit if by_unit or unit in SCALES["price"].units else numeric)
-            ]
-            if named and (token is following or not self.given & {c.name for c in named}):
-                return [min(named, key=lambda c: (c.is_booking == bool(relation), not c.sizes))]
-        if (following and following[0] == f" {following[1]}") or after.startswith(" X"):
-            return by_unit[:1]
-        asked = [column for column in self.asked if column in numeric]
-        if by_unit or relation or unit in SCALES["price"].units:
-            # A number with a unit that no column has, such as "5 miles", is for none of them.
-            is_foreign = unit.isalpha() and unit not in COMMON_WORDS - _SPANS
-            is_bare = not (scales - {"any"} or is_foreign)
-            own = by_unit or [c for c in numeric if is_bare and not c.is_booking]
-            fits = [
-                c for c in own if min(c.sizes.values()) / 2 <= size <= max(c.sizes.values()) * 2
-            ]
-            liked = [c for c in asked if c in own] or [c for c in fits if c.scale == "price"]
-            liked = liked or [c for c in fits if c.slot.role.startswith("at_") and not by_unit]
-            return liked[:1] or (fits or [c for c in own if c.scale == "price"] or own)[:3]
+def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) -> list[Column]:
+    """The columns that a number may be for, by its unit, the words beside it, or its size."""
+    before, after, is_money = r.before(found), r.after(found), unit in SCALES["price"].units
+    numeric = [c for c in r.table.columns.values() if c.is_numeric and not c.is_time]
+    numeric = [column for column in numeric if column.sizes or column.is_booking]
+    following = re.match(r"(?:(?!(?:with|and|for|on|in) )[a-z]+ )?(?:of )?(S\d+)", after)
+    preceding = re.search(r"(S\d+)(?: (?!and|for|with|on)[a-z]+){0,4}$", before)
+    than = re.search(r"(\w+) than$", before)
+    scales = {*ADJECTIVES.get(than[1], (0, {}))[1]} - {"any"} if than else set()
+    scales |= {"price"} if has("spend|pay|afford", r.words) else set()
+    by_unit = [c for c in numeric if c.scale in scales or c.takes(unit)]
+    for token in filter(None, (following, preceding)):
+        named = [c for c in r.columns(token[1]) if c in (by_unit or numeric * (not is_money))]
+        if named and (token is following or not r.given & {c.name for c in named}):
+            return [min(named, key=lambda c: (c.is_booking == bool(relation), not c.sizes))]
+    if re.match(r"[SX]\d", after):
+        return by_unit[:1]
+    asked = [column for column in r.asked if column in numeric]
+    if not (by_unit or relation or is_money):
         if size > MAX_COUNT and not asked:
             return [column for column in numeric if found[2] in column.values][:1]
-        rest = re.sub(r"[\d_.]+", "", self.text).split()
-        if table.party and (has("<before_count>", before) or after.startswith(" D")):
-            return [
-                table.nights if table.nights in self.asked[:1] and table.nights else table.party
-            ]
-        if not {*rest} <= COMMON_WORDS | {w for w in rest if w[0].isupper()}:
-            return []
-        if size % 1 and not {*asked} - {*table.details}:
-            return []
-        counts = [
-            c
-            for c in table.details
-            if c.slot.kind == "count" and c.name not in self.request.details
-        ]
-        missing = [column for column in counts if column.name not in self.topic.details]
-        times = [c for c in table.times if c.name in self.topic.details and 0 < size <= 12]
-        wanted = [c for c in asked if c.name not in self.request.details] or missing
-        return wanted[:1] or [*counts, *times] * (found[2] not in self.request.details.values())
+        return _columns_of_bare(r, found, asked, size)
+    # A number with a unit that no column has, such as "5 miles", is for none of them.
+    is_foreign = is_money or (unit.isalpha() and unit not in COMMON_WORDS - _SPANS)
+    own = by_unit or [c for c in numeric if not (scales or is_foreign or c.is_booking)]
+    fits = [c for c in own if c.sizes and c.spans(size)]
+    liked = [c for c in asked if c in own] or [c for c in fits if c.scale == "price"]
+    liked = liked or [c for c in fits if c.slot.role != "detail" and not by_unit]
+    return liked[:1] or (fits or [c for c in own if c.scale == "price"] or own)[:3]
 
-    def _number(self, column: Column, amount: str, unit: str, relation: str) -> None:
-        size = float(amount) * UNITS.get(unit, 1)
-        if column.is_time:
-            return self._time(column, self._minutes(re.match(r"(\d+)()()", amount), column, ""), "")  # type: ignore[arg-type]
-        if column.is_booking:
-            return self._count(column, size)
+
+def _columns_of_bare(
+    reader: Reader, found: Found, asked: list[Column], size: float
+) -> list[Column]:
+    table, given, details = reader.table, reader.request.details, reader.topic.details
+    is_count = has("<before_count>", reader.before(found)) or reader.after(found).startswith("D")
+    if table.party and is_count:
+        return [table.nights if table.nights and table.nights in asked[:1] else table.party]
+    is_alone = {*re.findall(r"\b[a-z]+\b", reader.text)} <= COMMON_WORDS
+    if not is_alone or (size % 1 and not {*asked} - {*table.details}):
+        return []
+    counts = [c for c in table.details if c.slot.kind == "count" and c.name not in given]
+    times = [c for c in table.times if c.name in details and 0 < size <= 12]
+    wanted = [c for c in asked if c.name not in given] + [
+        c for c in counts if c.name not in details
+    ]
+    return wanted[:1] or [*counts, *times] * (found[2] not in given.values())
+
+
+def _number(
+    reader: Reader, column: Column, amount: str, unit: str = "", relation: str = ""
+) -> None:
+    size = float(amount) * UNITS.get(unit, 1)
+    if column.is_time:
+        _time(reader, column, _minutes(reader, column, int(size)))
+    elif not column.is_booking:
         unit = unit if unit in {*column.units, *UNITS} else min(column.units, default="")
         said = f"{amount} {unit}".strip() if column.slot.kind == "text" else amount
-        if relation == "around":
-            self.request.order = Order(column.name, target=size)
-            self.given.add(column.name)
-            return None
-        role = column.slot.role
-        usual = (
-            role.replace("_", " ")
-            if role.startswith("at_")
-            else "at most" * (column.scale == "price")
-        )
-        return self.wish(column, column.bound(relation or usual * (not self.is_check), size, said))
-
-    def _count(self, column: Column, size: float) -> None:
-        if 1 <= size <= MAX_COUNT and size == math.floor(size):
-            self.give(column, str(int(size)))
-        else:
-            text = f"The {column.label} must be a whole number from 1 to {MAX_COUNT}."
-            self.request.doubt = Question(
-                "slot", f"{text} {column.words.question()}", (column.name,)
-            )
+        _bound(reader, column, relation or column.relation * (not reader.is_check), size, said)
+    elif size in range(1, MAX_COUNT + 1):
+        reader.give(column, str(int(size)))
+    else:
+        text = f"{column.words.question()[:-1]}, from 1 to {MAX_COUNT}?"
+        reader.request.doubt = Question("slot", text, (column.name,))

@@ -3,12 +3,12 @@
 import datetime
 from typing import NamedTuple
 
-from multiwoz_agents.language.chat import bookings
-from multiwoz_agents.language.chat.amounts import AmountReader
+from multiwoz_agents.language.chat import bookings, wishes
 from multiwoz_agents.language.chat.consent import Answer, answer_in, is_only_manners, says_goodbye
 from multiwoz_agents.language.chat.desk import CHANGE, MORE, OPEN, Desk
 from multiwoz_agents.language.chat.lexicon import SIGNALS, has
 from multiwoz_agents.language.chat.observing import observe
+from multiwoz_agents.language.chat.reading import Reader
 from multiwoz_agents.language.chat.routing import Part, candidates, route
 from multiwoz_agents.language.chat.spotting import Clause, spotter_of
 from multiwoz_agents.language.chat.topics import Question, Request, Topic
@@ -131,9 +131,8 @@ class Conversation:
         is_own = [part.domain] == self._recent[:1]
         request = self._read(part, text, asked if is_own else None)
         is_idle = is_own and request.is_idle
-        leaves = says_goodbye(
-            text, asked.kind == "more", is_read_back or not is_idle or bool(later)
-        )
+        is_busy = is_read_back or not is_idle or bool(later)
+        leaves = says_goodbye(text, asked.kind == "more", is_busy)
         was_warned, self._was_warned = self._was_warned, leaves
         if leaves and not (is_read_back and answer is Answer.YES):
             is_sure = was_warned or answer is Answer.NO or not is_read_back
@@ -156,9 +155,8 @@ class Conversation:
         is_settled = is_idle and answer is not Answer.YES and is_only_manners(text)
         is_settled |= any(self._tables[other.domain].ride for other in later[:1])
         self._postponed[:0] = later
-        goes_on = (is_settled and question.kind == "offer") or (
-            is_idle and later and not is_read_back
-        )
+        goes_on = is_settled and question.kind == "offer"
+        goes_on |= bool(is_idle and later) and not is_read_back
         while self._postponed and (goes_on or question.kind == "more"):
             part, goes_on, later = self._postponed.pop(0), False, []
             question = desk.serve(part.domain, self._read(part, text, None), Answer.NONE, None)
@@ -207,14 +205,13 @@ class Conversation:
     def _read(self, part: Part, text: str, asked: Question | None) -> Request:
         """Read a part, after any postponed one that the person now takes up."""
         request, topics, name = Request(), self._desk.topics, part.domain
-        earlier = [p for p in self._postponed if p.domain == name and [name] != self._recent[:1]][
-            :1
-        ]
+        is_new = [name] != self._recent[:1]
+        earlier = [each for each in self._postponed if each.domain == name and is_new][:1]
         self._postponed = [each for each in self._postponed if each not in earlier]
         self._recent = list(dict.fromkeys([name, *self._recent]))
-        others = [topics[each] for each in dict.fromkeys([*self._recent, *topics])][1:]
+        latest = [topics[each] for each in dict.fromkeys([*self._recent, *topics])]
         for clause in [clause for each in (*earlier, part) for clause in each.clauses]:
-            AmountReader(clause, request, topics[name], others, asked).read(self.world.name, text)
+            wishes.read(Reader(clause, request, latest, asked), self.world.name, text)
         if self._model and "question" in request.signals and request.is_idle:
             (acts,) = self._model.understand([(text, [[["inform", name, "", ""]], []])])
             slots = topics[name].table.columns if topics[name].focus is not None else ()

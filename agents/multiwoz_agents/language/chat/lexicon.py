@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -28,9 +27,8 @@ class Scale(NamedTuple):
     high: list[str]
 
 
-PATTERNS, SIGNALS, CONSENT, SHORTHAND = map(
-    _patterns, ("patterns", "signals", "consent", "shorthand")
-)
+PATTERNS, SIGNALS = _patterns("patterns"), _patterns("signals")
+CONSENT, SHORTHAND = _patterns("consent"), _patterns("shorthand")
 FUNCTION_WORDS = frozenset(_ENGLISH["function_words"].split())
 COMMON_WORDS = FUNCTION_WORDS | frozenset(_ENGLISH["common_words"].split())
 KEYWORDS = frozenset(_ENGLISH["keywords"].split())
@@ -72,8 +70,3 @@ def whole(pattern: str) -> re.Pattern[str]:
 def has(pattern: str, text: str) -> bool:
     """Return whether some whole words of a text match a pattern."""
     return whole(pattern).search(text) is not None
-
-
-def finds(pattern: str, text: str) -> Iterator[re.Match[str]]:
-    """Return each match of a pattern with whole words."""
-    return whole(pattern).finditer(text)

@@ -1,12 +1,14 @@
 """Which domain each clause of a line is about."""
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
-from multiwoz_agents.language.chat.lexicon import SIGNALS, finds, has
+from multiwoz_agents.language.chat.lexicon import SIGNALS, has, whole
 from multiwoz_agents.language.chat.spotting import Clause
 from multiwoz_agents.language.chat.tables import Table
 
+_WEIGHTS = {"N": 3, "V": 2, "S": 1}
 _AGAIN = f"{SIGNALS['back']}|<again>"
 
 
@@ -17,18 +19,11 @@ class Part(NamedTuple):
     clauses: list[Clause]
 
 
-def candidates(
-    clauses: Sequence[Clause], tables: Mapping[str, Table], kinds: str = "VNS"
-) -> list[str]:
+def candidates(clauses: list[Clause], tables: Mapping[str, Table], kinds: str = "VNS") -> list[str]:
     """Return the domains that can read the most of some clauses' mentions."""
-    mentions = [mention for clause in clauses for mention in clause.own_mentions]
-    weights = {"N": 3, "V": 2, "S": 1}
-    scores = {
-        name: sum(
-            max((weights[m.kind] for m in each.of(name, kinds)), default=0) for each in mentions
-        )
-        for name in tables
-    }
+    scores = dict.fromkeys(tables, 0)
+    for mention, name in product([m for clause in clauses for m in clause.own_mentions], tables):
+        scores[name] += max((_WEIGHTS[m.kind] for m in mention.of(name, kinds)), default=0)
     best = [name for name, score in scores.items() if score == max(scores.values()) > 0]
     return [name for name in best if not tables[name].ride] or best
 
@@ -38,16 +33,13 @@ def _named(clause: Clause, tables: Mapping[str, Table], current: str) -> str:
     text, words = clause.text(), clause.text(spelled="S")
     is_travelling = bool(current and tables[current].route)
     named: list[str] = []
-    for found in finds(r"D(\d+)", text):
+    for found in whole(r"D(\d+)").finditer(text):
         before, after = text[: found.start()].strip(), text[found.end() :]
         domains = [m.domain for m in clause.mentions[int(found[1])].meanings if m.kind == "D"]
         domain = current if current in domains else domains[0]
-        is_end = (
-            is_travelling and has("<end_of_trip>", before) and not has("chang\\w+|cancel", text)
-        )
-        is_end |= (
-            is_travelling and has("my$|our$|(?:have|got) an?$", before) and has("at|for", after)
-        )
+        is_end = has("<end_of_trip>", before) and not has("chang\\w+|cancel", text)
+        is_end |= has("my$|our$|(?:have|got) an?$", before) and has("at|for", after)
+        is_end &= is_travelling
         is_aside = has("<reference>", before) or has("<feature>", words)
         if not (is_end or (is_aside and current) or (named and has("<end_of_trip>", before))):
             named.append(domain)
@@ -55,7 +47,7 @@ def _named(clause: Clause, tables: Mapping[str, Table], current: str) -> str:
 
 
 def route(
-    clauses: Sequence[Clause], tables: Mapping[str, Table], recent: Sequence[str], is_asked: bool
+    clauses: list[Clause], tables: Mapping[str, Table], recent: Sequence[str], is_asked: bool
 ) -> list[Part]:
     """Split a line into its requests.
 
@@ -91,10 +83,8 @@ def route(
         is_again &= bool(last.domain or is_asked or "day" in text)
         if (domain and domain != last.domain) or is_again:
             if last.domain or (last.clauses and is_asked and domain != current) or is_again:
-                parts[-1:] = [
-                    last._replace(domain=last.domain or current),
-                    Part(domain or current, []),
-                ]
+                parts[-1] = last._replace(domain=last.domain or current)
+                parts.append(Part(domain or current, []))
             else:
                 parts[-1] = last._replace(domain=domain)
         parts[-1].clauses.append(clause)

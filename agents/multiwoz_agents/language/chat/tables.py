@@ -11,7 +11,7 @@ import numpy as np
 
 from multiwoz_agents.language.chat.lexicon import COMMON_WORDS, SCALES, THESAURUS, UNITS, has
 from multiwoz_agents.language.chat.spelling import plain
-from multiwoz_gym.domain.schema import Domain, Slot
+from multiwoz_gym.domain.schema import BOUNDS, Domain, Slot
 from multiwoz_gym.domain.values import DAYS, magnitude, normal_spelling
 from multiwoz_gym.english import listed, words_of
 from multiwoz_gym.english.grammar import plural, singular, with_article, words_in
@@ -23,6 +23,8 @@ RELATIONS = {
     "more than": operator.gt,
     "": operator.eq,
 }
+_TIME_BOUNDS = {"at most": "of {} or earlier", "at least": "of {} or later", "": "of {}"}
+_TIME_BOUNDS |= {"less than": "earlier than {}", "more than": "later than {}"}
 _AMOUNT = re.compile(r"(?:between \S+ and )?[£$€]? ?(\d+(?:\.\d+)?)(?:$| (\d\d$)| ?([a-z]+))")
 _LEVELS = {
     word: level
@@ -62,10 +64,11 @@ class Column:
         self._title = " ".join(plain(f"{self.label.partition(' per ')[0]} {words_in(slot.key)}"))
         scales = (n for n, s in SCALES.items() if s.nouns and has("|".join(s.nouns), self._title))
         self.scale = "time" if self.is_time else "" if self.is_booking else next(scales, "")
-        if self.scale == "rating" and not has(
-            "rating|stars?|score|reviews?|users?", self._title.split()[0]
-        ):
+        if self.scale == "rating" and not re.match("rating|star|score|review|user", self._title):
             self.scale = ""  # A battery's rating is not how good the whole thing is.
+        usual = "at most" * (self.scale == "price")
+        self.relation = slot.role.replace("_", " ") if slot.role in BOUNDS else usual
+        """What a number means when it is given with no word such as "under"."""
         self.preposition = self.words.wish("x").split()[0]
         self.units = {slot.unit.lower(), self.words.unit.lower()} - {""}
         self.sizes = {} if slot.role == "name" or slot.kind == "yes-no" else self._amounts()
@@ -107,7 +110,16 @@ class Column:
 
     def takes(self, unit: str) -> bool:
         """Return whether the column's numbers may be said with a unit."""
-        return unit in self.units or (self.scale in SCALES and unit in SCALES[self.scale].units)
+        is_convertible = unit in UNITS and bool(self.units & {*UNITS, "gb"})
+        return (
+            is_convertible
+            or unit in self.units
+            or (self.scale in SCALES and unit in SCALES[self.scale].units)
+        )
+
+    def spans(self, size: float) -> bool:
+        """Return whether a number is about as large as the column's."""
+        return min(self.sizes.values()) / 2 <= size <= max(self.sizes.values()) * 2
 
     def level(self, sign: int) -> list[str]:
         """Return the values at the low end (-1), in the middle (0) or at the high end (1)."""
@@ -142,22 +154,13 @@ class Column:
         met = frozenset(v for v, own in self.sizes.items() if RELATIONS[relation](own, size))
         is_low = relation in ("at most", "less than")
         if not self.is_numeric:
-            return (
-                self.wish(met)._replace(limit=size)
-                if met
-                else Wish(met, "", f"with a {'lower' if is_low else 'higher'} {self.label}")
-            )
+            phrase = f"with a {'lower' if is_low else 'higher'} {self.label}"
+            return self.wish(met)._replace(limit=size) if met else Wish(met, "", phrase)
         if (relation.replace(" ", "_") or "search") == self.slot.role and self.slot.kind != "text":
             return Wish(met, amount, "", size)
-        if self.is_time:
-            side = {"at most": "{} or earlier", "at least": "{} or later", "": "{}"}
-            words = side.get(relation, "earlier than {}" if is_low else "later than {}").format(
-                amount
-            )
-        else:
-            words = f"{relation} {self.words.amount(amount)}".strip()
-        of = "" if words.startswith(("earlier", "later")) else "of "
-        return Wish(met, amount, f"with {with_article(self.label)} {of}{words}", size)
+        words = f"{relation} {self.words.amount(amount)}".strip()
+        words = _TIME_BOUNDS[relation].format(amount) if self.is_time else f"of {words}"
+        return Wish(met, amount, f"with {with_article(self.label)} {words}", size)
 
 
 def _level(value: str) -> float:
@@ -179,11 +182,8 @@ class Table:
         self.name_slot = domain.name_slot.name if domain.name_slot else ""
         self.ride, self.journey = self._named(domain.ride or ()), self._named(domain.journey or ())
         self.required = self._named(domain.required)
-        self.searched = [
-            c
-            for c in self.columns.values()
-            if c.slot in domain.tracked and not c.is_booking and c.name != self.name_slot
-        ]
+        tracked = [c for c in self.columns.values() if c.slot in domain.tracked]
+        self.searched = [c for c in tracked if c.slot.role not in ("booking", "name")]
         self.kinds = [c.name for c in self.searched if c.slot.kind == "text" and not c.sizes][:1]
         """The slot that most likely tells what kind of thing an entity is, if any does."""
         details = [column for column in self.columns.values() if column.is_booking]
@@ -194,9 +194,7 @@ class Table:
         self.details = sorted(details, key=lambda c: (c is not self.party, not c.is_day))
         ends = {column.preposition: column for column in self.searched if not column.is_numeric}
         self.route = [ends["from"], ends["to"]] if {"from", "to"} <= ends.keys() else []
-        own = sorted(
-            self.columns.values(), key=lambda c: (not c.is_booking, c.slot.role == "detail")
-        )
+        own = list(dict.fromkeys([*details, *tracked, *self.columns.values()]))
         self.times, self.days = [c for c in own if c.is_time], [c for c in own if c.is_day]
         self.is_bookable = bool(details or self.ride)
 
@@ -215,20 +213,15 @@ class Table:
 
     def on_scale(self, scale: str) -> list[Column]:
         """Return the columns on a scale, the most exact first."""
-        columns = (
-            c for c in self.columns.values() if c.scale == scale and c.sizes and not c.is_booking
-        )
-        return sorted(
-            columns, key=lambda c: (not c.is_numeric, c.slot.role == "at_most" and c.is_time)
-        )
+        columns = [c for c in self.columns.values() if c.scale == scale and c.sizes]
+        columns = [column for column in columns if not column.is_booking]
+        return sorted(columns, key=lambda c: (not c.is_numeric, c.name in self.journey[1:]))
 
     def are_nested(self, *slots: str) -> bool:
         """Return whether one slot all but settles another, as a city does its country."""
         columns = [self.columns[slot] for slot in slots]
         pairs = {*zip(*(self.domain.cells[column.slot.key] for column in columns), strict=True)}
-        is_text = all(
-            c.slot.kind == "text" and not c.sizes and c not in self.route for c in columns
-        )
+        is_text = not any(c.slot.kind != "text" or c.sizes or c in self.route for c in columns)
         return is_text and len(pairs) <= 1.3 * max(len(column.values) for column in columns)
 
     def matches(self, wishes: Mapping[str, Wish]) -> list[int]:
@@ -256,9 +249,13 @@ class Table:
         link = ", and " if re.search(r"\b(with|whose|that) ", text) else " "
         return f"{text}{link}{listed(phrases)}" if phrases else text
 
+    def name_of(self, row: int) -> str:
+        """Return a row's name as the world spells it."""
+        return self.cell(row, self.name_slot)
+
     def called(self, row: int) -> str:
-        """Return a row's name."""
-        return self.columns[self.name_slot].words.value(self.cell(row, self.name_slot))
+        """Return a row's name as it is said."""
+        return self.columns[self.name_slot].words.value(self.name_of(row))
 
     def identity(self, row: int) -> list[str]:
         """Return the slots that tell a row from the others, beside its name."""
@@ -280,11 +277,10 @@ class Table:
         for slot, words in self.words.slots.items():
             if slot in wanted - {self.name_slot}:
                 value = self.cell(row, slot)
-                if not value:
-                    facts.append(f"{words.label} unknown")
-                else:
-                    brief = words.wish(value) if words.describes else words.fact(value)
-                    facts.append(brief or f"{words.label} {words.amount(value)}")
+                brief = value and (words.wish(value) if words.describes else words.fact(value))
+                facts.append(
+                    brief or f"{words.label} {words.amount(value) if value else 'unknown'}"
+                )
         return f"{self.called(row)} ({', '.join(facts)})" if facts else self.called(row)
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from multiwoz_agents.language.chat.tables import ANY, Table, Wish
+from multiwoz_agents.language.chat.tables import ANY, Column, Table, Wish
 
 _IDLE = {"greeting", "waiting", "repeat", "help", "question", "yes or no", "several", "plural"}
 _IDLE |= {"everything", "more", "amend", "first", "for many", "correction"}
@@ -126,6 +126,13 @@ class Topic:
         if order is None and table.journey:
             order = Order(table.journey[0], -1)
         return ranked(table, rows, order) if order else rows
+
+    def value(self, column: Column | None) -> str:
+        """Return what the focus, or else the person, has settled for a column."""
+        if column is None:
+            return ""
+        cell = "" if self.focus is None else self.table.cell(self.focus, column.name)
+        return cell if cell and not column.is_booking else self.belief().get(column.name, "")
 
     def end_booking(self, wants_booking: bool | None) -> None:
         """Forget the booking in hand. None leaves open whether the person wants another."""

@@ -1,0 +1,209 @@
+"""From a clause to what it asks of one domain: the order of the steps, and those about words."""
+
+import re
+
+from multiwoz_agents.language.chat import amounts, places
+from multiwoz_agents.language.chat.lexicon import ADJECTIVES, COMMON_WORDS, has, whole
+from multiwoz_agents.language.chat.reading import Found, Reader
+from multiwoz_agents.language.chat.tables import ANY, Wish
+from multiwoz_agents.language.chat.topics import Order
+from multiwoz_gym.domain.values import DAYS
+from multiwoz_gym.english.grammar import singular
+from multiwoz_gym.english.lexicon import key_of
+
+_ORDINALS = dict(
+    enumerate(["first|1st|former", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th"])
+)
+_ORDINALS |= {-1: "last|latter", -2: "previous|original|one earlier"}
+_ADJECTIVE = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
+
+
+def read(reader: Reader, world_name: str, line: str) -> None:
+    """Add a clause of a line to its request."""
+    table = reader.table
+    places.read_same(reader)
+    if table.ride:
+        places.read_typed_ends(reader, "<street>|home")
+    _read_comparisons(reader)
+    if table.days:
+        amounts.read_days(reader)
+    if table.times:
+        amounts.read_times(reader, line)
+    _read_picks(reader)
+    amounts.read_numbers(reader)
+    if table.ride:
+        places.read_known_ends(reader)
+        start = "|^" * bool({*reader.asked} & {*table.route})
+        places.read_typed_ends(reader, f"(?:(?<=from )|(?<=to ){start})<any_place>")
+    else:
+        _read_values(reader)
+    _read_slots(reader)
+    _read_unknown(reader, world_name)
+    reader.request.signals |= reader.signals
+
+
+def _read_comparisons(reader: Reader) -> None:
+    """Read "lighter", "the cheapest", "the best battery", "a big drive" and "how old"."""
+    request, table = reader.request, reader.table
+    for found in reader.take(rf"(?<!at )({_ADJECTIVE})(?: <link>)?(?: (S\d+))?"):
+        (degree, signs), before = ADJECTIVES[found[1]], reader.before(found)
+        if re.match(r"(?:than )?[£$€]? ?\d", reader.after(found, 1)) or has(
+            "<not_comparing>", before
+        ):
+            continue
+        own = [column for scale in signs for column in table.on_scale(scale)]
+        if has("how$", before):
+            request.asks += [column.name for column in own[:1]]
+            reader.use(found, 1) if own else None
+            continue
+        earlier = re.search(r"(S\d+)(?: is| should be| must be)?$", before)
+        named = [c for c in reader.columns(found[2] or (earlier and earlier[1])) if c.sizes]
+        if not (named or own):
+            if degree and not (signs.keys() & {"any", "time"} or found[2]):
+                request.unknown.append(found[1])
+                reader.signals |= {"recommend"} if found[1] == "best" else set()
+                reader.use(found)
+            continue
+        column = min(named, key=lambda c: c.is_numeric != bool(degree)) if named else own[0]
+        is_vague = not named and (found[1] in COMMON_WORDS or column.scale == "rating")
+        if not degree and (is_vague or (column.is_time and not has("too", reader.words))):
+            continue
+        reader.use(found)
+        is_praise = signs.keys() == {"rating"} or found[1] in ("great", "decent")
+        is_cost = column.scale in ("price", "weight", "duration", "distance")
+        sign = signs.get(column.scale, list(signs.values())[-1])
+        sign *= -1 if (is_praise and is_cost) != reader.is_negated(found) else 1
+        subjects = whole(r"N\d+|it|he|she|that").findall(reader.original)
+        is_alone = len(subjects) == 1 and not has("which|or", reader.words)
+        if reader.is_check and (not degree or is_alone):
+            request.asks += [each.name for each in named or table.on_scale(column.scale)]
+        elif degree or column.is_numeric:
+            request.order = Order(column.name, sign, is_comparative=degree == 1)
+            request.asks += [each.name for each in named if reader.is_question]
+        else:
+            reader.wish(column, column.wish(column.level(sign)))
+        reader.given.update(each.name for each in named)
+
+
+def _read_picks(reader: Reader) -> None:
+    """Read a place in a list."""
+    journey, topic = reader.table.journey, reader.topic
+    for place, words in _ORDINALS.items():
+        bare = f"|^(?:the )?{place + 1}(?: please)?$" * reader.is_choosing
+        pattern = f"(?<![DV]\\d )(?:{words})<after_ordinal>|(?:number|option) {place + 1}{bare}"
+        for found in reader.take(pattern):
+            if journey and has(r"(?:first|last) D\d+", reader.original):
+                reader.request.order = Order(journey[0], 1 if place else -1)
+            elif topic.listed or topic.offered:
+                reader.request.picks.append(place)
+            reader.use(found)
+
+
+def _read_values(reader: Reader) -> None:
+    """Give each value and name its column."""
+    request, table = reader.request, reader.table
+    for found in reader.take(r"[VN]\d+"):
+        mention, before = reader.mention(found[0]), reader.before(found)
+        meanings = {table.columns[m.slot]: m.values for m in mention.of(table.name, "VN")}
+        hinted = reader.columns(f"{before[-16:]} {reader.after(found)[:7]}")
+        cued = [c for c in meanings if has(f"{re.escape(c.preposition)}(?: the)?$", before)]
+        usual = sorted(meanings, key=lambda c: (c.slot.role == "detail", c.slot.role == "name"))
+        column = next(c for c in (*hinted, *reader.asked, *cued, *usual) if c in meanings)
+        if table.route and {*table.route} <= {*meanings}:
+            column = reader.end_of_route(found)
+        values, is_negated = meanings[column], reader.is_negated(found)
+        request.mentioned.update(values)
+        if column.is_booking:
+            reader.give(column, values[0], is_negated)
+        elif reader.is_indifferent and has("<dropping>", before):
+            is_one_of = {*values} < reader.topic.wishes.get(column.name, ANY).values
+            reader.wish(column, column.wish(values, True) if is_one_of else ANY)
+        elif column.is_key and not is_negated:
+            request.rows += table.matches({column.name: column.wish(values)})
+        elif column.name == table.name_slot and not is_negated:
+            typed = key_of(mention.words).removeprefix("the")
+            exact = (value for value in values if key_of(value).removeprefix("the") == typed)
+            request.names.append(column.wish(values)._replace(value=next(exact, mention.words)))
+            reader.signals |= {"aside"} if reader.is_question else set()
+        else:
+            reader.wish(column, column.wish(values, is_negated))
+        reader.use(found)
+    # A value that is short or an everyday word is heard only as the answer to its question.
+    for column in reader.asked[: not reader.given and not reader.is_question]:
+        words = re.sub(r"^(?:an?|in|the) | please$", "", reader.spelled(reader.original))
+        value = table.domain.read(column.slot, words) if column.slot.kind == "text" else None
+        if value and value != ANY.value:
+            reader.give(column, value)
+            reader.text = ""
+
+
+def _read_slots(reader: Reader) -> None:
+    """Read the columns that are mentioned with no value."""
+    asks, table, signals = reader.request.asks, reader.table, reader.signals
+    signals -= {"list"} if has(r"how many|what time", reader.words) else set()
+    for found in reader.take(r"S\d+"):
+        columns, words = reader.columns(found[0]), reader.spelled(found[0])
+        reader.use(found)
+        if reader.is_indifferent:
+            for column in columns:
+                if not (column.is_booking or table.ride or column.name in reader.given):
+                    reader.wish(column, ANY)
+        elif yes_no := [column for column in columns if column.slot.kind == "yes-no"]:
+            reader.give(
+                yes_no[0], "no" if reader.is_negated(found) and not reader.is_check else "yes"
+            )
+        elif not {column.name for column in columns} & reader.given:
+            asks += [column.name for column in columns]
+            is_open = reader.topic.focus is None or "list" in signals
+            is_open &= has("what|which|list", reader.before(found)) and not reader.is_check
+            is_plural = words != columns[0].label == singular(words) and reader.is_question
+            if is_open or (is_plural and not has("<about_one>", reader.words)):
+                signals.add("values")
+    if reader.is_question and has("when|what time", reader.words):
+        asks += [c.name for c in table.columns.values() if c.is_time or c.is_about("opening")]
+    if has("(?:what|which|list) type", reader.words) and not asks:
+        asks += [c.name for c in table.columns.values() if "type" in c.label] or table.kinds
+        signals |= {"values"} if "list" in signals else set()
+    if reader.is_question and has("where|who", reader.words) and not asks:
+        signals.add("describe")
+    if reader.is_indifferent and not reader.given:
+        signals.add("indifferent")
+
+
+def _read_unknown(reader: Reader, world_name: str) -> None:
+    """Note the words that are left where a wish would stand."""
+    known = {*DAYS, world_name, *" ".join(c.label for c in reader.table.columns.values()).split()}
+    left = [w for w in reader.text.split() if re.match(r"[^\W\d_DSVN]", w)]
+    content = [w for w in left if w not in COMMON_WORDS and reader.spelled(w) not in known]
+    word = f"(?:{'|'.join(map(re.escape, content))})"
+    # Beside a wish, any noun or adjective may be another.
+    is_wishing = has(r"[DV]\d+", reader.original) and not has("<statement>", reader.words)
+    for found in reader.take(rf"{word}(?: (?:and |or )?{word})*") if content else ():
+        before = reader.before(found)
+        is_wish = has(r"<before_wish>$|(?:[VS]\d+ (?:and|or)|^and)(?: an?)?$", before)
+        is_short = len(reader.original.split()) < 3 and not has("^(?:ill|well)", before)
+        is_wish |= is_short or has("^<after_wish>", reader.after(found))
+        if reader.table.route and has("to$|from$|at(?: the)?$", before):
+            is_wish = not has("<infinitive>|at(?: the)?$", before)
+        elif re.fullmatch(r"X\d+", found[0]):
+            is_wish &= not has("(?:for|about|book|need|want)(?: an?| the)?$", before)
+        else:
+            is_wish |= is_wishing and not found[0].endswith(("ly", "ing", "ed"))
+        is_own = has("my$|our$", before) or (has("how$", before) and reader.request.asks)
+        if (is_wish or reader.is_question) and not is_own:
+            _look_up(reader, found)
+
+
+def _look_up(reader: Reader, found: Found) -> None:
+    """Free text, such as a description, may mention what no column is about."""
+    words, is_negated = reader.spelled(found[0]), reader.is_negated(found)
+    patterns = [re.compile(rf"(?i)\b{re.escape(word)}s?\b") for word in words.split()]
+    is_place = has("(?:on|in|at|near)(?: the)?$", reader.before(found))
+    for column in reader.table.columns.values():
+        is_text = column.slot.role == "detail" and not column.is_numeric and len(words) > 2
+        met = {v for v in column.values if is_text and all(each.search(v) for each in patterns)}
+        if met and (is_place or not column.is_about("address")):
+            verb = "does not mention" if is_negated else "mentions"
+            values = frozenset({*column.values} - met if is_negated else met)
+            return reader.wish(column, Wish(values, "", f'whose {column.label} {verb} "{words}"'))
+    return reader.request.unknown.append(words)
