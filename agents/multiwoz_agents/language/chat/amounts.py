@@ -100,7 +100,7 @@ def read_times(reader: Reader, line: str) -> None:
         if int(found[1]) <= 24 and (found[2] or is_cued):
             column = _time_column(reader, before, relation)
             relation = "around" if has("the$", before) and not column.is_booking else relation
-            minutes = _minutes(reader, column, int(found[1]), f"{found[3] or ''}", line)
+            minutes = _minutes(reader, column, int(found[1]), found[3] or "", line)
             minutes += int(found[2] or 0)
             if relation or not reader.is_negated(found):
                 is_exact = found[1][0] == "0"
@@ -195,6 +195,7 @@ def read_numbers(reader: Reader) -> None:
             request.unknown.append(f"{amount} {unit}")
             continue
         columns = _columns_of(reader, found, unit, relation, float(amount) * UNITS.get(unit, 1))
+        columns = [c for c in columns if c.scale != "year" or len(amount) == 4]
         repeats = {amount, _clock(float(amount) * 60 + 720)}
         if columns[1:] and any(details.get(column.name) in repeats for column in columns):
             continue

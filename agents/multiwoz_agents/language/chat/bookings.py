@@ -1,6 +1,7 @@
 """Reading a booking back, and its receipt."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from multiwoz_agents.language.chat.tables import ANY
 from multiwoz_agents.language.chat.topics import Booking, Question, Request, Topic
@@ -21,37 +22,23 @@ def described(booking: Booking) -> str:
 def receipt(booking: Booking, reference: str = "") -> str:
     """Return the line that says what was really booked."""
     table, row, details = booking
-    parts = [
-        f"{c.slot.key if c.is_booking else s} {details[s]}"
-        for s, c in table.columns.items()
-        if s in details
-    ]
+    given = [column for column in table.columns.values() if column.name in details]
+    parts = [f"{c.slot.key if c.is_booking else c.name} {details[c.name]}" for c in given]
     if not table.ride:
-        slots = [
-            s
-            for pair in zip((c.name for c in table.route), table.journey, strict=False)
-            for s in pair
-        ]
-        cells = (
-            table.cell(row, s)
-            for s in dict.fromkeys([table.name_slot, *slots, *table.identity(row)])
-        )
-        parts = [" ".join(cells), *parts, f"reference {reference or reference_of(row)}"]
+        stops = zip((column.name for column in table.route), table.journey, strict=False)
+        slots = dict.fromkeys([table.name_slot, *chain(*stops), *table.identity(row)])
+        title = " ".join(table.cell(row, slot) for slot in slots)
+        parts = [title, *parts, f"reference {reference or reference_of(row)}"]
     return f"{table.name}: {', '.join(parts)}"
 
 
 def missing(topic: Topic) -> list[str]:
     """Return the details that a booking still lacks. Of a ride's times, one will do."""
     table = topic.table
-    times = (
-        [c.name for c in sorted(table.times, key=lambda c: c.is_about("arriv.*"))]
-        if table.ride
-        else []
-    )
-    slots = [*table.ride, *(column.name for column in table.details)]
-    return [s for s in slots if s not in topic.details] + times * topic.details.keys().isdisjoint(
-        times
-    )
+    times = [c.name for c in sorted(table.times, key=lambda c: c.is_about("arriv.*"))]
+    needs_time = bool(table.ride) and topic.details.keys().isdisjoint(times)
+    slots = [*table.ride, *(column.name for column in table.details), *times * needs_time]
+    return [slot for slot in slots if slot not in topic.details]
 
 
 def read_back(topic: Topic) -> tuple[list[str], Question]:
@@ -63,11 +50,9 @@ def read_back(topic: Topic) -> tuple[list[str], Question]:
     if old and old.row != new.row:
         changes.append(f"That is now {table.called(new.row)}, not {table.called(old.row)}.")
     for slot, value in old.details.items() if old else ():
-        words, now = table.columns[slot].words, new.details.get(slot, value)
-        if now != value:
-            changes.append(
-                f"The {words.label} is now {words.value(now)}, not {words.value(value)}."
-            )
+        words = table.columns[slot].words
+        was, now = words.value(value), words.value(new.details.get(slot, value))
+        changes += [f"The {words.label} is now {now}, not {was}."] * (now != was)
     if topic.replaces:
         text = f"Shall I change your booking to {described(new)}?"
         return changes, Question("confirm", text, books=new, cancels=(topic.replaces,))
@@ -105,11 +90,8 @@ def take_details(topic: Topic, request: Request, standing: Sequence[Booking]) ->
         if ends and not was_a_change:
             kept = {*table.required} - {*ends} if is_return else ()
             topic.wishes = {slot: wish for slot, wish in topic.wishes.items() if slot in kept}
-            topic.order, topic.details, topic.asked = (
-                None,
-                {} if table.ride else topic.details,
-                set(),
-            )
+            topic.order, topic.asked = None, set()
+            topic.details = {} if table.ride else topic.details
     elif standing and not topic.wants_booking and _amends(topic, request, standing):
         old = topic.replaces = standing[0]
         topic.wants_booking, topic.focus, topic.details = True, old.row, dict(old.details)

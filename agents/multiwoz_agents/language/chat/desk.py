@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from multiwoz_agents.language.chat import bookings
 from multiwoz_agents.language.chat.consent import Answer
-from multiwoz_agents.language.chat.searching import WHICH, Search
+from multiwoz_agents.language.chat.searching import CHANGE, WHICH, Search
 from multiwoz_agents.language.chat.spotting import Spotter
 from multiwoz_agents.language.chat.tables import ANY
 from multiwoz_agents.language.chat.topics import Booking, Question, Request, Topic
@@ -14,7 +14,6 @@ from multiwoz_gym.english import listed
 
 MORE = Question("more", "Can I help with anything else?")
 OPEN = Question("domain", "What are you looking for?")
-CHANGE = Question("search", "What would you like to change?")
 Consulting = Callable[[Topic, Request], list[ActName]]
 
 
@@ -101,9 +100,8 @@ class Desk:
         has_entity = topic.focus is not None or bool(topic.listed)
         goes_on = request.searches or "recommend" in signals or (has_entity and request.details)
         if request.unknown and not goes_on:
-            signals |= (
-                {"describe"} if signals & {"question", "yes or no"} == {"question"} else set()
-            )
+            is_open = signals & {"question", "yes or no"} == {"question"}
+            signals |= {"describe"} if is_open else set()  # The answer may be there in other words.
             search.answer()
             if has_entity or (asked and asked.slots):
                 return asked or MORE
@@ -111,12 +109,8 @@ class Desk:
             return self.say(f"I can search by {labels}.", OPEN._replace(kind="search"))
         if request.unknown and request.searches and "question" not in signals:
             self.say("I have left that out of the search.")
-        wants_list = signals & {"list", "values", "count"}
-        if (
-            has_entity
-            and (request.inquires or signals & {"describe", "name"})
-            and not (request.searches or wants_list)
-        ):
+        is_fact = has_entity and (request.inquires or signals & {"describe", "name"})
+        if is_fact and not (request.searches or signals & {"list", "values", "count"}):
             signals |= {"several"} if topic.focus is None else set()
             search.answer()
             books = request.details or "book" in signals or answer is Answer.YES

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from multiwoz_gym.domain.acts import ActName, numbered
+from multiwoz_gym.domain.schema import Domain
 from multiwoz_gym.domain.spaces import Feature
 from multiwoz_gym.domain.world import BeliefState, World
 
@@ -33,10 +34,8 @@ def observe(
         holds.add(Feature("matches", name, level=level))
         holds |= {Feature("filled", name, s) for s, value in belief.get(name, {}).items() if value}
     observation = np.array([feature in holds for feature in world.features], np.float32)
-    for speaker, acts, names in (
-        ("user", heard, world.user_acts),
-        ("system", said, world.system_acts),
-    ):
+    turns = {"user": (heard, world.user_acts), "system": (said, world.system_acts)}
+    for speaker, (acts, names) in turns.items():
         mentions: Counter[tuple[str, str, str]] = Counter()
         spoken = set()
         for intent, name, slot, _ in acts:
@@ -44,20 +43,16 @@ def observe(
             mentions[kind := (name, intent, slot or no_slot)] += 1
             spoken.add(numbered(*kind, mentions[kind], no_slot))
         observation[world.section(speaker)] = [act in spoken for act in names]
-    legal = [
-        act.domain not in world.domains
-        or _is_legal(
-            world, act, belief.get(act.domain, {}), matches[act.domain], act.domain in booked
-        )
-        for act in world.system_acts
-    ]
-    return observation, np.array(legal)
+    legal = np.ones(len(world.system_acts), np.bool_)
+    for at, act in enumerate(world.system_acts):
+        if own := world.domains.get(name := act.domain):
+            legal[at] = _is_legal(own, act, belief.get(name, {}), matches[name], name in booked)
+    return observation, legal
 
 
 def _is_legal(
-    world: World, act: ActName, belief: dict[str, str], matches: int, booked: bool
+    domain: Domain, act: ActName, belief: dict[str, str], matches: int, booked: bool
 ) -> bool:
-    domain = world.domains[act.domain]
     slot = domain.by_name.get(act.slot)
     if act.intent == "nobook":  # No booking fails in a chat.
         return False

@@ -15,7 +15,7 @@ def read_same(reader: Reader) -> None:
     table = reader.table
     for found in reader.take("<same>"):
         what, other = reader.spelled(found[1] or ""), found[2] or found[3] or ""
-        topics = [reader.topic] * reader.is_current + reader.others
+        topics = reader.others + [reader.topic] * reader.is_current
         if has("day|date|night|evening|morning|afternoon", what):
             pairs = [(c, t.value(d)) for c in table.days for t in topics for d in t.table.days]
         elif has("people|group|party|number|amount", what):
@@ -23,6 +23,7 @@ def read_same(reader: Reader) -> None:
         else:
             areas = [column for column in table.searched if column.is_about("area|city")]
             own = reader.columns(found[1]) if what else areas
+            topics = [reader.topic] * reader.is_current + reader.others
             topics = _referred(reader, other) if re.match("[NX]", other) else topics
             pairs = [(c, t.value(t.table.columns.get(c.name))) for c in own for t in topics]
         if known := [pair for pair in pairs if pair[1]]:

@@ -14,7 +14,9 @@ from multiwoz_gym.english import Context, listed, say
 PAGE = 5
 """The most entities that are named at once."""
 WHICH = Question("which", "Which one would you like?")
+CHANGE = Question("search", "What would you like to change?")
 _MOST_TRAITS = 3
+_URGING = {"recommend", "indifferent", "describe", "name"}
 
 
 class Search:
@@ -33,15 +35,11 @@ class Search:
         topic, table, request = self.topic, self.table, self.request
         name, before = table.name_slot, dict(topic.wishes)
         self._fill_in()
-        if request.order and request.order.is_comparative and "several" in request.signals:
-            pair = list(dict.fromkeys(topic.offered[-2:]))
-            if len(topic.listed or pair) > 1 and not request.names:
+        if order := request.order:
+            is_several, pair = "several" in request.signals, list(dict.fromkeys(topic.offered[-2:]))
+            topic.is_shortlist &= is_several or (order.is_comparative and topic.focus is None)
+            if is_several and order.is_comparative and (topic.listed or pair)[1:]:
                 topic.listed, topic.is_shortlist = topic.listed or pair, True
-        topic.is_shortlist &= (
-            not request.order
-            or "several" in request.signals
-            or (request.order.is_comparative and topic.focus is None)
-        )
         named = topic.listed if len(topic.listed) > 1 and -2 not in request.picks else topic.offered
         rows = [named[place] for place in request.picks if -len(named) <= place < len(named)]
         if len(rows) < len(request.picks):
@@ -55,12 +53,10 @@ class Search:
             return
         if self.subjects and "aside" in request.signals and topic.wants_booking:
             return  # A question about another entity leaves the booking as it is.
-        if (groups or rows) and not (
-            self.subjects
-            and {*self.subjects} <= {*topic.matches()}
-            and (rows or (name not in topic.wishes and len(self.subjects) == 1))
-        ):
-            names = {table.cell(row, name) for row in self.subjects} or request.names[0].values
+        is_found = bool(self.subjects) and {*self.subjects} <= {*topic.matches()}
+        is_found &= bool(rows) or (name not in topic.wishes and len(self.subjects) == 1)
+        if (groups or rows) and not is_found:
+            names = {*map(table.name_of, self.subjects)} or request.names[0].values
             kept = {slot: wish for slot, wish in topic.wishes.items() if slot in table.required}
             topic.wishes, topic.order = kept | {name: table.columns[name].wish(names)}, None
         elif name in topic.wishes and not topic.wishes[name].phrase and not self.subjects:
@@ -79,8 +75,8 @@ class Search:
             pair = [*topic.offered[-1:], *self.subjects]
             if not request.picks and len({*pair}) == 2 and self.subjects[0] not in topic.listed:
                 topic.listed, topic.is_shortlist = pair, True  # "Both" now means these.
-            topic.focus, topic.unmet = self.subjects[0], []
-            topic.offered += self.subjects * (topic.offered[-1:] != self.subjects)
+            topic.settle_on(self.subjects[0])
+            topic.unmet = []
         self.is_new = topic.wishes != before or bool(request.order)
         if self.is_new and not self.subjects:
             topic.seen, topic.unmet = set(), []
@@ -103,15 +99,13 @@ class Search:
     def _wish(self, slot: str, wish: Wish) -> None:
         """Take a wish, and drop the earlier ones that it overrules."""
         topic, table, column = self.topic, self.table, self.table.columns[slot]
-        wish = column.narrowed(topic.wishes.pop(slot, ANY), wish)
+        wish, signals = column.narrowed(topic.wishes.pop(slot, ANY), wish), self.request.signals
         for other in topic.wishes.keys() - self.request.wishes.keys() - {table.name_slot}:
             own, old = table.columns[other], topic.wishes[other]
             is_rival = column.scale not in ("", "time") and own.scale == column.scale
             is_rival |= {column, own} == {*table.route} and old.values == wish.values
-            is_rival |= "correction" in self.request.signals and old.limit == wish.limit
-            is_fresh = "count" in self.request.signals or not table.matches(
-                {other: old, slot: wish}
-            )
+            is_rival |= "correction" in signals and old.limit == wish.limit
+            is_fresh = "count" in signals or not table.matches({other: old, slot: wish})
             if is_rival or (is_fresh and wish.values and table.are_nested(slot, other)):
                 del topic.wishes[other]
         topic.wishes[slot] = wish
@@ -125,9 +119,7 @@ class Search:
         rows = table.matches({**wishes, table.name_slot: name})
         exact = [row for row in rows if table.cell(row, table.name_slot) == name.value]
         in_sight = [row for row in rows if row in topic.listed or row == topic.focus]
-        if in_sight and (
-            (len(in_sight) == 1 and (not exact or in_sight == exact)) or {*exact} & {*in_sight}
-        ):
+        if (len(in_sight) == 1 and not exact) or {*exact} & {*in_sight}:
             return [row for row in in_sight if row in exact] or in_sight
         matches = set(topic.matches())
         return [row for row in rows if row in matches] or rows
@@ -136,8 +128,8 @@ class Search:
         topic, table = self.topic, self.table
         column = table.columns[order.slot]
         size = math.nan if topic.focus is None else table.size(topic.focus, order.slot)
-        is_step = (
-            order.is_comparative and "several" not in self.request.signals and not math.isnan(size)
+        is_step = order.is_comparative and not (
+            "several" in self.request.signals or math.isnan(size)
         )
         topic.order = order._replace(is_comparative=False)
         if is_step or not order.sign:
@@ -165,10 +157,8 @@ class Search:
         if len(self.subjects) > 1:
             return self._list(self.subjects, f"There are {len(self.subjects)} with that name")
         if self.subjects:
-            is_aside = bool(request.asks or request.checks) or "describe" in signals
-            if (not is_aside and (self.subjects[0], "") not in topic.told) or not (
-                is_aside or topic.wants_booking
-            ):
+            is_settled = topic.wants_booking and (self.subjects[0], "") in topic.told
+            if not (request.inquires or "describe" in signals or is_settled):
                 self._offer(self.subjects[0], acts, "inform")
             return None
         for slot in table.required:
@@ -181,16 +171,12 @@ class Search:
             return self._list(fresh or rows, self._count(rows), is_more=0 < len(fresh) < len(rows))
         if "other" in signals and topic.focus is not None:
             topic.seen.add(topic.focus)
-            pair = (
-                [row for row in topic.listed if row != topic.focus]
-                if len(topic.listed) == 2
-                else []
-            )
+            pair = [row for row in topic.listed if row != topic.focus and len(topic.listed) == 2]
             if others := pair or [row for row in rows if row not in topic.seen]:
                 self._offer(others[0], acts)
                 return None
             self._say(f"I have no other {table.description(topic.wishes, True)}.")
-            return Question("search", "What would you like to change?")
+            return CHANGE
         is_repeated = request.wishes and not topic.wants_booking
         if "count" in signals or self.is_new or is_repeated or topic.focus is None:
             return self._present(rows, acts)
@@ -223,36 +209,28 @@ class Search:
 
     def _present(self, rows: list[int], acts: Sequence[ActName]) -> Question | None:
         """The agent decides whether to ask, and how many to name."""
-        topic, table, request = self.topic, self.table, self.request
+        topic, table, request, name = self.topic, self.table, self.request, self.table.name_slot
         if topic.focus not in rows or topic.order or table.journey or table.domain.nearest:
             topic.focus = None
         if not (table.domain.needs_name or topic.wishes):
             topic.focus = rows[0] if len(rows) == 1 else None
-            shared = [s for s in table.columns if s not in table.differences(rows)]
-            return self._say_shared([s for s in shared if s != table.name_slot])
+            shared = [s for s in table.columns if s not in (*table.differences(rows), name)]
+            facts = [table.columns[s].words.statement(table.cell(0, s)) for s in shared]
+            self._say(f"For the {table.words.noun}, {listed(facts)}.")
+            request.asks = []
+            return self.ask(table.name_slot) if table.domain.size > 1 else None
         self._say(f"{self._count(rows)}.")
-        is_urged = bool(
-            request.inquires or topic.order or (topic.wants_booking and not table.journey)
-        )
-        is_urged |= bool(request.signals & {"recommend", "indifferent", "describe", "name"})
+        is_urged = request.inquires or bool(topic.wants_booking and not table.journey)
+        is_urged |= bool(topic.order or request.signals & _URGING)
         has_time = bool(topic.wishes.keys() & {*table.journey}) or topic.order is not None
         wanted = [act.slot for act in acts if act.intent == "request"]
-        wanted = [
-            *table.journey[: not has_time],
-            *(slot for slot in wanted if slot not in table.journey),
-        ]
+        wanted = table.journey[: not has_time] + [s for s in wanted if s not in table.journey]
         done = {*topic.wishes, *topic.asked - {*table.journey}}
-        open_slots = [column.name for column in table.searched if column.name not in done]
-        asked = [
-            slot for slot in wanted if slot in open_slots and len(self._values(rows, slot)) > 1
-        ]
-        named = [act for act in acts if act.slot == table.name_slot and act.intent != "request"]
-        if (
-            asked
-            and not is_urged
-            and len(topic.asked - {*table.required}) < _MOST_TRAITS
-            and (table.journey or not named)
-        ):
+        open_slots = {column.name for column in table.searched} - done
+        asked = [slot for slot in wanted if slot in open_slots and self._values(rows, slot)[1:]]
+        named = [act for act in acts if act.slot == name and act.intent != "request"]
+        may_ask = len(topic.asked - {*table.required}) < _MOST_TRAITS
+        if asked and may_ask and not is_urged and (table.journey or not named):
             topic.focus = None
             return self.ask(asked[0])
         if topic.order and topic.order.sign and len(rows) > 1:
@@ -263,13 +241,6 @@ class Search:
             self._say(f"I also have {listed(map(table.title, others))}.")
             topic.listed = [rows[0] if topic.focus is None else topic.focus, *others]
         return None
-
-    def _say_shared(self, slots: list[str]) -> Question | None:
-        """Where no entity need be chosen, say what holds of them all."""
-        table, self.request.asks = self.table, []
-        facts = (table.columns[s].words.statement(table.cell(0, s)) for s in slots)
-        self._say(f"For the {table.words.noun}, {listed(facts)}.")
-        return self.ask(table.name_slot) if table.domain.size > 1 else None
 
     def _say_extreme(self, rows: list[int], order: Order) -> None:
         table, column = self.table, self.table.columns[order.slot]
@@ -285,47 +256,26 @@ class Search:
     def _offer(self, row: int, acts: Sequence[ActName], intent: str = "recommend") -> None:
         """Name a row, with what the wishes leave unsaid and what the agent tells unasked."""
         topic, table, request = self.topic, self.table, self.request
-        topic.focus = row
+        topic.settle_on(row)
         topic.seen.add(row)
-        topic.offered += [row] * (topic.offered[-1:] != [row])
-        loose = [s for s, w in topic.wishes.items() if len(w.values) > 1 or w.phrase]
-        traits = [
-            c.name
-            for c in table.searched
-            if c.words.describes
-            and (self.subjects or c.name not in {*topic.wishes, *table.required})
-        ]
+        said = () if self.subjects else {*topic.wishes, *table.required}
+        traits = [c.name for c in table.searched if c.words.describes and c.name not in said]
         traits += [c.name for c in table.searched if c.words.place == "noun"]
         bounds = [column.name for column in table.searched if column.slot.role != "search"]
-        slots = [*loose, *[topic.order.slot if topic.order else ""], *topic.unmet]
+        slots = topic.shown + ([] if table.domain.needs_name else [*table.columns])
         if (row, "") not in topic.told or self.subjects:
             slots += [s for s in (*traits[:_MOST_TRAITS], *bounds[:2]) if table.cell(row, s)]
-        slots += table.journey
-        slots += table.identity(row) * bool(self.subjects) + [*table.columns] * (
-            not table.domain.needs_name
-        )
-        unasked = [
-            a.slot for a in acts if a.intent in ("inform", "recommend") and a.slot in table.columns
-        ]
-        slots += [
-            s
-            for s in unasked
-            if table.cell(row, s) and (row, s) not in topic.told and s not in topic.wishes
-        ]
+        slots += table.identity(row) if self.subjects else []
+        unasked = [act.slot for act in acts if act.intent in ("inform", "recommend")]
+        unasked = [s for s in unasked if s in table.columns and s not in topic.wishes]
+        slots += [s for s in unasked if table.cell(row, s) and (row, s) not in topic.told]
         if request.order or not (request.checks or "several" in request.signals):
             slots, request.asks = slots + request.asks, []
-        self.tell(row, slots, intent, is_known=False)
+        self._tell(row, slots, intent)
 
-    def tell(
-        self, row: int, slots: Iterable[str], intent: str = "inform", is_known: bool = True
-    ) -> None:
-        """Say some cells of a row."""
+    def _tell(self, row: int, slots: list[str], intent: str, is_known: bool = False) -> None:
         table = self.table
-        own = [
-            s
-            for s in dict.fromkeys(slots)
-            if s in table.columns and not table.columns[s].is_booking
-        ]
+        own = [slot for slot in dict.fromkeys(slots) if not table.columns[slot].is_booking]
         acts = [[intent, table.name, table.name_slot, table.cell(row, table.name_slot)]]
         acts += [[intent, table.name, s, table.cell(row, s)] for s in own if s != table.name_slot]
         context = Context(table.name, names={table.name: acts[0][3]} if intent == "inform" else {})
@@ -338,14 +288,8 @@ class Search:
         """Answer the line's questions about one entity or several."""
         topic, table, request = self.topic, self.table, self.request
         rows = self.subjects or ([] if topic.focus is None else [topic.focus])
-        if (
-            not self.subjects
-            and (
-                "several" in request.signals
-                or ("plural" in request.signals and topic.focus is None)
-            )
-            and not request.order
-        ):
+        is_plural = "several" in request.signals or ("plural" in request.signals and not rows)
+        if is_plural and not (self.subjects or request.order):
             matches = topic.matches()
             rows = topic.listed or (matches if 1 < len(matches) <= PAGE else topic.offered[-2:])
         slots = [s for s in (*request.asks, *request.checks) if not table.columns[s].is_booking]
@@ -356,19 +300,14 @@ class Search:
         cells = [(table.cell(r, s), wish) for r in rows for s, wish in request.checks.items()]
         verdicts = {cell in wish.values if cell else None for cell, wish in cells}
         # That a loose category has one value doesn't rule out what another value says.
-        is_exact = all(
-            table.columns[s].sizes
-            or table.columns[s].words.describes
-            or table.columns[s].slot.kind != "text"
-            for s in request.checks
-        )
-        is_plain = "yes or no" in request.signals and all(
-            w.value and " or " not in w.value for w in request.checks.values()
-        )
+        texts = [c for s in request.checks if (c := table.columns[s]).slot.kind == "text"]
+        is_exact = all(column.sizes or column.words.describes for column in texts)
+        is_plain = all(wish.value and " or " not in wish.value for wish in request.checks.values())
+        is_plain &= "yes or no" in request.signals
         if is_plain and (verdicts == {True} or (verdicts == {False} and is_exact)):
             self._say("Yes." if True in verdicts else "No.")
         if len(rows) == 1:
-            self.tell(rows[0], slots)
+            self._tell(rows[0], slots, "inform", is_known=True)
             party = topic.details.get(table.party.name, "1") if table.party else "1"
             is_for_many = ("for many" in request.signals or party != "1") and not table.nights
             if is_for_many and any(
@@ -382,26 +321,12 @@ class Search:
     def _list(self, rows: list[int], lead: str, is_more: bool = False) -> Question | None:
         topic, table, request = self.topic, self.table, self.request
         shown = rows[: PAGE + (len(rows) == PAGE + 1)]
-        slots = [
-            *request.asks,
-            *request.checks,
-            *table.journey,
-            *[topic.order.slot if topic.order else ""],
-        ]
-        slots += [s for s, wish in topic.wishes.items() if len(wish.values) > 1]
+        slots = [*request.asks, *request.checks, *topic.shown]
         slots += [s for s in table.differences(shown) if table.columns[s] in table.searched][:1]
         slots += table.differences(shown)[:2] if self.subjects else []
-        items = listed(
-            table.title(row, [*slots, *table.identity(row) * (not table.required)]) for row in shown
-        )
-        link = (
-            ". Next are"
-            if is_more
-            else f". The first {len(shown)} are"
-            if len(shown) < len(rows)
-            else ":"
-        )
-        self._say(f"{lead}{link} {items}.")
+        titles = (table.title(r, slots + table.identity(r) * (not table.required)) for r in shown)
+        link = f". The first {len(shown)} are" if len(shown) < len(rows) else ":"
+        self._say(f"{lead}{'. Next are' if is_more else link} {listed(titles)}.")
         topic.listed, topic.is_shortlist, request.asks, request.checks = shown, False, [], {}
         topic.seen.update(shown)
         topic.focus = shown[0] if len(shown) == 1 else None
@@ -440,31 +365,24 @@ class Search:
         loose, kept = [s for s in wishes if s not in table.required], {*kinds, table.name_slot}
         choices = [some for size in (1, 2, 3) for some in combinations(loose, size)]
         topic.focus, topic.listed, self.request.asks, self.request.checks = None, [], [], {}
+        self._say(f"I don't know of any {table.description(wishes, True)}.")
         for unmet in sorted(choices, key=lambda some: len(kept.intersection(some))):
-            rows = table.matches({slot: wishes[slot] for slot in wishes if slot not in unmet})
-            if rows:
+            others = {slot: wish for slot, wish in wishes.items() if slot not in unmet}
+            if rows := table.matches(others):
                 break
         else:
-            self._say(f"I don't know of any {table.description(wishes, True)}.")
-            return Question("search", "What would you like to change?")
-        self._say(f"I don't know of any {table.description(wishes, True)}.")
+            return CHANGE
         column, wish = table.columns[unmet[0]], wishes[unmet[0]]
         if unknown := sum(not table.cell(row, column.name) for row in rows):
-            others = {slot: wishes[slot] for slot in wishes if slot not in unmet}
+            count = f"{len(rows)} {table.description(others, len(rows) > 1).removeprefix('a ')}"
             some = "all" if unknown == len(rows) else unknown
-            count = (
-                f"I have {len(rows)} {table.description(others, len(rows) > 1).removeprefix('a ')}"
-            )
-            self._say(f"{count}, and for {some} of them {column.words.topic()} is unknown.")
+            self._say(f"I have {count}, and for {some} of them {column.words.topic()} is unknown.")
         sizes = [column.sizes[value] for value in wish.values if value in column.sizes]
         target = sum(sizes) / len(sizes) if sizes and math.isnan(wish.limit) else wish.limit
         rows = ranked(table, rows, topic.order) if topic.order else rows
-        topic.focus, topic.unmet = (
-            ranked(table, rows, Order(column.name, target=target))[0],
-            [*unmet],
-        )
+        row, topic.unmet = ranked(table, rows, Order(column.name, target=target))[0], [*unmet]
         bounded = [slot for slot in wishes if table.columns[slot].is_numeric]
-        self._say(f"The closest is {table.title(topic.focus, [*unmet, *bounded, *table.journey])}.")
-        topic.offered.append(topic.focus)
-        topic.told.add((topic.focus, ""))
+        self._say(f"The closest is {table.title(row, [*unmet, *bounded, *table.journey])}.")
+        topic.settle_on(row)
+        topic.told.add((row, ""))
         return Question("closest", "Would that do?")

@@ -26,9 +26,12 @@ DOMAIN, VALUE, NAME, SLOT, FOREIGN = "DVNSX"
 """The kinds of mention. In a clause's text a mention stands as its kind and number, like `V2`."""
 _LONGEST_PHRASE = 14
 _EVERYDAY = COMMON_WORDS | {*ADJECTIVES}
-Found = dict[tuple[str, str, str], set[str]]
-"""For a kind of mention, a domain and a slot, some values."""
+Key = tuple[str, str, str]
+"""A kind of mention, a domain and a slot."""
+Found = dict[Key, set[str]]
 _MARKS = frozenset("?!.,;")
+# A code such as OR or ME is told from the word by its capitals.
+_CODE = re.compile(r"(?<=[a-z,] )[A-Z]{2,4}\b|^(?!OK|HI)[A-Z]{2}$")
 
 
 class Meaning(NamedTuple):
@@ -88,7 +91,7 @@ class Spotter:
     def __init__(self, world: World) -> None:
         full = World(map(world.with_all_columns, world.domains.values()), world.source)
         self.world, self.tables = full, {name: Table(d) for name, d in full.domains.items()}
-        self._phrases: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(dict)
+        self._phrases: dict[str, dict[Key, list[str]]] = defaultdict(dict)
         self._cues: set[str] = set()
         # For a word, the values that have it, so that "swan" finds "swan inn".
         self._parts: dict[str, Found] = defaultdict(dict)
@@ -98,26 +101,16 @@ class Spotter:
             nouns = [words_in(domain.name), table.words.noun, *domain.domain_words]
             nouns += table.words.noun.split()[-1:] * (len(self.tables) == 1)
             for noun in nouns + [books[2:]] * books.startswith("a "):
-                self._add(noun, (DOMAIN, table.name, ""), is_cue=True)
+                self._add(noun, (DOMAIN, table.name, ""), (), is_cue=True)
             for column in table.columns.values():
                 self._add_column(table, column)
         self._ordinary = {*self._general, *lexicon.KEYWORDS, *ADJECTIVES}
         self._known = self._ordinary | {*self._parts}
 
-    def _add(
-        self,
-        phrase: str,
-        key: tuple[str, str, str],
-        values: Iterable[str] = (),
-        is_cue: bool = False,
-    ) -> list[str]:
+    def _add(self, phrase: str, key: Key, values: Iterable[str], is_cue: bool) -> list[str]:
         tokens = plain(phrase)
         words = [token for token in tokens if token not in _MARKS]
-        forms = {
-            "".join(tokens),
-            "".join(words),
-            "".join(words[words[:1] == ["the"] and not is_cue :]),
-        }
+        forms = {*map("".join, (tokens, words, words[words[:1] == ["the"] and not is_cue :]))}
         for form in forms | ({singular("".join(words))} if is_cue and key[0] != VALUE else set()):
             self._phrases[form].setdefault(key, []).extend(values)
         if is_cue:
@@ -128,7 +121,7 @@ class Spotter:
     def _add_column(self, table: Table, column: Column) -> None:
         slot, domain = column.slot, table.name
         for name in column.names:
-            self._add(name, (SLOT, domain, slot.name), is_cue=True)
+            self._add(name, (SLOT, domain, slot.name), (), is_cue=True)
         if slot.kind != "text" or column.is_day or (table.ride and slot.role == "detail"):
             return
         is_name = slot.role == "name" or slot.name in table.ride
@@ -136,7 +129,7 @@ class Spotter:
         said = [(value, value) for value in column.values]
         for phrase, value in [*said, *((w, v) for v, w in slot.spoken.items() if (v, v) in said)]:
             if len(phrase) < 120 and not re.fullmatch(r"[\d\W]{1,3}|[\d ]{1,5}(?<!\d{4})", phrase):
-                words = self._add(phrase, key, [value])
+                words = self._add(phrase, key, [value], is_cue=False)
                 if slot.role != "detail":
                     for word in words:
                         self._parts[word].setdefault(key, set()).add(value)
@@ -158,11 +151,7 @@ class Spotter:
         tokens = simplified(" ".join(words), today).split()
         capitals = re.findall(r"(?<=[a-z,] )[A-Z]\w+", line) if not line.istitle() else []
         named = {word.lower() for word in capitals}
-        # A code such as OR or ME is told from the word by its capitals.
-        codes = {
-            code.lower()
-            for code in re.findall(r"(?<=[a-z,] )[A-Z]{2,4}\b|^(?!OK|HI)[A-Z]{2}$", line)
-        }
+        codes = {code.lower() for code in _CODE.findall(line)}
         mentions: list[Mention] = []
         clauses, at = [Clause([], mentions)], 0
         while at < len(tokens):
@@ -191,43 +180,24 @@ class Spotter:
             is_meant |= bool({" ".join(span), " ".join([*span[:-1], last])} & self._cues)
             is_alone = has("^$|about|know|called|named|at", "".join(tokens[max(at - 1, 0) : at]))
             is_meant |= is_alone and span[0] == "the" and {*tokens[end : end + 1]} <= _MARKS
-            if (
-                known
-                and span[0] not in _MARKS
-                and (is_meant or {*span} <= codes or (span[-1] in named and len(span[-1]) > 2))
-            ):
+            is_meant |= {*span} <= codes or (span[-1] in named and len(span[-1]) > 2)
+            if known and is_meant and span[0] not in _MARKS:
                 length, found = len(span), {key: set(values) for key, values in known.items()}
         reach, parts = self._partial(tokens[at : at + _LONGEST_PHRASE])
-        span = tokens[at : at + reach]
-        telling = [
-            w
-            for w in span
-            if (w not in COMMON_WORDS or w in named - lexicon.FUNCTION_WORDS)
-            and not w.isdecimal()
-            and w not in ADJECTIVES
-        ]
+        span, after = tokens[at : at + reach], "".join(tokens[at + 1 : at + 2])
+        capitalised = named - lexicon.FUNCTION_WORDS
+        telling = {w for w in span if w not in COMMON_WORDS or w in capitalised} - {*ADJECTIVES}
+        telling = {word for word in telling if not word.isdecimal()}
         is_sure = reach > 1 or is_short or tokens[at] in named or not is_english(tokens[at])
         is_sure = is_sure or has("<before_name>", " ".join(tokens[at - 1 : at]))
-        is_sure |= at == 0 and has(
-            "or|and|please|then|is|for|sounds|looks|[,.?!]", "".join(tokens[1:2])
-        )
-        for key in list(parts):
-            if (
-                key[0] == NAME
-                and not (is_sure and {*telling} - self._general)
-                and len({*span} - lexicon.FUNCTION_WORDS) < 3
-            ):
-                del parts[key]
-        if (
-            parts
-            and (telling or (reach > 1 and span[0].isdecimal()))
-            and (reach > length or not found)
-        ):
+        is_sure |= at == 0 and has("or|and|please|then|is|for|sounds|looks|[,.?!]", after)
+        if not (is_sure and telling - self._general) and len({*span} - lexicon.FUNCTION_WORDS) < 3:
+            parts = {key: values for key, values in parts.items() if key[0] != NAME}
+        is_telling = telling or (reach > 1 and span[0].isdecimal())
+        if parts and is_telling and (reach > length or not found):
             length, found = reach, parts
         elif reach == length:  # A whole name may be part of another.
-            found |= {
-                key: found[key] | parts[key] for key in found.keys() & parts if key[0] == NAME
-            }
+            found |= {k: found[k] | parts[k] for k in found.keys() & parts if k[0] == NAME}
         return length, [Meaning(*key, tuple(sorted(values))) for key, values in found.items()]
 
     def _partial(self, tokens: list[str]) -> tuple[int, Found]:

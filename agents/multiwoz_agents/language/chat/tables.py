@@ -110,12 +110,15 @@ class Column:
 
     def takes(self, unit: str) -> bool:
         """Return whether the column's numbers may be said with a unit."""
-        is_convertible = unit in UNITS and bool(self.units & {*UNITS, "gb"})
-        return (
-            is_convertible
-            or unit in self.units
-            or (self.scale in SCALES and unit in SCALES[self.scale].units)
+        if unit in UNITS:
+            return bool(self.units & {*UNITS, "gb"})
+        # "Miles" is said of a mileage, and "seater" of the seats.
+        is_akin = (
+            unit[4:].isalpha()
+            and unit not in COMMON_WORDS
+            and has(f"{re.escape(unit[:4])}\\w*", self._title)
         )
+        return is_akin or unit in {*self.units, *SCALES.get(self.scale, SCALES["any"]).units}
 
     def spans(self, size: float) -> bool:
         """Return whether a number is about as large as the column's."""

@@ -127,12 +127,28 @@ class Topic:
             order = Order(table.journey[0], -1)
         return ranked(table, rows, order) if order else rows
 
+    @property
+    def shown(self) -> list[str]:
+        """The slots that tell matches apart: those ranked by, and those with a choice of values."""
+        loose = [slot for slot, wish in self.wishes.items() if len(wish.values) > 1 or wish.phrase]
+        return [
+            *loose,
+            *([self.order.slot] if self.order else []),
+            *self.unmet,
+            *self.table.journey,
+        ]
+
     def value(self, column: Column | None) -> str:
         """Return what the focus, or else the person, has settled for a column."""
         if column is None:
             return ""
         cell = "" if self.focus is None else self.table.cell(self.focus, column.name)
         return cell if cell and not column.is_booking else self.belief().get(column.name, "")
+
+    def settle_on(self, row: int) -> None:
+        """Make a row the one that "it" means."""
+        self.focus = row
+        self.offered += [row] * (self.offered[-1:] != [row])
 
     def end_booking(self, wants_booking: bool | None) -> None:
         """Forget the booking in hand. None leaves open whether the person wants another."""

@@ -53,8 +53,9 @@ def _read_comparisons(reader: Reader) -> None:
             continue
         own = [column for scale in signs for column in table.on_scale(scale)]
         if has("how$", before):
-            request.asks += [column.name for column in own[:1]]
-            reader.use(found, 1) if own else None
+            if own:
+                request.asks.append(own[0].name)
+                reader.use(found, 1)
             continue
         earlier = re.search(r"(S\d+)(?: is| should be| must be)?$", before)
         named = [c for c in reader.columns(found[2] or (earlier and earlier[1])) if c.sizes]

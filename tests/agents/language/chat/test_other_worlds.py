@@ -86,6 +86,14 @@ def test_numbers_pronouns_and_follow_ups_find_their_column(tmp_path, lines, part
     assert part in talk(tmp_path / "pets.csv", lines)[1][-1]
 
 
+def test_a_unit_finds_the_column_that_is_named_after_it(tmp_path):
+    rows = [f"Car{n},{('Arno', 'Brill')[n % 2]},{2010 + n},{n}5000,{n + 1}2000" for n in range(8)]
+    (tmp_path / "cars.csv").write_text("\n".join(["name,make,year,mileage,price", *rows]))
+    _, (by_miles, by_age) = talk(tmp_path / "cars.csv", "under 30000 miles|less than 5 years old")
+    assert by_miles.startswith("I have 3 cars with a mileage of less than 30000.")
+    assert by_age.startswith("I can't find anything about")
+
+
 def test_a_row_is_found_by_its_code_and_a_new_place_replaces_the_old(tmp_path):
     rows = [f"Port {n},P{n}X,Town{n // 2},{('OR', 'TX')[n > 5]},{n}.5" for n in range(12)]
     (tmp_path / "ports.csv").write_text("\n".join(["name,code,city,state,depth", *rows]))
