@@ -156,8 +156,9 @@ class Spotter:
         clauses, at = [Clause([], mentions)], 0
         while at < len(tokens):
             length, meanings = self._longest(tokens, at, named, codes)
-            place = " ".join(tokens[max(at - 1, 0) : at + length])
-            if meanings and place != f"in {self.world.name}":  # All of the world is in it.
+            place = " ".join(tokens[max(at - 2, 0) : at + length])
+            is_world = place.endswith(f" {self.world.name}") and has(r"<visit> \S+$", place)
+            if meanings and not is_world:  # All of the world is in it.
                 clauses[-1].tokens.append(len(mentions))
                 mentions.append(Mention(" ".join(tokens[at : at + length]), meanings))
             elif tokens[at] in _MARKS:

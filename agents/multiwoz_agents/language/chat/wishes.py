@@ -178,7 +178,8 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
     content = [w for w in left if w not in COMMON_WORDS and reader.spelled(w) not in known]
     word = f"(?:{'|'.join(map(re.escape, content))})"
     # Beside a wish, any noun or adjective may be another.
-    is_wishing = has(r"[DV]\d+", reader.original) and not has("<statement>", reader.words)
+    is_wishing = has(r"[DV]\d+", reader.original) or bool(reader.given & {*reader.request.wishes})
+    is_wishing &= not has("<statement>", reader.words)
     for found in reader.take(rf"{word}(?: (?:and |or )?{word})*") if content else ():
         before = reader.before(found)
         is_wish = has(r"<before_wish>$|(?:[VS]\d+ (?:and|or)|^and)(?: an?)?$", before)

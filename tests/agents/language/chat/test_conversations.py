@@ -199,6 +199,9 @@ def test_counts_and_answers_are_the_databases(nlu):
         ("how much is el shaddai|and alexander?", ["50 pounds a night for a double"]),
         ("a train to ely on monday after 9am|is there an earlier one", ["07:50"]),
         ("cotto|wats the adress again", ["The address is"]),
+        ("Never been to Cambridge before. what is there to do in the centre?", ["attractions"]),
+        ("I've already tried Sala Thong, any other thai?", ["I recommend Bangkok City"]),
+        ("a restaurant for my mum, she loves jazz", ['anything about "jazz"']),
     ],
 )
 def test_questions_get_their_answers(nlu, lines, parts):

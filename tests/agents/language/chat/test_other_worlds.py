@@ -78,6 +78,7 @@ Finn,pug,male,4,no,$110,Ana
         ("a pug|is it ok with children?|I need one that is", "Tilly"),
         ("Rex|one like him but cheaper", "Nell"),
         ("a pug|what kinds of pet are there?", "pug, collie and beagle"),
+        ("fluffy under $150", 'about "fluffy" in my records. I have left that out'),
         ("Rex|who trains him?", "Ana"),
     ],
 )
