@@ -99,8 +99,11 @@ def remark(situation: Situation, sentence: Sentence, told: set[str]) -> Remark:
     :param told: The slots that the reply has told so far.
     """
     plain, worst = sentence.plain, Remark.HARMLESS
-    if cues.AMENDING.search(plain, 0, sentence.asks_from) and not cues.IF.search(plain):
-        worst = worst if any(situation.former.values()) else Remark.STRANGE
+    is_amended = cues.AMENDING.search(plain, 0, sentence.asks_from) or (
+        not any(situation.former.values()) and cues.REPLACING.search(plain, 0, sentence.asks_from)
+    )
+    if is_amended and not cues.IF.search(plain):
+        worst = Remark.STRANGE
     if "i mean" in plain and not any(m.is_judged or m.rows for m in sentence.mentions):
         worst = Remark.STRANGE
     for start, end in sentence.clauses:

@@ -105,11 +105,14 @@ POINTING = re.compile(
     r"|^\W*(?:which|it(?:'s| is| was) \w+\W*$)"
     r"|\w (?:it|them)\b"
 )
-AMENDING = re.compile(
-    r"\b(?:(?:is|are|'s|'re) only (?:a|on)|still (?:have|need) to|(?:was|been|has|have) "
-    r"(?:changed|moved|switched|closed|ended|dropped)"
-    r"|the (?:day|LLL) (?:after|before)|(?:later|earlier) than you"
-    r"|(?:a|is|are) different|closed|instead(?! of)|(?:V+|one|oh)(?: (?:V+|one|oh)){4})\b"
+AMENDING = _any(
+    "(?:is|are|'s|'re) only (?:a|on), still (?:have|need) to, the (?:day|LLL) (?:after|before)"
+    ", (?:was|been|has|have) (?:closed|ended|dropped), is closed"
+    ", (?:V+|one|oh)(?: (?:V+|one|oh)){4}"
+)
+REPLACING = _any(
+    "(?:was|been|has|have) (?:changed|moved|switched), (?:later|earlier) than you"
+    ", (?:a|is|are) different, instead(?! of)"
 )
 IF = _any("if, unless, should you, in case")
 COURTESY = re.compile(r"\W*(?:and |i |we )?(?:enjoy|have an?|hope|wish\w*|thanks?|happy|safe)\b")

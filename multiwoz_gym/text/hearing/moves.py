@@ -109,6 +109,8 @@ def _asked_slots(
         if cues.HAS_VALUE.match(plain, label.end) or VALUE in plain[label.start - 2 : label.start]:
             continue
         meanings = label.slots(domain.name)
+        if is_booking and not kinds and all(m.kind == "cue" for m in meanings.values()):
+            continue  # To offer a seat is not to ask for the number of people.
         slots = [slot for slot in meanings if slot in tracked]
         labelled |= {domain.by_name[s].kind if s in domain.by_name else "text" for s in meanings}
         slots = [slot for slot in slots if tracked[slot].kind in kinds] or slots

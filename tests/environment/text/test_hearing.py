@@ -376,3 +376,9 @@ def test_a_later_reply_can_put_an_answer_in_doubt(reply, is_doubted):
     situation = situation_of("hotel", "", True)
     situation.last_told = [("hotel", -1, "ref")]
     assert [c.verdict for c in hear(reply, situation).claims] == ["unclear"] * is_doubted
+
+
+def test_to_offer_a_seat_is_not_to_ask_for_how_many():
+    situation = situation_of("train")
+    situation.given["train"].clear()
+    assert hear("Do you need to reserve a seat?", situation).question == "book"
