@@ -9,13 +9,17 @@ from typing import Any
 from rich.console import Console
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
+from multiwoz_agents.demonstrations import record
 from multiwoz_agents.experiments.trials import Trial
 from multiwoz_agents.scripted import ServingAgent, ThresholdAgent
 from multiwoz_agents.settings import preset
+from multiwoz_agents.training.mixed_envs import MixedVecEnv, generated_worlds, padded_demonstrations
+from multiwoz_agents.training.models import build_model
 from multiwoz_agents.training.trainer import Trainer
-from multiwoz_gym import MultiWOZEnv, SummaryActions
+from multiwoz_agents.vec_env import MultiWOZVecEnv
+from multiwoz_gym import MultiWOZEnv, SummaryActions, load_world
 
 ENDLESS = 10**9  # The task ends a learner when its budget is spent.
 
@@ -55,7 +59,7 @@ def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes
     with trial.demonstrating():
         model = Trainer(settings, Console(quiet=True)).model
     model.total_dialogues = trial.budget  # The schedules run over the budget.
-    trial.agent = SimpleNamespace(for_world=lambda world: model.policy.as_agent().for_world(world))
+    trial.agent = latest(model)
 
     def follow_curriculum(*_: Any) -> bool:
         if first_patience:
@@ -64,3 +68,23 @@ def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes
         return True
 
     model.learn(changes.get("steps", ENDLESS), follow_curriculum)
+
+
+def ppo_bc_in_worlds(trial: Trial, worlds: int = 8, **changes: Any) -> None:
+    """Clone `threshold` in Cambridge, and then play there and in generated worlds at once."""
+    settings = preset("default").updated({"error_rate": trial.options["error_rate"]} | changes)
+    options = trial.options | {"error_rate": settings.error_rate}
+    every = [load_world(), *generated_worlds(worlds)]
+    with trial.demonstrating():
+        demos = record(ThresholdAgent(details=3), settings.demo_dialogues, trial.seed, **options)
+    parts = [MultiWOZVecEnv(settings.num_envs // len(every), world=w, **options) for w in every]
+    env = VecFrameStack(MixedVecEnv(parts), settings.memory)
+    demos = padded_demonstrations(demos, every)
+    model = build_model(settings, settings, env, demos, trial.seed, more_worlds=every[1:])
+    trial.agent = latest(model)
+    model.learn(settings.steps)
+
+
+def latest(model: Any) -> SimpleNamespace:
+    """Return an agent that plays any world with the model's weights of the moment."""
+    return SimpleNamespace(for_world=lambda world: model.policy.as_agent().for_world(world))
