@@ -110,7 +110,12 @@ def _kinds(act: ActName, world: World) -> list[str]:
 class SummaryActions(gym.Wrapper[Any, Any, Any, Any], gym.utils.RecordConstructorArgs):
     """Give an environment a `Discrete` action space, of moves about the domain under discussion.
 
-    That is the one that the user just spoke of, or else the one that the system last did. A move
+    `offer` names the first match, or sends a taxi. `answer` tells what was just asked for.
+    `ask_search` asks for the missing required slots, or else for one empty slot, and `ask_booking`
+    for up to three missing details. `read_back` tells the least sure slot, and `ask_again` asks
+    for it. `book`, `no_match` and `anything_else` are one act each.
+
+    The domain is the one that the user just spoke of, or else the system's last. A move
     becomes acts by the observation and the mask alone, and one with nothing to say asks whether
     there is anything else. `evaluate` plays an agent through these moves if it has this wrapper's
     `action_space` as an attribute, as Stable-Baselines3's models do, and its report says so.

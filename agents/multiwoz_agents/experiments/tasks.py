@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 import sys
 import tempfile
 import time
@@ -40,7 +41,7 @@ class TaskResult:
     task: str
     """The task's name."""
     learner: str
-    """The learner's name, with any settings."""
+    """The learner's name, with any settings as the command takes them."""
     suite: str
     """The suite that was scored."""
     seeds: list[Result]
@@ -148,7 +149,9 @@ def run_task(
 
     get_reusable_executor().shutdown()  # Its processes may hold an earlier version of the learner.
     raise_for_failures(pool.run(jobs, workspace))
-    title = " ".join([name, *(f"{key}={value}" for key, value in settings.items())])
+    written = partial(json.dumps, separators=(",", ":"))
+    given = (f"{key}={v if isinstance(v, str) else written(v)}" for key, v in settings.items())
+    title = shlex.join([name, *given])
     result = TaskResult(task, title, suite, [workspace.result(job) or {} for job in jobs])
     found = {"summary": result.summary, "curve": result.curve}
     write_json(out / RESULT_FILE, found | asdict(result))

@@ -173,3 +173,24 @@ def test_stock_learners_spend_the_budget_in_worker_processes(name, tmp_path, req
     result = tasks.run_task("100-dialogues", learner, [0, 1], out=tmp_path, workers=2)
     assert result.summary["scripted_layer"] and len(result.curve) == 11
     assert all(92 < seed["dialogues"] <= 100 for seed in result.seeds)
+
+
+def test_the_manuals_rows_are_the_stored_results(request, capsys):
+    root = request.config.rootpath
+    page = (root / "docs/tasks.md").read_text("utf-8").partition("## Reference rows")[2]
+    for task in TASKS:
+        cells = page.partition(f"| `{task}` |")[2].split("|")
+        for row, cell in zip(
+            ("script", "dqn", "maskable-ppo", "paper", "ours"), cells, strict=False
+        ):
+            folder, expected = root / "results/tasks" / task / row, ""
+            if folder.exists():
+                summary = tasks.TaskResult.read(folder).summary
+                margin = np.abs(
+                    np.subtract(summary["intervals"]["served"], summary["served"])
+                ).max()
+                expected = f"{100 * summary['served']:.1f} ±{100 * margin:.1f}"
+                expected += f" ({summary['seeds']})" * (row != "script")
+            assert cell.strip() == expected
+    main(["compare", *(str(root / "results/tasks/100-dialogues" / n) for n in ("ours", "paper"))])
+    assert "each group's seeds" in capsys.readouterr().out
