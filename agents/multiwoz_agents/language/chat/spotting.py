@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -19,8 +18,10 @@ from multiwoz_agents.language.chat.lexicon import (
 )
 from multiwoz_agents.language.chat.spelling import is_english, mended, plain, simplified
 from multiwoz_agents.language.chat.tables import Column, Table
+from multiwoz_gym import english
 from multiwoz_gym.domain.world import World
-from multiwoz_gym.english.grammar import singular, words_in
+from multiwoz_gym.english.grammar import plural, singular, words_in
+from multiwoz_gym.english.lexicon import Lexicon, key_of
 
 DOMAIN, VALUE, NAME, SLOT, FOREIGN = "DVNSX"
 """The kinds of mention. In a clause's text a mention stands as its kind and number, like `V2`."""
@@ -86,12 +87,12 @@ class Clause(NamedTuple):
 
 
 class Spotter:
-    """The phrases of one world."""
+    """The spotter of `multiwoz_gym.english`, with hints, typos and parts of names."""
 
     def __init__(self, world: World) -> None:
         full = World(map(world.with_all_columns, world.domains.values()), world.source)
         self.world, self.tables = full, {name: Table(d) for name, d in full.domains.items()}
-        self._phrases: dict[str, dict[Key, list[str]]] = defaultdict(dict)
+        self._hints, self._spotted = Lexicon(), set[tuple[str, ...]]()
         self._cues: set[str] = set()
         # For a word, the values that have it, so that "swan" finds "swan inn".
         self._parts: dict[str, Found] = defaultdict(dict)
@@ -101,27 +102,23 @@ class Spotter:
             nouns = [words_in(domain.name), table.words.noun, *domain.domain_words]
             nouns += table.words.noun.split()[-1:] * (len(self.tables) == 1)
             for noun in nouns + [books[2:]] * books.startswith("a "):
-                self._add(noun, (DOMAIN, table.name, ""), (), is_cue=True)
+                self._add_cue(noun, table.name)
             for column in table.columns.values():
                 self._add_column(table, column)
         self._ordinary = {*self._general, *lexicon.KEYWORDS, *ADJECTIVES}
         self._known = self._ordinary | {*self._parts}
 
-    def _add(self, phrase: str, key: Key, values: Iterable[str], is_cue: bool) -> list[str]:
-        tokens = plain(phrase)
-        words = [token for token in tokens if token not in _MARKS]
-        forms = {*map("".join, (tokens, words, words[words[:1] == ["the"] and not is_cue :]))}
-        for form in forms | ({singular("".join(words))} if is_cue and key[0] != VALUE else set()):
-            self._phrases[form].setdefault(key, []).extend(values)
-        if is_cue:
-            self._cues |= {" ".join(words), singular(" ".join(words))}
-            self._general.update(words if key[0] != DOMAIN or len(words) == 1 else ())
-        return words
+    def _add_cue(self, phrase: str, domain: str, slot: str = "", value: str = "") -> None:
+        words = " ".join(plain(phrase))
+        for form in (words, plural(words), *[singular(words)] * (not value)):
+            self._hints.add(form, english.Meaning("hint", domain, slot, value))
+            self._cues.add(form)
+        self._general.update(words.split() if slot or " " not in words else ())
 
     def _add_column(self, table: Table, column: Column) -> None:
         slot, domain = column.slot, table.name
         for name in column.names:
-            self._add(name, (SLOT, domain, slot.name), (), is_cue=True)
+            self._add_cue(name, domain, slot.name)
         if slot.kind != "text" or column.is_day or (table.ride and slot.role == "detail"):
             return
         is_name = slot.role == "name" or slot.name in table.ride
@@ -129,7 +126,10 @@ class Spotter:
         said = [(value, value) for value in column.values]
         for phrase, value in [*said, *((w, v) for v, w in slot.spoken.items() if (v, v) in said)]:
             if len(phrase) < 120 and not re.fullmatch(r"[\d\W]{1,3}|[\d ]{1,5}(?<!\d{4})", phrase):
-                words = self._add(phrase, key, [value], is_cue=False)
+                words = [word for word in plain(phrase) if word not in _MARKS]
+                self._spotted.add((domain, slot.name, value))
+                if key_of(spelling := " ".join(words)) != key_of(phrase):
+                    self._hints.add(spelling, english.Meaning("hint", domain, slot.name, value))
                 if slot.role != "detail":
                     for word in words:
                         self._parts[word].setdefault(key, set()).add(value)
@@ -143,7 +143,28 @@ class Spotter:
                 own = [word for word in words if word not in COMMON_WORDS - {"fancy"}]
                 hints += [(word, values) for word in own if (values := column.level(sign))]
         for word, values in hints:
-            self._add(word, key, values, is_cue=True)
+            for value in values:
+                self._add_cue(word, domain, slot.name, value)
+
+    def _spans(self, tokens: list[str], named: set[str]) -> dict[int, tuple[int, Found]]:
+        """For each word that begins a whole phrase of the world, its length and its meanings."""
+        text, spans, spotter = " ".join(tokens), {}, english.spotter_of(self.world)
+        for start, end, meanings in spotter.spot(text, self._keeps, self._hints):
+            span, found = text[start:end].split(), Found()
+            for _, domain, slot, value in meanings:
+                is_name = slot in (self.tables[domain].name_slot, *self.tables[domain].ride)
+                kind = (NAME if is_name else VALUE) if value else SLOT if slot else DOMAIN
+                found.setdefault((kind, domain, slot), set()).update([value] if value else ())
+            is_meant = not {*span} <= COMMON_WORDS | _MARKS or text[start:end] in self._cues
+            is_alone = has("^$|(?:about|know|called|named|at)$", text[:start].strip())
+            is_meant |= is_alone and span[0] == "the" and text[end + 1 : end + 2] in {"", *_MARKS}
+            is_split = {*span} & _MARKS and not any(_MARKS & {*m.value} for m in meanings)
+            if (is_meant or span[-1] in named) and not is_split:
+                spans[text.count(" ", 0, start)] = len(span), found
+        return spans
+
+    def _keeps(self, meaning: english.Meaning) -> bool:
+        return meaning.kind == "hint" or meaning[1:] in self._spotted
 
     def clauses(self, line: str, today: datetime.date) -> tuple[str, list[Clause]]:
         """Return a line in plain spelling, and its clauses."""
@@ -152,10 +173,11 @@ class Spotter:
         capitals = re.findall(r"(?<=[a-z,] )[A-Z]\w+", line) if not line.istitle() else []
         named = {word.lower() for word in capitals}
         codes = {code.lower() for code in _CODE.findall(line)}
+        spans = self._spans(tokens, codes | {word for word in named if len(word) > 2})
         mentions: list[Mention] = []
         clauses, at = [Clause([], mentions)], 0
         while at < len(tokens):
-            length, meanings = self._longest(tokens, at, named, codes)
+            length, meanings = self._longest(tokens, at, named, *spans.get(at, (1, {})))
             place = " ".join(tokens[max(at - 2, 0) : at + length])
             is_world = place.endswith(f" {self.world.name}") and has(r"<visit> \S+$", place)
             if meanings and not is_world:  # All of the world is in it.
@@ -169,21 +191,10 @@ class Spotter:
         return " ".join(words), [part for c in clauses for part in _split(c) if part.tokens]
 
     def _longest(
-        self, tokens: list[str], at: int, named: set[str], codes: set[str]
+        self, tokens: list[str], at: int, named: set[str], length: int, found: Found
     ) -> tuple[int, list[Meaning]]:
-        length, found = 1, {}
+        """The whole phrase that was found at a word, or a longer part of some values."""
         is_short = sum(token not in _MARKS for token in tokens) < 4
-        for end in range(at + 1, min(len(tokens), at + _LONGEST_PHRASE) + 1):
-            span = tokens[at:end]
-            last = span[-1] if "".join(span) in self._phrases else singular(span[-1])
-            known = self._phrases.get("".join([*span[:-1], last]))
-            is_meant = not all(word in COMMON_WORDS or word in _MARKS for word in span)
-            is_meant |= bool({" ".join(span), " ".join([*span[:-1], last])} & self._cues)
-            is_alone = has("^$|about|know|called|named|at", "".join(tokens[max(at - 1, 0) : at]))
-            is_meant |= is_alone and span[0] == "the" and {*tokens[end : end + 1]} <= _MARKS
-            is_meant |= {*span} <= codes or (span[-1] in named and len(span[-1]) > 2)
-            if known and is_meant and span[0] not in _MARKS:
-                length, found = len(span), {key: set(values) for key, values in known.items()}
         reach, parts = self._partial(tokens[at : at + _LONGEST_PHRASE])
         span, after = tokens[at : at + reach], "".join(tokens[at + 1 : at + 2])
         capitalised = named - lexicon.FUNCTION_WORDS
