@@ -18,6 +18,7 @@ COUNTED = (
     *("many_questions", "unasked_contacts", "offers", "untold_bounds", "bookings"),
     *("early_bookings", "rides", "late_ride_questions", "unasked_ends", "early_answers"),
     "unchecked_echoes",
+    "nagging",
 )
 """What `HabitCounter` counts in each turn."""
 
@@ -53,9 +54,8 @@ class HabitCounter:
             if (feature.section, feature.intent) == ("system", "request")
         ]
         self._members = np.array([[d is own for d, _ in slots] for own in domains], np.float32)
-        wishes = [slot.name if slot.role == "search" else None for _, slot in slots]
-        twins = [[(wish and wish == other) or 0 for other in wishes] for wish in wishes]
-        self._twins = np.array(twins, np.float32) * (1 - np.eye(len(slots), dtype=np.float32))
+        twins = [[d is not own and s.key == slot.key for d, s in slots] for own, slot in slots]
+        self._twins = np.float32(twins) * marked(lambda d, s: s.role == "search")
         self._owners = self._members.argmax(axis=0)
         self._is_ride = np.array([[domain.ride is not None] for domain in domains])
         self._is_contact = marked(lambda d, s: s.key in CONTACTS and not d.ride)
@@ -113,6 +113,7 @@ class HabitCounter:
             self._any(unasked_ends),
             self._any(self._is_required & ~filled) & self._any(told & ~filled),
             echoes & ~asked,
+            self._any(asked & seen[self._asked]) & self._any(wanted) & ~self._any(given),
         )
         return {name: each.sum(0, np.int16) for name, each in zip(COUNTED, found, strict=True)}
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from multiwoz_gym import InputError, World
 from multiwoz_gym.domain.acts import ActName
 from multiwoz_gym.domain.schema import Domain
+from multiwoz_gym.domain.spaces import Feature
 from multiwoz_gym.domain.world import MAX_DOMAINS
 from multiwoz_gym.seeds import mix
 
@@ -108,13 +109,16 @@ def _news(world: World) -> list[str]:
 
 def _twin_bits(world: World) -> dict[int, list[int]]:
     """For each entry in which the user gives a wish, where other domains have that slot filled."""
-    wishes = {(d.name, slot.name) for d in world.domains.values() for slot in d.having("search")}
-    own = [(bit, f) for bit, f in enumerate(world.features) if (f.domain, f.slot) in wishes]
-    filled = [(bit, f) for bit, f in own if f.section == "filled"]
+    bit_of = {feature: bit for bit, feature in enumerate(world.features)}
+    slots = [(domain.name, slot) for domain in world.domains.values() for slot in domain.tracked]
     return {
-        bit: [twin for twin, other in filled if other.slot == f.slot and other.domain != f.domain]
-        for bit, f in own
-        if (f.section, f.intent) == ("user", "inform")
+        bit_of[Feature("user", domain, slot.name, "inform")]: [
+            bit_of[Feature("filled", other, twin.name)]
+            for other, twin in slots
+            if twin.key == slot.key and other != domain
+        ][:MAX_DOMAINS]
+        for domain, slot in slots
+        if slot.role == "search"
     }
 
 

@@ -165,7 +165,7 @@ class AlgorithmSettings(Section):
     """The turns of each environment in a rollout, when the run is counted in steps."""
     optimizer: Optimizer = "adam"
     """The optimiser during play."""
-    learning_rate: Positive = 4e-3
+    learning_rate: Positive = 6e-3
     """The policy's learning rate during play."""
     critic_learning_rate: Positive = 3e-3
     """The critic's learning rate."""
@@ -183,7 +183,7 @@ class AlgorithmSettings(Section):
     """PPO's clipping range."""
     entropy_bonus: Amount = 0.0
     """The weight of the entropy in L_PPO."""
-    max_grad_norm: Positive = 1.0
+    max_grad_norm: Positive = 3.0
     """The limit of the gradient's norm, for the policy and for the critic."""
     critic_warmup: Share = 0.01
     """The share of the run, at its start, in which only the critic learns."""
@@ -238,12 +238,12 @@ class TrainSettings(RewardShapingSettings, NetworkSettings, AlgorithmSettings, E
     out: Path | None = None
     """The run's folder, which must be new or empty. Default: a new folder under runs/."""
 
-    steps: Count = 1_800_000
+    steps: Count = 2_000_000
     """System turns to play. With a world of your own, the default preset plays 1,000,000."""
     num_envs: Count = 1024
     """The dialogues played side by side, when the run is counted in steps."""
-    generated_worlds: Annotated[int, Range(0, 64)] = 4
-    """The generated worlds in which a slot network plays a quarter of its turns, unless the run
+    generated_worlds: Annotated[int, Range(0, 64)] = 6
+    """The generated worlds in which a slot network plays a fifth of its turns, unless the run
     names an environment, a world, a user, goals or an error rate."""
 
     checkpoints: Count = 10
@@ -352,6 +352,7 @@ _MLP = TrainSettings(
     gamma=0.985,
     gae_lambda=0.7,
     temperature=1.3,
+    max_grad_norm=1.0,
     critic_warmup=0.01,
     ppo_weight=(0.985, 0.9995),
     act_penalty=0.02,
@@ -425,19 +426,21 @@ PRESETS: dict[str, TrainSettings] = {
     "few-dialogues": TrainSettings(
         env=V0,
         dialogues=1000,
-        round_dialogues=50,
-        learning_rate=2e-3,
+        round_dialogues=25,
+        units=48,
+        learning_rate=1.5e-3,
         critic_learning_rate=3e-3,
-        epochs=6,
+        epochs=3,
         batch_size=128,
         gamma=0.95,
         gae_lambda=0.9,
         critic_warmup=0.0,
-        temperature=0.7,
-        ppo_weight=(0.9, 0.98),
+        temperature=0.4,
+        ppo_weight=(0.95, 0.99),
+        max_grad_norm=1.0,
         habit_penalty=0.5,
         act_surcharge=0.0,
-        cloning=replace(TrainSettings.cloning, epochs=15, smoothing=0.0),
+        cloning=replace(TrainSettings.cloning, epochs=15, positive_weight=4.0, smoothing=0.0),
     ),
     "noisy": replace(
         _ON_V0,

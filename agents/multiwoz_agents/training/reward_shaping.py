@@ -21,7 +21,8 @@ HABIT_CHARGES = {
     "late_ride_questions": 10.0,
     "unasked_ends": 3.0,
     "early_answers": 12.0,
-    "unchecked_echoes": 12.0,
+    "unchecked_echoes": 25.0,
+    "nagging": 12.0,
 }
 """What each instance of a habit costs. A turn costs 1."""
 # The budget is on the mean of at least so many of the latest turns, over all environments.

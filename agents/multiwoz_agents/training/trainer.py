@@ -64,7 +64,7 @@ class Trainer:
         self._training_envs = envs if self._num_envs >= len(envs) else envs[:1]
         self._plays_v1_too = len(self._training_envs) > 1
         more_worlds = generated_worlds(settings.generated_worlds * settings.has_full_course)
-        self._more_worlds = more_worlds[: self._num_envs // (len(envs) + 1)]
+        self._more_worlds = more_worlds[: self._num_envs // (len(envs) + 2)]
         self.splits = self._read_demonstrations()
         self.model = self._build_model(start, self._more_worlds)
         if last:
@@ -110,9 +110,11 @@ class Trainer:
 
     def _make_env(self, more_worlds: Sequence[World]) -> VecEnv:
         settings, options = self.settings, list(map(self._options, self._training_envs))
-        shares = np.array_split(range(self._num_envs), len(options) + bool(more_worlds))
+        shares = np.array_split(range(self._num_envs), len(options) + 2 * bool(more_worlds))
         if more_worlds:
             options += [{"world": world} for world in more_worlds]
+            # What goes wrong on v0 is rare, and takes a double share to learn from.
+            shares[0] = np.append(shares[0], shares.pop())
             shares += np.array_split(shares.pop(), len(more_worlds))
         shaping = settings.part(RewardShapingSettings)
         parts = [

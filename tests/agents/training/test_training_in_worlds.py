@@ -67,7 +67,7 @@ def test_a_run_resumes_exactly_though_its_table_is_gone(kind, settings, bikes, m
 
 
 def test_an_edited_table_is_played_with_a_warning_and_never_resumed(settings, bikes, monkeypatch):
-    run = Run(interrupt(settings, monkeypatch))
+    run = Run(interrupt(replace(settings, network="mlp"), monkeypatch))
     edit(bikes, "red", "pink")
     with pytest.raises(InputError, match="differs from the one that the run began with"):
         resume(run.folder)

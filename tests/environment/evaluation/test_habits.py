@@ -50,6 +50,10 @@ def counted(*turns):
         ),
         ([(ROUTE[1:], "train-inform-price")], {"early_answers": 1}),
         ([(ROUTE, "train-inform-price")], {}),
+        (
+            [(["system:train-request-day-?", "user:train-request-price-?"], "train-request-day")],
+            {"nagging": 1},
+        ),
         ([(ECHO, "hotel-nooffer")], {"unchecked_echoes": 1}),
         ([(ECHO, "hotel-nooffer hotel-request-area"), (ECHO[1:], "hotel-nooffer")], {}),
         ([(ENDS[:1], TAXI)], {"rides": 1, "unasked_ends": 1}),
