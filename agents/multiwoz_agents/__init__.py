@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from multiwoz_agents.learning.expert import ExpertPolicy
     from multiwoz_agents.learning.policy import DialoguePolicy
     from multiwoz_agents.learning.ppo_bc import PPOBC
+    from multiwoz_agents.learning.slot_policy import SlotPolicy
 
-__all__ = ["PPOBC", "DialoguePolicy", "ExpertPolicy", "load", "run_task"]
+__all__ = ["PPOBC", "DialoguePolicy", "ExpertPolicy", "SlotPolicy", "load", "run_task"]
 _MODULES = {
     "PPOBC": "learning.ppo_bc",
     "DialoguePolicy": "learning.policy",
     "ExpertPolicy": "learning.expert",
+    "SlotPolicy": "learning.slot_policy",
     "run_task": "experiments.tasks",
 }
 
