@@ -44,7 +44,6 @@ SALTS = Salts()
 
 
 def mix(state: Bits) -> Bits:
-    """Return SplitMix64's output for a state, which is a 64-bit hash."""
     bits = (state + GAMMA) & _64_BITS
     bits = ((bits ^ (bits >> 30)) * MULTIPLIERS[0]) & _64_BITS
     bits = ((bits ^ (bits >> 27)) * MULTIPLIERS[1]) & _64_BITS
@@ -58,7 +57,6 @@ class Stream:
         self.state = seed & _64_BITS
 
     def random(self) -> float:
-        """Return a number from 0 up to 1."""
         bits = mix(self.state)
         self.state = (self.state + GAMMA) & _64_BITS
         return (bits >> 11) / 2**53
@@ -71,7 +69,6 @@ class Stream:
         return items[int(self.random() * len(items))]
 
     def sample(self, items: Iterable[T], count: int) -> list[T]:
-        """Return items that are drawn without replacement."""
         pool = list(items)
         return [pool.pop(int(self.random() * len(pool))) for _ in range(count)]
 

@@ -29,7 +29,6 @@ def check_writable(folder: Path) -> None:
 
 
 def check_new(path: Path) -> None:
-    """Raise an `InputError` unless a path is unused and can be written."""
     if path.exists():
         raise InputError(f"{path} already exists. Choose a new name, or remove it first.")
     check_writable(path.parent)

@@ -14,5 +14,4 @@ if not BUNDLE.is_dir():
 
 
 def bundled_json(name: str) -> Any:
-    """Return the content of one of ConvLab's JSON files."""
     return json.loads((BUNDLE / "convlab" / name).read_bytes())

@@ -36,7 +36,6 @@ TAXIS = bundled_json("human_eval/db/taxi_db.json")
 
 
 def query(domain: str, constraints: Mapping[str, str], limit: int | None = None) -> list[Entity]:
-    """Return copies of the entities that meet some constraints."""
     if domain not in TABLES:
         raise InputError(f"The database has no {domain!r}; it has {', '.join(TABLES)}.")
     return [dict(row) for row in find(domain, as_columns(domain, constraints.items()), limit)]

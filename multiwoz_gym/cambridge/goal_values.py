@@ -8,7 +8,6 @@ from multiwoz_gym.domain.schema import Slot
 from multiwoz_gym.domain.values import DAYS, squashed
 
 TIME_SLOTS = ("arriveBy", "leaveAt", "time")
-COUNT_SLOTS = ("people", "stay")
 
 
 def _slot(domain: str, key: str) -> Slot:

@@ -12,13 +12,10 @@ ACTION_NAMES = CAMBRIDGE.action_names
 """A name for each entry of an action."""
 OBSERVATION_NAMES = CAMBRIDGE.observation_names
 """A name for each entry of an observation."""
-SHORT_NAMES = tuple(act.short_name for act in SYSTEM_ACTS)
 ACTS_HASH = hashlib.sha256("\n".join(map(str, SYSTEM_ACTS + USER_ACTS)).encode()).hexdigest()
 FEATURES = CAMBRIDGE.features
 ACTION_SIZE, OBSERVATION_SIZE = len(SYSTEM_ACTS), len(FEATURES)
-USER_BITS, SYSTEM_BITS, FILLED_BITS, MATCH_BITS = map(
-    CAMBRIDGE.section, ("user", "system", "filled", "matches")
-)
+USER_BITS, SYSTEM_BITS, FILLED_BITS = map(CAMBRIDGE.section, ("user", "system", "filled"))
 MATCH_LEVELS = {name: CAMBRIDGE.domains[name].match_levels for name in CAMBRIDGE.observed_domains}
 
 acts_to_action = CAMBRIDGE.acts_to_action

@@ -51,7 +51,6 @@ def numbered(domain: str, intent: str, slot: str, mention: int, no_slot: str = "
 
 
 def checked_action(action: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.bool_]:
-    """Return an action as contiguous booleans, or refuse it."""
     array = np.asarray(action)
     if array.shape != shape:
         raise InputError(

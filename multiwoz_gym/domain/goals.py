@@ -69,7 +69,6 @@ def checked_goal(goal: Any, world: World = CAMBRIDGE) -> Goal:
 
 
 def asks_for_nothing(goal: Goal) -> bool:
-    """Return whether a goal has neither a request nor a booking."""
     return not any(goal[domain].keys() & {"reqt", "book"} for domain in goal["domain_ordering"])
 
 

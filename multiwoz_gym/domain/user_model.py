@@ -133,7 +133,6 @@ class UserModel:
 
 
 def load_user_model(path: str | PathLike[str]) -> UserModel:
-    """Read a file that `UserModel.save` wrote, or refuse it with the cause."""
     file = Path(path).expanduser()
     if not file.is_file():
         raise InputError(f"There is no file {file}. Give the JSON file of a fitted user.")
@@ -200,5 +199,4 @@ def _whole_number(entries: dict[str, Any], name: str, highest: int) -> int:
 
 @cache
 def shipped_user_model() -> UserModel:
-    """Return the user that defines `MultiWOZ-v1`."""
     return load_user_model(SHIPPED_USER)

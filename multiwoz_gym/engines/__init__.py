@@ -10,7 +10,6 @@ WATCHERS: list[Callable[[Engine, Options, int], Engine]] = []
 
 
 def make_engine(options: Options, size: int, threads: int | None = None) -> Engine:
-    """Return the engine that the options name."""
     engine = _bare_engine(options, size, threads)
     for watch in WATCHERS:
         engine = watch(engine, options, size)

@@ -105,7 +105,6 @@ class DialogueBatch:
         return result
 
     def observations(self) -> NDArray[Any]:
-        """Return what each dialogue shows now, as a new array."""
         self._require_reset()
         orders = np.full(self.size, Order.OBSERVE, np.uint8)
         return self._play_in_silence(orders, self.dialogue_seeds).observations
@@ -145,7 +144,6 @@ class DialogueBatch:
         return result
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Return sb3-contrib's mask for each environment, as a new array."""
         self._require_reset()
         masks, self._unclaimed_masks, self._wants_masks = self._unclaimed_masks, None, True
         return to_action_masks(self.engine.legal_acts()) if masks is None else masks

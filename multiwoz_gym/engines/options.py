@@ -245,7 +245,6 @@ def _winnable(
 
 
 def describe_left_out(left_out: Mapping[str, int]) -> str:
-    """Return a sentence that says how many goals were left out, and why."""
     reasons = "; ".join(f"{count:,} because {reason}" for reason, count in left_out.items())
     return f"Left out {sum(left_out.values()):,} of the goals, which no system can win: {reasons}."
 

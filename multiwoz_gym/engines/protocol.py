@@ -39,15 +39,12 @@ class StepResult(NamedTuple):
     observations: NDArray[Any]
     """What the system sees next, as `float32` or as `uint8`."""
     legal_acts: NDArray[np.bool_]
-    """Whether each act is allowed next."""
     action_masks: NDArray[np.bool_]
     """The same as sb3-contrib wants it. If this array has no rows, nothing is written."""
     status: NDArray[np.void]
-    """The `STATUS` record of the step."""
     rewards: NDArray[np.float64]
     """What the step earned, or 0 for a dialogue that took no step."""
     terminated: NDArray[np.bool_]
-    """Whether the step ended the dialogue."""
     final_bytes: NDArray[np.uint8]
     """What `final_observations` reads: 0, 1, or a confidence out of `CERTAIN`."""
 
@@ -101,7 +98,6 @@ class Engine(Protocol):
     """A batch of dialogues. The same seeds and actions give the same episodes on every engine."""
 
     threads: int
-    """How many threads share a step."""
 
     def play(
         self,

@@ -35,7 +35,6 @@ class Estimate(NamedTuple):
 
     @classmethod
     def around(cls, value: float, margin: float) -> "Estimate":
-        """Return an estimate whose interval reaches equally far to both sides."""
         return cls(float(value), float(value - margin), float(value + margin))
 
     @property
@@ -82,7 +81,6 @@ class Ratio(NamedTuple):
 
 
 def wilson_interval(rate: float, count: int) -> list[float]:
-    """Return Wilson's interval for the share of successes in a number of trials."""
     centre = rate + _Z**2 / (2 * count)
     margin = _Z * (rate * (1 - rate) / count + _Z**2 / (4 * count**2)) ** 0.5
     return [min(max((centre + m) / (1 + _Z**2 / count), 0.0), 1.0) for m in (-margin, margin)]

@@ -35,7 +35,6 @@ class Utterance:
     """On v1 with noise, how sure the system was of each act that it heard, by the act's name."""
 
     def lines(self, world: World = CAMBRIDGE) -> list[str]:
-        """Return the lines that show this turn."""
         lines = [describe_acts(self.acts, world)]
         if self.heard is not None:
             lines.append(f"heard as: {describe_acts(self.heard, world) or 'nothing'}")

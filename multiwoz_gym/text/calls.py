@@ -21,9 +21,7 @@ class ToolCall(NamedTuple):
     """A request to run a tool."""
 
     name: Any
-    """The tool's name, as it was written."""
     arguments: Any
-    """Its arguments, as they were written."""
 
 
 def written_calls(text: str) -> list[str]:

@@ -31,13 +31,11 @@ class Labels:
     """The slots whose values are copied."""
     intents: list[str]
     domains: list[str]
-    """The domains, with `general`."""
     acts: list[list[str]]
     """The combinations of speaker, slot, intent and domain that training showed."""
 
     @property
     def sizes(self) -> list[int]:
-        """The number of classes of each head."""
         return [len(self.cues), 3, len(self.slots), len(self.intents), len(self.domains)]
 
     def decode(self, scores: Scores, words: Words, context: str, text: str) -> list[Mention]:

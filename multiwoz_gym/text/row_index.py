@@ -48,7 +48,6 @@ class RowIndex:
 
     @cached_property
     def names_repeat(self) -> bool:
-        """Whether some rows have the same name."""
         slot = self._domain.name_slot
         return slot is not None and len(self._coded(slot.key)[0]) < self._domain.size
 

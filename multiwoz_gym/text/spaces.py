@@ -18,7 +18,6 @@ class AnyText(gym.spaces.Text):
         super().__init__(max_length, min_length=0, charset=string.printable)
 
     def contains(self, x: Any) -> bool:
-        """Return whether something is a short enough string."""
         return isinstance(x, str) and len(x) <= self.max_length
 
 

@@ -16,10 +16,8 @@ class TextUtterance(Utterance):
     calls: list[list[str]] = field(default_factory=list)
     """The tool calls that came before the words, each with its result."""
     false_statements: list[str] = field(default_factory=list)
-    """What was false in the words."""
 
     def lines(self, world: World = CAMBRIDGE) -> list[str]:
-        """Return the lines that show this turn."""
         lines = [line for call, result in self.calls for line in (f"> {call}", f"< {result}")]
         lines += (self.text or "").splitlines() or [""]
         if self.speaker == "system":

@@ -41,7 +41,6 @@ def tidy(text: str) -> str:
 
 
 def word_spans(text: str) -> list[Span]:
-    """Return the span of each word and punctuation mark."""
     return [word.span() for word in _WORD.finditer(text)]
 
 

@@ -56,7 +56,6 @@ class Worlds:
             self.hash = hashlib.sha256(f"{self.name} {self.hash}".encode()).hexdigest()[:16]
 
     def of(self, dialogue_seed: int) -> World:
-        """Return the world that a dialogue is played in."""
         if not self.seeds:
             return self.options.world
         return load_world(f"generated:{side_stream(dialogue_seed, _SALT).choice(self.seeds)}")

@@ -57,7 +57,6 @@ def _spaced(title: str) -> str:
 
 
 def domain_name(table: Path) -> str:
-    """Return the name of a bare table's domain."""
     return table.stem + "_" * (table.stem in RESERVED_DOMAINS)
 
 

@@ -134,7 +134,6 @@ class _Draws:
 
 
 def generate_world(seed: int) -> World:
-    """Return the world that `generated:N` stands for."""
     draws = _Draws(seed)
     count = draws.choice((1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 5, 7))
     nouns = draws.sample(_NOUNS + _JOURNEY_NOUNS, count)

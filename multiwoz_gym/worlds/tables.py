@@ -49,7 +49,6 @@ class Table:
 
 
 def read_file(path: Path) -> bytes:
-    """Return the bytes of a table or a world file."""
     try:
         if (size := path.stat().st_size) > MAX_FILE_BYTES:
             raise InputError(f"{path} has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")

@@ -137,7 +137,6 @@ def as_toml(value: Any) -> str:
 
 
 def toml_key(key: str) -> str:
-    """Return a key, in quotation marks if it needs them."""
     return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else as_toml(key)
 
 

@@ -41,7 +41,6 @@ class Compare(Scoring):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(Compare, args=argv, prog="multiwoz-gym compare")
     sources = options.a, options.b
     are_tasks = any(
@@ -114,7 +113,6 @@ def _stored(options: Compare) -> tuple[Any, ...]:
 
 
 def _agents(source: str, world: str | None) -> list[multiwoz_gym.Agent]:
-    """Load one agent, or each run of a group."""
     if is_built_in(source) or Run(source).last_checkpoint.exists() or not find_runs(source):
         return [load(source, world)]
     extras.require("experiments")

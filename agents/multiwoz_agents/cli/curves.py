@@ -33,7 +33,6 @@ class Curves:
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(Curves, args=argv, prog="multiwoz-gym curves")
     extras.require("experiments")
     from multiwoz_agents.experiments import curves, plots

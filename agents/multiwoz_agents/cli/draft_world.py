@@ -25,7 +25,6 @@ class DraftWorld:
 
 
 def main(argv: list[str]) -> None:
-    """Run the command, given the arguments after its name."""
     draft = tyro.cli(DraftWorld, args=argv, prog="multiwoz-gym draft-world")
     table = read_table(draft.table, read_file(draft.table), draft.encoding)
     out = draft.out or draft.table.with_suffix(".toml")

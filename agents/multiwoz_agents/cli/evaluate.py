@@ -43,7 +43,6 @@ class Evaluate(TextOptions, Scoring):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(Evaluate, args=argv, prog="multiwoz-gym evaluate")
     if options.transcripts is not None:
         check_new(options.transcripts)

@@ -33,7 +33,6 @@ class TextAgentOptions:
     """Text agents: go on from a journal though the agent can't be told to be the same."""
 
     def model_settings(self) -> dict[str, Any]:
-        """Return the options that decide a language model's replies."""
         try:
             extra = None if self.extra_body is None else {**json.loads(self.extra_body)}
         except (TypeError, ValueError):
@@ -41,7 +40,6 @@ class TextAgentOptions:
         return {"temperature": self.temperature, "max_tokens": self.max_tokens, "extra_body": extra}
 
     def text_agent(self, source: str) -> Any:
-        """Return the agent of this name, with these options."""
         return load_text_agent(source, base_url=self.base_url, **self.model_settings())
 
 

@@ -41,7 +41,6 @@ class Export(TextAgentOptions, EnvironmentSettings):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     export = tyro.cli(Export, args=argv, prog="multiwoz-gym export")
     if export.format == "chats":
         _export_chats(export)

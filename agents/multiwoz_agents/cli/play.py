@@ -45,7 +45,6 @@ class Play(TextAgentOptions, EnvironmentSettings):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(Play, args=argv, prog="multiwoz-gym play")
     if options.dialogues < 1:
         raise InputError(f"--dialogues must be positive, not {options.dialogues}.")

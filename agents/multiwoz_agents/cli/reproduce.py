@@ -42,7 +42,6 @@ class Reproduce(Workers):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(Reproduce, args=argv, prog="multiwoz-gym reproduce")
     extras.require("experiments")
     from multiwoz_agents.experiments.reproduction.running import check_names, run_rows, write_tables

@@ -31,7 +31,6 @@ class Serve:
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(Serve, args=argv, prog="multiwoz-gym serve")
     max_clients = checked_count(options.max_clients, "--max-clients", 10_000)
     if not (options.host and 0 <= options.port < 2**16):

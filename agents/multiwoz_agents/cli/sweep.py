@@ -104,7 +104,6 @@ class Sweep(Workers, EnvironmentSettings):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     sweep = tyro.cli(Sweep, args=argv, prog="multiwoz-gym sweep")
     extras.require("experiments")
     if not sweep.seeds or (

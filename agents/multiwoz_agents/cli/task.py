@@ -34,7 +34,6 @@ class RunTask(Workers):
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     options = tyro.cli(RunTask, args=argv, prog="multiwoz-gym task")
     settings: dict[str, Any] = {}
     for text in options.settings:

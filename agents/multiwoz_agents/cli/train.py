@@ -25,7 +25,6 @@ _DESCRIPTION = f"""{TrainSettings.__doc__}
 
 
 def main(argv: list[str]) -> None:
-    """Train or resume a run, and show its scores."""
     if resuming := resume_arguments(_PROGRAM, argv, FILE_SETTINGS):
         folder = resume(progress=True, **resuming)
     else:

@@ -17,7 +17,6 @@ _DESCRIPTION = f"""{EndToEndSettings.__doc__}
 
 
 def main(argv: list[str]) -> None:
-    """Train or resume a run, and say how to use it."""
     if not (resuming := resume_arguments(_PROGRAM, argv, ["demos"])):
         settings = tyro.cli(EndToEndSettings, args=argv, prog=_PROGRAM, description=_DESCRIPTION)
     extras.require("llm")

@@ -6,7 +6,6 @@ from multiwoz_agents.extras import require
 
 
 def main(argv: list[str]) -> None:
-    """Run the command."""
     parser = argparse.ArgumentParser(
         prog="multiwoz-gym zoo",
         description="Run RL Zoo with the algorithm ppo_bc registered. All after the script's name "

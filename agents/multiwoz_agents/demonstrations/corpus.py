@@ -73,7 +73,6 @@ def read_corpus(source: str | Path) -> dict[str, list[CorpusDialogue]]:
 
 
 def turn_acts(turn: Mapping[str, Any]) -> list[list[str]]:
-    """Return a turn's acts, each as `[intent, domain, slot, value]`."""
     return [
         [act["intent"], act["domain"], act["slot"], act.get("value", "")]
         for acts in turn["dialogue_acts"].values()

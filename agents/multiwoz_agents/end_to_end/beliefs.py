@@ -31,7 +31,6 @@ class Beliefs:
         return _given(self.values[domain], for_booking=False)
 
     def details(self, domain: str) -> dict[str, str]:
-        """Return the details of a booking, such as `book people`."""
         return _given(self.values[domain], for_booking=True)
 
 

@@ -87,7 +87,6 @@ def as_batch(
 
 
 def weighted_loss(network: Any, batch: Batch) -> torch.Tensor:
-    """Return the sum of each token's cross-entropy times its weight."""
     tokens = batch["input_ids"]
     # Padding comes last, so no token attends to it, and a mask of ones is the quickest.
     read = tokens[:, :-1]

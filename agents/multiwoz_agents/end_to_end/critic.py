@@ -15,7 +15,7 @@ _TARGET_RATE = 0.1
 _WIDTH, _BATCH, _UPDATES = 128, 256, 1500
 
 
-class Critic:
+class TurnCritic:
     """Fits Q to `r + 0.99 Q'(the dialogue's next turn)`, where Q' is a head that follows Q."""
 
     def __init__(self, model: LanguageModel, dialogues: Sequence[WrittenDialogue]) -> None:

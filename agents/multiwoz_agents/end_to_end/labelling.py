@@ -62,7 +62,6 @@ class DialogueWriter:
         self._score = score
 
     def dialogue(self) -> WrittenDialogue:
-        """Return the turns so far."""
         return WrittenDialogue(self._turns, served=self._score == 1)
 
 

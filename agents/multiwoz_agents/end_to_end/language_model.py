@@ -63,11 +63,9 @@ class LanguageModel:
 
     @property
     def context_length(self) -> int:
-        """The most tokens in a sequence."""
         return int(getattr(self.network.config, "max_position_embeddings", 4096))
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
-        """Return the tokens of each text."""
         return list(self.tokenizer(list(texts), add_special_tokens=False, verbose=False).input_ids)
 
     @torch.no_grad()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from multiwoz_agents.end_to_end.critic import Critic
+from multiwoz_agents.end_to_end.critic import TurnCritic
 from multiwoz_agents.end_to_end.language_model import LanguageModel
 from multiwoz_agents.end_to_end.notation import END, FAILURE, REPLY, SUCCESS, WrittenDialogue
 
@@ -20,7 +20,7 @@ def ubar(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
 
 def crr(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
     """Return the dialogues with each turn weighted by exp(Q). The mean weight is 1."""
-    weights = [np.exp(values) for values in Critic(model, dialogues).values]
+    weights = [np.exp(values) for values in TurnCritic(model, dialogues).values]
     mean = np.concatenate(weights).mean()
     return [
         dialogue._replace(
@@ -60,7 +60,10 @@ def gpt_critic(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
     revised = [dialogue._replace(turns=list(dialogue.turns)) for dialogue in dialogues]
     if not late:
         return revised
-    critic, prompts = Critic(model, dialogues), [_up_to_acts(dialogues[n], at) for n, at in late]
+    critic, prompts = (
+        TurnCritic(model, dialogues),
+        [_up_to_acts(dialogues[n], at) for n, at in late],
+    )
     written = model.write(prompts, [END], CANDIDATES, CANDIDATE_TEMPERATURE)
     for (number, at), candidates in zip(late, written, strict=True):
         if whole := [c for c in candidates if c.text.endswith(END) and c.text.count(REPLY) == 1]:

@@ -74,7 +74,6 @@ def write_user(words: str) -> str:
 
 
 def write_changes(changes: Changes) -> str:
-    """Return a turn's belief."""
     return "".join(
         f"[{domain}]" + "".join(f"[{slot}] {plain(value)}" for slot, value in own.items())
         for domain, own in changes.items()

@@ -38,7 +38,6 @@ class ToolRunner:
         self._booked: dict[str, dict[str, str]] = {}
 
     def turn(self, words: str) -> Steps:
-        """Work out the reply to a turn."""
         self.sequence += self._opening + notation.write_user(words)
         belief = _up_to_a_mark((yield self.sequence))
         changes = notation.read_changes(belief)

@@ -19,7 +19,6 @@ class EndToEndRun(RunFolder):
 
     @property
     def finished(self) -> bool:
-        """Whether the run has written its model."""
         return self.model_folder.is_dir()
 
     def settings(self) -> EndToEndSettings:

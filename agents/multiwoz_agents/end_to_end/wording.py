@@ -62,7 +62,6 @@ _QUESTIONS = {
 
 
 def system_words(acts: Sequence[Act]) -> str:
-    """Return the system's acts in English."""
     parts = [(d, _about(d, list(own))) for d, own in groupby(acts, lambda act: act[1])]
     return " ".join(f"About the {d}: {text}" if len(parts) > 1 else text for d, text in parts)
 

@@ -35,7 +35,6 @@ class Scoring(EnvironmentSettings):
         return ERROR_RATES[self.env_id] if self.error_rate is None else self.error_rate
 
     def check_seed(self) -> None:
-        """Refuse a seed beside a suite."""
         if self.seed is not None and self.suite != Scoring.suite:
             raise InputError("A seed's dialogues take the place of a suite's: give only one.")
 
@@ -75,7 +74,6 @@ class Scoring(EnvironmentSettings):
         }
 
     def heading(self) -> str:
-        """Describe these conditions in one line."""
         source = f"the {self.suite} suite" if self.seed is None else f"seed {self.seed}"
         goals = source if self.goals is None else f"the goals of {self.goals}"
         env = f"{self.env_id} on the {self._engine()} engine"

@@ -72,11 +72,9 @@ class Curve:
 
     @property
     def seeds(self) -> int:
-        """The number of runs."""
         return len(self.columns["steps"])
 
     def mean(self, name: str) -> NDArray[np.float64]:
-        """Return the mean over seeds at each checkpoint."""
         return self.columns[name].mean(axis=0)
 
     def margin(self, name: str) -> NDArray[np.float64]:

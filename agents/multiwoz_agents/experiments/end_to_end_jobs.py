@@ -22,7 +22,6 @@ class EndToEndJob(Job):
     """Runs, of which each goes on from the one before. Jobs that begin alike share those runs."""
 
     def recipe(self) -> dict[str, Any]:
-        """Return the recipe with its stages."""
         return super().recipe() | {"stages": _recipes(self.stages)}
 
     def carry_out(self, workspace: Workspace) -> Result:

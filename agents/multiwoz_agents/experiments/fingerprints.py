@@ -59,7 +59,6 @@ def code_fingerprint() -> str:
 
 
 def digest(value: object) -> str:
-    """Return a short hash of plain JSON values."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 

@@ -92,7 +92,6 @@ def tell(progress: str) -> None:
 
 
 def raise_for_failures(failures: dict[str, str]) -> None:
-    """Raise an error that names the first failed job, if there is one."""
     if failures:
         name, reason = next(iter(failures.items()))
         raise InputError(

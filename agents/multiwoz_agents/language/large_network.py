@@ -56,7 +56,6 @@ class LargeNetwork(nn.Module):
         (folder / LABELS_FILE).write_text(json.dumps(asdict(self.labels)), "utf-8")
 
     def encode(self, inputs: Sequence[tuple[str, str]]) -> list[Encoded]:
-        """Return the tokens of each pair of a context and a tidy passage."""
         contexts, texts = map(list, zip(*inputs, strict=True))
         lowered = [text.lower() if len(text.lower()) == len(text) else text for text in texts]
         batch = self.tokenizer(contexts, lowered, truncation="only_second", max_length=MAX_TOKENS)

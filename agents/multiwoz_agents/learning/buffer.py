@@ -16,7 +16,6 @@ class CompactRolloutBuffer(MaskableRolloutBuffer):
     """
 
     def reset(self) -> None:
-        """Make room for a new rollout."""
         if not hasattr(self, "action_masks"):
             super().reset()
             self.action_masks = self.action_masks.astype(np.bool_)

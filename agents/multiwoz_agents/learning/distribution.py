@@ -23,13 +23,11 @@ class MaskedBernoulli(MaskableDistribution):
         self.action_dim = action_dim
 
     def proba_distribution_net(self, latent_dim: int) -> nn.Module:
-        """Return a layer that gives a logit for each act."""
         return nn.Linear(latent_dim, self.action_dim)
 
     def proba_distribution(
         self, action_logits: Tensor, masks: Tensor | np.ndarray | None = None
     ) -> Self:
-        """Set the distribution's logits."""
         self.logits, self._probs = action_logits, action_logits.detach().sigmoid()
         self.apply_masking(masks)
         return self
@@ -46,30 +44,24 @@ class MaskedBernoulli(MaskableDistribution):
             self._masks = pairs.view(torch.int16).view_as(self.logits)
 
     def log_prob(self, actions: Tensor) -> Tensor:
-        """Return the log-probability of each turn's acts."""
         acts = actions.expand_as(self.logits)
         return fast_ops.log_likelihood(self.logits, self._probs, acts, self._masks)
 
     def entropy(self) -> Tensor:
-        """Return the entropy of each turn's choice."""
         # Written on |logit| so that it neither overflows nor cancels.
         size = self.logits.abs()
         each = size * torch.sigmoid(-size) - functional.logsigmoid(size)
         return (each * (self._masks == FREE)).sum(-1)
 
     def sample(self) -> Tensor:
-        """Draw the acts of each turn."""
         return fast_ops.sample(self._probs, self._masks)
 
     def mode(self) -> Tensor:
-        """Return the most likely acts of each turn."""
         return fast_ops.within_mask(self.logits > 0, self._masks)
 
     def actions_from_params(self, action_logits: Tensor, deterministic: bool = False) -> Tensor:
-        """Set the logits, and choose acts with no mask."""
         return self.proba_distribution(action_logits).get_actions(deterministic)
 
     def log_prob_from_params(self, action_logits: Tensor) -> tuple[Tensor, Tensor]:
-        """Set the logits, and return sampled acts with their log-probability."""
         actions = self.actions_from_params(action_logits)
         return actions, self.log_prob(actions)

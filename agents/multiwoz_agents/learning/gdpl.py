@@ -40,7 +40,6 @@ class RewardEstimator(nn.Module):
         self.shaping = nn.Sequential(*create_mlp(features, 1, [_HIDDEN_UNITS]))
 
     def forward(self, turns: Transitions) -> Tensor:
-        """Return f for each turn."""
         reward = self.reward(torch.cat([turns.observations, turns.actions], dim=1)).flatten()
         later = self.shaping(turns.next_observations).flatten() * (1 - turns.ends)
         return reward + self.gamma * later - self.shaping(turns.observations).flatten()

@@ -53,7 +53,6 @@ def sparse_entries(matrix: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, 
 
 @kernel
 def spread(weights: np.ndarray, ties: np.ndarray) -> np.ndarray:
-    """Return `weights[ties]`."""
     entries, last = np.empty(len(ties), np.float32), np.uint16(len(weights) - 1)
     for entry in range(len(ties)):
         entries[entry] = weights[min(ties[entry], last)]
@@ -98,7 +97,6 @@ def log_likelihood(
 def log_likelihood_gradient(
     scales: np.ndarray, probs: np.ndarray, acts: np.ndarray, masks: np.ndarray
 ) -> np.ndarray:
-    """Return the gradient of `log_likelihood` with respect to the logits."""
     gradient = np.empty(probs.shape, np.float32)
     for turn in range(len(probs)):
         scale = scales[turn]

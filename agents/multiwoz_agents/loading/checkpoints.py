@@ -23,7 +23,6 @@ _HEADER_KEY = "multiwoz_gym"
 
 
 def strip_prefix(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the entries whose names start with `prefix`, named without it."""
     return {
         name.removeprefix(prefix): tensor
         for name, tensor in tensors.items()

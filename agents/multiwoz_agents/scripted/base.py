@@ -17,7 +17,7 @@ Rows = NDArray[np.bool_]
 """One truth value for each dialogue of a batch."""
 
 
-class Topic(NamedTuple):
+class DomainView(NamedTuple):
     """A domain as a script sees it, with its slots named as in acts."""
 
     name: str
@@ -36,8 +36,7 @@ class Topic(NamedTuple):
     is_ride: bool
 
     @classmethod
-    def of(cls, domain: Domain) -> "Topic":
-        """Return the view of a domain."""
+    def of(cls, domain: Domain) -> "DomainView":
         search = {slot.key: slot for slot in domain.tracked if slot.role != "booking"}
         name = domain.name_slot.key if domain.name_slot and domain.needs_name else ""
         timed = search if domain.ride else [key for key in domain.journey or () if key in search]
@@ -64,7 +63,7 @@ class _Index:
     """Where a world's acts and features lie."""
 
     def __init__(self, world: World) -> None:
-        self.topics = list(map(Topic.of, world.domains.values()))
+        self.views = list(map(DomainView.of, world.domains.values()))
         self.bit_of = {feature: bit for bit, feature in enumerate(world.features)}
         self._acts = {"user": world.user_acts, "system": world.system_acts}
         self.columns = lru_cache(maxsize=None)(self._columns)
@@ -91,30 +90,26 @@ class ScriptTurn:
 
     def __init__(self, observations: NDArray[Any], world: World) -> None:
         self._observations, self._index = observations, _index_of(world)
-        self.topics = self._index.topics
+        self.views = self._index.views
         # Scripts read one bit of every dialogue at a time, so a bit is a row here.
         self._bits = bits = np.ascontiguousarray(observations.T > 0.5)
         self._user, self._system = bits[world.section("user")], bits[world.section("system")]
         self.reply = np.zeros((len(world.system_acts), len(observations)), dtype=bool)
 
     def user_said(self, domain: str, intent: str | None = None, *slots: str) -> Rows:
-        """Return where the user's last turn had a matching act."""
         return np.asarray(
             self._user[self._index.columns("user", domain, intent, slots)].any(axis=0)
         )
 
     def user_is_silent(self) -> Rows:
-        """Return where nothing of the user's last turn was heard."""
         return np.asarray(~self._user.any(axis=0))
 
     def system_said(self, domain: str, intent: str | None = None, *slots: str) -> Rows:
-        """Return where the system's last turn had a matching act."""
         return np.asarray(
             self._system[self._index.columns("system", domain, intent, slots)].any(axis=0)
         )
 
     def filled(self, domain: str, slot: str) -> Rows:
-        """Return where the tracker has a value for a slot."""
         return self._bits[self._index.bit_of[Feature("filled", domain, slot)]]
 
     def confidence(self, domain: str, slot: str) -> NDArray[Any]:
@@ -122,13 +117,12 @@ class ScriptTurn:
         return self._observations[:, self._index.bit_of[Feature("filled", domain, slot)]]
 
     def nothing_matches(self, domain: str) -> Rows:
-        """Return where no entity meets the belief."""
         return self._bits[self._index.bit_of[Feature("matches", domain, level=0)]]
 
-    def lacks_time(self, topic: Topic) -> Rows:
+    def lacks_time(self, view: DomainView) -> Rows:
         """Return where a journey or a ride has neither of its times."""
-        has_time = any_of(self.filled(topic.name, slot) for slot in topic.times)
-        return ~has_time & bool(topic.times)
+        has_time = any_of(self.filled(view.name, slot) for slot in view.times)
+        return ~has_time & bool(view.times)
 
     def say(self, when: Rows, domain: str, intent: str, *slots: str) -> None:
         """Add acts about the first match to some of the replies."""
@@ -140,7 +134,6 @@ class ScriptTurn:
 
 
 def any_of(conditions: Iterable[Rows]) -> Rows:
-    """Return where at least one condition holds."""
     return np.asarray(np.any(list(conditions), axis=0))
 
 

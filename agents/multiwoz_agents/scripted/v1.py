@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from multiwoz_agents.scripted.base import Rows, ScriptedAgent, ScriptTurn, Topic, any_of
+from multiwoz_agents.scripted.base import DomainView, Rows, ScriptedAgent, ScriptTurn, any_of
 
 Slots = tuple[str, ...]
 
@@ -29,24 +29,24 @@ class ServingAgent(ScriptedAgent):
 
     def script(self, turn: ScriptTurn) -> None:
         """Build up the reply."""
-        for topic in turn.topics:
-            domain = topic.name
+        for view in turn.views:
+            domain = view.name
             # When nothing was heard, the user presumably keeps to the same domain.
             raised = turn.user_said(domain) | turn.user_is_silent() & turn.system_said(domain)
-            if topic.is_ride:
-                self._send_ride(turn, topic, raised)
+            if view.is_ride:
+                self._send_ride(turn, view, raised)
                 continue
             found = raised & ~turn.nothing_matches(domain)
-            if topic.names:
-                self._report_no_match(turn, topic, raised & ~found)
-            if topic.required:
-                found &= ~self._complete_search(turn, topic, found)
-            self._offer(turn, topic, found)
-            if topic.booking:
-                self._book(turn, topic, found)
+            if view.names:
+                self._report_no_match(turn, view, raised & ~found)
+            if view.required:
+                found &= ~self._complete_search(turn, view, found)
+            self._offer(turn, view, found)
+            if view.booking:
+                self._book(turn, view, found)
 
-    def _report_no_match(self, turn: ScriptTurn, topic: Topic, stuck: Rows) -> None:
-        turn.say(stuck, topic.name, "nooffer", topic.no_slot)
+    def _report_no_match(self, turn: ScriptTurn, view: DomainView, stuck: Rows) -> None:
+        turn.say(stuck, view.name, "nooffer", view.no_slot)
 
     def _ask_for_missing(self, turn: ScriptTurn, domain: str, slots: Slots, where: Rows) -> Rows:
         """Ask for the first few slots that are empty, and return where there are any."""
@@ -57,52 +57,54 @@ class ServingAgent(ScriptedAgent):
             asked += asks
         return asked > 0
 
-    def _complete_search(self, turn: ScriptTurn, topic: Topic, raised: Rows) -> Rows:
+    def _complete_search(self, turn: ScriptTurn, view: DomainView, raised: Rows) -> Rows:
         """Ask for what is missing, and return where there is nothing to offer yet."""
-        domain = topic.name
-        is_open = self._ask_for_missing(turn, domain, topic.required, raised)
-        if topic.times and not topic.given_name:  # One who can't name a journey has a time.
-            turn.say(no_time := raised & turn.lacks_time(topic), domain, "request", *topic.times)
+        domain = view.name
+        is_open = self._ask_for_missing(turn, domain, view.required, raised)
+        if view.times and not view.given_name:  # One who can't name a journey has a time.
+            turn.say(no_time := raised & turn.lacks_time(view), domain, "request", *view.times)
             is_open |= no_time
         is_urged = turn.user_said(domain, "request")
-        says_nothing = turn.user_said(domain, "inform", topic.no_slot)
+        says_nothing = turn.user_said(domain, "inform", view.no_slot)
         return is_open & ~is_urged & ~(turn.system_said(domain, "request") & says_nothing)
 
-    def _offer(self, turn: ScriptTurn, topic: Topic, found: Rows) -> None:
-        domain = topic.name
-        if topic.names:
-            turn.say(found, domain, "inform", *topic.names)
-        for slot in topic.columns:
+    def _offer(self, turn: ScriptTurn, view: DomainView, found: Rows) -> None:
+        domain = view.name
+        if view.names:
+            turn.say(found, domain, "inform", *view.names)
+        for slot in view.columns:
             turn.say(found & turn.user_said(domain, "request", slot), domain, "inform", slot)
         # A place that the user mentions beside another domain needs no details.
-        is_aside = any_of(turn.user_said(other.name) for other in turn.topics if other != topic)
-        slots = topic.search if topic.names else (topic.no_slot, *topic.search)
-        self._add_details(turn, topic, found, turn.user_said(domain, "inform", *slots) & ~is_aside)
+        is_aside = any_of(turn.user_said(other.name) for other in turn.views if other != view)
+        slots = view.search if view.names else (view.no_slot, *view.search)
+        self._add_details(turn, view, found, turn.user_said(domain, "inform", *slots) & ~is_aside)
 
-    def _add_details(self, turn: ScriptTurn, topic: Topic, found: Rows, describes: Rows) -> None:
+    def _add_details(
+        self, turn: ScriptTurn, view: DomainView, found: Rows, describes: Rows
+    ) -> None:
         if not self.world.is_cambridge:
             return
-        domain, likely = topic.name, _LIKELY_QUESTIONS[topic.name]
+        domain, likely = view.name, _LIKELY_QUESTIONS[view.name]
         # To be told a detail twice annoys, and the entity may still be the same.
         is_due = ~turn.system_said(domain, "inform", *likely)
-        if topic.given_name and topic.booking:
-            known = np.sum([turn.filled(domain, slot) for slot in topic.search], axis=0)
-            is_due &= (known >= 2) | turn.filled(domain, topic.given_name)
+        if view.given_name and view.booking:
+            known = np.sum([turn.filled(domain, slot) for slot in view.search], axis=0)
+            is_due &= (known >= 2) | turn.filled(domain, view.given_name)
         turn.say(found & describes & is_due, domain, "inform", *likely)
         for slot in _TRAITS.get(domain, ()):
-            is_open = ~turn.filled(domain, slot) & ~turn.filled(domain, topic.names[0])
+            is_open = ~turn.filled(domain, slot) & ~turn.filled(domain, view.names[0])
             turn.say(found & describes & ~is_due & is_open, domain, "inform", slot)
 
-    def _book(self, turn: ScriptTurn, topic: Topic, found: Rows) -> None:
-        domain = topic.name
-        wants = turn.user_said(domain, "inform", *topic.booking)
-        wants = found & (wants | turn.user_said(domain, "request", topic.reference))
-        turn.say(wants & ~self._ask_for_missing(turn, domain, topic.booking, wants), domain, "book")
+    def _book(self, turn: ScriptTurn, view: DomainView, found: Rows) -> None:
+        domain = view.name
+        wants = turn.user_said(domain, "inform", *view.booking)
+        wants = found & (wants | turn.user_said(domain, "request", view.reference))
+        turn.say(wants & ~self._ask_for_missing(turn, domain, view.booking, wants), domain, "book")
 
-    def _send_ride(self, turn: ScriptTurn, topic: Topic, raised: Rows) -> None:
-        turn.say(raised & turn.lacks_time(topic), topic.name, "request", *topic.times)
-        car = (slot for slot in topic.columns if slot not in topic.search)
-        turn.say(raised & ~turn.lacks_time(topic), topic.name, "inform", *car)
+    def _send_ride(self, turn: ScriptTurn, view: DomainView, raised: Rows) -> None:
+        turn.say(raised & turn.lacks_time(view), view.name, "request", *view.times)
+        car = (slot for slot in view.columns if slot not in view.search)
+        turn.say(raised & ~turn.lacks_time(view), view.name, "inform", *car)
 
 
 class ThresholdAgent(ServingAgent):
@@ -136,43 +138,45 @@ class ThresholdAgent(ServingAgent):
         ranks = sureness.argsort(axis=0, kind="stable").argsort(axis=0)
         return list((sureness < self.threshold) & (ranks < self.details))
 
-    def _report_no_match(self, turn: ScriptTurn, topic: Topic, stuck: Rows) -> None:
+    def _report_no_match(self, turn: ScriptTurn, view: DomainView, stuck: Rows) -> None:
         """After `nooffer`, the user doesn't mind being asked again."""
-        super()._report_no_match(turn, topic, stuck)
-        filled = {slot: turn.filled(topic.name, slot) for slot in topic.search}
+        super()._report_no_match(turn, view, stuck)
+        filled = {slot: turn.filled(view.name, slot) for slot in view.search}
         doubtful = {
-            slot: where & (turn.confidence(topic.name, slot) < self.threshold)
+            slot: where & (turn.confidence(view.name, slot) < self.threshold)
             for slot, where in filled.items()
         }
         # If no value is doubtful, or asking for those didn't help, it asks for all.
-        asks_all = ~any_of(doubtful.values()) | turn.system_said(topic.name, "request")
+        asks_all = ~any_of(doubtful.values()) | turn.system_said(view.name, "request")
         for slot, where in filled.items():
-            turn.say(stuck & (doubtful[slot] | where & asks_all), topic.name, "request", slot)
+            turn.say(stuck & (doubtful[slot] | where & asks_all), view.name, "request", slot)
 
-    def _add_details(self, turn: ScriptTurn, topic: Topic, found: Rows, describes: Rows) -> None:
-        slots = [slot for slot in topic.search if slot != topic.given_name]
+    def _add_details(
+        self, turn: ScriptTurn, view: DomainView, found: Rows, describes: Rows
+    ) -> None:
+        slots = [slot for slot in view.search if slot != view.given_name]
         if not slots:
-            return super()._add_details(turn, topic, found, describes)
+            return super()._add_details(turn, view, found, describes)
         # A name alone settles the other slots, and a traveller has only one of the two times.
-        is_open = any_of(turn.filled(topic.name, slot) for slot in slots)
-        if topic.given_name:
-            is_open |= ~turn.filled(topic.name, topic.given_name)
-        empty = np.inf if topic.times and not topic.given_name else self.empty_confidence
-        for slot, where in zip(slots, self._doubts(turn, topic.name, slots, empty), strict=True):
-            turn.say(found & is_open & where, topic.name, "inform", slot)
+        is_open = any_of(turn.filled(view.name, slot) for slot in slots)
+        if view.given_name:
+            is_open |= ~turn.filled(view.name, view.given_name)
+        empty = np.inf if view.times and not view.given_name else self.empty_confidence
+        for slot, where in zip(slots, self._doubts(turn, view.name, slots, empty), strict=True):
+            turn.say(found & is_open & where, view.name, "inform", slot)
 
-    def _book(self, turn: ScriptTurn, topic: Topic, found: Rows) -> None:
+    def _book(self, turn: ScriptTurn, view: DomainView, found: Rows) -> None:
         unsure = {
-            slot: turn.user_said(topic.name, "inform", slot)
-            & (turn.confidence(topic.name, slot) < self.booking_threshold)
-            for slot in topic.booking
+            slot: turn.user_said(view.name, "inform", slot)
+            & (turn.confidence(view.name, slot) < self.booking_threshold)
+            for slot in view.booking
         }
         for slot, where in unsure.items():
-            turn.say(found & where, topic.name, "inform", slot)
-        super()._book(turn, topic, found & ~any_of(unsure.values()))
+            turn.say(found & where, view.name, "inform", slot)
+        super()._book(turn, view, found & ~any_of(unsure.values()))
 
-    def _send_ride(self, turn: ScriptTurn, topic: Topic, raised: Rows) -> None:
-        super()._send_ride(turn, topic, raised)
-        slots = list(topic.search)
-        for slot, where in zip(slots, self._doubts(turn, topic.name, slots, np.inf), strict=True):
-            turn.say(raised & where, topic.name, "inform", slot)
+    def _send_ride(self, turn: ScriptTurn, view: DomainView, raised: Rows) -> None:
+        super()._send_ride(turn, view, raised)
+        slots = list(view.search)
+        for slot, where in zip(slots, self._doubts(turn, view.name, slots, np.inf), strict=True):
+            turn.say(raised & where, view.name, "inform", slot)

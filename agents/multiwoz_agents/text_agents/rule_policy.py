@@ -33,7 +33,6 @@ class RulePolicy:
         """The domain that was last spoken of."""
 
     def plan(self, user_acts: Sequence[Act]) -> Plan:
-        """Work out the reply to a turn."""
         raised = list(dict.fromkeys(act[1] for act in user_acts if act[1] in self.world.domains))
         reply: list[Act] = []
         for domain in map(self.world.domains.__getitem__, raised):
@@ -57,7 +56,6 @@ class RulePolicy:
         return reply or [["reqmore", "general", "", ""]]
 
     def words(self, acts: Sequence[Act]) -> str:
-        """Return a reply's acts in English."""
         said = []
         for intent, name, slot, value in acts:
             domain = self.world.domains.get(name)

@@ -42,7 +42,6 @@ def check_new_runs(runs: Collection[TrainSettings], changed_from: TrainSettings 
 
 
 def check_not_diverged(tensors: Iterable[Any]) -> None:
-    """Stop a run whose weights or loss are no longer finite."""
     if not all(tensor.isfinite().all() for tensor in tensors):
         raise InputError("Training diverged. Start a new run with a lower learning rate.")
 

@@ -42,7 +42,6 @@ def sample(trial: Any, *_: Any) -> dict[str, Any]:
 
 
 def convert(sampled: dict[str, Any]) -> dict[str, Any]:
-    """Turn what a trial drew into the model's arguments."""
     arguments = dict(sampled)
     arguments["ppo_weight"] = 1 - arguments.pop("cloning_weight")
     arguments["policy_kwargs"] = {"temperature": arguments.pop("temperature")}

@@ -54,7 +54,6 @@ def close(user: Record) -> None:
 
 @rule
 def remove(user: Record, intent: int, domain: int, slot: int) -> None:
-    """Take an inform or a request off the agenda, if it is there."""
     if _queued(user, intent, domain).slots >> slot & 1:
         _remove(user, intent, domain, slot)
 

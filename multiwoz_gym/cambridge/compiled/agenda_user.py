@@ -64,7 +64,6 @@ def _push_shuffled(dialogue: Record, domain: int, constraints: Record) -> None:
 
 @rule
 def reply(dialogue: Record, tables: Record, goes_on: bool) -> None:
-    """Take in the system's turn and answer it."""
     speak(dialogue, goes_on and update_agenda(dialogue, tables))
 
 

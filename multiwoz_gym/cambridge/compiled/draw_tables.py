@@ -55,11 +55,9 @@ class WeightedPool(Pool):
         return start, size
 
     def add_slots(self, odds: dict[str, float]) -> tuple[int, int]:
-        """Append slots with their weights."""
         return self.add({SLOT_NAMES.index(slot): weight for slot, weight in odds.items()})
 
     def add_list(self, slots: Iterable[str]) -> tuple[int, int]:
-        """Append slots that are all as likely."""
         return self.add_slots(dict.fromkeys(slots, 1.0))
 
 

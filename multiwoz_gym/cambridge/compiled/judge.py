@@ -30,7 +30,6 @@ _WRONG_ENTITY, _WRONG_BOOKING = Fault.WRONG_ENTITY.value, Fault.WRONG_BOOKING.va
 
 @rule
 def start_judge(dialogue: Record) -> None:
-    """Forget the last dialogue."""
     dialogue.invalid_informs = 0
     for notes in dialogue.notes:
         notes.informed_slots, notes.booked_row = 0, ABSENT
@@ -39,7 +38,6 @@ def start_judge(dialogue: Record) -> None:
 
 @rule
 def note_system_turn(dialogue: Record, tables: Record) -> None:
-    """Note the values that the system has just given, and its bookings."""
     for at in range(dialogue.system_acts.size):
         act = dialogue.system_acts.items[at]
         if act.intent in (INFORM, RECOMMEND, OFFERBOOK):

@@ -41,7 +41,6 @@ class RecordedExchange(NamedTuple):
     belief: BeliefState
     """What the system knew as it spoke, from which a booking takes its details."""
     user_acts: Sequence[Act]
-    """What the person said."""
 
 
 class Replay(NamedTuple):

@@ -75,7 +75,6 @@ class CambridgeTables(Tables):
         return self._numbers.get(text)
 
     def knowing(self, values: Iterable[Value]) -> Tables:
-        """Return these tables, or refuse a value that is outside the vocabulary."""
         for domain, slot, text in values:
             if text not in representable_values(DOMAIN_NAMES[domain], SLOT_NAMES[slot]):
                 raise InputError(

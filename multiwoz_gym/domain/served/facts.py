@@ -81,7 +81,6 @@ class Lookup(dict[str, Any]):
 
 
 def domain_facts(world: World) -> list[DomainFacts]:
-    """Return the facts of each domain's number, `GENERAL` included."""
     found: list[DomainFacts] = []
     for domain, slots in zip(world.domains.values(), numbering(world).slots, strict=False):
         found.append(_domain_facts(domain, slots, found[-1].end_row if found else 0))

@@ -45,7 +45,6 @@ def in_focus(notes: Record, domain: int) -> Record:
 
 
 def is_named(notes: Record, row: int) -> bool:
-    """Return whether either side has said a row's name."""
     at = min(notes.names_said, NAMES_REMEMBERED) - 1
     while at >= 0 and notes.named_rows[at] != row:
         at -= 1

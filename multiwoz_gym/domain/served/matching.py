@@ -81,7 +81,6 @@ def suits(notes: Record, facts: Record, domain: int, slot: int, wanted: int, val
 
 
 def meets(notes: Record, facts: Record, domain: int, info: Record, row: int) -> bool:
-    """Return whether a row meets all of a goal's constraints."""
     for at in range(info.size):
         slot, wanted = info.slots[at], info.values[at]
         if not suits(notes, facts, domain, slot, wanted, facts.cells[row][slot]):

@@ -81,13 +81,6 @@ class CompiledEngine:
         sequences: SeedSequences | None = None,
         out: StepResult | None = None,
     ) -> StepResult:
-        """Carry out each dialogue's order, and return the observations, masks and statuses.
-
-        :param dialogue_seeds: The seed that each dialogue takes if it starts.
-        :param goals: Goals for dialogues that start, by their place. The others draw theirs.
-        :param sequences: If given, a dialogue that starts takes the next seed of its sequence
-            instead, and writes it into `dialogue_seeds`.
-        """
         if goals:
             # All are coded first, so that a refusal leaves every dialogue as it was.
             coded, tables = spelling.code_goals(goals.values(), self._tables)
@@ -124,15 +117,12 @@ class CompiledEngine:
         return result
 
     def legal_acts(self) -> NDArray[np.bool_]:
-        """Return whether each act is allowed in each dialogue, as a new array."""
         return self._dialogues["legal_acts"][:, : self._acts].astype(np.bool_)
 
     def goal(self, index: int) -> Goal:
-        """Return a copy of a dialogue's goal."""
         return self._spelling.goal(self._memory, index * self._stride + self._goal_at)
 
     def exchange(self, index: int) -> Exchange:
-        """Return a dialogue's last system turn and the user's reply."""
         memory, start, spell = self._memory, index * self._stride, self._spelling
         said = spell.system_acts(memory, start + self._system_acts_at, self._seeds.item(index))
         heard = reply = spell.user_acts(memory, start + self._user_acts_at)
@@ -141,7 +131,6 @@ class CompiledEngine:
         return Exchange(said, reply, heard)
 
     def belief(self, index: int) -> BeliefState:
-        """Return a copy of a dialogue's belief state."""
         return self._spelling.belief(self._dialogues["knowledge"][index])
 
 

@@ -68,12 +68,10 @@ class Layout:
     """What a world's own rules add to a dialogue."""
 
     def acts(self, capacity: int) -> np.dtype[np.void]:
-        """Return the type of a list of acts."""
         return act_list(self.value, capacity)
 
     @cached_property
     def goal(self) -> np.dtype[np.void]:
-        """The type of a goal."""
         part = constraints_type(self.wishes, self.slot_set, self.value)
         wishes = record(**dict.fromkeys(GOAL_PARTS, part))
         return record(wishes=(wishes, GENERAL), ordering=ORDERING)
@@ -195,7 +193,6 @@ class Layout:
 
 
 def act_list(value: str, capacity: int) -> np.dtype[np.void]:
-    """Return the type of a list of acts, given that of a value."""
     return record(
         size="i2", items=(record(intent="u1", domain="u1", slot="u1", value=value), capacity)
     )

@@ -40,7 +40,6 @@ def _prefetch(typing_context: Any, start: Any, offset: Any) -> Any:
 
 @rule
 def prefetch_bytes(start: Any, first: int, size: int) -> None:
-    """Ask for a stretch of a record or of an array."""
     for offset in range(first, first + size, CACHE_LINE):
         _prefetch(start, offset)
 

@@ -23,7 +23,6 @@ _REMEMBERED_ACTS = 16_384
 
 
 def offset_of(dtype: np.dtype[Any], field: str) -> int:
-    """Return where a field begins in a record, in bytes."""
     fields: Any = dtype.fields
     return fields[field][1]
 
@@ -88,7 +87,6 @@ class Spelling:
         return *kind, "" if slot == codes.NO_SLOT else name, "" if is_blank else text
 
     def belief(self, knowledge: NDArray[np.void]) -> BeliefState:
-        """Return a dialogue's belief state, given its record of each domain."""
         values, belief = knowledge["belief"].tolist(), self.tables.world.empty_belief()
         for domain, slots in belief.items():
             for name in slots:
@@ -97,7 +95,6 @@ class Spelling:
         return belief
 
     def goal(self, memory: memoryview, start: int) -> Goal:
-        """Return the goal that begins at a byte, as `info["goal"]` has it."""
         strings, most, step = self.tables.strings, self.tables.layout.wishes, self._part_bytes
         size, *domains = _ORDERING.unpack_from(memory, start + GENERAL * len(GOAL_PARTS) * step)
         goal: Goal = {}
@@ -133,7 +130,6 @@ _FEATURE_PLACES = {feature: place for place, feature in enumerate(FEATURES)}
 
 
 def code_ordering(domains: Iterable[str], world: World) -> tuple[int, list[int]]:
-    """Return the order of a goal's domains as the fields of an `ORDERING`."""
     numbers = list(map(numbering(world).domain_names.index, domains))
     return len(numbers), numbers + [0] * (GENERAL - len(numbers))
 

@@ -54,7 +54,6 @@ class CheckedTracker:
 
 
 def carry(channel: Channel, direction: str, messages: list[Message]) -> list[list[Act]]:
-    """Return each message's acts as they come out of a channel, checked."""
     heard = getattr(channel, direction)(messages)
     if not isinstance(heard, list) or len(heard) != len(messages):
         raise InputError(f"The channel's {direction} must give a list of acts for each message.")

@@ -52,7 +52,6 @@ user_match = _cached_but_for_phones(_match_unless_standard)
 
 @lru_cache(_CACHE_SIZE)
 def tracker_match(domain: str, slot: str, value: str) -> str:
-    """Return what the tracker stores for a value."""
     return _normalize_value(_VALUE_DICT, domain, slot, value)
 
 

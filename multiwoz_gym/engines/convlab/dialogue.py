@@ -96,7 +96,6 @@ class ConvLabDialogue:
         return self.system_side.state["belief_state"]
 
     def start(self, seed: int, goal: Goal) -> None:
-        """Begin a dialogue, in which the user speaks first."""
         self.seed, self.terminated = seed, False
         self.user_side.rng = Stream(seed)
         self.tracker.start()

@@ -12,8 +12,7 @@ from multiwoz_agents.cli import COMMANDS
 from multiwoz_agents.cli.play import parse_action
 from multiwoz_agents.demonstrations import record
 from multiwoz_agents.scripted import RulesAgent
-from multiwoz_gym import InputError, action_to_acts, evaluate
-from multiwoz_gym.cambridge.spaces import SHORT_NAMES
+from multiwoz_gym import SYSTEM_ACTS, InputError, action_to_acts, evaluate
 
 SMALL = ("--dialogues", 30)
 
@@ -205,7 +204,7 @@ def test_goals_that_nobody_can_win_are_counted_beside_the_score(cli, tmp_path):
 
 
 def test_every_act_can_be_typed():
-    assert len(set(SHORT_NAMES)) == 208
+    assert len({act.short_name for act in SYSTEM_ACTS}) == 208
     legal = np.ones(208, bool)
     action = parse_action("Hotel-Inform-price_range-2, hotel-book", legal)
     assert list(map(str, action_to_acts(action))) == [

@@ -8,7 +8,7 @@ import torch
 from multiwoz_agents.end_to_end import cloning, methods, small_model
 from multiwoz_agents.end_to_end.agent import EndToEndAgent
 from multiwoz_agents.end_to_end.cloning import as_batch, fine_tune, weighted_loss
-from multiwoz_agents.end_to_end.critic import Critic
+from multiwoz_agents.end_to_end.critic import TurnCritic
 from multiwoz_agents.end_to_end.language_model import LanguageModel
 from multiwoz_agents.end_to_end.notation import FAILURE, SUCCESS, WrittenDialogue, WrittenTurn
 from multiwoz_agents.end_to_end.settings import EndToEndSettings
@@ -45,7 +45,7 @@ def odds_of_the_good_reply(model):
 
 def test_the_critic_fits_discounted_rewards_to_come(model):
     corpus = [WrittenDialogue([OPENING, GOOD], True), WrittenDialogue([OPENING, BAD], False)]
-    (first, good), (same_first, bad) = Critic(model, corpus).values
+    (first, good), (same_first, bad) = TurnCritic(model, corpus).values
     assert (good, bad) == pytest.approx((1, 0), abs=0.04)
     assert first == same_first == pytest.approx(0.5 + 0.99 * 0.5, abs=0.04)
 

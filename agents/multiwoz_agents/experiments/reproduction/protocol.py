@@ -104,7 +104,6 @@ class Row:
     subject: Subject
     jobs: Sequence[Job]
     skipped: str | None = None
-    """Why the row can't be run."""
 
 
 @dataclass(frozen=True)
@@ -167,7 +166,6 @@ class Protocol:
         return Row(subject, jobs, self.why_skipped(subject))
 
     def why_skipped(self, subject: Subject) -> str | None:
-        """Return why a subject can't be run, or None if it can."""
         missing = self.inputs.missing
         return next((missing[need] for need in subject.needs if need in missing), None)
 

@@ -25,7 +25,6 @@ def check_names(protocol: Protocol, names: Sequence[str]) -> None:
 
 
 def run_rows(protocol: Protocol, names: Sequence[str], workers: Workers) -> dict[str, str]:
-    """Run each job that has no result yet, and return why any failed."""
     for row in _rows(protocol, names):
         if row.skipped:
             tell(f"Skipping {row.jobs[0].name}. {row.skipped}")

@@ -43,7 +43,6 @@ class Section:
     """Whether it takes so long that it runs only when it is named."""
 
     def rows(self, protocol: Protocol) -> list[Row]:
-        """Return the rows, with their jobs in this section's folder."""
         return [
             replace(row, jobs=[replace(job, name=f"{self.name}/{job.name}") for job in row.jobs])
             for row in self.make_rows(protocol)

@@ -64,15 +64,12 @@ class StoredRow:
 
     @property
     def label(self) -> str:
-        """The agent's name, as Markdown."""
         return self.row.subject.label
 
     def seeds(self, condition: int = 0) -> list[Scores]:
-        """Return the scores of each seed under one of the row's scorings."""
         return [result["scores"][condition] for result in self.results]
 
     def environment(self, condition: int = 0) -> str:
-        """Describe where the stored results were scored."""
         scoring = self.results[0]["recipe"]["scorings"][condition]
         return describe_environment(
             scoring | {"env": self.seeds(condition)[0]["conditions"]["env"]}
@@ -168,7 +165,6 @@ def habits(rows: Sequence[StoredRow]) -> str:
 
 
 def failures(rows: Sequence[StoredRow]) -> str:
-    """Tabulate why dialogues failed, as shares of all dialogues."""
     counts = [sum((Counter(s["failures"]) for s in row.seeds()), Counter[str]()) for row in rows]
     causes = [cause for cause, _ in sum(counts, Counter[str]()).most_common()]
     lines = []
@@ -179,7 +175,6 @@ def failures(rows: Sequence[StoredRow]) -> str:
 
 
 def tuning(rows: Sequence[StoredRow]) -> str:
-    """Tabulate the score of each learning rate that was tried."""
     lines = []
     for row in filter(lambda row: row.trials, rows):
         by_rate = defaultdict(list)
@@ -196,7 +191,6 @@ def tuning(rows: Sequence[StoredRow]) -> str:
 
 
 def costs(rows: Sequence[StoredRow]) -> str:
-    """Tabulate the sizes and CPU times of end-to-end systems."""
     lines = []
     for row in rows:
         run = row.results[0].get("training")

@@ -52,7 +52,6 @@ def fit_large(
     settings: NLUSettings,
     device: torch.device,
 ) -> LargeNetwork:
-    """Return the large network after one pass over the examples."""
     # It stays without dropout, which takes a quarter of a CPU's time: most sentences come once.
     network = LargeNetwork(encoder, tokenizer, labels_of(examples)).to(device)
     encoded = network.encode([(example.context, example.text) for example in examples])
@@ -74,7 +73,6 @@ def fit_large(
 def fit_small(
     examples: Sequence[Example], settings: NLUSettings, device: torch.device
 ) -> TrainableSmallNetwork:
-    """Return the small network, trained from random weights."""
     network, rng = TrainableSmallNetwork(examples).to(device), random.Random(settings.seed)
     encoded = list(network.as_typed(examples, rng))
     by_length = defaultdict(list)
@@ -121,7 +119,6 @@ def _optimise(
 
 
 def _batches(groups: list[list[int]], size: int, rng: random.Random) -> list[list[int]]:
-    """Cut each group of rows into batches, and shuffle those."""
     batches = [rows[first : first + size] for rows in groups for first in range(0, len(rows), size)]
     rng.shuffle(batches)
     return batches

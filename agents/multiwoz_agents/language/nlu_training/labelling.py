@@ -26,7 +26,6 @@ class Example(NamedTuple):
 
     @property
     def speaker(self) -> str:
-        """Either `user` or `system`."""
         return self.context.partition(" ")[0]
 
 

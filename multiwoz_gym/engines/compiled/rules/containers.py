@@ -9,7 +9,6 @@ ABSENT = -1
 
 @rule
 def append_act(acts: Record, intent: int, domain: int, slot: int, value: int) -> None:
-    """Add an act to the end of a list."""
     act = acts.items[acts.size]
     act.intent, act.domain, act.slot, act.value = intent, domain, slot, value
     acts.size += 1
@@ -17,7 +16,6 @@ def append_act(acts: Record, intent: int, domain: int, slot: int, value: int) ->
 
 @rule
 def same_kind(act: Record, other: Record) -> bool:
-    """Whether two acts have the same intent and domain."""
     return act.intent == other.intent and act.domain == other.domain
 
 
@@ -29,7 +27,6 @@ def slot_set(constraints: Record) -> int:
 
 @rule
 def has(constraints: Record, slot: int) -> bool:
-    """Whether a slot is there."""
     return constraints.present >> slot & 1 == 1
 
 
@@ -82,7 +79,6 @@ def discard(constraints: Record, slot: int) -> None:
 
 @rule
 def clear(constraints: Record) -> None:
-    """Remove every slot."""
     constraints.size = constraints.present = 0
 
 
@@ -98,7 +94,6 @@ def move_forward(constraints: Record, source: int, target: int) -> None:
 
 @rule
 def count_bits(bits: int) -> int:
-    """How many slots a set of them holds."""
     count = 0
     while bits:
         bits &= bits - 1

@@ -27,7 +27,6 @@ from multiwoz_gym.engines.compiled.rules.memory import remember_own_act
 
 @rule
 def say_goodbye(dialogue: Record) -> None:
-    """End the dialogue."""
     dialogue.user_acts.size = 0
     append_act(dialogue.user_acts, BYE, GENERAL, NO_SLOT, NONE)
 

@@ -101,7 +101,6 @@ def selected(query: Record, tables: Record, word: int, among: int) -> int:
 
 @rule
 def any_selected(query: Record, tables: Record) -> bool:
-    """Whether any row meets a query."""
     word = query.first_word
     while word < query.end_word and not selected(query, tables, word, -1):
         word += 1
@@ -110,7 +109,6 @@ def any_selected(query: Record, tables: Record) -> bool:
 
 @rule
 def is_selected(query: Record, tables: Record, row: int) -> bool:
-    """Whether one row meets a query."""
     return selected(query, tables, row >> 6, 1 << (row & 63)) != 0
 
 
@@ -125,7 +123,6 @@ def select_by_goal(dialogue: Record, tables: Record, domain: int, constraints: R
 
 @rule
 def is_possible(dialogue: Record, tables: Record, domain: int, constraints: Record) -> bool:
-    """Whether any row meets a goal's constraints."""
     return any_selected(select_by_goal(dialogue, tables, domain, constraints), tables)
 
 

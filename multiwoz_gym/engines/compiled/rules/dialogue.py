@@ -52,7 +52,6 @@ def start(dialogue: Record, tables: Record, settings: Record, goals: Any, seed: 
 
 @rule
 def start_user(dialogue: Record) -> None:
-    """Give the user the dialogue's goal."""
     if dialogue.is_v1:
         complete_failing_bookings(dialogue.goal)
         start_memory(dialogue)

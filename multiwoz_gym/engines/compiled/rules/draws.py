@@ -14,7 +14,6 @@ _DRAWN = np.uint64(seeds.DRAWN)
 
 @rule
 def mix(state: np.uint64) -> np.uint64:
-    """SplitMix64's output for a state."""
     bits = state + _GAMMA
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST_MULTIPLIER
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MULTIPLIER
@@ -38,7 +37,6 @@ def side_stream(dialogue: Record, salt: int) -> Record:
 
 @rule
 def uniform(stream: Record) -> float:
-    """Draw a number from 0 up to 1."""
     bits = mix(stream.state)
     stream.state += _GAMMA
     return float(np.int64(bits >> np.uint64(11))) * 2.0**-53
@@ -46,7 +44,6 @@ def uniform(stream: Record) -> float:
 
 @rule
 def below(stream: Record, count: int) -> int:
-    """Draw a whole number from 0 up to `count`."""
     return int(uniform(stream) * count)
 
 
@@ -68,5 +65,4 @@ def weighted_index(stream: Record, totals: Any, size: int) -> int:
 
 @rule
 def any_option(stream: Record, tables: Record, options: Record) -> int:
-    """Draw an option, each as likely as the others."""
     return tables.option_items[options.start + below(stream, options.size)]

@@ -52,7 +52,6 @@ def draw_ordering(dialogue: Record, settings: Record) -> None:
 
 @rule
 def clear_wishes(wishes: Record) -> None:
-    """Empty every part of a domain's goal."""
     for part in (wishes.info, wishes.reqt, wishes.book):
         clear(part)
     for part in (wishes.book_again, wishes.fail_info, wishes.fail_book):

@@ -26,7 +26,6 @@ ASKED, TOLD, NAMED, OFFERED_BOOKING, FOUND_NOTHING, COULD_NOT_BOOK, BOOKED = (
 
 @rule
 def start_memory(dialogue: Record) -> None:
-    """Forget the last dialogue."""
     dialogue.topics = dialogue.annoyance = dialogue.user_acts.size = 0
     for memory in dialogue.memory:
         memory.opened = memory.closed = False

@@ -40,7 +40,6 @@ def follow_bookings(dialogue: Record, tables: Record) -> None:
 
 @rule
 def judge_served(dialogue: Record, tables: Record, status: Record) -> None:
-    """Write whether the user was served, and why not."""
     faults = 0
     for domain in range(GENERAL):
         own = verdict.unserved(dialogue.served, tables.facts, dialogue.goal, domain)

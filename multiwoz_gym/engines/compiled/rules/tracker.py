@@ -14,7 +14,6 @@ _ALL_DOMAINS = (1 << GENERAL + 1) - 1
 
 @rule
 def start_tracker(dialogue: Record, tables: Record) -> None:
-    """Empty the belief."""
     dialogue.state_bits[: tables.first_match_bit] = False
     dialogue.booked_domains = 0
     used, dialogue.blank_domains = dialogue.blank_domains ^ _ALL_DOMAINS, _ALL_DOMAINS

@@ -148,7 +148,6 @@ def _blame(dialogue: Record, tables: Record, domain: int) -> int:
 
 @rule
 def observe(dialogue: Record, tables: Record, observation: Any, legal_acts: Any) -> None:
-    """Write the observation and the mask."""
     for bit in range(tables.state_start):
         observation[bit] = 0
     for bit in range(tables.state_start, len(observation)):  # A fixed end would go byte by byte.

@@ -16,7 +16,6 @@ def is_unsure(value: int) -> bool:
 
 @rule
 def start_wishes(dialogue: Record) -> None:
-    """Begin each domain of the goal with its first choices."""
     goal = dialogue.goal
     for progress in dialogue.progress:
         progress.in_goal = False

@@ -9,7 +9,6 @@ from multiwoz_gym.engines.compiled.tables.values import TablesFromRows
 
 @lru_cache(maxsize=8)
 def tables_of(world: World) -> Tables:
-    """Return a world's tables, which all its engines share."""
     if not world.is_cambridge:
         return TablesFromRows(world)
     from multiwoz_gym.cambridge.compiled.tables import CambridgeTables

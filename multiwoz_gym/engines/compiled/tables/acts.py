@@ -28,7 +28,6 @@ class CodedAct(NamedTuple):
 
 
 def coded_acts(world: World, vocabulary: Sequence[ActName]) -> list[CodedAct]:
-    """Return some of a world's acts in numbers."""
     slot = numbering(world).slot
     return [
         CodedAct(

@@ -52,7 +52,6 @@ class Pool:
         return self._size - len(added), len(added)
 
     def table(self) -> NDArray[Any]:
-        """Return all the lists."""
         return np.concatenate(self._lists, dtype=self._lists[0].dtype)
 
 

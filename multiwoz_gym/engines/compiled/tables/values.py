@@ -122,7 +122,6 @@ class _Builder:
         self._spelled: dict[tuple[str, str], list[int]] = {}
 
     def arrays(self) -> Arrays:
-        """Return the tables."""
         world, found = self._world, act_tables(self._world, ANY_WORLD, self._options)
         domains, wanted_rows = found["domains"], np.zeros(codes.GENERAL, STRETCH)
         domains["all_rows"] = self._no_rows
