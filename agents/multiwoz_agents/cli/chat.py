@@ -24,7 +24,7 @@ KEYS = "`/new` starts again. `/quit` or Ctrl-D leaves."
 
 
 @dataclass(frozen=True)
-class Chat:
+class ChatOptions:
     """Type English, and find and book things with an agent."""
 
     agent: tyro.conf.Positional[str] = "ppo-bc"
@@ -47,7 +47,7 @@ def main(argv: list[str]) -> None:
 
     :param argv: The arguments after its name.
     """
-    options = tyro.cli(Chat, args=argv, prog="multiwoz-gym chat")
+    options = tyro.cli(ChatOptions, args=argv, prog="multiwoz-gym chat")
     world, begin = (_with_text_agent if names_text_agent(options.agent) else _with_act_agent)(
         options
     )
@@ -62,12 +62,12 @@ def main(argv: list[str]) -> None:
             return
 
 
-def _with_act_agent(options: Chat) -> tuple[World, Callable[[], Answering]]:
+def _with_act_agent(options: ChatOptions) -> tuple[World, Callable[[], Answering]]:
     if options.base_url is not None:
         raise InputError("--base-url goes with an agent named openai:MODEL.")
     agent = multiwoz_agents.load(options.agent, world=options.world)
     world = load_world(options.world or getattr(agent, "world", None))
-    model = None if options.nlu == Chat.nlu else Understanding.load(options.nlu)
+    model = None if options.nlu == ChatOptions.nlu else Understanding.load(options.nlu)
 
     def answer(conversation: Conversation, line: str) -> bool:
         reply = conversation.reply(line)
@@ -80,11 +80,11 @@ def _with_act_agent(options: Chat) -> tuple[World, Callable[[], Answering]]:
     return world, lambda: partial(answer, Conversation(agent, model, options.seed, world=world))
 
 
-def _with_text_agent(options: Chat) -> tuple[World, Callable[[], Answering]]:
+def _with_text_agent(options: ChatOptions) -> tuple[World, Callable[[], Answering]]:
     # Imported here because it loads Numba, which the other chat does without.
     from multiwoz_agents.text_agents.conversation import TextConversation
 
-    if options.nlu != Chat.nlu:
+    if options.nlu != ChatOptions.nlu:
         raise InputError(f"{options.agent} reads the words itself: drop --nlu.")
     world = load_world(options.world)
     agent = load_text_agent(options.agent, base_url=options.base_url)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from multiwoz_agents.language.chat import bookings
 from multiwoz_agents.language.chat.consent import is_plain_yes
 from multiwoz_agents.language.chat.spelling import plain
-from multiwoz_agents.language.chat.tables import Table
-from multiwoz_agents.language.chat.topics import Booking
+from multiwoz_agents.language.chat.tables import ChatTable
+from multiwoz_agents.language.chat.topics import ChatBooking
 from multiwoz_gym import InputError, World
 from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.english import listed
@@ -58,7 +58,7 @@ class TextConversation:
         self.car = world.car(checked_seed(seed))
         """What can be told of the car that comes."""
         self._agent, self._seed, self._count = text_agent_for(agent, world), seed, 0
-        self._standing: dict[str, tuple[Booking, str]] = {}
+        self._standing: dict[str, tuple[ChatBooking, str]] = {}
         self._answer = Answer("", [], [], [])
         self._held: tuple[ParsedReply, list[ChatMessage]] | None = None
         self._proposed: list[str] = []
@@ -121,7 +121,7 @@ class TextConversation:
         :param details: The value of each detail of the booking.
         """
         booking, old = (
-            Booking(Table(self.world.domains[domain]), row, details),
+            ChatBooking(ChatTable(self.world.domains[domain]), row, details),
             self._standing.get(domain),
         )
         instead = f", and cancel {bookings.described(old[0])}" if old else ""

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import chain
 
 from multiwoz_agents.language.chat.tables import ANY
-from multiwoz_agents.language.chat.topics import Booking, Question, Request, Topic
+from multiwoz_agents.language.chat.topics import ChatBooking, ChatTopic, Question, Request
 from multiwoz_gym.domain.world import reference_of
 from multiwoz_gym.english import listed
 
 
-def described(booking: Booking) -> str:
+def described(booking: ChatBooking) -> str:
     """Return `a bed at The Swan for 2 people on Friday`."""
     table, row, details = booking
     if table.ride:
@@ -19,7 +19,7 @@ def described(booking: Booking) -> str:
     return f"{books}{link}{table.title(row)} {table.words.details(details)}"
 
 
-def receipt(booking: Booking, reference: str = "") -> str:
+def receipt(booking: ChatBooking, reference: str = "") -> str:
     """Return the line that says what was really booked."""
     table, row, details = booking
     given = [column for column in table.columns.values() if column.name in details]
@@ -32,19 +32,19 @@ def receipt(booking: Booking, reference: str = "") -> str:
     return f"{table.name}: {', '.join(parts)}"
 
 
-def missing(topic: Topic) -> list[str]:
+def missing(topic: ChatTopic) -> list[str]:
     """Return the details that a booking still lacks. Of a ride's times, one will do."""
     table = topic.table
-    times = [c.name for c in sorted(table.times, key=lambda c: c.is_about("arriv.*"))]
+    times = [column.name for column in table.times]
     needs_time = bool(table.ride) and topic.details.keys().isdisjoint(times)
     slots = [*table.ride, *(column.name for column in table.details), *times * needs_time]
     return [slot for slot in slots if slot not in topic.details]
 
 
-def read_back(topic: Topic) -> tuple[list[str], Question]:
+def read_back(topic: ChatTopic) -> tuple[list[str], Question]:
     """Return what has changed since the last read-back, and the question that a yes answers."""
     table = topic.table
-    new = Booking(table, topic.focus or 0, dict(topic.details))
+    new = ChatBooking(table, topic.focus or 0, dict(topic.details))
     old, topic.read_back = topic.read_back or topic.replaces, new
     changes = []
     if old and old.row != new.row:
@@ -59,16 +59,16 @@ def read_back(topic: Topic) -> tuple[list[str], Question]:
     return changes, Question("confirm", f"Shall I book {described(new)}?", books=new)
 
 
-def cancelling(bookings: Sequence[Booking]) -> Question:
+def cancelling(bookings: Sequence[ChatBooking]) -> Question:
     """Return the question that a yes answers by cancelling some bookings."""
     text = f"Shall I cancel your booking of {listed(map(described, bookings))}?"
     return Question("confirm", text, cancels=tuple(bookings))
 
 
-def meant(bookings: Sequence[Booking], request: Request) -> list[Booking]:
+def meant(bookings: Sequence[ChatBooking], request: Request) -> list[ChatBooking]:
     """Return some bookings, the one that a line most likely means first."""
 
-    def shared(booking: Booking) -> int:
+    def shared(booking: ChatBooking) -> int:
         values = {*booking.details.values(), *booking.table.domain.row(booking.row).values()}
         return len(values & request.mentioned)
 
@@ -76,22 +76,26 @@ def meant(bookings: Sequence[Booking], request: Request) -> list[Booking]:
     return sorted(bookings if is_first else bookings[::-1], key=shared, reverse=True)
 
 
-def take_details(topic: Topic, request: Request, standing: Sequence[Booking]) -> None:
+def take_details(topic: ChatTopic, request: Request, standing: Sequence[ChatBooking]) -> None:
     """Take a line's details, for a change to the first of some bookings or for a new one."""
-    table, signals, ends = topic.table, request.signals, [c.name for c in topic.table.route]
+    table, signals, ends = topic.table, request.signals, {c.name for c in topic.table.route}
     is_return = bool(ends) and "back" in signals
-    if is_return or (ends and "reverse" in signals):
-        _turn_round(topic, request, is_return)
-    is_new_route = bool(ends) and {*ends} <= {*request.wishes, *request.details}
+    is_new_route = bool(ends) and ends <= {*request.wishes, *request.details}
     is_new_route &= not (signals & {"amend", "reverse"} or topic.wants_booking)
+    turns_round = ends and signals & {"back", "reverse"}
+    for own, other in (table.route, table.route[::-1]) if turns_round else ():
+        if table.ride and topic.value(other):
+            request.details.setdefault(own.name, topic.value(other))
+        elif topic.value(other) in own.values:
+            request.wishes.setdefault(own.name, own.wish([topic.value(other)]))
     if is_return or (standing and ("more" in signals or is_new_route)):
         was_a_change = topic.replaces is not None and "more" in signals
-        topic.end_booking(bool(is_return or request.names or was_a_change) or None)
+        topic.end_booking(bool(is_return or request.entities or was_a_change) or None)
         if ends and not was_a_change:
-            kept = {*table.required} - {*ends} if is_return else ()
-            topic.wishes = {slot: wish for slot, wish in topic.wishes.items() if slot in kept}
-            topic.order, topic.asked = None, set()
-            topic.details = {} if table.ride else topic.details
+            topic.wishes = {
+                s: w for s, w in topic.wishes.items() if s in table.required * is_return
+            }
+            topic.order, topic.details = None, {} if table.ride else topic.details
     elif standing and not topic.wants_booking and _amends(topic, request, standing):
         old = topic.replaces = standing[0]
         topic.wants_booking, topic.focus, topic.details = True, old.row, dict(old.details)
@@ -105,23 +109,10 @@ def take_details(topic: Topic, request: Request, standing: Sequence[Booking]) ->
         topic.wants_booking = True
 
 
-def _turn_round(topic: Topic, request: Request, is_return: bool) -> None:
-    """Swap the ends of a route, where the line doesn't give them."""
-    table, (start, end) = topic.table, topic.table.route
-    given = {*request.wishes, *request.details} & {start.name, end.name}
-    for own, other in ((start, end), (end, start)) if is_return or not given else ():
-        if own.name not in given and other.name in topic.details:
-            request.details[own.name] = topic.details[other.name]
-        elif own.name not in given and topic.focus is not None and not table.ride:
-            request.wishes[own.name] = own.wish([table.cell(topic.focus, other.name)])
-        elif own.name not in given and other.name in topic.wishes:
-            request.wishes[own.name] = topic.wishes[other.name]
-
-
-def _amends(topic: Topic, request: Request, standing: Sequence[Booking]) -> bool:
+def _amends(topic: ChatTopic, request: Request, standing: Sequence[ChatBooking]) -> bool:
     table, row, details = standing[0]
     is_same = not request.searches and (topic.focus or 0) in [each.row for each in standing]
-    is_same |= any(table.cell(row, table.name_slot) in name.values for name in request.names)
+    is_same |= any(row in rows for rows in request.entities)
     differs = not request.details.items() <= details.items()
     is_moved = table.journey and not any(end.name in request.wishes for end in table.route)
     is_meant = "amend" in request.signals and (differs or request.searches or request.asks)
@@ -132,12 +123,11 @@ def _amends(topic: Topic, request: Request, standing: Sequence[Booking]) -> bool
 def agrees(asked: Question, request: Request) -> bool:
     """Return whether a line that says yes to a read-back changes nothing of it."""
     table, row, details = asked.books or asked.cancels[0]
-    wishes = [*request.wishes.items(), *((table.name_slot, name) for name in request.names)]
-    refusals = {"other", "decline", "drop", "reverse", "restart", "list"}
+    refusals = {"other", "decline", "drop", "reverse", "restart", "list", "yes or no"}
     refusals |= {*["cancel"] * bool(asked.books), *["more"] * bool(asked.cancels)}
     return (
         request.details.items() <= details.items()
-        and all(wish is ANY or table.cell(row, slot) in wish.values for slot, wish in wishes)
-        and not (request.order or request.picks or request.rows or request.doubt or request.checks)
-        and not (request.unknown or request.signals & refusals)
+        and all(w is ANY or table.cell(row, s) in w.values for s, w in request.wishes.items())
+        and all(row in rows for rows in request.entities)
+        and not (request.order or request.doubt or request.unknown or request.signals & refusals)
     )

@@ -8,7 +8,7 @@ from multiwoz_agents.language.chat.lexicon import CONSENT, has, whole
 _YES, _NO = (f"^{CONSENT['filler']}{CONSENT[word]}" for word in ("yes", "no"))
 
 
-class Answer(Enum):
+class Consent(Enum):
     """What a line says to a question of yes or no."""
 
     YES = auto()
@@ -21,7 +21,7 @@ class Answer(Enum):
     NONE = auto()
 
 
-def answer_in(text: str) -> Answer:
+def answer_in(text: str) -> Consent:
     """Return what a line in plain spelling says to a question of yes or no."""
     text = whole("if you (?:dont mind|would|could|can)|no (?:problem|worries)").sub("", text)
     clauses = [
@@ -29,27 +29,27 @@ def answer_in(text: str) -> Answer:
     ]
     first = next((c for c in clauses[:3] if has(_YES, c) or has(_NO, c)), "")
     if first and not has(_YES, first):
-        return Answer.NO
+        return Consent.NO
     if first:
         sentence = next(part for part in re.split(r"(?<= [.!?]) ", text) if first in part)
         is_doubted = has(CONSENT["strong_doubt"], text) or has(CONSENT["doubt"], sentence)
         is_doubted |= any(has(f"^(?:but|if|unless|only|as long as)|{_NO}", c) for c in clauses)
         is_doubted |= f"{first} ?" in text and not has("you|please|and", first)
-        return Answer.APPROVAL if is_doubted else Answer.YES
+        return Consent.APPROVAL if is_doubted else Consent.YES
     if not has(CONSENT["approval"], " ".join(clauses[:2])):
-        return Answer.NONE
+        return Consent.NONE
     if not is_only_manners(text):
-        return Answer.APPROVAL
+        return Consent.APPROVAL
     if has("please", text):
-        return Answer.YES
+        return Consent.YES
     # "Great, thanks" may well be all that the person wanted.
-    return Answer.NONE if has("thanks", text) else Answer.OK
+    return Consent.NONE if has("thanks", text) else Consent.OK
 
 
 def is_plain_yes(text: str) -> bool:
     """Return whether a line says yes, and nothing else."""
     rest = whole(CONSENT["yes"]).sub("", text.strip(" .!"))
-    return answer_in(text) in (Answer.YES, Answer.OK) and is_only_manners(rest)
+    return answer_in(text) in (Consent.YES, Consent.OK) and is_only_manners(rest)
 
 
 def is_only_manners(text: str) -> bool:

@@ -3,15 +3,17 @@
 import datetime
 from typing import NamedTuple
 
+import numpy as np
+
 from multiwoz_agents.language.chat import bookings, wishes
-from multiwoz_agents.language.chat.consent import Answer, answer_in, is_only_manners, says_goodbye
+from multiwoz_agents.language.chat.consent import Consent, answer_in, is_only_manners, says_goodbye
 from multiwoz_agents.language.chat.desk import CHANGE, MORE, OPEN, Desk
 from multiwoz_agents.language.chat.lexicon import SIGNALS, has
 from multiwoz_agents.language.chat.observing import observe
 from multiwoz_agents.language.chat.reading import Reader
 from multiwoz_agents.language.chat.routing import Part, candidates, route
 from multiwoz_agents.language.chat.spotting import Clause, spotter_of
-from multiwoz_agents.language.chat.topics import Question, Request, Topic
+from multiwoz_agents.language.chat.topics import ChatTopic, Question, Request
 from multiwoz_gym import Act, ActName, Agent, InputError
 from multiwoz_gym.domain.world import BeliefState, World
 from multiwoz_gym.english import listed
@@ -24,7 +26,6 @@ from multiwoz_gym.worlds import WorldSource, load_world
 
 MAX_LINE_LENGTH = 1000
 TOO_LONG = f"Sorry, that is too long for me. Please keep to {MAX_LINE_LENGTH:,} characters."
-_NO_ANSWER = "Sorry, I can't answer that."
 
 
 class Reply(NamedTuple):
@@ -84,7 +85,7 @@ class Conversation:
         self._question = OPEN
         self._postponed: list[Part] = []
         self._unplaced: list[Clause] = []  # Such as "something cheap", before its domain is known.
-        self._said: list[Act] = []
+        self._said = np.zeros(len(self.world.system_acts), np.bool_)
         self._was_answered = self._was_warned = False
         self._turn = Reply("", [], [], [], [])
         self.over = False
@@ -108,9 +109,9 @@ class Conversation:
 
         :param line: What the person typed.
         """
-        if len(line) > MAX_LINE_LENGTH:
-            return Reply(TOO_LONG, [], [], [], [])
         self._desk.sentences, self._turn = [], Reply("", [], [], [], [])
+        if len(line) > MAX_LINE_LENGTH:
+            return self._turn._replace(text=TOO_LONG)
         text, clauses = self._spotter.clauses(line, self._today)
         options = zip(("first", "second", "third"), self._question.options, strict=False)
         chosen = [own for place, (words, own) in options if has(f"{place}|{words or place}", text)]
@@ -131,60 +132,52 @@ class Conversation:
         is_own = [part.domain] == self._recent[:1]
         request = self._read(part, text, asked if is_own else None)
         is_idle = is_own and request.is_idle
-        is_busy = is_read_back or not is_idle or bool(later)
-        leaves = says_goodbye(text, asked.kind == "more", is_busy)
+        leaves = says_goodbye(
+            text, asked.kind == "more", is_read_back or not is_idle or bool(later)
+        )
         was_warned, self._was_warned = self._was_warned, leaves
-        if leaves and not (is_read_back and answer is Answer.YES):
-            is_sure = was_warned or answer is Answer.NO or not is_read_back
+        if leaves and not (is_read_back and answer is Consent.YES):
+            is_sure = was_warned or answer is Consent.NO or not is_read_back
             return None if is_sure else desk.say("Before you go, that is not done yet.", asked)
+        takes_yes = asked.kind in ("offer", "closest", "slot") and answer in (
+            Consent.YES,
+            Consent.OK,
+        )
         if is_read_back and is_own and self._consents(answer, request):
-            self._commit()
-            rest = Request(asks=request.asks, signals=request.signals & {"summary", "describe"})
-            question = MORE if rest.is_idle else desk.serve(part.domain, rest, Answer.NONE, None)
-        elif is_idle and not later and not self._is_answered(answer):
+            self._turn.cancellations.extend(printable(bookings.receipt(b)) for b in asked.cancels)
+            question = desk.commit(asked)
+            self._turn.bookings.extend(self.bookings[-1:] if asked.books else ())
+            if request.asks:
+                question = desk.serve(part.domain, Request(asks=request.asks), Consent.NONE, None)
+        elif is_idle and not (
+            later or takes_yes or (answer is Consent.NO and asked.kind != "more")
+        ):
             question = self._small_talk(text, request, answer)
         else:
-            is_other = request.mentioned or request.signals & {"first", "other", "back", "named"}
-            if asked.cancels and not asked.books and answer is Answer.NO and is_other:
-                request.signals |= set() if has("keep|want|need|book", text) else {"cancel"}
             question = desk.serve(part.domain, request, answer, asked if is_own else None)
         self._was_answered = "question" in request.signals or bool(request.unknown)
         if "question" in request.signals and not any(desk.sentences):
-            desk.say(_NO_ANSWER * (question == asked or question.kind in ("more", "offer")))
-        # A later request waits until this one is settled. One for a ride only needs its place.
-        is_settled = is_idle and answer is not Answer.YES and is_only_manners(text)
-        is_settled |= any(self._tables[other.domain].ride for other in later[:1])
+            desk.say(
+                "Sorry, I can't answer that." * (question.kind in (asked.kind, "offer", "more"))
+            )
+        # A later request waits until this one is settled, or until the person moves on.
         self._postponed[:0] = later
-        goes_on = is_settled and question.kind == "offer"
-        goes_on |= bool(is_idle and later) and not is_read_back
-        while self._postponed and (goes_on or question.kind == "more"):
-            part, goes_on, later = self._postponed.pop(0), False, []
-            question = desk.serve(part.domain, self._read(part, text, None), Answer.NONE, None)
+        is_content = question.kind == "offer" and is_only_manners(text)
+        moves_on = is_idle and not is_read_back and (bool(later) or is_content)
+        while self._postponed and (moves_on or question.kind == "more"):
+            part, moves_on, later = self._postponed.pop(0), False, []
+            question = desk.serve(part.domain, self._read(part, text, None), Consent.NONE, None)
         for other in later[:1]:
             noun = "other " * (other.domain == part.domain) + self._tables[other.domain].words.noun
             desk.sentences.insert(0, f"I will come to the {noun} after this.")
         return question
 
-    def _is_answered(self, answer: Answer) -> bool:
-        """Whether a bare yes or no says something to the last question."""
-        kind = self._question.kind
-        takes_yes = kind in ("offer", "closest", "slot") and answer in (Answer.YES, Answer.OK)
-        return takes_yes or (answer is Answer.NO and kind != "more")
-
-    def _consents(self, answer: Answer, request: Request) -> bool:
-        if answer is Answer.YES or (answer is Answer.OK and not self._was_answered):
+    def _consents(self, answer: Consent, request: Request) -> bool:
+        if answer is Consent.YES or (answer is Consent.OK and not self._was_answered):
             return bookings.agrees(self._question, request)
         # "Cancel it" is a yes to a cancellation.
-        is_plain = request.signals - {"correction"} == {"cancel"} and not (
-            request.mentioned or request.unknown
-        )
-        return is_plain and answer is Answer.NONE and not self._question.books
-
-    def _commit(self) -> None:
-        agreed = self._question
-        self._turn.cancellations.extend(printable(bookings.receipt(b)) for b in agreed.cancels)
-        self._desk.commit(agreed)
-        self._turn.bookings.extend(self.bookings[-1:] if agreed.books else ())
+        is_plain = request.signals == {"cancel"} and not (request.mentioned or request.unknown)
+        return is_plain and answer is Consent.NONE and not self._question.books
 
     def _guessed(self, text: str, clauses: list[Clause]) -> str:
         """The domain that the NLU hears in a line that names none."""
@@ -218,45 +211,39 @@ class Conversation:
             request.asks = [act[2] for act in acts if act[0] == "request" and act[2] in slots]
         return request
 
-    def _small_talk(self, text: str, request: Request, answer: Answer) -> Question:
+    def _small_talk(self, text: str, request: Request, answer: Consent) -> Question:
         asked, signals, say = self._question, request.signals, self._desk.say
         if "amend" in signals and asked.kind in ("confirm", "more"):
             return CHANGE
-        if signals & {"help", "greeting"}:
-            return say(introduction(self.world), asked)
-        if signals & {"waiting", "repeat"} or "question" in signals:
-            return say(_NO_ANSWER * ("repeat" not in signals and "question" in signals), asked)
-        if asked.kind == "confirm" and (answer is not Answer.NONE or has("thanks", text)):
+        if signals & {"help", "waiting", "question"}:
+            return say(introduction(self.world) * ("help" in signals), asked)
+        if asked.kind == "confirm":
             return say("That is not done yet, since I need a plain yes.", asked)
         if has("thanks", text):
             return say("You're welcome.", MORE if asked.kind == "offer" else asked)
-        if asked.kind == "more" and answer is Answer.YES:
-            return Question("more", "What else can I do for you?")
-        return say("Sorry, I didn't understand that." * (answer is Answer.NONE), asked)
+        return say("Sorry, I didn't understand that." * (answer is Consent.NONE), asked)
 
-    def _consult(self, topic: Topic, request: Request) -> list[ActName]:
+    def _consult(self, topic: ChatTopic, request: Request) -> list[ActName]:
         """Return the allowed acts that the agent chooses about a topic."""
         table, name, belief = topic.table, topic.table.name, self.belief
         domain, own = self.world.domains[name], belief.get(name, {})
-        told = [*request.wishes, *request.details, *[table.name_slot] * request.names_entity]
+        told = [*request.wishes, *request.details, *[table.name_slot] * bool(request.entities)]
         heard = [["inform", name, slot, own[slot]] for slot in told if own.get(slot)]
-        asks = dict.fromkeys([*request.asks, *request.checks])
-        heard += [["request", name, slot, ""] for slot in asks if slot in domain.by_name]
+        heard += [["request", name, slot, ""] for slot in request.asks if slot in domain.by_name]
         heard = heard or [["inform", name, domain.no_slot, ""]]
         counts = {each: len(t.table.matches(t.wishes)) for each, t in self._desk.topics.items()}
         booked = {booking.table.name for booking in self._desk.standing}
         observation, legal = observe(self.world, heard, self._said, belief, counts, booked)
-        chosen = self.world.action_to_acts(self._speaker.choose(observation, legal) & legal)
-        rows, self._said = list(dict.fromkeys([topic.focus, *topic.matches()[:3]])), []
-        known = [row for row in rows if row is not None]
+        self._said = self._speaker.choose(observation, legal) & legal
+        chosen, rows = self.world.action_to_acts(self._said), topic.matches()[:3]
+        rows = list(dict.fromkeys(rows if topic.focus not in rows else [topic.focus or 0, *rows]))
+        self._turn.heard.extend(heard)
         for act in chosen:
             value = "?" if act.intent == "request" else "none"
             if act.domain == name and act.slot == domain.count_slot:
                 value = str(counts[name])
             elif act.domain == name and act.number.isdigit() and act.slot in table.columns:
-                cells = [table.cell(row, act.slot) for row in known[int(act.number) - 1 :]]
+                cells = [table.cell(row, act.slot) for row in rows[int(act.number) - 1 :]]
                 value = "".join(cells[:1]) or own.get(act.slot) or "unknown"
-            self._said.append([act.intent, act.domain, act.slot, value])
-        self._turn.heard.extend(heard)
-        self._turn.said.extend(self._said)
+            self._turn.said.append([act.intent, act.domain, act.slot, value])
         return [act for act in chosen if act.domain == name]

@@ -35,7 +35,7 @@ KEYWORDS = frozenset(_ENGLISH["keywords"].split())
 THESAURUS = [_phrases(group) for group in _ENGLISH["thesaurus"]]
 CODES = {label: _phrases(names) for label, names in _ENGLISH["codes"].items()}
 REWRITES: dict[str, list[list[str]]] = _ENGLISH["rewrites"]
-UNITS: dict[str, float] = _ENGLISH["units"]
+UNITS: dict[str, tuple[float, str]] = _ENGLISH["units"]
 SCALES = {
     name: Scale(*(_phrases(scale.get(part, "")) for part in Scale._fields))
     for name, scale in _ENGLISH["scales"].items()

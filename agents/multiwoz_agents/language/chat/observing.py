@@ -1,7 +1,6 @@
 """The observation and the mask of `MultiWOZ-v1`, made without its compiled engine."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -16,33 +15,21 @@ from multiwoz_gym.domain.world import BeliefState, World
 def observe(
     world: World,
     heard: Iterable[Sequence[str]],
-    said: Iterable[Sequence[str]],
+    said: NDArray[np.bool_],
     belief: BeliefState,
     matches: Mapping[str, int],
     booked: Collection[str],
 ) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """Return the observation, and whether each act is allowed.
-
-    :param heard: The user's last acts.
-    :param said: The system's last acts.
-    :param matches: For each domain, the number of rows that meet the belief.
-    :param booked: The domains in which a booking stands.
-    """
+    """Return the observation and the mask, given each domain's matches and the booked domains."""
     holds = {Feature("booked", name) for name in booked}
     for name, domain in world.domains.items():
         level = bisect_right(domain.match_levels, matches[name]) - 1
         holds.add(Feature("matches", name, level=level))
         holds |= {Feature("filled", name, s) for s, value in belief.get(name, {}).items() if value}
     observation = np.array([feature in holds for feature in world.features], np.float32)
-    turns = {"user": (heard, world.user_acts), "system": (said, world.system_acts)}
-    for speaker, (acts, names) in turns.items():
-        mentions: Counter[tuple[str, str, str]] = Counter()
-        spoken = set()
-        for intent, name, slot, _ in acts:
-            no_slot = world.domains[name].no_slot if name in world.domains else "none"
-            mentions[kind := (name, intent, slot or no_slot)] += 1
-            spoken.add(numbered(*kind, mentions[kind], no_slot))
-        observation[world.section(speaker)] = [act in spoken for act in names]
+    spoken = {numbered(d, i, s or "none", 1, "none") for i, d, s, _ in heard}
+    observation[world.section("user")] = [act in spoken for act in world.user_acts]
+    observation[world.section("system")] = said
     legal = np.ones(len(world.system_acts), np.bool_)
     for at, act in enumerate(world.system_acts):
         if own := world.domains.get(name := act.domain):

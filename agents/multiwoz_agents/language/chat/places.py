@@ -5,8 +5,8 @@ import re
 from multiwoz_agents.language.chat.lexicon import COMMON_WORDS, FUNCTION_WORDS, has
 from multiwoz_agents.language.chat.reading import Found, Reader
 from multiwoz_agents.language.chat.spelling import plain
-from multiwoz_agents.language.chat.tables import Column
-from multiwoz_agents.language.chat.topics import Question, Topic
+from multiwoz_agents.language.chat.tables import ChatColumn
+from multiwoz_agents.language.chat.topics import ChatTopic, Question
 from multiwoz_gym.english import listed
 
 
@@ -34,17 +34,17 @@ def read_same(reader: Reader) -> None:
             reader.use(found)
 
 
-def _referred(reader: Reader, token: str) -> list[Topic]:
+def _referred(reader: Reader, token: str) -> list[ChatTopic]:
     """The entities that a name or a noun may mean, each as a focus."""
-    topics: list[Topic] = []
+    topics: list[ChatTopic] = []
     for topic in [*reader.others, reader.topic]:
-        table = topic.table
-        for kind, _, slot, values in reader.mention(token).of(table.name, "DVN" * (not table.ride)):
+        table, name = topic.table, topic.table.name_slot
+        for slot, values in reader.mention(token).slots(table.name, "DVN" * bool(name)).items():
             if topic.focus is not None and (not slot or table.cell(topic.focus, slot) in values):
                 topics.insert(0, topic)
-            elif kind == "N" and len(values) == 1:
+            elif slot == name and len(values) == 1:
                 rows = table.matches({slot: table.columns[slot].wish(values)})
-                topics += [Topic(table, focus=row) for row in rows[:1]]
+                topics += [ChatTopic(table, focus=row) for row in rows[:1]]
     return topics
 
 
@@ -63,17 +63,18 @@ def read_known_ends(reader: Reader) -> None:
         is_there, is_place = found[0].endswith("here"), has("<before_place>", before)
         taken = {**reader.topic.details, **reader.request.details}.values() if is_there else ()
         topics = reader.others if is_there else _referred(reader, found[0])
-        topics = [
-            topic for topic in topics if topic.offered and topic.table.domain.searched_by_name
+        known = [
+            t.value(t.table.columns[t.table.name_slot])
+            for t in topics
+            if t.seen and not t.table.route
         ]
-        known = [t.table.name_of(t.focus) for t in topics if t.focus is not None]
-        meanings = [] if is_there else reader.mention(found[0]).meanings
-        own = sorted({name for m in meanings if m.domain == reader.table.name for name in m.values})
-        names = [name for name in known if name not in taken][:1] or own
+        senses = {} if is_there else reader.mention(found[0]).senses
+        own = sorted(senses.get(("N", reader.table.name, reader.table.ride[1]), ()))
+        names = [name for name in known if name and name not in taken][:1] or own
         if has("is$|are$", before) or not (is_place or own or (is_there and names) or reader.asked):
             continue
         names = [place] if place in names else [n for n in names if n.startswith(place)] or names
-        is_unlisted = is_place and {meaning.kind for meaning in meanings} == {"V"}
+        is_unlisted = is_place and {kind for kind, _, _ in senses} == {"V"}
         if len(names) > 1:
             reader.request.doubt = _which_place(reader.end_of_route(found), names)
         elif names or is_unlisted:
@@ -86,7 +87,7 @@ def _end(reader: Reader, found: Found, place: str) -> None:
     reader.use(found)
 
 
-def _which_place(column: Column, names: list[str]) -> Question:
+def _which_place(column: ChatColumn, names: list[str]) -> Question:
     shared = set.intersection(*({*plain(name)} for name in names)) | FUNCTION_WORDS
     options = [("|".join({*plain(n)} - shared), f"{column.preposition} {n}") for n in names[:3]]
     text = f"Do you mean {listed(map(column.words.value, names[:5]), 'or')}?"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from multiwoz_agents.language.chat.lexicon import COMMON_WORDS, CONSENT, SIGNALS, has, whole
 from multiwoz_agents.language.chat.spelling import with_times
-from multiwoz_agents.language.chat.spotting import Clause, Mention
-from multiwoz_agents.language.chat.tables import ANY, Column, Wish
-from multiwoz_agents.language.chat.topics import Question, Request, Topic
+from multiwoz_agents.language.chat.spotting import Clause, WorldMention
+from multiwoz_agents.language.chat.tables import ANY, ChatColumn, Wish
+from multiwoz_agents.language.chat.topics import ChatTopic, Question, Request
 
 Found = re.Match[str]
 
@@ -27,7 +27,7 @@ class Reader:
     """What the steps of reading share. `topics` has the clause's own first, then the latest."""
 
     def __init__(
-        self, clause: Clause, request: Request, topics: list[Topic], asked: Question | None
+        self, clause: Clause, request: Request, topics: list[ChatTopic], asked: Question | None
     ) -> None:
         topic, *self.others = topics
         self.request, self.topic, self.table = request, topic, topic.table
@@ -42,24 +42,18 @@ class Reader:
         self.is_question |= clause.mark == "?" and has(r"^(?:and |any )?(?:the )?[SX]\d+$", text)
         self.is_question &= not has("<request>", words) and not has(CONSENT["yes"], words)
         is_yes_or_no = self.is_question and not has("wh\\w+|how", words)
-        is_about_one = has("<about_one>", words)
-        is_about_one |= topic.focus is not None and bool(is_yes_or_no or topic.wants_booking)
-        self.is_check = is_about_one and not has("<about_any>", words)
-        self.is_check |= topic.is_shortlist and has("which", words)
-        self.is_check &= self.is_question and "back" not in self.signals
+        is_about_one = topic.focus is not None and bool(is_yes_or_no or topic.wants_booking)
+        self.is_check = (is_about_one or has("<about_one>", words)) and self.is_question
+        self.is_check &= not has("<about_any>", words) and "back" not in self.signals
         self.is_indifferent = has("<indifference>", text) and not self.is_question
-        self.is_current = asked is not None
-        self.is_choosing = asked is not None and asked.kind == "which" and bool(topic.listed)
+        self.is_current, self.is_choosing = bool(asked), bool(asked and asked.kind == "which")
         self.given: set[str] = set()
-        if has(r"the (?!other)\w+er one", words) and len({*topic.listed, *topic.offered}) > 1:
-            self.signals.add("several")
         if self.is_question:
             self.signals -= {"book", "amend", "cancel", "more"}
             self.signals |= {"question"} | ({"several"} if has("<several>", words) else set())
             self.signals |= {"yes or no"} if is_yes_or_no else set()
-            self.signals |= {"plural"} if has("they|them|their", words) else set()
         elif re.match(rf"{CONSENT['no']}\b|i mean", words):
-            request.names.clear()  # The name before was only an echo: "The Swan?! No, ..."
+            request.entities.clear()  # The name before was only an echo: "The Swan?! No, ..."
 
     def take(self, pattern: str) -> Iterator[Found]:
         """Yield the matches among the words that are left."""
@@ -78,12 +72,16 @@ class Reader:
         """Return the words after a match."""
         return self.original[found.end(group) :].strip()
 
+    def around(self, found: Found) -> str:
+        """Return the clause with `_` for a match."""
+        return f"{self.before(found)} _ {self.after(found)}".strip()
+
     def is_negated(self, found: Found) -> bool:
         """Return whether a match is what the person does not want."""
         is_rejected = has("^(?:D\\d+ )?<rejection>", self.after(found))
         return is_rejected or ends_in_negation(self.before(found))
 
-    def mention(self, token: str) -> Mention:
+    def mention(self, token: str) -> WorldMention:
         """Return the mention that a token such as `V2` stands for."""
         return self._mentions[int(token[1:])]
 
@@ -91,48 +89,50 @@ class Reader:
         """Return a text with its mentions as words."""
         return re.sub(r"\b[A-Z]\d+", lambda token: self.mention(token[0]).words, text)
 
-    def columns(self, text: str | None) -> list[Column]:
+    def columns(self, text: str | None) -> list[ChatColumn]:
         """Return the columns that the tokens such as `S2` in a text may name."""
         mentions = map(self.mention, re.findall(r"S\d+", text or ""))
-        return [
-            self.table.columns[m.slot] for own in mentions for m in own.of(self.table.name, "S")
-        ]
+        return [self.table.columns[s] for own in mentions for s in own.slots(self.table.name, "S")]
 
-    def wish(self, column: Column, wish: Wish) -> None:
+    def wish(self, column: ChatColumn, wish: Wish) -> None:
         """Note a wish. It joins an earlier one of the line for the same column, or replaces it."""
-        if not self.is_check and self.request.checks.get(column.name) == wish:
-            return  # It is only the reason for the question.
-        own = self.request.checks if self.is_check else self.request.wishes
-        old = own.get(column.name, ANY)
+        own, old = self.request.wishes, self.request.wishes.get(column.name, ANY)
         is_option = column.name in self.given and has("or|and|either", self.original)
+        self.given.add(column.name)
+        if self.is_check or (
+            column.name in self.request.asks and "yes or no" in self.request.signals
+        ):
+            return self.request.asks.append(column.name)  # "Is it cheap?" asks for the price.
         if not math.isnan(old.limit + wish.limit) and old.values & wish.values:
             phrases = [each.phrase or column.words.wish(each.value) for each in (old, wish)]
             wish = old._replace(values=old.values & wish.values, phrase=" and ".join(phrases))
         elif is_option and old.values and wish.values and not wish.is_negated:
             wish = column.wish(old.values | wish.values)
-        own[column.name] = column.narrowed(old, wish)
-        self.given.add(column.name)
+        return own.update({column.name: column.narrowed(old, wish)})
 
-    def give(self, column: Column, value: str, is_negated: bool = False) -> None:
+    def give(self, column: ChatColumn, value: str, is_negated: bool = False) -> None:
         """Note a plain value, for a booking or for a search."""
         self.request.mentioned.add(value)
-        self.signals |= {"for many"} if column is self.table.party and self.is_question else set()
         if not (column.is_booking or self.table.ride):
             self.wish(column, column.wish([value], is_negated))
         elif not (is_negated or self.is_check or (self.is_question and not self.table.ride)):
             self.request.details[column.name] = value
         self.given.add(column.name)
 
-    def end_of_route(self, found: Found) -> Column:
+    def end_of_route(self, found: Found) -> ChatColumn:
         """Return whether a place is where a journey starts or where it ends."""
         (start, end), before = self.table.route, self.before(found)
-        if has("<going_to>", before):
+        words, leads_on = (
+            self.spelled(before),
+            has("^to", self.after(found)) and found[0] != "there",
+        )
+        if has("<going_to>", words):
             return end
-        if has("<coming_from>", before) or (has("^to", self.after(found)) and found[0] != "there"):
+        if has("<coming_from>", words) or leads_on:
             return start
         for column in self.table.route if re.fullmatch(r"V\d+", found[0]) else ():
-            values = self.mention(found[0]).of(self.table.name)[0].values
-            if {*values} < self.topic.wishes.get(column.name, ANY).values:
+            values = self.mention(found[0]).slots(self.table.name)[column.name]
+            if values < self.topic.wishes.get(column.name, ANY).values:
                 return column  # It narrows an end that had several.
         known = {*self.given, *self.topic.wishes, *self.topic.details}
         ends = (c for c in (*self.asked, end, start) if c in (start, end) and c.name not in known)

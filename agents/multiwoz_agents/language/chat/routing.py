@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from multiwoz_agents.language.chat.lexicon import SIGNALS, has, whole
 from multiwoz_agents.language.chat.spotting import Clause
-from multiwoz_agents.language.chat.tables import Table
+from multiwoz_agents.language.chat.tables import ChatTable
 
 _WEIGHTS = {"N": 3, "V": 2, "S": 1}
 _AGAIN = f"{SIGNALS['back']}|<again>"
@@ -19,23 +19,25 @@ class Part(NamedTuple):
     clauses: list[Clause]
 
 
-def candidates(clauses: list[Clause], tables: Mapping[str, Table], kinds: str = "VNS") -> list[str]:
+def candidates(
+    clauses: list[Clause], tables: Mapping[str, ChatTable], kinds: str = "VNS"
+) -> list[str]:
     """Return the domains that can read the most of some clauses' mentions."""
     scores = dict.fromkeys(tables, 0)
     for mention, name in product([m for clause in clauses for m in clause.own_mentions], tables):
-        scores[name] += max((_WEIGHTS[m.kind] for m in mention.of(name, kinds)), default=0)
+        scores[name] += max(_WEIGHTS[kind] * bool(mention.slots(name, kind)) for kind in kinds)
     best = [name for name, score in scores.items() if score == max(scores.values()) > 0]
     return [name for name in best if not tables[name].ride] or best
 
 
-def _named(clause: Clause, tables: Mapping[str, Table], current: str) -> str:
+def _named(clause: Clause, tables: Mapping[str, ChatTable], current: str) -> str:
     """The domain that a clause calls by one of its words, other than to refer to an entity."""
     text, words = clause.text(), clause.text(spelled="S")
     is_travelling = bool(current and tables[current].route)
     named: list[str] = []
     for found in whole(r"D(\d+)").finditer(text):
         before, after = text[: found.start()].strip(), text[found.end() :]
-        domains = [m.domain for m in clause.mentions[int(found[1])].meanings if m.kind == "D"]
+        domains = [own for kind, own, _ in clause.mentions[int(found[1])].senses if kind == "D"]
         domain = current if current in domains else domains[0]
         is_end = has("<end_of_trip>", before) and not has("chang\\w+|cancel", text)
         is_end |= has("my$|our$|(?:have|got) an?$", before) and has("at|for", after)
@@ -47,7 +49,7 @@ def _named(clause: Clause, tables: Mapping[str, Table], current: str) -> str:
 
 
 def route(
-    clauses: list[Clause], tables: Mapping[str, Table], recent: Sequence[str], is_asked: bool
+    clauses: list[Clause], tables: Mapping[str, ChatTable], recent: Sequence[str], is_asked: bool
 ) -> list[Part]:
     """Split a line into its requests.
 
@@ -71,7 +73,7 @@ def route(
         is_aside |= any(named) and len(clause.tokens) == 1 and has(r"N\d+", text)
         if not domain and not is_aside and not (current and (is_check or is_wish)):
             able = candidates([clause], tables, "VN")
-            is_own = any(mention.of(current) for mention in clause.own_mentions)
+            is_own = any(mention.slots(current) for mention in clause.own_mentions)
             is_new = has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+", text)
             if current not in able and not (is_own and (tables[current].ride or not is_new)):
                 known = [name for name in recent if name in able and not any(named)]

@@ -11,7 +11,9 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from multiwoz_agents.language.chat.lexicon import (
+    ADJECTIVES,
     COMMON_WORDS,
+    KEYWORDS,
     REWRITES,
     SCALES,
     SHORTHAND,
@@ -20,6 +22,7 @@ from multiwoz_agents.language.chat.lexicon import (
     whole,
 )
 from multiwoz_gym.domain.values import DAYS
+from multiwoz_gym.english.grammar import singular
 
 _TOKEN = re.compile(r"\d+(?:[:.]\d+)+|[^\W_]+|[£$€?!.,;+*<>👍]")
 _GLUED_UNIT = re.compile(
@@ -54,6 +57,7 @@ _MEMBER = (
     rf"(?:(?:my |our |the )?\d+ (?:{_COMPANION}s?|children|others|boys|girls|teens)"
     rf"|(?:my|our|a|one) {_COMPANION}|(?:my|our|her|his) parents|the (?:missus|wife)|me|myself|i)"
 )
+_ENDING = re.compile(r"(?<=\w{3})(?:(?<!s)s|es|e[dr]?|ers|ing|ible|age)$")
 
 
 def plain(text: str) -> list[str]:
@@ -84,35 +88,36 @@ def is_english(word: str) -> bool:
     return word.isalpha() and wordninja.split(word) == [word]
 
 
-def mended(word: str, known: Collection[str], ordinary: Collection[str]) -> str:
-    """Return the known word that a typo stands for. A real word becomes only an ordinary one."""
-    if len(word) < 4 or not word.isalpha() or word in COMMON_WORDS or word in known:
-        return word
-    reach = 1 + (len(word) > 6)
-    near = process.extract(word, known, scorer=OSA.distance, score_cutoff=reach, limit=None)
-    for other, slips, _ in sorted(near, key=lambda each: (each[1], -len(each[0]), each[0])):
-        # A real word is a typo only if it sounds the same, as "cheep" does and "mouth" doesn't.
-        sounds_same = slips == 1 and len(word) > 4 and other in ordinary
-        sounds_same &= _sound(word) == _sound(other)
-        is_plural = other == f"{word}s" and len(word) > 4
-        if other[0] == word[0] and (sounds_same or is_plural or not is_english(word)):
-            return str(other)
-    longer = [other for other in known if other.startswith(word)] if len(word) > 5 else []
-    return min(longer, key=len) if longer and not is_english(word) else word
+class Speller:
+    """Mends a typed word into one of a world's general words, a part of a name, or a keyword."""
+
+    def __init__(self, general: Collection[str], names: Collection[str]) -> None:
+        self._ordinary = {*general, *KEYWORDS, *ADJECTIVES}
+        self._known = self._ordinary | {*names}
+        self._stems = {_ENDING.sub("", word): word for word in sorted(general, reverse=True)}
+
+    def mended(self, word: str) -> str:
+        """Return the known word that a typo stands for, or that has the same stem."""
+        if len(word) < 4 or not word.isalpha() or word in COMMON_WORDS or word in self._known:
+            return word
+        reach, is_real = 1 + (len(word) > 6), is_english(word)
+        near = process.extract(word, self._known, scorer=OSA.distance, score_cutoff=reach, limit=50)
+        for other, slips, _ in sorted(near, key=lambda each: (each[1], -len(each[0]), each[0])):
+            # A real word is a typo only if it sounds the same, as "cheep" does and "mouth" doesn't.
+            sounds_same = slips == 1 and other in self._ordinary and _sound(word) == _sound(other)
+            if other[0] == word[0] and (not is_real or (word[4:] and sounds_same)):
+                return str(other)
+        return (
+            word if singular(word) in self._known else self._stems.get(_ENDING.sub("", word), word)
+        )
 
 
 def _sound(word: str) -> str:
     return re.sub("[aeiou]", "_", re.sub(r"([^aeiou])\1", r"\1", word) if word[5:] else word)
 
 
-def simplified(text: str, today: datetime.date) -> str:
-    """Return a plain line without its manners, with dates as weekdays and a party as its size."""
-    text = " ".join(whole("<manners>").sub("", text).split())
-    text = text.replace("tonight", "this evening")
-    soon = "(?:the )?day after tomorrow", "tomorrow", "today|this(?= morning| afternoon| evening)"
-    for ahead, words in zip((2, 1, 0), soon, strict=True):
-        text = whole(words).sub(DAYS[(today.weekday() + ahead) % 7], text)
-    text = _DATE.sub(partial(_weekday, today), text)
+def simplified(text: str) -> str:
+    """Return a plain line with a party as its size, and "too dear" as `cheaper`."""
     text = whole(rf"(?:with )?{_MEMBER}(?: (?:, )?(?:and |plus |\+ )?{_MEMBER})*").sub(_party, text)
     text = whole(r"(\d+(?:\.\d)?)k").sub(lambda found: f"{float(found[1]) * 1000:.0f}", text)
     text = _rewritten(text, "counts")
@@ -129,6 +134,15 @@ def _compared(adjective: str, opposite: str, found: re.Match[str]) -> str:
         return found[0]
     forms = degrees(adjective if found[1] in ("more", "most") else opposite)
     return forms[2 if found[1] in ("most", "least") else 1]
+
+
+def with_weekdays(text: str, today: datetime.date) -> str:
+    """Return a plain line with "tomorrow" and dates as days of the week."""
+    soon = "(?:the )?day after tomorrow", "tomorrow", "today|this(?= morning| afternoon| evening)"
+    text = text.replace("tonight", "this evening")
+    for ahead, words in zip((2, 1, 0), soon, strict=True):
+        text = whole(words).sub(DAYS[(today.weekday() + ahead) % 7], text)
+    return _DATE.sub(partial(_weekday, today), text)
 
 
 def _weekday(today: datetime.date, found: re.Match[str]) -> str:

@@ -7,17 +7,24 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from multiwoz_agents.language.chat import lexicon
 from multiwoz_agents.language.chat.lexicon import (
     ADJECTIVES,
     CODES,
     COMMON_WORDS,
+    FUNCTION_WORDS,
     PATTERNS,
     SCALES,
     has,
+    whole,
 )
-from multiwoz_agents.language.chat.spelling import is_english, mended, plain, simplified
-from multiwoz_agents.language.chat.tables import Column, Table
+from multiwoz_agents.language.chat.spelling import (
+    Speller,
+    is_english,
+    plain,
+    simplified,
+    with_weekdays,
+)
+from multiwoz_agents.language.chat.tables import ChatColumn, ChatTable
 from multiwoz_gym import english
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.english.grammar import plural, singular, words_in
@@ -25,48 +32,35 @@ from multiwoz_gym.english.lexicon import Lexicon, key_of
 
 DOMAIN, VALUE, NAME, SLOT, FOREIGN = "DVNSX"
 """The kinds of mention. In a clause's text a mention stands as its kind and number, like `V2`."""
+Senses = dict[tuple[str, str, str], set[str]]
+"""For a kind of mention, a domain and a slot, the values that some words can stand for."""
 _LONGEST_PHRASE = 14
 _EVERYDAY = COMMON_WORDS | {*ADJECTIVES}
-Key = tuple[str, str, str]
-"""A kind of mention, a domain and a slot."""
-Found = dict[Key, set[str]]
 _MARKS = frozenset("?!.,;")
-# A code such as OR or ME is told from the word by its capitals.
-_CODE = re.compile(r"(?<=[a-z,] )[A-Z]{2,4}\b|^(?!OK|HI)[A-Z]{2}$")
+# Capitals tell a name or a code, such as Ask or OR, from the everyday word.
+_CAPITALS = re.compile(r"(?<=[a-z,] )[A-Z]\w+|^(?!OK|HI|NO)[A-Z]{2}$")
 
 
-class Meaning(NamedTuple):
-    """One thing that a phrase can stand for."""
-
-    kind: str
-    domain: str
-    slot: str = ""
-    values: tuple[str, ...] = ()
-
-
-class Mention(NamedTuple):
+class WorldMention(NamedTuple):
     """Some words of a line, and all that they can stand for."""
 
     words: str
-    meanings: list[Meaning]
+    senses: Senses
 
-    def of(self, domain: str, kinds: str = "DVNS") -> list[Meaning]:
-        """Return the meanings of some kinds in one domain."""
-        return [each for each in self.meanings if each.domain == domain and each.kind in kinds]
+    def slots(self, domain: str, kinds: str = "DVNS") -> dict[str, set[str]]:
+        """Return the slots and values that it can stand for in one domain."""
+        return {s: v for (kind, d, s), v in self.senses.items() if d == domain and kind in kinds}
 
 
 class Clause(NamedTuple):
     """A part of a line."""
 
-    tokens: list[str | int]
-    """Its words, with a mention's number in the place of its words."""
-    mentions: list[Mention]
-    """Those of the whole line."""
-    mark: str = ""
-    """The punctuation that ends it."""
+    tokens: list[str | int]  # Its words, with a mention's number in the place of its words.
+    mentions: list[WorldMention]  # Those of the whole line.
+    mark: str = ""  # The punctuation that ends it.
 
     @property
-    def own_mentions(self) -> list[Mention]:
+    def own_mentions(self) -> list[WorldMention]:
         """The mentions that are in it."""
         return [self.mentions[token] for token in self.tokens if isinstance(token, int)]
 
@@ -76,7 +70,7 @@ class Clause(NamedTuple):
         for token in self.tokens:
             if isinstance(token, int):
                 mention = self.mentions[token]
-                kinds = {each.kind for each in mention.meanings if domain in ("", each.domain)}
+                kinds = {kind for kind, own, _ in mention.senses if domain in ("", own)}
                 # "Food" brings up a domain, and "what food" asks for a column.
                 is_asked = words and re.fullmatch(r"what|which|any|same|\d+", words[-1])
                 kind = next((k for k in ("SDVN" if is_asked else "DVNS") if k in kinds), FOREIGN)
@@ -86,17 +80,15 @@ class Clause(NamedTuple):
         return " ".join(words)
 
 
-class Spotter:
+class ClauseSpotter:
     """The spotter of `multiwoz_gym.english`, with hints, typos and parts of names."""
 
     def __init__(self, world: World) -> None:
-        full = World(map(world.with_all_columns, world.domains.values()), world.source)
-        self.world, self.tables = full, {name: Table(d) for name, d in full.domains.items()}
-        self._hints, self._spotted = Lexicon(), set[tuple[str, ...]]()
-        self._cues: set[str] = set()
-        # For a word, the values that have it, so that "swan" finds "swan inn".
-        self._parts: dict[str, Found] = defaultdict(dict)
-        self._general: set[str] = set()
+        self.world = World(map(world.with_all_columns, world.domains.values()), world.source)
+        self.tables = {name: ChatTable(domain) for name, domain in self.world.domains.items()}
+        self._hints, self._cues, self._spotted = Lexicon(), set[str](), set[tuple[str, ...]]()
+        self._parts: dict[str, Senses] = defaultdict(dict)  # So that "swan" finds "swan inn".
+        self._general: set[str] = set()  # The world's words, but for those of names.
         for table in self.tables.values():
             domain, books = table.domain, table.words.books
             nouns = [words_in(domain.name), table.words.noun, *domain.domain_words]
@@ -105,8 +97,7 @@ class Spotter:
                 self._add_cue(noun, table.name)
             for column in table.columns.values():
                 self._add_column(table, column)
-        self._ordinary = {*self._general, *lexicon.KEYWORDS, *ADJECTIVES}
-        self._known = self._ordinary | {*self._parts}
+        self._speller = Speller(self._general, self._parts)
 
     def _add_cue(self, phrase: str, domain: str, slot: str = "", value: str = "") -> None:
         words = " ".join(plain(phrase))
@@ -115,13 +106,13 @@ class Spotter:
             self._cues.add(form)
         self._general.update(words.split() if slot or " " not in words else ())
 
-    def _add_column(self, table: Table, column: Column) -> None:
+    def _add_column(self, table: ChatTable, column: ChatColumn) -> None:
         slot, domain = column.slot, table.name
         for name in column.names:
             self._add_cue(name, domain, slot.name)
-        if slot.kind != "text" or column.is_day or (table.ride and slot.role == "detail"):
-            return
         is_name = slot.role == "name" or slot.name in table.ride
+        if slot.kind != "text" or column.is_day or (table.ride and not is_name):
+            return
         key = NAME if is_name else VALUE, domain, slot.name
         said = [(value, value) for value in column.values]
         for phrase, value in [*said, *((w, v) for v, w in slot.spoken.items() if (v, v) in said)]:
@@ -130,34 +121,33 @@ class Spotter:
                 self._spotted.add((domain, slot.name, value))
                 if key_of(spelling := " ".join(words)) != key_of(phrase):
                     self._hints.add(spelling, english.Meaning("hint", domain, slot.name, value))
-                if slot.role != "detail":
-                    for word in words:
-                        self._parts[word].setdefault(key, set()).add(value)
-                    self._general.update(() if is_name else words)
+                for word in words if slot.role != "detail" else ():
+                    self._parts[word].setdefault(key, set()).add(value)
+                    self._general.update(() if is_name else [word])
         hints = [(word, [value]) for value, words in slot.hints.items() for word in words]
         hints += [(word, [value]) for word, value in slot.synonyms.items()]
         codes = (each.split(" ", 1) for name in column.names for each in CODES.get(name, ()))
         hints += [(word, [v]) for code, word in codes if (v := table.domain.read(slot, code))]
         if column.scale in SCALES and column.sizes and not column.is_numeric:
             for sign, words in enumerate(SCALES[column.scale][2:], start=-1):
-                own = [word for word in words if word not in COMMON_WORDS - {"fancy"}]
-                hints += [(word, values) for word in own if (values := column.level(sign))]
+                hints += [
+                    (w, column.level(sign)) for w in words if w not in COMMON_WORDS - {"fancy"}
+                ]
         for word, values in hints:
             for value in values:
                 self._add_cue(word, domain, slot.name, value)
 
-    def _spans(self, tokens: list[str], named: set[str]) -> dict[int, tuple[int, Found]]:
-        """For each word that begins a whole phrase of the world, its length and its meanings."""
+    def _spans(self, tokens: list[str], named: set[str]) -> dict[int, tuple[int, Senses]]:
+        """For each word that begins a whole phrase of the world, its length and its senses."""
         text, spans, spotter = " ".join(tokens), {}, english.spotter_of(self.world)
         for start, end, meanings in spotter.spot(text, self._keeps, self._hints):
-            span, found = text[start:end].split(), Found()
+            span, found = text[start:end].split(), Senses()
             for _, domain, slot, value in meanings:
                 is_name = slot in (self.tables[domain].name_slot, *self.tables[domain].ride)
                 kind = (NAME if is_name else VALUE) if value else SLOT if slot else DOMAIN
                 found.setdefault((kind, domain, slot), set()).update([value] if value else ())
             is_meant = not {*span} <= COMMON_WORDS | _MARKS or text[start:end] in self._cues
-            is_alone = has("^$|(?:about|know|called|named|at)$", text[:start].strip())
-            is_meant |= is_alone and span[0] == "the" and text[end + 1 : end + 2] in {"", *_MARKS}
+            is_meant |= span[0] == "the" and has("<alone>", f"{text[:start]}_{text[end:]}")
             is_split = {*span} & _MARKS and not any(_MARKS & {*m.value} for m in meanings)
             if (is_meant or span[-1] in named) and not is_split:
                 spans[text.count(" ", 0, start)] = len(span), found
@@ -168,63 +158,54 @@ class Spotter:
 
     def clauses(self, line: str, today: datetime.date) -> tuple[str, list[Clause]]:
         """Return a line in plain spelling, and its clauses."""
-        words = [mended(word, self._known, self._ordinary) for word in plain(line)]
-        tokens = simplified(" ".join(words), today).split()
-        capitals = re.findall(r"(?<=[a-z,] )[A-Z]\w+", line) if not line.istitle() else []
-        named = {word.lower() for word in capitals}
-        codes = {code.lower() for code in _CODE.findall(line)}
-        spans = self._spans(tokens, codes | {word for word in named if len(word) > 2})
-        mentions: list[Mention] = []
+        text = " ".join(map(self._speller.mended, plain(line)))
+        has_days = any(table.days for table in self.tables.values())
+        bare = " ".join(whole("<manners>").sub("", text).split())
+        tokens = simplified(with_weekdays(bare, today) if has_days else bare).split()
+        named = {word.lower() for word in _CAPITALS.findall(line) if not line.istitle()}
+        spans, mentions = self._spans(tokens, named), list[WorldMention]()
         clauses, at = [Clause([], mentions)], 0
         while at < len(tokens):
-            length, meanings = self._longest(tokens, at, named, *spans.get(at, (1, {})))
+            length, senses = self._longest(tokens, at, named, *spans.get(at, (1, {})))
             place = " ".join(tokens[max(at - 2, 0) : at + length])
             is_world = place.endswith(f" {self.world.name}") and has(r"<visit> \S+$", place)
-            if meanings and not is_world:  # All of the world is in it.
+            if senses and not is_world:  # All of the world is in it.
                 clauses[-1].tokens.append(len(mentions))
-                mentions.append(Mention(" ".join(tokens[at : at + length]), meanings))
+                mentions.append(WorldMention(" ".join(tokens[at : at + length]), senses))
             elif tokens[at] in _MARKS:
                 clauses[-1:] = [clauses[-1]._replace(mark=tokens[at]), Clause([], mentions)]
             else:
                 clauses[-1].tokens.extend(tokens[at : at + length])
             at += length
-        return " ".join(words), [part for c in clauses for part in _split(c) if part.tokens]
+        return text, [part for c in clauses for part in _split(c) if part.tokens]
 
     def _longest(
-        self, tokens: list[str], at: int, named: set[str], length: int, found: Found
-    ) -> tuple[int, list[Meaning]]:
+        self, tokens: list[str], at: int, named: set[str], length: int, found: Senses
+    ) -> tuple[int, Senses]:
         """The whole phrase that was found at a word, or a longer part of some values."""
-        is_short = sum(token not in _MARKS for token in tokens) < 4
         reach, parts = self._partial(tokens[at : at + _LONGEST_PHRASE])
-        span, after = tokens[at : at + reach], "".join(tokens[at + 1 : at + 2])
-        capitalised = named - lexicon.FUNCTION_WORDS
-        telling = {w for w in span if w not in COMMON_WORDS or w in capitalised} - {*ADJECTIVES}
-        telling = {word for word in telling if not word.isdecimal()}
-        is_sure = reach > 1 or is_short or tokens[at] in named or not is_english(tokens[at])
-        is_sure = is_sure or has("<before_name>", " ".join(tokens[at - 1 : at]))
-        is_sure |= at == 0 and has("or|and|please|then|is|for|sounds|looks|[,.?!]", after)
-        if not (is_sure and telling - self._general) and len({*span} - lexicon.FUNCTION_WORDS) < 3:
+        span, around = tokens[at : at + reach], " ".join([*tokens[:at], "_", *tokens[at + 1 :]])
+        telling = {w for w in span if w not in _EVERYDAY or w in named - FUNCTION_WORDS}
+        telling = {word for word in telling if not word.isdecimal() or reach > 1}
+        is_sure = reach > 1 or len({*tokens} - _MARKS) < 4 or tokens[at] in named
+        is_sure = is_sure or not is_english(tokens[at]) or has("<beside_name>", around)
+        if not (is_sure and telling - self._general) and len({*span} - FUNCTION_WORDS) < 3:
             parts = {key: values for key, values in parts.items() if key[0] != NAME}
-        is_telling = telling or (reach > 1 and span[0].isdecimal())
-        if parts and is_telling and (reach > length or not found):
-            length, found = reach, parts
-        elif reach == length:  # A whole name may be part of another.
-            found |= {k: found[k] | parts[k] for k in found.keys() & parts if k[0] == NAME}
-        return length, [Meaning(*key, tuple(sorted(values))) for key, values in found.items()]
+        if parts and telling and (reach > length or not found):
+            return reach, parts
+        # A whole name may be part of another.
+        longer = {k: found[k] | parts[k] for k in found.keys() & parts if k[0] == NAME}
+        return length, found | (longer if reach == length else {})
 
-    def _partial(self, tokens: list[str]) -> tuple[int, Found]:
+    def _partial(self, tokens: list[str]) -> tuple[int, Senses]:
         """How many of some words are all in one value, and the values that have them."""
-        best: tuple[int, Found] = 0, {}
-        if tokens[0] in lexicon.FUNCTION_WORDS:
-            return best
-        shared = self._parts.get(tokens[0], {})
-        for count, word in enumerate(tokens, start=1):
+        best, shared = (0, Senses()), self._parts.get(tokens[0], {})
+        for count, word in enumerate(() if tokens[0] in FUNCTION_WORDS else tokens, start=1):
             own = self._parts.get(word) or self._parts.get(singular(word), {})
             shared = {k: both for k in own if (both := own[k] & shared.get(k, set()))}
             if not shared or word in tokens[: count - 1]:
                 break
-            if word not in lexicon.FUNCTION_WORDS:
-                best = count, shared
+            best = best if word in FUNCTION_WORDS else (count, shared)
         return best
 
 
@@ -237,4 +218,4 @@ def _split(clause: Clause) -> list[Clause]:
     return [*parts[:-1], parts[-1]._replace(mark=clause.mark)]
 
 
-spotter_of = lru_cache(maxsize=4)(Spotter)
+spotter_of = lru_cache(maxsize=4)(ClauseSpotter)

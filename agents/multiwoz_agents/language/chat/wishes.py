@@ -6,13 +6,13 @@ from multiwoz_agents.language.chat import amounts, places
 from multiwoz_agents.language.chat.lexicon import ADJECTIVES, COMMON_WORDS, has, whole
 from multiwoz_agents.language.chat.reading import Found, Reader
 from multiwoz_agents.language.chat.tables import ANY, Wish
-from multiwoz_agents.language.chat.topics import Order
+from multiwoz_agents.language.chat.topics import Question, Ranking
 from multiwoz_gym.domain.values import DAYS
 from multiwoz_gym.english.grammar import singular
 from multiwoz_gym.english.lexicon import key_of
 
 _ORDINALS = dict(
-    enumerate(["first|1st|former", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th"])
+    enumerate(["first|1st|former|top", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th"])
 )
 _ORDINALS |= {-1: "last|latter", -2: "previous|original|one earlier"}
 _ADJECTIVE = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
@@ -74,12 +74,10 @@ def _read_comparisons(reader: Reader) -> None:
         is_cost = column.scale in ("price", "weight", "duration", "distance")
         sign = signs.get(column.scale, list(signs.values())[-1])
         sign *= -1 if (is_praise and is_cost) != reader.is_negated(found) else 1
-        subjects = whole(r"N\d+|it|he|she|that").findall(reader.original)
-        is_alone = len(subjects) == 1 and not has("which|or", reader.words)
-        if reader.is_check and (not degree or is_alone):
+        if reader.is_check and not (degree and has(r"N\d+|<several>", reader.original)):
             request.asks += [each.name for each in named or table.on_scale(column.scale)]
         elif degree or column.is_numeric:
-            request.order = Order(column.name, sign, is_comparative=degree == 1)
+            request.order = Ranking(column.name, sign, is_comparative=degree == 1)
             request.asks += [each.name for each in named if reader.is_question]
         else:
             reader.wish(column, column.wish(column.level(sign)))
@@ -88,54 +86,69 @@ def _read_comparisons(reader: Reader) -> None:
 
 def _read_picks(reader: Reader) -> None:
     """Read a place in a list."""
-    journey, topic = reader.table.journey, reader.topic
+    starts, rows = reader.table.starts, reader.topic.listed
     for place, words in _ORDINALS.items():
         bare = f"|^(?:the )?{place + 1}(?: please)?$" * reader.is_choosing
         pattern = f"(?<![DV]\\d )(?:{words})<after_ordinal>|(?:number|option) {place + 1}{bare}"
         for found in reader.take(pattern):
-            if journey and has(r"(?:first|last) D\d+", reader.original):
-                reader.request.order = Order(journey[0], 1 if place else -1)
-            elif topic.listed or topic.offered:
-                reader.request.picks.append(place)
+            is_timed = has(r"(?:first|last) D\d+", reader.original) or not rows[2:]
+            if reader.table.journey and is_timed and found[0] in ("first", "last"):
+                reader.request.order = Ranking(starts[0].name, 1 if place else -1)
+            elif -len(rows) <= place < len(rows):
+                reader.request.entities.append([rows[place]])
+            elif rows and "cancel" not in reader.signals:
+                reader.request.doubt = Question("which", "Sorry, which one do you mean?")
             reader.use(found)
 
 
 def _read_values(reader: Reader) -> None:
     """Give each value and name its column."""
-    request, table = reader.request, reader.table
+    table = reader.table
     for found in reader.take(r"[VN]\d+"):
         mention, before = reader.mention(found[0]), reader.before(found)
-        meanings = {table.columns[m.slot]: m.values for m in mention.of(table.name, "VN")}
+        senses = {table.columns[s]: v for s, v in mention.slots(table.name, "VN").items()}
         hinted = reader.columns(f"{before[-16:]} {reader.after(found)[:7]}")
-        cued = [c for c in meanings if has(f"{re.escape(c.preposition)}(?: the)?$", before)]
-        usual = sorted(meanings, key=lambda c: (c.slot.role == "detail", c.slot.role == "name"))
-        column = next(c for c in (*hinted, *reader.asked, *cued, *usual) if c in meanings)
-        if table.route and {*table.route} <= {*meanings}:
+        cued = [c for c in senses if has(f"{re.escape(c.preposition)}(?: the)?$", before)]
+        usual = sorted(senses, key=lambda c: (c.slot.role == "detail", c.slot.role == "name"))
+        column = next(c for c in (*hinted, *reader.asked, *cued, *usual) if c in senses)
+        if table.route and {*table.route} <= {*senses}:
             column = reader.end_of_route(found)
-        values, is_negated = meanings[column], reader.is_negated(found)
-        request.mentioned.update(values)
+        values, is_negated = senses[column], reader.is_negated(found)
+        is_negated &= not (reader.request.order and has("than(?: the)?$", before))
+        # A code or a phone number points to one row, as a name does.
+        is_key = len(column.values) > max(0.8 * table.domain.size, 9) and not column.is_numeric
+        is_key &= column.slot.role == "detail" or "".join(values).isupper()
+        reader.request.mentioned.update(values)
         if column.is_booking:
-            reader.give(column, values[0], is_negated)
+            reader.give(column, min(values), is_negated)
         elif reader.is_indifferent and has("<dropping>", before):
-            is_one_of = {*values} < reader.topic.wishes.get(column.name, ANY).values
+            is_one_of = values < reader.topic.wishes.get(column.name, ANY).values
             reader.wish(column, column.wish(values, True) if is_one_of else ANY)
-        elif column.is_key and not is_negated:
-            request.rows += table.matches({column.name: column.wish(values)})
-        elif column.name == table.name_slot and not is_negated:
-            typed = key_of(mention.words).removeprefix("the")
-            exact = (value for value in values if key_of(value).removeprefix("the") == typed)
-            request.names.append(column.wish(values)._replace(value=next(exact, mention.words)))
-            reader.signals |= {"aside"} if reader.is_question else set()
-        else:
+        elif is_negated or not (is_key or column.name == table.name_slot):
             reader.wish(column, column.wish(values, is_negated))
+        elif reader.is_check and has("<of_its_own>", before):
+            reader.request.unknown.append(mention.words)
+        else:
+            _point_to(reader, table.matches({column.name: column.wish(values)}), mention.words)
         reader.use(found)
-    # A value that is short or an everyday word is heard only as the answer to its question.
-    for column in reader.asked[: not reader.given and not reader.is_question]:
-        words = re.sub(r"^(?:an?|in|the) | please$", "", reader.spelled(reader.original))
+    # A value that is short or an everyday word is heard only as an answer, or after its label.
+    for column in dict.fromkeys([*reader.columns(reader.original), *reader.asked[:1]]):
+        words = whole("<around_value>").sub("", reader.original).strip()
         value = table.domain.read(column.slot, words) if column.slot.kind == "text" else None
-        if value and value != ANY.value:
+        if value and value != ANY.value and not (reader.given or reader.is_question):
             reader.give(column, value)
             reader.text = ""
+
+
+def _point_to(reader: Reader, rows: list[int], words: str) -> None:
+    """Of the rows that a name may mean, those that were spoken of or that match come first."""
+    table, topic, typed = reader.table, reader.topic, key_of(words).removeprefix("the")
+    exact = [row for row in rows if key_of(table.called(row)).removeprefix("the") == typed]
+    in_sight = [row for row in rows if row in topic.listed]
+    if (len(in_sight) == 1 and not exact) or {*exact} & {*in_sight}:
+        rows = [row for row in in_sight if row in exact] or in_sight
+    matches = set(table.matches(topic.wishes | {table.name_slot: ANY}))
+    reader.request.entities.append([r for r in rows if r in matches or r in exact] or rows)
 
 
 def _read_slots(reader: Reader) -> None:
@@ -149,19 +162,17 @@ def _read_slots(reader: Reader) -> None:
             for column in columns:
                 if not (column.is_booking or table.ride or column.name in reader.given):
                     reader.wish(column, ANY)
-        elif yes_no := [column for column in columns if column.slot.kind == "yes-no"]:
-            reader.give(
-                yes_no[0], "no" if reader.is_negated(found) and not reader.is_check else "yes"
-            )
+        elif yes_no := [column for column in columns if column.is_yes_no]:
+            reader.give(yes_no[0], "no" if reader.is_negated(found) else "yes")
         elif not {column.name for column in columns} & reader.given:
             asks += [column.name for column in columns]
-            is_open = reader.topic.focus is None or "list" in signals
-            is_open &= has("what|which|list", reader.before(found)) and not reader.is_check
-            is_plural = words != columns[0].label == singular(words) and reader.is_question
-            if is_open or (is_plural and not has("<about_one>", reader.words)):
-                signals.add("values")
+            is_open = reader.topic.focus is None or "list" in signals or words != singular(words)
+            is_open &= has("<before_values>", reader.before(found))
+            signals |= {"values"} if is_open and not has("<about_one>", reader.words) else set()
     if reader.is_question and has("when|what time", reader.words):
-        asks += [c.name for c in table.columns.values() if c.is_time or c.is_about("opening")]
+        asks += [
+            c.name for c in table.columns.values() if c.is_time or c.is_about("opening|date|day")
+        ]
     if has("(?:what|which|list) type", reader.words) and not asks:
         asks += [c.name for c in table.columns.values() if "type" in c.label] or table.kinds
         signals |= {"values"} if "list" in signals else set()

@@ -38,7 +38,7 @@ WISHES = {
     f"{TABLE}|is it in the north?|good|Great, thanks": [],
     f"{TABLE}|ok, what's the address?|thanks|bye|bye": [],
     f"{TABLE}|yes|that's all I need today|yes": [WOK.format("19:00", "friday", 4)],
-    f"{TABLE}|Yes. And a taxi there from the Acorn, in time for our table|yes": [
+    f"{TABLE}|Yes. And a taxi there from the Acorn, in time for our table|arrive by 7|yes": [
         WOK.format("19:00", "friday", 4),
         "taxi: destination golden wok, departure acorn guest house, arrive by 19:00",
     ],
@@ -91,7 +91,7 @@ WISHES = {
     f"{TABLE}|yes I know, is it far?|let me think": [],
     f"{TABLE}|yes|we can't make it any more|yes": [],
     "I must get to Stansted by 1pm on Monday|1 ticket|yes"
-    "|and a taxi from Avalon to the station to catch it|yes": [
+    "|and a taxi from Avalon to the station to catch it|be there by 11:25|yes": [
         "cambridge 11:40 stansted airport 12:08 monday",
         "departure avalon, arrive by 11:25",
     ],
@@ -180,7 +180,7 @@ def test_counts_and_answers_are_the_databases(nlu):
         ),
         ("the nightclub with the cheapest entry", ["Soul Tree", "4 pounds"]),
         ("a museum about science", ["Whipple"]),
-        ("Does the Avalon take dogs?", ['anything about "dogs"']),
+        ("Does the Avalon take dogs?", ['match "dogs" to anything']),
         ("what kinds of food are there?", ["Indian, Chinese"]),
         ("restaurants that aren't pricey", ["53 cheap or moderately priced restaurants"]),
         ("a free swimming pool", ["I don't know of any", "the entrance fee is unknown"]),
@@ -190,18 +190,18 @@ def test_counts_and_answers_are_the_databases(nlu):
             ["Avalon (has no free", "Lodge (has free"],
         ),
         (f"{TABLE}|make it 5 people", ["The number of people is now 5, not 4."]),
-        ("a cheap greek restaurant", ['anything about "greek"', "left that out"]),
+        ("a cheap greek restaurant", ['match "greek" to anything', "left that out"]),
         ("a free park|no, a different park", ["Milton Country Park"]),
         ("I booked Cote last week and want to cancel it", ["no such booking"]),
         ("a cheap indian in the centre and a museum in the west|the museum?", ["in the west"]),
-        ("does the avalon have parking? i'm driving", ["No. Avalon has no free parking."]),
+        ("does the avalon have parking? i'm driving", ["Avalon has no free parking."]),
         ("scudamores|ok give me their number, ill ring", ["01223359750"]),
         ("how much is el shaddai|and alexander?", ["50 pounds a night for a double"]),
         ("a train to ely on monday after 9am|is there an earlier one", ["07:50"]),
-        ("cotto|wats the adress again", ["The address is"]),
+        ("cotto|wats the adress again", ["The address of Cotto is"]),
         ("Never been to Cambridge before. what is there to do in the centre?", ["attractions"]),
         ("I've already tried Sala Thong, any other thai?", ["I recommend Bangkok City"]),
-        ("a restaurant for my mum, she loves jazz", ['anything about "jazz"']),
+        ("a restaurant for my mum, she loves jazz", ['match "jazz" to anything']),
     ],
 )
 def test_questions_get_their_answers(nlu, lines, parts):

@@ -40,12 +40,12 @@ def talk(world, lines):
         ("at least 8 gb", "I have 4 tablets"),
         ("which has the best battery?", "Slate Pro has the highest battery"),
         ("tabelts that aren't by Arno", "I have 3 tablets by Brill"),
-        ("the quill|is it good for kids?", 'anything about "kids"'),
+        ("the quill|is it good for kids?", 'match "kids" to anything'),
         ("wisp|Wisp|does it have a stylus?", "is unknown"),
         ("which is lighter, the Quill or the Tome?", "Quill has the lowest weight"),
         (
             "a waterproof one with a stylus",
-            'about "waterproof" in my records. I have left that out',
+            '"waterproof" to anything in my records, so I have left that out',
         ),
     ],
 )
@@ -67,18 +67,18 @@ Finn,pug,male,4,no,$110,Ana
 @pytest.mark.parametrize(
     ("lines", "part"),
     [
-        ("a girl, under 4 years old", "I have 2 pets whose sex is female, and with an age of"),
+        ("a girl, under 4 years old", "I have 2 pets whose sex is female, with an age of"),
         ("8 or over", "an age of at least 8"),
-        ("a pug within 5 miles", "I can't find anything about"),
+        ("a pug within 5 miles", "I can't match"),
         ("how old is Rex?|and Tilly?", "The age of Tilly is 6."),
         ("which is older, Max or Rex?|the younger one", "Max has the lowest age"),
-        ("Tilly|is she a puppy? whats her breed", "The breed is pug."),
+        ("Tilly|is she a puppy? whats her breed", "The breed of Tilly is pug."),
         ("never had a pug before", "whose breed is pug"),
         ("a pug or a collie|forget pugs", "I have 2 pets whose breed is collie"),
         ("a pug|is it ok with children?|I need one that is", "Tilly"),
         ("Rex|one like him but cheaper", "Nell"),
-        ("a pug|what kinds of pet are there?", "pug, collie and beagle"),
-        ("fluffy under $150", 'about "fluffy" in my records. I have left that out'),
+        ("a pug|what kinds of pet are there?", "pug, collie or beagle"),
+        ("fluffy under $150", '"fluffy" to anything in my records, so I have left that out'),
         ("Rex|who trains him?", "Ana"),
     ],
 )
@@ -92,17 +92,18 @@ def test_a_unit_finds_the_column_that_is_named_after_it(tmp_path):
     (tmp_path / "cars.csv").write_text("\n".join(["name,make,year,mileage,price", *rows]))
     _, (by_miles, by_age) = talk(tmp_path / "cars.csv", "under 30000 miles|less than 5 years old")
     assert by_miles.startswith("I have 3 cars with a mileage of less than 30000.")
-    assert by_age.startswith("I can't find anything about")
+    assert by_age.startswith("I can't match")
 
 
-def test_a_row_is_found_by_its_code_and_a_new_place_replaces_the_old(tmp_path):
+def test_a_row_is_found_by_its_code_and_a_wish_that_is_in_the_way_is_dropped_on_a_yes(tmp_path):
     rows = [f"Port {n},P{n}X,Town{n // 2},{('OR', 'TX')[n > 5]},{n}.5" for n in range(12)]
     (tmp_path / "ports.csv").write_text("\n".join(["name,code,city,state,depth", *rows]))
     _, replies = talk(
-        tmp_path / "ports.csv", "one in Town1|in Texas|what is the depth of P3X and P4X?"
+        tmp_path / "ports.csv", "one in Town1|in Texas|yes|what is the depth of P3X and P4X?"
     )
-    assert replies[1].startswith("I have 6 ports in TX.")
-    assert replies[2].startswith("I have Port 3 (depth 3.5) and Port 4 (depth 4.5).")
+    assert "I have 6 ports in TX." in replies[1]
+    assert replies[2].startswith("I have dropped your wish about the city.")
+    assert replies[3].startswith("I have Port 3 (depth 3.5) and Port 4 (depth 4.5).")
 
 
 def test_a_world_file_books_with_its_own_details():
@@ -157,7 +158,14 @@ def test_the_agent_sees_what_the_environment_would_show(source):
         while not (is_over or any(act[0] == "nobook" for act in said)):
             state, heard = env.unwrapped.dialogue_state, env.unwrapped.transcript.turns[-1].acts
             counts = dict.fromkeys(world.domains, 1) | {d: len(m) for d, m in state.matches.items()}
-            own, legal = observe(world, heard, said, state.belief, counts, state.booked)
+            own, legal = observe(
+                world,
+                heard,
+                world.acts_to_action(said, strict=False),
+                state.belief,
+                counts,
+                state.booked,
+            )
             np.testing.assert_array_equal(own, observation)
             np.testing.assert_array_equal(legal, env.unwrapped.action_masks()[1::2])
             observation, _, is_over, _, _ = env.step(

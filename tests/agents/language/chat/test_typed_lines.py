@@ -2,8 +2,8 @@ import datetime
 
 import pytest
 
-from multiwoz_agents.language.chat.consent import Answer, answer_in, is_plain_yes
-from multiwoz_agents.language.chat.spelling import plain, simplified, with_times
+from multiwoz_agents.language.chat.consent import Consent, answer_in, is_plain_yes
+from multiwoz_agents.language.chat.spelling import plain, simplified, with_times, with_weekdays
 from multiwoz_agents.language.chat.spotting import spotter_of
 from multiwoz_gym import load_world
 
@@ -46,7 +46,7 @@ def test_slips_are_mended_and_real_words_are_not(typed, meant):
     ],
 )
 def test_numbers_become_digits(typed, meant):
-    assert with_times(simplified(" ".join(plain(typed)), MONDAY)) == meant
+    assert with_times(simplified(with_weekdays(" ".join(plain(typed)), MONDAY))) == meant
 
 
 @pytest.mark.parametrize("domain", ["attraction", "hotel", "restaurant"])
@@ -54,14 +54,14 @@ def test_every_place_is_known_by_its_name(domain):
     for name in load_world("cambridge").domains[domain].cells["name"]:
         (clause,) = spotted(f"Tell me of {name.title()}?")[1]
         (mention,) = clause.own_mentions
-        assert name in mention.of(domain, "N")[0].values
+        assert name in mention.slots(domain, "N")["name"]
 
 
 @pytest.mark.parametrize(
     "line", ["yes please", "Y", "Go ahead.", "Perfect, please.", "Yes, if you don't mind."]
 )
 def test_a_yes_is_consent(line):
-    assert answer_in(" ".join(plain(line))) is Answer.YES
+    assert answer_in(" ".join(plain(line))) is Consent.YES
 
 
 @pytest.mark.parametrize(
@@ -74,5 +74,5 @@ def test_a_yes_is_consent(line):
 )
 def test_nothing_less_is(line):
     text = " ".join(plain(line))
-    assert answer_in(text) is not Answer.YES
+    assert answer_in(text) is not Consent.YES
     assert not is_plain_yes(text)
