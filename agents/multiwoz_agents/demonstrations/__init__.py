@@ -1,7 +1,7 @@
 """Demonstrations to clone: a human corpus as arrays, or the recorded play of an agent."""
 
 import zipfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -10,12 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+import multiwoz_gym
 from multiwoz_agents.demonstrations import corpus
-from multiwoz_agents.demonstrations.corpus_rows import corpus_rows
 from multiwoz_agents.episodes import play_episodes
 from multiwoz_agents.loading import is_built_in, load
 from multiwoz_agents.scripted import RulesAgent
-from multiwoz_gym import ACTS_HASH, DOMAINS, SYSTEM_ACTS, USER_ACTS, Agent, InputError
+from multiwoz_gym import ACTS_HASH, DOMAINS, SYSTEM_ACTS, USER_ACTS, Act, Agent, InputError
 from multiwoz_gym.cambridge.spaces import FEATURES, USER_BITS
 from multiwoz_gym.engines.options import checked_options
 from multiwoz_gym.files import Arrays, cached_arrays, sha256
@@ -216,11 +216,12 @@ def record(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -> Demon
     :param options: The environment's options, such as `error_rate` or `domains`.
     """
     episodes = list(play_episodes(agent, dialogues, seed, **options))
+    lengths = [len(episode.actions) for episode in episodes]
     return Demonstrations(
         observations=np.concatenate([episode.observations[:-1] for episode in episodes]),
         legal=np.concatenate([episode.legal[:-1] for episode in episodes]),
         actions=np.concatenate([episode.actions for episode in episodes]),
-        dialogue=_dialogue_numbers(len(episode.actions) for episode in episodes),
+        dialogue=np.repeat(np.arange(dialogues, dtype=np.int32), lengths),
     )
 
 
@@ -237,9 +238,20 @@ def lacking_domains(demonstrations: Demonstrations) -> list[str]:
 
 
 def vectorise(dialogues: list[corpus.CorpusDialogue]) -> Demonstrations:
-    """Return a corpus's dialogues as demonstrations."""
-    numbers = _dialogue_numbers(len(dialogue["turns"]) // 2 for dialogue in dialogues)
-    return Demonstrations(*corpus_rows(dialogues), numbers)
+    """Return a row for each system turn, exactly as ConvLab's policy loader makes it."""
+    vectorizer, rows = multiwoz_gym.Vectorizer(), []
+    for number, dialogue in enumerate(dialogues):
+        turns = dialogue["turns"]
+        said: list[Act] = []
+        for user, system in zip(turns[::2], turns[1::2], strict=False):
+            booked = [domain for domain, bookings in system["booked"].items() if bookings]
+            observation, legal = vectorizer.observe(
+                user["state"], corpus.turn_acts(user), said, booked, final=system is turns[-1]
+            )
+            said = corpus.turn_acts(system)
+            action = multiwoz_gym.acts_to_action(said, strict=False).astype(np.uint8)
+            rows.append((observation.astype(np.uint8), legal, action, np.int32(number)))
+    return Demonstrations(*map(np.array, zip(*rows, strict=True)))
 
 
 def corpus_vectors(source: str | Path) -> dict[str, Demonstrations]:
@@ -266,16 +278,11 @@ def _corpus_arrays(path: Path) -> Arrays:
     }
 
 
-def _dialogue_numbers(lengths: Iterable[int]) -> NDArray[np.int32]:
-    counts = list(lengths)
-    return np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-
-
 def _hold_out_a_tenth(demonstrations: Demonstrations) -> tuple[Demonstrations, Demonstrations]:
     if demonstrations.dialogue_count < 2:
         raise InputError(
             "The split has one dialogue, and training needs at least two: "
             "one to learn from and one to tune on."
         )
-    held_out = corpus.is_held_out(demonstrations.dialogue, position=1)
+    held_out = demonstrations.dialogue % 10 == 1
     return demonstrations.select(~held_out), demonstrations.select(held_out)

@@ -34,10 +34,7 @@ _SHORT_TIME = re.compile(r"\d:\d\d")
 
 
 def locate(source: str | Path) -> Path:
-    """Return the file of a corpus.
-
-    :param source: A path, or `multiwoz21`, which is downloaded once into the Hub's cache.
-    """
+    """Return the file of a corpus. `multiwoz21` is downloaded once, into the Hub's cache."""
     if _name(source) == HUB_NAME:
         return _download()
     path = Path(source).expanduser()
@@ -52,8 +49,6 @@ def read_corpus(source: str | Path) -> dict[str, list[CorpusDialogue]]:
 
     Names are in lower case, values are strings, and belief states are complete and in
     the observation's order. Equal parts of belief states are shared: don't change them.
-
-    :param source: `multiwoz21`, or the path of a `data.zip` or of a JSON list of dialogues.
     """
     path = locate(source)
     splits: dict[str, list[CorpusDialogue]] = {}
@@ -80,17 +75,9 @@ def turn_acts(turn: Mapping[str, Any]) -> list[list[str]]:
     ]
 
 
-def is_held_out(number: Any, position: int) -> Any:
-    """Return whether a dialogue belongs to the tenth that is held out for tuning.
-
-    :param position: Which dialogue of each ten is held out.
-    """
-    return number % 10 == position
-
-
 def hold_out_a_tenth(dialogues: list[Any], position: int) -> tuple[list[Any], list[Any]]:
-    """Return the dialogues to learn from, and those that `is_held_out` keeps for tuning."""
-    kept = [each for number, each in enumerate(dialogues) if not is_held_out(number, position)]
+    """Return the dialogues to learn from, and for tuning the one at a position in each ten."""
+    kept = [each for number, each in enumerate(dialogues) if number % 10 != position]
     return kept, dialogues[position::10]
 
 
