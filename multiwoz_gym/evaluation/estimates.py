@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from multiwoz_gym.domain.outcome import RATES, VERDICTS
 from multiwoz_gym.evaluation.intervals import Estimate, t_margin
-from multiwoz_gym.evaluation.summaries import summarise
+from multiwoz_gym.evaluation.summaries import RANGES, summarise
 
 if TYPE_CHECKING:
     from multiwoz_gym.evaluation.report import Report
@@ -76,7 +75,7 @@ def difference(a: Sequence[Scores], b: Sequence[Scores], metric: str) -> Estimat
 def summary_over_seeds(seeds: Sequence[Scores]) -> dict[str, Any]:
     """Return the means over seeds, in the form of one report's summary."""
     metrics = dict.fromkeys(metric for scores in seeds for metric in scores["intervals"])
-    found = {m: _bounded(m, each, 0) for m in metrics if (each := over_seeds(seeds, m))}
+    found = {m: each.within(*RANGES[m]) for m in metrics if (each := over_seeds(seeds, m))}
     shared = {name: seeds[0][name] for name in ("environment", "world", "world_hash", "dialogues")}
     shared["scripted_layer"] = any(scores["scripted_layer"] for scores in seeds)
     return {"seeds": len(seeds), **shared, **summarise(found, seeds[0]["left_out"]["reasons"])}
@@ -84,13 +83,13 @@ def summary_over_seeds(seeds: Sequence[Scores]) -> dict[str, Any]:
 
 def differences_over_seeds(a: Sequence[Scores], b: Sequence[Scores]) -> dict[str, dict[str, float]]:
     """Return A - B for every metric, in the form that `compare` gives."""
-    metrics = dict.fromkeys(metric for scores in a for metric in scores["intervals"])
-    found = {m: _bounded(m, each, -1) for m in metrics if (each := difference(a, b, m))}
-    return {m: dict(zip(("difference", "low", "high"), found[m], strict=True)) for m in found}
-
-
-def _bounded(metric: str, estimate: Estimate, lowest: float) -> Estimate:
-    return estimate.within(lowest, 1) if metric in VERDICTS + RATES else estimate
+    differences = {}
+    for metric in dict.fromkeys(metric for scores in a for metric in scores["intervals"]):
+        if estimate := difference(a, b, metric):
+            lowest, highest = RANGES[metric]
+            value, low, high = estimate.within(lowest - highest, highest - lowest)
+            differences[metric] = {"difference": value, "low": low, "high": high}
+    return differences
 
 
 def _value(scores: Scores, metric: str) -> Any:

@@ -12,10 +12,8 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.cambridge.world import CAMBRIDGE
 from multiwoz_gym.domain.outcome import (
-    FAILURE_REWARD,
     MAX_TURNS,
     RATES,
-    SUCCESS_REWARD,
     TURN_REWARD,
     VERDICTS,
     Fault,
@@ -27,7 +25,15 @@ from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.evaluation.estimates import differences_over_seeds, scores_of
 from multiwoz_gym.evaluation.intervals import Estimate, Ratio, paired_interval, wilson_interval
-from multiwoz_gym.evaluation.summaries import WIDTH, count_table, printable, score_table, summarise
+from multiwoz_gym.evaluation.summaries import (
+    HABITS,
+    RANGES,
+    WIDTH,
+    count_table,
+    printable,
+    score_table,
+    summarise,
+)
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.evaluation.unserved import REASONS
 
@@ -43,22 +49,6 @@ FORMATS = {
     **dict.fromkeys(RATES, ".3f"),
 }
 """How tables show each score."""
-HABITS = {
-    "many_questions": ("turns with three or more questions", ".1%"),
-    "unasked_contacts": ("phones and postcodes given unasked, in a dialogue", ".2f"),
-    "untold_bounds": ("offers that leave out a bounded value, such as the arrival", ".1%"),
-    "early_bookings": ("bookings tried with a detail missing", ".1%"),
-    "late_ride_questions": ("rides with a question in or after the turn that sends them", ".1%"),
-    "unsaid_ride_ends": ("rides sent with an end of the goal's unsaid", ".1%"),
-}
-"""What tables call each habit, and how they show it."""
-_RANGES = {
-    **dict.fromkeys(HABITS, (0.0, 1.0)),
-    "unasked_contacts": (0.0, 2.0 * MAX_TURNS),
-    **dict.fromkeys(RATES, (0.0, 1.0)),
-    **dict.fromkeys(("turns", "successful_turns"), (1.0, float(MAX_TURNS))),
-    "return": (FAILURE_REWARD + TURN_REWARD * (MAX_TURNS - 1), SUCCESS_REWARD),
-}
 
 
 @dataclass(repr=False, eq=False)
@@ -150,7 +140,8 @@ class Report:
 
     def _range(self, score: str) -> tuple[float, float]:
         most_acts = len(self.world.system_acts) + len(self.world.domains)
-        return (0.0, float(most_acts)) if score == "acts_per_turn" else _RANGES[score]
+        most = {"acts_per_turn": most_acts, "unasked_contacts": most_acts * MAX_TURNS}
+        return (0.0, float(most[score])) if score in most else RANGES[score]
 
     def _ratios(self) -> dict[str, Ratio | None]:
         columns = self.columns

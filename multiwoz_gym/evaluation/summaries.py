@@ -1,16 +1,37 @@
 """What the reports on acts and on text share: the form of a summary, and its tables."""
 
+import math
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from multiwoz_gym.domain import outcome
 from multiwoz_gym.engines.options import describe_left_out
 from multiwoz_gym.evaluation.intervals import Estimate
 
 WIDTH = 80
 """The columns that a printed table may fill."""
+HABITS = {
+    "many_questions": ("turns with three or more questions", ".1%"),
+    "unasked_contacts": ("phones and postcodes given unasked, in a dialogue", ".2f"),
+    "untold_bounds": ("offers that leave out a bounded value, such as the arrival", ".1%"),
+    "early_bookings": ("bookings tried with a detail missing", ".1%"),
+    "late_ride_questions": ("rides with a question in or after the turn that sends them", ".1%"),
+    "unsaid_ride_ends": ("rides sent with an end of the goal's unsaid", ".1%"),
+}
+"""What tables call each habit, and how they show it."""
+RANGES = {
+    **dict.fromkeys((*outcome.VERDICTS, *outcome.RATES, *HABITS), (0.0, 1.0)),
+    **dict.fromkeys(("turns", "successful_turns"), (1.0, float(outcome.MAX_TURNS))),
+    **dict.fromkeys(("acts_per_turn", "unasked_contacts"), (0.0, math.inf)),
+    "return": (
+        outcome.FAILURE_REWARD + outcome.TURN_REWARD * (outcome.MAX_TURNS - 1),
+        outcome.SUCCESS_REWARD,
+    ),
+}
+"""The values that each score can take, which bound its intervals."""
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 

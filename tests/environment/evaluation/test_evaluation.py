@@ -7,6 +7,7 @@ from playing import ACTS, ENGINES
 
 from multiwoz_agents import load
 from multiwoz_gym import ACTION_NAMES, InputError, compare, evaluate
+from multiwoz_gym.evaluation.estimates import scores_of, summary_over_seeds
 from multiwoz_gym.evaluation.intervals import (
     Estimate,
     paired_interval,
@@ -138,8 +139,9 @@ def test_equal_outcomes_leave_room_for_a_difference():
 @pytest.mark.parametrize("dialogues", [1, 2, 5])
 def test_intervals_keep_within_what_a_score_can_be(dialogues):
     good, bad = (evaluate(agent, dialogues) for agent in (load("rules"), load("random")))
+    limits = {"acts_per_turn": 215, "return": 139, "unasked_contacts": 215 * 20}
     for name, result in compare(good, bad).items():
-        limit = 19 if "turns" in name else {"acts_per_turn": 215, "return": 139}.get(name, 1)
+        limit = 19 if "turns" in name else limits.get(name, 1)
         assert -limit <= result["low"] <= result["difference"] <= result["high"] <= limit
         assert result["low"] < result["high"]
     assert good.summary["intervals"]["turns"][0] >= 1
@@ -233,3 +235,14 @@ def test_an_estimate_over_seeds_has_students_interval():
     assert (estimate.low, estimate.high) == pytest.approx(expected, abs=1e-5)
     assert estimate.within(0, 0.9) == (estimate.value, estimate.low, 0.9)
     assert t_margin([0.9]) == 0
+
+
+def test_intervals_over_seeds_keep_to_the_values_that_a_score_can_take():
+    # Two unlike agents stand in for two seeds, whose interval is very wide.
+    reports = [evaluate(agent, 20, engine="compiled") for agent in (load("rules"), Silent())]
+    intervals = summary_over_seeds(list(map(scores_of, reports)))["intervals"]
+    assert intervals["turns"] == [1, 20]
+    assert intervals["acts_per_turn"][0] == intervals["unasked_contacts"][0] == 0
+    assert 0 <= intervals["many_questions"][0] <= intervals["many_questions"][1] <= 1
+    turns = compare(reports, reports[::-1])["turns"]
+    assert (turns["low"], turns["high"]) == (-19, 19)
