@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from multiwoz_gym.domain.schema import Kind
 from multiwoz_gym.domain.values import UNKNOWN_SPELLINGS, read_time, tidied
-from multiwoz_gym.worlds.tables import Table
+from multiwoz_gym.worlds.tables import TableFile
 
 _UNKNOWN = {"", *UNKNOWN_SPELLINGS}
 # Among texts these are values, since NA is also Namibia.
@@ -78,7 +78,7 @@ def _yes_or_no(cell: str) -> str | None:
     return _ANSWERS.get(cell.lower())
 
 
-def typed(table: Table, column: str) -> Typed:
+def typed(table: TableFile, column: str) -> Typed:
     """Return what a column holds that is no bound. Where that is in doubt, it is text."""
     values, gaps = _values_and_gaps(table.columns[column])
     if not values:
@@ -141,7 +141,7 @@ def is_amount(cell: str) -> bool:
     return bool(_AMOUNT.fullmatch(cell))
 
 
-def typed_bound(table: Table, column: str, decimal: str = "") -> Typed:
+def typed_bound(table: TableFile, column: str, decimal: str = "") -> Typed:
     """Return a bounded column as times or as bare numbers, given its decimal mark if known."""
     values, gaps = _values_and_gaps(table.columns[column])
     if not values:

@@ -8,7 +8,7 @@ from pathlib import Path
 from multiwoz_gym.domain.values import magnitude
 from multiwoz_gym.domain.world import MAX_COLUMNS, RESERVED_DOMAINS
 from multiwoz_gym.worlds.cells import CURRENCY, common_unit, is_amount, known_cells, typed
-from multiwoz_gym.worlds.tables import Table
+from multiwoz_gym.worlds.tables import TableFile
 from multiwoz_gym.worlds.world_file import LISTING, Entry, as_toml, toml_key
 
 
@@ -84,7 +84,7 @@ def _has_words(values: list[str]) -> bool:
     return 2 * sum(bool(re.search(r"[^\W\d_]{2}", value)) for value in sample) > len(sample)
 
 
-def _fitness_as_name(table: Table, column: str, values: list[str]) -> tuple[int, float]:
+def _fitness_as_name(table: TableFile, column: str, values: list[str]) -> tuple[int, float]:
     """Words are better than an id. A category, a measure or a description is no name at all."""
     title, cells, noun = _spaced(column), table.columns[column], _noun(table.path)
     variety, is_whole = len(values) / len(cells), "" not in cells
@@ -104,7 +104,7 @@ def _fitness_as_name(table: Table, column: str, values: list[str]) -> tuple[int,
     return next((-rank for rank, holds in enumerate(ranks) if holds), _NO_NAME), round(variety, 1)
 
 
-def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
+def _role(table: TableFile, column: str, values: list[str]) -> tuple[str, str]:
     """The key under which a column is listed, and the reason."""
     title, rows = _spaced(column), len(table.row_numbers)
     if len(values) < 2:
@@ -139,7 +139,7 @@ def _role(table: Table, column: str, values: list[str]) -> tuple[str, str]:
     return "details", count
 
 
-def _draft(table: Table) -> tuple[Entry, dict[str, str], list[str]]:
+def _draft(table: TableFile) -> tuple[Entry, dict[str, str], list[str]]:
     """The entry, the reason for each column's role, and the columns that are one too many."""
     known = {column: known_cells(cells) for column, cells in table.columns.items()}
     fitness = {column: _fitness_as_name(table, column, known[column]) for column in known}
@@ -160,7 +160,7 @@ def _draft(table: Table) -> tuple[Entry, dict[str, str], list[str]]:
     return entry, {column: reason for column, (_, reason) in roles.items()}, surplus
 
 
-def draft_entry(table: Table) -> Entry:
+def draft_entry(table: TableFile) -> Entry:
     """Return what a world file would say of a table."""
     entry, _, surplus = _draft(table)
     if surplus:
@@ -193,7 +193,7 @@ required = []
 """
 
 
-def draft_text(table: Table, rows: str, encoding: str = "") -> str:
+def draft_text(table: TableFile, rows: str, encoding: str = "") -> str:
     """Return a world file with comments, given the table's path from that file."""
     entry, reasons, surplus = _draft(table)
     name = entry["name"]

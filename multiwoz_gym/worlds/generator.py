@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from multiwoz_gym.domain.schema import Domain, Kind, Role, Slot
 from multiwoz_gym.domain.values import DAYS
 from multiwoz_gym.domain.world import World
+from multiwoz_gym.seeds import GAMMA, mix
 
 Item = TypeVar("Item")
 
@@ -91,20 +92,13 @@ class _Draws:
     """SplitMix64 in bulk. NumPy's own generators may change their streams between versions."""
 
     def __init__(self, seed: int) -> None:
-        self._state = int(self._mixed(np.array([seed], np.uint64))[0])
+        self._state = mix(seed - GAMMA)
         self._spare: list[int] = []
 
-    @staticmethod
-    def _mixed(states: NDArray[np.uint64]) -> NDArray[np.uint64]:
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-            states = (states ^ (states >> np.uint64(shift))) * np.uint64(factor)
-        return states ^ (states >> np.uint64(31))
-
     def many(self, count: int, below: int = 2**31) -> NDArray[np.int64]:
-        step = 0x9E3779B97F4A7C15
-        states = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(step) + np.uint64(self._state)
-        self._state = (self._state + count * step) % 2**64
-        return (self._mixed(states) >> np.uint64(33)).astype(np.int64) % below
+        states = np.arange(count, dtype=np.uint64) * np.uint64(GAMMA) + np.uint64(self._state)
+        self._state = (self._state + count * GAMMA) % 2**64
+        return (mix(states) >> 33).astype(np.int64) % below
 
     def between(self, least: int, most: int) -> int:
         self._spare = self._spare or self.many(256).tolist()

@@ -31,7 +31,7 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
-class Table:
+class TableFile:
     """The cells of a file, without the spaces around them."""
 
     path: Path
@@ -66,7 +66,7 @@ def decoded(data: bytes, encoding: str = "") -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def read_table(path: Path, data: bytes, encoding: str = "", text_mark: str = "") -> Table:
+def read_table(path: Path, data: bytes, encoding: str = "", text_mark: str = "") -> TableFile:
     """Return the table in a file's bytes. `text_mark` is taken off the cells that begin with it."""
     text, delimiter = _text(path, data, encoding)
     if text.count("\n") > MAX_ROWS:
@@ -75,7 +75,7 @@ def read_table(path: Path, data: bytes, encoding: str = "", text_mark: str = "")
             raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
     rows = _header_and_body(path, _rows(path, text, delimiter))
     titles = [" ".join(title.split()).removeprefix(text_mark) for title in next(rows)[1]]
-    table = Table(path, {}, [], delimiter, untitled="" if titles[0] else "column 1")
+    table = TableFile(path, {}, [], delimiter, untitled="" if titles[0] else "column 1")
 
     # Equal cells share one string, and only a batch is held unshared, which saves most memory.
     columns: list[tuple[list[str], dict[str, str]]] = [([], {}) for _ in titles]

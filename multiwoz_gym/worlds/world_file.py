@@ -15,7 +15,7 @@ from multiwoz_gym.domain.values import normal_spelling
 from multiwoz_gym.domain.world import MAX_COLUMNS, MAX_DOMAINS
 from multiwoz_gym.errors import InputError
 from multiwoz_gym.worlds.cells import Typed, known_cells, typed, typed_bound
-from multiwoz_gym.worlds.tables import Table, decoded
+from multiwoz_gym.worlds.tables import TableFile, decoded
 
 Entry = dict[str, Any]
 """What a world file says of one domain."""
@@ -162,7 +162,7 @@ def _roles(where: str, entry: Entry) -> dict[str, Role]:
     return {column: roles[key] for column, key in keys.items()}
 
 
-def _column(table: Table, key: str, role: Role, entry: Entry) -> tuple[Slot, list[str]]:
+def _column(table: TableFile, key: str, role: Role, entry: Entry) -> tuple[Slot, list[str]]:
     cells = table.columns[key]
     if role in BOUNDS:
         kind, respelled, unit = typed_bound(table, key, entry.get("decimal", ""))
@@ -195,7 +195,7 @@ def _booking_detail(where: str, key: str, given: Any) -> Slot:
     return Slot(key, "booking", "text", options=options)
 
 
-def build_domain(where: str, name: str, entry: Entry, table: Table) -> Domain:
+def build_domain(where: str, name: str, entry: Entry, table: TableFile) -> Domain:
     """Return the domain that an entry makes of a table. Errors begin with `where`."""
     roles = _roles(where, entry)
     # A title may differ from the world file in its case, and then the world file's holds.
