@@ -52,7 +52,7 @@ def play_episodes(agent: Agent, dialogues: int, seed: int = 0, **options: Any) -
 def _play_batch(agent: Agent, size: int, seed: int, options: dict[str, Any]) -> Iterator[Episode]:
     """The first dialogue of each environment: the first to finish would favour short ones."""
     envs = multiwoz_gym.MultiWOZVectorEnv(size, autoreset_mode="next_step", **options)
-    kind = np.float32 if envs.options.is_v1 and envs.options.error_rate else np.uint8
+    kind = np.float32 if envs.options.has_confidences else np.uint8
     observation, info = envs.reset(seed=seed)
     observations, legal = [observation.astype(kind)], [info["legal_acts"]]
     actions: list[NDArray[np.uint8]] = []

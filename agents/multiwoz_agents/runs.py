@@ -30,9 +30,15 @@ CURVE_SCORES = {
     "inform_f1": ("inform F1", ".3f"),
 }
 """The scores at each point of a run's curve, with the label and the format that show them."""
-LIBRARIES = (
+_LIBRARIES = (
     "multiwoz-gym gymnasium numpy numba torch stable-baselines3 sb3-contrib imitation safetensors"
 )
+
+
+def library_versions(*others: str) -> dict[str, str]:
+    """Return the version of each installed library that bears on training, and of some others."""
+    names = *_LIBRARIES.split(), *others
+    return {name: own.version for name in names for own in metadata.distributions(name=name)}
 
 
 def check_format_version(found: object, subject: str) -> None:
@@ -106,17 +112,14 @@ class RunFolder:
         """Hold the folder, or refuse if another process holds it."""
         import filelock
 
-        lock = filelock.FileLock(self.folder / ".lock")
         try:
-            lock.acquire(blocking=False)
+            held = filelock.FileLock(self.folder / ".lock").acquire(blocking=False)
         except filelock.Timeout:
             raise InputError(
                 f"Another process is training in {self.folder}. Let it finish."
             ) from None
-        try:
+        with held:
             yield
-        finally:
-            lock.release()
 
     @contextmanager
     def starting(self) -> Iterator[Self]:
@@ -201,11 +204,7 @@ class Run(RunFolder):
             the world's hash.
         """
         if not self.record_file.exists():
-            versions = {"python": platform.python_version()} | {
-                name: distribution.version
-                for name in LIBRARIES.split()
-                for distribution in metadata.distributions(name=name)
-            }
+            versions = {"python": platform.python_version()} | library_versions()
             self.note(versions=versions, inputs=dict(input_hashes))
 
     @property

@@ -74,18 +74,16 @@ def inherited_options(agent: object, given: Mapping[str, Any]) -> dict[str, Any]
     There are none if the given ones name an environment, or something that the agent's lacks.
     """
     named = {name for name, value in given.items() if value is not None}
-    world = getattr(agent, "world", None) if "world" in named else own_world(agent)
-    has_own = isinstance(world, World) and not world.is_cambridge and "world" not in named
-    own = {"world": world} if has_own else {}
-    if not (has_own or "world" in named):
-        return _as_trained(dict(getattr(agent, "trained_in", {})), given, named)
-    # Only the noise carries over from Cambridge, or from one world to another.
-    trained = dict(getattr(agent, "trained_in", {}))
-    if not has_own and load_world(given["world"]) != (world or CAMBRIDGE):
+    trained, own = dict(getattr(agent, "trained_in", {})), {}
+    if "world" not in named:
+        if (world := own_world(agent)).is_cambridge:
+            return _as_trained(trained, given, named)
+        own = {"world": world}
+    elif load_world(given["world"]) != (getattr(agent, "world", None) or CAMBRIDGE):
+        # Only the noise carries over from Cambridge, or from one world to another.
         trained = {name: trained[name] for name in ("env_id", "error_rate") if name in trained}
-    if not (trained and is_v1(trained["env_id"])):
-        return own
-    return _as_trained(trained, given, named) | own
+    on_v1 = trained and is_v1(trained["env_id"])
+    return _as_trained(trained, given, named) | own if on_v1 else own
 
 
 def _as_trained(
@@ -145,7 +143,6 @@ class AsTrained:
         deterministic: bool = False,
         action_masks: Any = None,
     ) -> tuple[Any, Any]:
-        """Do as `Agent.predict` does, on the environment's own observations."""
         stack, own_state = state or (None, None)
         shown, stack = self._view.of_turn(observation, stack, episode_start)
         masks = {"action_masks": action_masks} if self._takes_masks else {}
@@ -175,7 +172,6 @@ class Speaker:
         self.restart()
 
     def restart(self) -> None:
-        """Forget the dialogues so far."""
         self.memory: Any = None
         self._starting = True
 

@@ -51,14 +51,13 @@ class DialogueWriter:
             if domain in database.TABLES
         }
         context = notation.write_user(words) + notation.write_changes(changes)
+        context += notation.write_matches(counts)
         booked = _bookings(acts)
         response = notation.write_acts(_chosen(acts, booked))
         response += notation.write_result([*booked.values()]) + notation.write_reply(reply)
         faults = judge.faults.keys()
         score = len(self._wanted - faults) / max(len(self._wanted | faults), 1)
-        self._turns.append(
-            WrittenTurn(context + notation.write_matches(counts), response, score - self._score)
-        )
+        self._turns.append(WrittenTurn(context, response, score - self._score))
         self._score = score
 
     def dialogue(self) -> WrittenDialogue:

@@ -57,7 +57,6 @@ class LanguageModel:
         return cls(network.eval(), tokenizer)
 
     def save(self, folder: Path) -> None:
-        """Write the model and its tokenizer, as `transformers` reads them."""
         self.network.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
 
@@ -76,11 +75,9 @@ class LanguageModel:
         samples: int = 1,
         temperature: float = 0.0,
     ) -> list[list[Continuation]]:
-        """Return the continuations of each prompt.
+        """Return `samples` continuations of each prompt, each up to one of the `stops`.
 
         :param prompts: Dialogues so far. One that is too long loses its earliest turns.
-        :param stops: The tokens at which to stop.
-        :param samples: How many continuations each prompt gets.
         :param temperature: Tokens before `<reply>` are sampled at this temperature. At 0, and
             in the reply, the likeliest are taken.
         """

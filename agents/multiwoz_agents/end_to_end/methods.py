@@ -14,7 +14,6 @@ CANDIDATES, CANDIDATE_TEMPERATURE = 5, 0.7
 
 
 def ubar(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
-    """Return the dialogues as they are."""
     return dialogues
 
 
@@ -60,10 +59,8 @@ def gpt_critic(model: LanguageModel, dialogues: Dialogues) -> Dialogues:
     revised = [dialogue._replace(turns=list(dialogue.turns)) for dialogue in dialogues]
     if not late:
         return revised
-    critic, prompts = (
-        TurnCritic(model, dialogues),
-        [_up_to_acts(dialogues[n], at) for n, at in late],
-    )
+    critic = TurnCritic(model, dialogues)
+    prompts = [_up_to_acts(dialogues[number], at) for number, at in late]
     written = model.write(prompts, [END], CANDIDATES, CANDIDATE_TEMPERATURE)
     for (number, at), candidates in zip(late, written, strict=True):
         if whole := [c for c in candidates if c.text.endswith(END) and c.text.count(REPLY) == 1]:

@@ -22,7 +22,6 @@ class EndToEndRun(RunFolder):
         return self.model_folder.is_dir()
 
     def settings(self) -> EndToEndSettings:
-        """Return the settings with which the run began."""
         if not self.started:
             raise InputError(f"{self.folder} is no such run: it has no {self.record_file.name}.")
         return EndToEndSettings().updated(self.record()["settings"])

@@ -52,7 +52,9 @@ class Scoring(EnvironmentSettings):
             "deterministic": not self.sample,
         }
         if self.nlu is not None:
-            arguments["channel"] = self._text_channel(self.nlu)
+            from multiwoz_agents.language import TextChannel
+
+            arguments["channel"] = TextChannel(self.nlu, both_sides=self.both_sides)
         elif self.both_sides:
             raise InputError("Hearing both sides in words needs an NLU model: set `nlu`.")
         return arguments
@@ -82,11 +84,6 @@ class Scoring(EnvironmentSettings):
             world = load_world(self.world)
             played |= {"world": world.name, "world_hash": world.hash}
         return f"{goals}, {describe_environment(played)}"
-
-    def _text_channel(self, model: str) -> Any:
-        from multiwoz_agents.language import TextChannel
-
-        return TextChannel(model, both_sides=self.both_sides)
 
 
 def describe_environment(fields: Mapping[str, Any]) -> str:

@@ -25,7 +25,6 @@ class EndToEndJob(Job):
         return super().recipe() | {"stages": _recipes(self.stages)}
 
     def carry_out(self, workspace: Workspace) -> Result:
-        """Train what is not yet trained, score the agent, and return the result."""
         result: Result = {"recipe": self.recipe()}
         source = str(self.agent)
         if self.stages:
@@ -47,8 +46,7 @@ def _trained(stages: tuple[EndToEndSettings, ...], workspace: Workspace) -> EndT
     *earlier, settings = stages
     if earlier:
         settings = replace(settings, model=str(_trained((*earlier,), workspace).folder))
-    label = f"{settings.method}-seed{settings.seed}"
-    run = EndToEndRun(workspace.folder_of(label, _recipes(stages)))
+    run = EndToEndRun(workspace.folder_of(settings.run_name, _recipes(stages)))
     with workspace.lock(run.folder):
         if run.started:
             resume_end_to_end(run.folder, demos=settings.demos)

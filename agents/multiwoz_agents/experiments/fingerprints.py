@@ -4,14 +4,13 @@ import hashlib
 import json
 import platform
 from functools import cache, lru_cache
-from importlib import metadata
 from pathlib import Path
 
 import multiwoz_agents
 import multiwoz_gym
 from multiwoz_agents.demonstrations import SCRIPTED_SOURCE, corpus
 from multiwoz_agents.loading import SHIPPED, is_built_in
-from multiwoz_agents.runs import LIBRARIES, Run
+from multiwoz_agents.runs import Run, library_versions
 from multiwoz_gym.domain.goal_files import SPLITS
 from multiwoz_gym.engines.options import V1_USERS
 from multiwoz_gym.files import sha256
@@ -50,11 +49,7 @@ def code_fingerprint() -> str:
         for file in Path(folder).rglob("[!.]*")
         if file.is_file() and "__pycache__" not in file.parts
     }
-    libraries = {
-        name: distribution.version
-        for name in (*LIBRARIES.split(), "transformers", "tokenizers")
-        for distribution in metadata.distributions(name=name)
-    }
+    libraries = library_versions("transformers", "tokenizers")
     return digest([files, libraries, platform.python_version()])
 
 

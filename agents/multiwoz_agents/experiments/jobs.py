@@ -54,7 +54,6 @@ class Job:
         return dict(json.loads(json.dumps(recipe)))
 
     def carry_out(self, workspace: "Workspace") -> Result:
-        """Train the agent unless that is done, score it, and return the result."""
         result: Result = {"recipe": self.recipe(), "scores": []}
         # They are read with the recipe, so that no score comes from a table edited in between.
         worlds = [multiwoz_gym.load_world(scoring.world) for scoring in self.scorings]
@@ -109,7 +108,7 @@ class Workspace:
 
     def run_of(self, settings: TrainSettings) -> Run:
         """Return the run of some settings. Jobs with equal settings share it."""
-        return Run(self.folder_of(f"{settings.algo}-seed{settings.seed}", _agent_recipe(settings)))
+        return Run(self.folder_of(settings.run_name, _agent_recipe(settings)))
 
     def folder_of(self, label: str, recipe: object) -> Path:
         """Return where the run of a recipe belongs. The label is for people to read."""

@@ -18,10 +18,7 @@ class RandomAgent(ScriptedAgent):
         self._rng = np.random.default_rng(seed)
 
     def script(self, turn: ScriptTurn) -> None:
-        """Build up the reply.
-
-        :param turn: The observations, and the reply so far.
-        """
+        """Build up the reply."""
         turn.reply = self._rng.integers(2, size=turn.reply.shape, dtype=np.bool_)
 
 

@@ -28,7 +28,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecFrameStack, VecMonitor
 from multiwoz_agents.learning.ppo_bc import PPOBC
 from multiwoz_agents.settings import V0, V1
 from multiwoz_agents.vec_env import MultiWOZVecEnv
-from multiwoz_agents.zoo import ENV_IDS, ppo_bc
+from multiwoz_agents.zoo import ppo_bc
 from multiwoz_gym import InputError, load_world
 from multiwoz_gym.engines.options import is_v1
 
@@ -89,8 +89,7 @@ def run(script: str, arguments: list[str]) -> None:
     has_world = any(argument.startswith(_WORLD) for argument in arguments)
     parser.add_argument("--env", default=V1 if has_world else V0)
     chosen, _ = parser.parse_known_args(arguments)
-    if chosen.env not in ENV_IDS:
-        raise InputError(f"There is no environment {chosen.env!r}; use {' or '.join(ENV_IDS)}.")
+    is_v1(chosen.env)  # It refuses any id that is not played in acts.
     defaults = ["--algo", chosen.algo, "--env", chosen.env]
     if script == "train" and chosen.algo in _SHIPPED:
         # A path rather than a module's name, since the Zoo changes the dict that it reads.

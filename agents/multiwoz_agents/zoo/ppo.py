@@ -5,7 +5,7 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 from multiwoz_agents.settings import NetworkSettings
-from multiwoz_agents.zoo import ENV_IDS
+from multiwoz_gym.engines.options import ERROR_RATES
 
 
 class StartQuietly(BaseCallback):
@@ -36,5 +36,5 @@ hyperparams = {
         # From scratch, a linear actor finds which act answers which far sooner than a deep one.
         "policy_kwargs": "dict(net_arch=dict(pi=[], vf=[64]), activation_fn=nn.ReLU)",
     }
-    for env_id in ENV_IDS
+    for env_id in ERROR_RATES
 }

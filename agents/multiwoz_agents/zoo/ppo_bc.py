@@ -3,7 +3,7 @@
 from typing import Any
 
 from multiwoz_agents.settings import PRESETS
-from multiwoz_agents.zoo import ENV_IDS
+from multiwoz_gym.engines.options import ERROR_RATES
 
 _PRESET = PRESETS["short"]
 
@@ -24,7 +24,7 @@ hyperparams = {
         "max_grad_norm": _PRESET.max_grad_norm,
         "critic_warmup": _PRESET.critic_warmup,
     }
-    for env_id in ENV_IDS
+    for env_id in ERROR_RATES
 }
 
 
