@@ -135,7 +135,8 @@ class Workspace:
         run = self.run_of(settings)
         with self.lock(run.folder):
             if not run.started:
-                if cloning is not None:
+                # A full course clones more demonstrations than a run of cloning alone has.
+                if cloning is not None and not settings.has_full_course:
                     settings = replace(settings, init=str(self.trained(cloning).folder))
                 settings = replace(settings, out=run.folder, test_dialogues=0)
                 # Jobs share settings on purpose, though some algorithms ignore some of them.

@@ -135,9 +135,10 @@ def test_a_sweep_scores_in_the_environment_that_it_trained_in_unless_told(cli, t
 
 def test_a_shared_cloning_gives_the_weights_of_a_run_that_clones_for_itself(small, tmp_path):
     alone, sharing = (Workspace(tmp_path / name, tmp_path / name) for name in ("alone", "sharing"))
-    cloning = replace(small, algo="bc")
-    for algo in ("reinforce", "ppo-after-bc", "ppo-bc"):
-        job = Job(algo, replace(small, algo=algo, steps=512, learning_rate=1e-3), SCORING)
+    mlp_runs = [("mlp", algo) for algo in ("reinforce", "ppo-after-bc", "ppo-bc")]
+    for network, algo in (*mlp_runs, ("slots", "ppo-bc")):
+        cloning = replace(small, algo="bc", network=network)
+        job = Job(algo, replace(cloning, algo=algo, steps=512, learning_rate=1e-3), SCORING)
         alone.execute(job)
         sharing.execute(replace(job, cloning=cloning))
         assert same_weights(alone.run_of(job.agent).folder, sharing.run_of(job.agent).folder)
