@@ -74,7 +74,7 @@ class Slot:
             object.__setattr__(self, "options", _USUAL_OPTIONS[self.kind])
 
 
-class Column(NamedTuple):
+class IndexedColumn(NamedTuple):
     """A slot's cells, each as the place of its spelling in a list."""
 
     spellings: list[str]
@@ -195,7 +195,7 @@ class Domain:
         """
         return {key: cells[number] for key, cells in self.cells.items()}
 
-    def column(self, key: str) -> Column:
+    def column(self, key: str) -> IndexedColumn:
         """Return a column, indexed by its spellings.
 
         :param key: The column's key.
@@ -203,7 +203,7 @@ class Domain:
         if key not in self._indexed:
             cells = self.cells[key]
             places = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
-            self._indexed[key] = Column(
+            self._indexed[key] = IndexedColumn(
                 list(places),
                 np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)),
                 [normal_spelling(cell) or "unknown" for cell in places],
@@ -211,7 +211,7 @@ class Domain:
         return self._indexed[key]
 
     @cached_property
-    def _indexed(self) -> dict[str, Column]:
+    def _indexed(self) -> dict[str, IndexedColumn]:
         return {}
 
     def values(self, slot: Slot) -> list[str]:

@@ -21,7 +21,7 @@ from multiwoz_gym.cambridge.noise import confusions
 from multiwoz_gym.cambridge.ontology import DOMAINS, goal_name
 from multiwoz_gym.domain.codes import INFORM, INTENT_NAMES, REQUEST
 from multiwoz_gym.engines.compiled.layout import STRETCH, record
-from multiwoz_gym.engines.compiled.tables.base import Pool
+from multiwoz_gym.engines.compiled.tables.base import ListPool
 
 DOMAIN_ODDS = record(
     combinations=STRETCH,  # Each option is the number of a list in `slot_lists`.
@@ -32,7 +32,7 @@ DOMAIN_ODDS = record(
 _ROUNDING_MARGIN = 1e-6
 
 
-class WeightedPool(Pool):
+class WeightedPool(ListPool):
     """Lists of options, each with its weights."""
 
     def __init__(self) -> None:

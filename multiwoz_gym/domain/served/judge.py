@@ -46,7 +46,7 @@ def bookings_of(
 
 
 @dataclass(slots=True)
-class _CodedAct:
+class _JudgedAct:
     intent: int
     domain: int
     slot: int
@@ -163,7 +163,7 @@ class ExactJudge:
     def _read_bookings(self, bookings: Iterable[Booking]) -> Iterable[Booking]:
         return bookings
 
-    def _coded(self, acts: Iterable[Sequence[str]]) -> list[_CodedAct]:
+    def _coded(self, acts: Iterable[Sequence[str]]) -> list[_JudgedAct]:
         coded = []
         for intent, domain, slot, value in self._read_acts(acts):
             if kind := self._numbering.act(intent, domain, slot):
@@ -173,7 +173,7 @@ class ExactJudge:
                 is_car = own.is_ride and slot in self._ride
                 if is_car and squashed(value) == squashed(str(self._ride[slot])):
                     value = self._facts.cells[own.first_row][number]
-                coded.append(_CodedAct(*kind, value))
+                coded.append(_JudgedAct(*kind, value))
         return coded
 
     def _coded_wishes(self, domain: str, wishes: Mapping[str, Any]) -> Any:

@@ -84,11 +84,9 @@ class TextEngine(CompiledEngine):
 
     @property
     def world(self) -> World:
-        """The world of its dialogues."""
         return self._options.world
 
     def start(self, dialogue_seed: int, goal: Goal | None) -> None:
-        """Begin a dialogue."""
         orders, silence = np.array([Order.START], np.uint8), np.zeros((1, self._acts), np.bool_)
         goals = None if goal is None else {0: goal}
         self.play(orders, silence, np.array([dialogue_seed], np.uint64), goals)
@@ -130,14 +128,6 @@ class TextEngine(CompiledEngine):
         )
         complained = bool(turn["has_complained"][0])
         return Reaction(status[0], complained, content, unbooked, domains["slots_at_fault"])
-
-    def row_in_focus(self, domain: str) -> int | None:
-        """Return the row that the user last meant by a name, if there is one."""
-        at = list(self.world.domains).index(domain)
-        own = self._dialogues["served"]["domains"][0, at]
-        row = own["booked" if own["booked_is_in_focus"] else "offered"]["row"]
-        earlier = sum(each.size for each in list(self.world.domains.values())[:at])
-        return int(row) - earlier if row >= 0 else None
 
     def _coded(self, act: Act, standing: Mapping[str, Booking]) -> tuple[int, ...]:
         intent, domain, slot, value = act

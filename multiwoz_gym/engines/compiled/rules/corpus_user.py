@@ -67,18 +67,11 @@ def _speak_of(dialogue: Record, tables: Record, user: Record, domain: int) -> No
     draft = dialogue.draft
     draft.first_act, draft.stage = dialogue.user_acts.size, _stage(dialogue, tables, domain)
     _describe(dialogue, tables, user, domain)
-    requests = needs.open_requests(dialogue, tables, domain)
     if needs.has_offer(dialogue, tables, domain):
         _take_up_offer(dialogue, tables, user, domain)
     elif draft.stage == decisions.WAITING:  # To ask which train is to ask for an offer.
-        _choose(
-            dialogue,
-            tables,
-            user,
-            model.QUESTION,
-            domain,
-            requests & naming_slots(tables.facts, domain),
-        )
+        names = needs.open_requests(dialogue, tables, domain) & naming_slots(tables.facts, domain)
+        _choose(dialogue, tables, user, model.QUESTION, domain, names)
     if dialogue.user_acts.size == draft.first_act and not user.is_replaying:
         _say_what_is_most_pressing(dialogue, tables, domain)
 
@@ -116,14 +109,8 @@ def _take_up_offer(dialogue: Record, tables: Record, user: Record, domain: int) 
     if needs.needs_booking(dialogue, tables, domain) or memory.owed_slots & details:
         _choose(dialogue, tables, user, model.DETAIL, domain, details & ~given)
         _choose(dialogue, tables, user, model.REPEATED_DETAIL, domain, details & given)
-    _choose(
-        dialogue,
-        tables,
-        user,
-        model.QUESTION,
-        domain,
-        needs.open_requests(dialogue, tables, domain),
-    )
+    requests = needs.open_requests(dialogue, tables, domain)
+    _choose(dialogue, tables, user, model.QUESTION, domain, requests)
     if needs.needs_reference(dialogue, domain) and not details & ~memory.given_slots:
         _choose(dialogue, tables, user, model.REFERENCE, domain, 1 << REF)
 

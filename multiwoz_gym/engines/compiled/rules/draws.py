@@ -58,11 +58,5 @@ def first_above(totals: Any, first: int, last: int, share: float) -> int:
 
 
 @rule
-def weighted_index(stream: Record, totals: Any, size: int) -> int:
-    """Draw an index of a short list in proportion to its weight, given the running totals."""
-    return first_above(totals, 0, size - 1, uniform(stream))
-
-
-@rule
 def any_option(stream: Record, tables: Record, options: Record) -> int:
     return tables.option_items[options.start + below(stream, options.size)]

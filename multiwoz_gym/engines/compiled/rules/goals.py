@@ -20,7 +20,7 @@ from multiwoz_gym.engines.compiled.rules.containers import (
     put,
     slot_set,
 )
-from multiwoz_gym.engines.compiled.rules.draws import any_option, below, uniform, weighted_index
+from multiwoz_gym.engines.compiled.rules.draws import any_option, below, first_above, uniform
 
 _ODDS_OF_NAME, _ODDS_OF_BOOKING = 0.2, 0.4
 _ODDS_OF_FAILING_SEARCH, _ODDS_OF_FAILING_BOOKING = 0.25, 0.25
@@ -46,8 +46,8 @@ def draw_ordering(dialogue: Record, settings: Record) -> None:
         clear_wishes(goal.wishes[goal.ordering.domains[at]])
     goal.ordering.size = 0
     while goal.ordering.size == 0:
-        totals, count = settings.ordering_totals, settings.ordering_count
-        goal.ordering = settings.orderings[weighted_index(dialogue.side_stream, totals, count)]
+        last, share = settings.ordering_count - 1, uniform(dialogue.side_stream)
+        goal.ordering = settings.orderings[first_above(settings.ordering_totals, 0, last, share)]
 
 
 @rule

@@ -13,7 +13,7 @@ from multiwoz_gym.domain.served.facts import DomainFacts, domain_facts
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.engines.compiled.layout import MAX_COUNTED, MAX_MATCHES, SYSTEM_ACT, Layout
 from multiwoz_gym.engines.compiled.rules.tracker import HAS_TIME
-from multiwoz_gym.engines.compiled.tables.base import Pool
+from multiwoz_gym.engines.compiled.tables.base import ListPool
 
 MATCH_COUNTS = np.arange(MAX_MATCHES + 1)
 
@@ -39,7 +39,7 @@ def coded_acts(world: World, vocabulary: Sequence[ActName]) -> list[CodedAct]:
     ]
 
 
-def act_tables(world: World, layout: Layout, options: Pool) -> dict[str, Any]:
+def act_tables(world: World, layout: Layout, options: ListPool) -> dict[str, Any]:
     """Return the tables of acts, masks and bits, by name. The first masking is left for v0."""
     acts, facts = coded_acts(world, world.system_acts), domain_facts(world)
     domains, state_start = np.zeros(GENERAL + 1, layout.domain), world.section("filled").start

@@ -39,7 +39,7 @@ class Tables:
         raise NotImplementedError
 
 
-class Pool:
+class ListPool:
     """Lists laid end to end in one table."""
 
     def __init__(self, dtype: Any, *shape: int) -> None:
@@ -57,7 +57,7 @@ class Pool:
 
 def rankings(world: World, domains: NDArray[np.void]) -> NDArray[np.void]:
     """Return the rows in the order of each slot that can rank them, and note where each lies."""
-    pool = Pool(RANK)
+    pool = ListPool(RANK)
     for domain, slots, own in zip(
         world.domains.values(), numbering(world).slots, domains, strict=False
     ):

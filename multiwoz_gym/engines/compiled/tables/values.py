@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from multiwoz_gym.domain import codes
 from multiwoz_gym.domain.codes import DONTCARE, EMPTY, INFORM, NOT_KNOWN, REF, REQUEST, numbering
-from multiwoz_gym.domain.schema import BOUNDS, Column, Domain, Slot
+from multiwoz_gym.domain.schema import BOUNDS, Domain, IndexedColumn, Slot
 from multiwoz_gym.domain.served.facts import NO_ROW, Facts, cell_table, domain_facts, link_rows
 from multiwoz_gym.domain.values import magnitude, normal_spelling
 from multiwoz_gym.domain.world import World, reference_of
 from multiwoz_gym.engines.compiled import layout
 from multiwoz_gym.engines.compiled.layout import ANY_WORLD, SELECTION, STRETCH, record
 from multiwoz_gym.engines.compiled.tables.acts import act_tables
-from multiwoz_gym.engines.compiled.tables.base import Pool, Tables, Value, rankings
+from multiwoz_gym.engines.compiled.tables.base import ListPool, Tables, Value, rankings
 from multiwoz_gym.engines.compiled.tables.bounds import round_bounds
 
 # One value: the rows that a search for it finds, its place among its slot's values counted from 1,
@@ -62,11 +62,9 @@ class TablesFromRows(Tables):
 
     @property
     def added(self) -> list[Value]:
-        """The values that `knowing` has added to the world's, in order."""
         return [(*value[:2], self.strings[number]) for value, number in self._added.items()]
 
     def number(self, domain: int, slot: int, text: str) -> int | None:
-        """Return the number of a slot's value, if it has one."""
         if (normal := normal_spelling(text)) == "dontcare":
             return DONTCARE
         numbers = self._numbers.get((domain, slot), {})
@@ -74,7 +72,6 @@ class TablesFromRows(Tables):
         return found or (NOT_KNOWN if normal == "unknown" else None)
 
     def knowing(self, values: Iterable[Value]) -> Tables:
-        """Return tables that have a number for each of a goal's values, and keep the old ones."""
         unknown = (value for value in values if self.number(*value) is None)
         new = {(domain, slot, normal_spelling(text)): text for domain, slot, text in unknown}
         if not new:
@@ -111,10 +108,11 @@ class _Builder:
         """For each domain and slot, the number of each normal spelling."""
         self.unlisted: dict[Field, int] = {}
         """For each domain and slot, the selection of a value that its list lacks."""
-        self._options, self._selections = Pool("u4"), Pool(SELECTION)
-        self._normal, self._magnitudes, self._readings = Pool("u4"), Pool("f8"), Pool(READING)
+        self._options, self._selections = ListPool("u4"), ListPool(SELECTION)
+        self._normal, self._magnitudes = ListPool("u4"), ListPool("f8")
+        self._readings = ListPool(READING)
         self._add_values([], np.arange(len(self.strings)))
-        self._row_sets = Pool(np.int64, self._words)
+        self._row_sets = ListPool(np.int64, self._words)
         self._row_sets.add(np.full((1, self._words), -1))
         self._selections.add([(0, 0, self._words, True)])
         self._no_rows, _ = self._selections.add([(0, 0, 0, True)])
@@ -192,7 +190,7 @@ class _Builder:
         normal = self._numbered(field, map(normal_spelling, options))
         return _listed(self._add_values(options, normal), normal, first)
 
-    def _add_column(self, field: Field, column: Column, slot: Slot) -> NDArray[np.intp]:
+    def _add_column(self, field: Field, column: IndexedColumn, slot: Slot) -> NDArray[np.intp]:
         """Number and index a column's cells, and return the values that users can give for it."""
         first = len(self.strings)
         if slot.role != "name":
@@ -225,7 +223,7 @@ class _Builder:
         return self._selections.add(selections)[0]
 
     def _add_bounds(
-        self, field: Field, column: Column, slot: Slot, normal: Any
+        self, field: Field, column: IndexedColumn, slot: Slot, normal: Any
     ) -> NDArray[np.intp]:
         """A round bound has its set of rows. For any other, each row is checked."""
         first, sizes = len(self.strings), list(map(magnitude, column.spellings))
