@@ -174,7 +174,7 @@ def _agent_recipe(agent: TrainSettings | str) -> object:
     if isinstance(agent, str):
         return fingerprint(agent)
     files = {name: fingerprint(getattr(agent, name)) for name in FILE_SETTINGS}
-    settings = agent.to_dict() | files
+    settings: dict[str, Any] = agent.to_dict() | files
     left_out = ["out", "test_dialogues", "world"]
     # What a run doesn't use is no part of its recipe.
     if agent.network == "mlp":
