@@ -15,6 +15,7 @@ from multiwoz_agents.language.chat.tables import ChatColumn, Wish
 from multiwoz_agents.language.chat.topics import Question, Ranking
 from multiwoz_gym.domain.values import DAYS, magnitude
 from multiwoz_gym.english import listed
+from multiwoz_gym.english.grammar import singular
 
 MAX_COUNT = 999
 _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_least>"}
@@ -127,7 +128,11 @@ def _time_column(reader: Reader, before: str, relation: str) -> ChatColumn:
             else leaving
         )
     is_due = relation == "at most" or has("<appointment>$", before)
-    return arriving if is_due else next((c for c in reader.asked if c.is_time), leaving)
+    corrected = [
+        c for c in table.times if c.name in reader.topic.belief() and not has("the$", words)
+    ]
+    usual = (*reader.asked, *corrected * (not relation), leaving)
+    return arriving if is_due else next(column for column in usual if column.is_time)
 
 
 def _minutes(reader: Reader, column: ChatColumn, hour: str, half: str = "", line: str = "") -> int:
@@ -181,7 +186,7 @@ def read_numbers(reader: Reader) -> None:
         if f"a {unit}".removesuffix("s") == reader.table.words.books and amount != "1":
             request.unknown.append(f"{amount} {unit}")
             continue
-        factor, base = UNITS.get(unit, (1, unit))
+        factor, base = UNITS.get(singular(unit), (1, unit))
         if any(column.takes(base) and column.spans(float(amount) * factor) for column in own):
             amount, unit = f"{float(amount) * factor:.12g}", base
         columns = _columns_of(reader, found, unit, relation, float(amount))

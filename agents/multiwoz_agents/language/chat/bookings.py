@@ -90,11 +90,12 @@ def take_details(topic: ChatTopic, request: Request, standing: Sequence[ChatBook
             request.wishes.setdefault(own.name, own.wish([topic.value(other)]))
     if is_return or (standing and ("more" in signals or is_new_route)):
         was_a_change = topic.replaces is not None and "more" in signals
-        topic.end_booking(bool(is_return or request.entities or was_a_change) or None)
+        topic.end_booking(
+            bool((is_return and topic.details) or request.entities or was_a_change) or None
+        )
         if ends and not was_a_change:
-            topic.wishes = {
-                s: w for s, w in topic.wishes.items() if s in table.required * is_return
-            }
+            kept = {*table.required, *(column.name for column in table.days)} if is_return else ()
+            topic.wishes = {slot: wish for slot, wish in topic.wishes.items() if slot in kept}
             topic.order, topic.details = None, {} if table.ride else topic.details
     elif standing and not topic.wants_booking and _amends(topic, request, standing):
         old = topic.replaces = standing[0]

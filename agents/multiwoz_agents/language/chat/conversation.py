@@ -221,7 +221,8 @@ class Conversation:
             return say("That is not done yet, since I need a plain yes.", asked)
         if has("thanks", text):
             return say("You're welcome.", MORE if asked.kind == "offer" else asked)
-        return say("Sorry, I didn't understand that." * (answer is Consent.NONE), asked)
+        hint = f" {introduction(self.world)}" * (asked.kind in ("domain", "search"))
+        return say(f"Sorry, I didn't understand that.{hint}" * (answer is Consent.NONE), asked)
 
     def _consult(self, topic: ChatTopic, request: Request) -> list[ActName]:
         """Return the allowed acts that the agent chooses about a topic."""

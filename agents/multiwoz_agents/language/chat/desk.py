@@ -72,8 +72,8 @@ class Desk:
                 return asked or MORE
         if asked and (question := self._take_answer(topic, request, answer, asked)):
             return question
-        if "decline" in signals and topic.wants_booking:
-            self.say("All right, I have not booked that.")
+        if "decline" in signals:
+            self.say("All right, I have not booked that." if topic.wants_booking else "All right.")
         bookings.take_details(topic, request, standing)
         if "book" in signals and not table.is_bookable:
             self.say(f"I can't book {table.words.nouns}.")
@@ -84,7 +84,8 @@ class Desk:
             words = listed((f'"{word}"' for word in dict.fromkeys(request.unknown)), "or")
             rest = ", so I have left that out" * (request.searches and "question" not in signals)
             self.say(f"I can't match {words} to anything in my records{rest}.")
-            signals |= {"describe"} if "question" in signals else set()  # It may have another name.
+            is_open = "question" in signals and not (topic.wants_booking and "yes or no" in signals)
+            signals |= {"describe"} if is_open else set()  # The answer may be there in other words.
         if table.ride and request.asks and not request.details:
             self.say(self._proof(standing[0]) if standing else "I will know once it is booked.")
         if request.doubt or table.ride:
@@ -93,7 +94,10 @@ class Desk:
         if is_lost and topic.focus is None:
             labels = listed([*(column.label for column in table.searched[:6]), "name"], "or")
             return self.say(f"I can search by {labels}.", OPEN._replace(kind="search"))
-        return search.run(acts) or (WHICH if topic.focus is None else self._book(search))
+        focus, question = topic.focus, search.run(acts)
+        if search.is_aside and focus is not None:
+            topic.focus, question = focus, None
+        return question or (WHICH if topic.focus is None else self._book(search))
 
     def _take_answer(
         self, topic: ChatTopic, request: Request, answer: Consent, asked: Question
@@ -102,7 +106,7 @@ class Desk:
         table, signals = topic.table, request.signals
         says_more = request.searches or request.details or request.asks or request.doubt
         says_no = answer is Consent.NO and not (says_more or request.unknown)
-        says_no &= not signals & {"list", "more", "reverse", "book"}
+        says_no &= not signals & {"list", "more", "reverse", "book" * (asked.kind != "offer")}
         says_yes = answer in (Consent.YES, Consent.OK)
         column = table.columns[asked.slots[0]] if asked.kind == "slot" else None
         if column and column in table.searched and not table.ride:
@@ -147,7 +151,7 @@ class Desk:
             party = (table.party.name,) if table.party else ()
             return Question("offer", f"Would you like to book {table.words.books or 'it'}?", party)
         # "Change the time" names a detail without giving it.
-        is_unsaid = "amend" in request.signals and not request.details
+        is_unsaid = "question" not in request.signals and not request.details
         unsaid = [slot for slot in request.asks if slot in topic.details and is_unsaid]
         if slots := unsaid or bookings.missing(topic):
             return search.ask(slots[0])._replace(slots=tuple(slots))

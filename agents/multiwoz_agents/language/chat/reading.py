@@ -37,7 +37,7 @@ class Reader:
         self.words = words = clause.text(self.table.name, spelled="SX")
         self.signals = {name for name, pattern in SIGNALS.items() if has(pattern, words)}
         self.signals -= {"book"} if "decline" in self.signals else set()
-        self.signals -= {"count"} if has(r"how many S\d+", text) else set()
+        self.signals -= {"count"} if has(r"how many (?:S\d+|.*<pronoun>)", text) else set()
         self.is_question = has("<question>|<telling>", words)
         self.is_question |= clause.mark == "?" and has(r"^(?:and |any )?(?:the )?[SX]\d+$", text)
         self.is_question &= not has("<request>", words) and not has(CONSENT["yes"], words)
@@ -106,7 +106,7 @@ class Reader:
         if not math.isnan(old.limit + wish.limit) and old.values & wish.values:
             phrases = [each.phrase or column.words.wish(each.value) for each in (old, wish)]
             wish = old._replace(values=old.values & wish.values, phrase=" and ".join(phrases))
-        elif is_option and old.values and wish.values and not wish.is_negated:
+        elif is_option and old.values and not (wish.is_negated or wish is ANY):
             wish = column.wish(old.values | wish.values)
         return own.update({column.name: column.narrowed(old, wish)})
 

@@ -56,28 +56,32 @@ def route(
     :param recent: The domains that were spoken of, the latest first.
     :param is_asked: Whether the chat waits for an answer about the latest.
     """
-    only = next(iter(tables)) if len(tables) == 1 else ""
-    current, parts = only or "".join(recent[:1]), [Part("", [])]
+    current, parts = "".join(recent[:1]), [Part("", [])]
     named = [_named(clause, tables, current) for clause in clauses]
     is_travelling = any(tables[name].route for name in [*named, current] if name)
     for clause in clauses:
-        domain, text = only or _named(clause, tables, current), clause.text(spelled="S")
+        domain, text = _named(clause, tables, current), clause.text(spelled="S")
+        if {*named} - {"", domain} and has("<not_wanted>", text):
+            continue
         # "I have a meeting at 8" is the reason for a request, and not one.
         is_aside = has("<statement>", text) and len(clauses) > 1
         is_aside &= any(named) or is_asked or has("from", text)
-        if is_aside and is_travelling and not only and not (domain and tables[domain].route):
+        if is_aside and is_travelling and not (domain and tables[domain].route):
             domain = ""
-        is_check = has("<question>", text) and has("<pronoun>", text) and not has(r"N\d+", text)
-        is_wish = has("^(?:and )?(?:with|near|has)", text)
-        is_wish |= bool(current and tables[current].ride) and has("from|to", text)
         is_aside |= any(named) and len(clause.tokens) == 1 and has(r"N\d+", text)
+        is_check = has("<question>", text) and has("<pronoun>", text) and not has(r"N\d+", text)
+        is_riding = bool(current and tables[current].ride)
+        is_wish = has("^(?:and )?(?:with|near|has)", text) or (is_riding and has("from|to", text))
         if not domain and not is_aside and not (current and (is_check or is_wish)):
-            able = candidates([clause], tables, "VN")
-            is_own = any(mention.slots(current) for mention in clause.own_mentions)
-            is_new = has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+", text)
-            if current not in able and not (is_own and (tables[current].ride or not is_new)):
-                known = [name for name in recent if name in able and not any(named)]
-                domain = "".join(able if len(able) == 1 else known[:1])
+            able = [
+                n for n in candidates([clause], tables, "VN") if not (current and tables[n].ride)
+            ]
+            is_new = has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+", text) and not is_riding
+            is_own = any(mention.slots(current) for mention in clause.own_mentions) and not is_new
+            known = [name for name in recent if name in able and not any(named)]
+            domain = (
+                "" if current in able or is_own else "".join(able if len(able) == 1 else known[:1])
+            )
         last = parts[-1]
         is_return = is_asked and has(SIGNALS["back"], text) and domain in ("", current)
         is_again = has(_AGAIN, text) and current in tables and tables[current].is_bookable

@@ -25,6 +25,7 @@ class Search:
     ) -> None:
         self._world, self._say = world, sentences.append
         self.topic, self.table, self.request = topic, topic.table, request
+        self.is_aside = False  # A question about another entity leaves a booking as it is.
         self._subjects: list[int] = []  # The rows that the line itself is about.
 
     def update(self) -> None:
@@ -33,8 +34,9 @@ class Search:
         name, before = table.name_slot, dict(topic.wishes)
         self._fill_in()
         self._subjects = rows = self._meant()
-        if rows and (not request.entities or ("question" in signals and topic.wants_booking)):
-            return  # A question about other entities leaves the search and the booking as they are.
+        self.is_aside = bool(rows and "question" in signals and topic.wants_booking)
+        if self.is_aside or (rows and not request.entities):
+            return
         if rows:
             if not {*rows} <= {*table.matches(topic.wishes | {name: ANY})}:
                 topic.wishes = {}
@@ -110,12 +112,19 @@ class Search:
         is_step &= amount in column.sizes and order.slot not in self.request.wishes
         if is_step and not {"several", "question"} <= self.request.signals:
             relation = "more than" if order.sign > 0 else "less than"
-            for slot in (
-                {*self.table.journey} - self.request.wishes.keys() if column.is_time else ()
-            ):
-                topic.wishes.pop(slot, None)
+            rivals = {
+                c.name for c in self.table.on_scale(column.scale)
+            } - self.request.wishes.keys()
+            others = {s: w for s, w in topic.wishes.items() if s not in rivals or not column.scale}
             wish = column.bound(relation, column.sizes[amount], amount.partition(" a ")[0])
-            self._wish(order.slot, wish)
+            if (
+                not self.table.matches(wishes := others | {order.slot: wish})
+                and not self.request.wishes
+            ):
+                self._say(f"I don't know of any {self.table.description(wishes)}.")
+                self.request.order = None
+                return
+            topic.wishes = wishes
         elif not order.sign:
             topic.wishes.pop(order.slot, None)
         topic.order = None if is_step and column.is_time else order
@@ -129,8 +138,7 @@ class Search:
         if subjects[1:]:
             return self._compare(subjects)
         if subjects:
-            if not ("question" in signals and topic.wants_booking):
-                topic.settle_on(subjects[0])
+            topic.settle_on(subjects[0])
             return self._tell(subjects[0], acts, "inform")
         if topic.focus is not None and not (request.searches or signals & _BROWSING):
             return self._tell(topic.focus, (), "")
@@ -208,7 +216,7 @@ class Search:
             if slot in open_slots and self._values(rows, slot)[1:]:
                 topic.focus = None
                 return self.ask(slot)
-        if topic.order and topic.order.sign and rows[1:]:
+        if request.order and topic.order and topic.order.sign and rows[1:]:
             self._say_extreme(rows, topic.order)
         topic.focus = topic.focus if request.order else None
         self._tell(row or 0, acts, "recommend")
@@ -222,7 +230,7 @@ class Search:
         """Name the first of some ranked rows, and return whether it is alone in its place."""
         column = self.table.columns[order.slot]
         sizes = [self.table.size(row, order.slot) for row in rows]
-        ends = ("earliest", "latest") if column.is_time else ("lowest", "highest")
+        ends = ("earliest", "latest") if column.scale == "time" else ("lowest", "highest")
         ties, unknown = sizes.count(sizes[0]), sum(map(math.isnan, sizes))
         who = f"{ties} share" if ties > 1 else f"{self.table.called(rows[0])} has"
         caveat = f" that I know, but for {unknown} it is unknown" * bool(unknown)
@@ -258,6 +266,8 @@ class Search:
             context = Context(table.name, names={table.name: said[0][3] * (intent != "recommend")})
             self._say(say(self._world, "system", said, context=context))
             topic.told.update((row, slot) for slot in own)
+        if "total" in request.signals and any(table.columns[s].scale == "price" for s in slots):
+            self._say("That is the listed price, and I can't work out a total.")
         return None
 
     def _list(self, rows: list[int], lead: str, slots: list[str]) -> Question | None:
@@ -269,20 +279,13 @@ class Search:
         return WHICH if rows[1:] else None
 
     def _compare(self, rows: list[int]) -> Question | None:
-        topic, request, order, focus = (
-            self.topic,
-            self.request,
-            self.request.order,
-            self.topic.focus,
-        )
+        topic, request, order = self.topic, self.request, self.request.order
         rows = order.sorted(self.table, rows) if order else rows
         count = 0 if request.asks or order else 2 if len(request.entities) == 1 else PAGE + 1
         lead = f"I have {len(rows)}, and the first are" if rows[2 * PAGE :] else "I have"
         self._list(rows[: 2 * PAGE], lead, self.table.differences(rows)[:count])
         if order and order.sign and self._say_extreme(rows, order):
             topic.focus = rows[0]
-        if "question" in request.signals and topic.wants_booking and focus is not None:
-            topic.focus = focus
         return WHICH if topic.focus is None else None
 
     def _list_values(self) -> Question:
@@ -315,7 +318,7 @@ class Search:
         column, wish = table.columns[unmet[0]], wishes[unmet[0]]
         unknown = sum(not table.cell(row, column.name) for row in rows)
         caveat = f", and for {unknown} of them {column.words.topic()} is unknown" * bool(unknown)
-        if rows[1:] or unknown:
+        if rows[1:]:
             self._say(f"I have {len(rows):,} {table.description(others, len(rows) > 1)}{caveat}.")
         sizes = [column.sizes[value] for value in wish.values if value in column.sizes]
         target = sum(sizes) / len(sizes) if sizes and math.isnan(wish.limit) else wish.limit

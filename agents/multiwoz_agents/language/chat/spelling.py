@@ -26,7 +26,7 @@ from multiwoz_gym.english.grammar import singular
 
 _TOKEN = re.compile(r"\d+(?:[:.]\d+)+|[^\W_]+|[£$€?!.,;+*<>👍]")
 _GLUED_UNIT = re.compile(
-    r"(?<![^\W\d])(\d+)([ap]m|[gtm]b|kgs?|km|gigs?|ppl|pax|people|nights?|nts?|stars?|tix|ish)\b"
+    r"(?<![^\W\d])(\d+)([ap]m|[gtm]b|kgs?|[kcm]m|mins?|hrs?|yrs?|lbs?|ft|gigs?|ppl|pax|people|nights?|nts?|stars?|tix|ish)\b"
 )
 _SHORTHAND = whole("|".join(f"({short})" for short in SHORTHAND.values()))
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
@@ -57,7 +57,7 @@ _MEMBER = (
     rf"(?:(?:my |our |the )?\d+ (?:{_COMPANION}s?|children|others|boys|girls|teens)"
     rf"|(?:my|our|a|one) {_COMPANION}|(?:my|our|her|his) parents|the (?:missus|wife)|me|myself|i)"
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:(?<!s)s|es|e[dr]?|ers|ing|ible|age)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:(?<!s)s|es|ed|ing|ible|ists?|ians?)$")
 
 
 def plain(text: str) -> list[str]:
@@ -94,7 +94,7 @@ class Speller:
     def __init__(self, general: Collection[str], names: Collection[str]) -> None:
         self._ordinary = {*general, *KEYWORDS, *ADJECTIVES}
         self._known = self._ordinary | {*names}
-        self._stems = {_ENDING.sub("", word): word for word in sorted(general, reverse=True)}
+        self._general = sorted(general, key=lambda word: (len(word), word))
 
     def mended(self, word: str) -> str:
         """Return the known word that a typo stands for, or that has the same stem."""
@@ -107,9 +107,11 @@ class Speller:
             sounds_same = slips == 1 and other in self._ordinary and _sound(word) == _sound(other)
             if other[0] == word[0] and (not is_real or (word[4:] and sounds_same)):
                 return str(other)
-        return (
-            word if singular(word) in self._known else self._stems.get(_ENDING.sub("", word), word)
+        stem = word[: max(len(_ENDING.sub("", word)), 4)]
+        akin = (
+            w for w in self._general if w.startswith(stem) and singular(word) not in self._known
         )
+        return next(akin, word)
 
 
 def _sound(word: str) -> str:
@@ -139,7 +141,7 @@ def _compared(adjective: str, opposite: str, found: re.Match[str]) -> str:
 def with_weekdays(text: str, today: datetime.date) -> str:
     """Return a plain line with "tomorrow" and dates as days of the week."""
     soon = "(?:the )?day after tomorrow", "tomorrow", "today|this(?= morning| afternoon| evening)"
-    text = text.replace("tonight", "this evening")
+    text = whole("weekends?").sub("saturday or sunday", text.replace("tonight", "this evening"))
     for ahead, words in zip((2, 1, 0), soon, strict=True):
         text = whole(words).sub(DAYS[(today.weekday() + ahead) % 7], text)
     return _DATE.sub(partial(_weekday, today), text)

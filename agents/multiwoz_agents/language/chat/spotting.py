@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from calendar import month_name
 from collections import defaultdict
 from functools import lru_cache
 from itertools import pairwise
@@ -128,7 +129,17 @@ class ClauseSpotter:
         hints += [(word, [value]) for word, value in slot.synonyms.items()]
         codes = (each.split(" ", 1) for name in column.names for each in CODES.get(name, ()))
         hints += [(word, [v]) for code, word in codes if (v := table.domain.read(slot, code))]
-        if column.scale in SCALES and column.sizes and not column.is_numeric:
+        if column.scale == "time":
+            hints += [
+                (month_name[int(date[5:7]) % 13].replace("May", "in may"), [date])
+                for date in column.sizes
+            ]
+        elif not (is_name or column.sizes or column.is_about("address")):  # A cell may be a list.
+            lists = {v: re.split(r" ?[,;|] ?", v) for v in column.values if len(v) < 60}
+            hints += [
+                (item, [v]) for v, items in lists.items() if items[1:] for item in items if item[2:]
+            ]
+        elif column.scale and column.sizes and not column.is_numeric:
             for sign, words in enumerate(SCALES[column.scale][2:], start=-1):
                 hints += [
                     (w, column.level(sign)) for w in words if w not in COMMON_WORDS - {"fancy"}
@@ -148,6 +159,9 @@ class ClauseSpotter:
                 found.setdefault((kind, domain, slot), set()).update([value] if value else ())
             is_meant = not {*span} <= COMMON_WORDS | _MARKS or text[start:end] in self._cues
             is_meant |= span[0] == "the" and has("<alone>", f"{text[:start]}_{text[end:]}")
+            is_value = any(kind == VALUE for kind, _, _ in found) and span[0] not in FUNCTION_WORDS
+            is_beside_cue = text[end:].strip().partition(" ")[0] in self._cues
+            is_meant |= is_value and (is_beside_cue or has("^<everyday_value>$", " ".join(span)))
             is_split = {*span} & _MARKS and not any(_MARKS & {*m.value} for m in meanings)
             if (is_meant or span[-1] in named) and not is_split:
                 spans[text.count(" ", 0, start)] = len(span), found

@@ -22,7 +22,9 @@ _RELATIONS = {  # Each has its test, and its words for a time.
     "more than": (operator.gt, "after"),
     "": (operator.eq, ""),
 }
-_AMOUNT = re.compile(r"(?:between \S+ and )?[£$€]? ?(\d+(?:\.\d+)?)(?:$| (\d\d$)| ?([a-z]+))")
+_AMOUNT = re.compile(
+    r"(?:between \S+ and )?[£$€]? ?(\d+(?:\.\d+)?)(?:$| (\d\d$)| ?([a-z]+)(?: ?(\d\d?) ?m)?)"
+)
 _LEVELS = {w: at for scale in SCALES.values() for at, ws in enumerate(scale[2:], -1) for w in ws}
 _LEVELS |= {"mid": 0, "exceptional": 2, "excellent": 2, "luxury": 2, "free": -2}
 _PLURAL_VERBS = {"is": "are", "has": "have", "does": "do"}
@@ -51,9 +53,9 @@ class ChatColumn:
         self.is_day = bool(self.values) and {value.lower() for value in self.values} <= {*DAYS}
         self.is_yes_no = slot.kind == "yes-no" or {*self.values} == {"yes", "no"}
         self._title = " ".join(plain(f"{self.label.partition(' per ')[0]} {words_in(slot.key)}"))
-        self.names = self._names()  # The phrases by which a person may mention it.
         scales = (n for n, s in SCALES.items() if s.nouns and has("|".join(s.nouns), self._title))
         self.scale = "time" if self.is_time else "" if self.is_booking else next(scales, "")
+        self.names = self._names()  # The phrases by which a person may mention it.
         self.holds_people = "people" in self.names and self.scale != "price"
         usual = "at most" if self.scale == "price" else "at least" * self.holds_people
         self.relation = slot.role.replace("_", " ") if slot.role in BOUNDS else usual
@@ -63,7 +65,9 @@ class ChatColumn:
         self.sizes = {} if slot.role == "name" or self.is_yes_no else self._amounts()
         """Each value's place on the column's scale. It is empty if the values have no order."""
         self.is_numeric = bool(self.sizes) or slot.kind in ("number", "count", "time")
-        if not self.is_numeric and slot.role != "name" and len(self.values) < 8:
+        if self.values and all(re.fullmatch(r"\d{4}-\d\d-\d\d", value) for value in self.values):
+            self.scale, self.sizes = "time", {v: int(v.replace("-", "")) for v in self.values}
+        elif not self.is_numeric and slot.role != "name" and len(self.values) < 8:
             levels = {value: _level(value) for value in self.values}
             self.sizes = {} if any(map(math.isnan, levels.values())) else levels
 
@@ -71,7 +75,11 @@ class ChatColumn:
         own = {self.label.lower(), words_in(self.slot.key).lower(), *self.slot.slot_words}
         parts = set(self._title.split())
         own |= {part for part in parts - COMMON_WORDS - {"free"} if len(part) > 2}
-        cues = own | parts - {"open", "days", *["code"] * has("post|postal|zip", self._title)}
+        cues = (
+            {self.scale}
+            | own
+            | parts - {"open", "days", *["code"] * has("post|postal|zip", self._title)}
+        )
         others = (group for group in THESAURUS if cues.intersection(group))
         return own.union(*others) - {"name", "from", "to"}
 
@@ -81,9 +89,13 @@ class ChatColumn:
         found = {v: a for v in self.values if (a := _AMOUNT.match(v.lower().replace("free", "0")))}
         if len(found) < 0.8 * len(self.values) or has("<not_a_size>", self._title):
             return {}
-        units = {v: UNITS.get(amount[3], (1, amount[3])) for v, amount in found.items()}
-        self.units |= {unit for _, unit in units.values() if unit}
-        return {v: (float(a[1]) + float(a[2] or 0) / 60) * units[v][0] for v, a in found.items()}
+        sizes = {v: float(a[1]) + float(a[2] or a[4] or 0) / 60 for v, a in found.items()}
+        units = {value: amount[3] for value, amount in found.items() if amount[3]}
+        for value in units if len({*map(singular, units.values())}) > 1 else ():
+            factor, units[value] = UNITS.get(singular(units[value]), (1, units[value]))
+            sizes[value] *= factor
+        self.units |= {*units.values()}
+        return sizes if len({*map(singular, units.values())}) < 2 else {}
 
     def is_about(self, pattern: str) -> bool:
         """Return whether one of the column's names matches a pattern."""
@@ -91,7 +103,8 @@ class ChatColumn:
 
     def takes(self, unit: str) -> bool:
         """Return whether its numbers may be said with a unit."""
-        return unit in {*self.units, *SCALES.get(self.scale, SCALES["any"]).units}
+        titled = {*self._title.split()[1:]} - COMMON_WORDS - self.names  # As in "height cm".
+        return unit in {*self.units, *titled, *SCALES.get(self.scale, SCALES["any"]).units}
 
     def spans(self, size: float) -> bool:
         """Return whether a number is about as large as the column's."""
@@ -192,7 +205,7 @@ class ChatTable:
         own = [
             c for c in self.columns.values() if c.scale == scale and c.sizes and not c.is_booking
         ]
-        return sorted(own, key=lambda c: (not c.is_numeric, c.name in self.journey[1:]))
+        return sorted(own, key=lambda c: (c.is_time, not c.is_numeric, c.name in self.journey[1:]))
 
     def matches(self, wishes: Mapping[str, Wish]) -> list[int]:
         """Return the rows that meet some wishes."""

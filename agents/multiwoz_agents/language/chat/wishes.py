@@ -1,6 +1,7 @@
 """From a clause to what it asks of one domain: the order of the steps, and those about words."""
 
 import re
+from itertools import product
 
 from multiwoz_agents.language.chat import amounts, places
 from multiwoz_agents.language.chat.lexicon import ADJECTIVES, COMMON_WORDS, has, whole
@@ -45,11 +46,11 @@ def read(reader: Reader, world_name: str, line: str) -> None:
 def _read_comparisons(reader: Reader) -> None:
     """Read "lighter", "the cheapest", "the best battery", "a big drive" and "how old"."""
     request, table = reader.request, reader.table
-    for found in reader.take(rf"(?<!at )({_ADJECTIVE})(?: <link>)?(?: (S\d+))?"):
+    for found in reader.take(
+        rf"(?<!at )({_ADJECTIVE})(?! (?:than )?[£$€]? ?\d)(?: <link>)?(?: (S\d+))?"
+    ):
         (degree, signs), before = ADJECTIVES[found[1]], reader.before(found)
-        if re.match(r"(?:than )?[£$€]? ?\d", reader.after(found, 1)) or has(
-            "<not_comparing>", before
-        ):
+        if has("<not_comparing>", before):
             continue
         own = [column for scale in signs for column in table.on_scale(scale)]
         if has("how$", before):
@@ -67,7 +68,7 @@ def _read_comparisons(reader: Reader) -> None:
             continue
         column = min(named, key=lambda c: c.is_numeric != bool(degree)) if named else own[0]
         is_vague = not named and (found[1] in COMMON_WORDS or column.scale == "rating")
-        if not degree and (is_vague or (column.is_time and not has("too", reader.words))):
+        if not degree and (is_vague or (column.scale == "time" and not has("too", reader.words))):
             continue
         reader.use(found)
         is_praise = signs.keys() == {"rating"} or found[1] in ("great", "decent")
@@ -158,12 +159,19 @@ def _read_slots(reader: Reader) -> None:
     for found in reader.take(r"S\d+"):
         columns, words = reader.columns(found[0]), reader.spelled(found[0])
         reader.use(found)
-        if reader.is_indifferent:
+        if reader.is_indifferent and not (columns[0].is_booking or table.ride):
             for column in columns:
-                if not (column.is_booking or table.ride or column.name in reader.given):
+                if not (column.is_booking or column.name in reader.given):
                     reader.wish(column, ANY)
         elif yes_no := [column for column in columns if column.is_yes_no]:
             reader.give(yes_no[0], "no" if reader.is_negated(found) else "yes")
+            beside = re.findall(r"\b[a-z]+(?= _)|(?<=_ )[a-z]+", reader.around(found))
+            if {*beside} - COMMON_WORDS and words != yes_no[0].label and not reader.is_check:
+                # "Pet safe" may be the opposite of "toxic to pets".
+                options = ("yes", yes_no[0].label), ("no", f"not {yes_no[0].label}")
+                reader.request.doubt = Question(
+                    "which", yes_no[0].words.question(), options=options
+                )
         elif not {column.name for column in columns} & reader.given:
             asks += [column.name for column in columns]
             is_open = reader.topic.focus is None or "list" in signals or words != singular(words)
@@ -186,6 +194,7 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
     """Note the words that are left where a wish would stand."""
     known = {*DAYS, world_name, *" ".join(c.label for c in reader.table.columns.values()).split()}
     left = [w for w in reader.text.split() if re.match(r"[^\W\d_DSVN]", w)]
+    known |= {*ADJECTIVES} if has(r"than [£$€\d]\S*", reader.original) else set()
     content = [w for w in left if w not in COMMON_WORDS and reader.spelled(w) not in known]
     word = f"(?:{'|'.join(map(re.escape, content))})"
     # Beside a wish, any noun or adjective may be another.
@@ -202,7 +211,8 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
             is_wish &= not has("(?:for|about|book|need|want)(?: an?| the)?$", before)
         else:
             is_wish |= is_wishing and not found[0].endswith(("ly", "ing", "ed"))
-        is_own = has("my$|our$", before) or (has("how$", before) and reader.request.asks)
+        is_verb = has("how$", before) or found[0].endswith(("ing", "ed"))
+        is_own = has("my$|our$", before) or (is_verb and reader.request.asks)
         if (is_wish or reader.is_question) and not is_own:
             _look_up(reader, found)
 
@@ -210,13 +220,15 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
 def _look_up(reader: Reader, found: Found) -> None:
     """Free text, such as a description, may mention what no column is about."""
     words, is_negated = reader.spelled(found[0]), reader.is_negated(found)
-    patterns = [re.compile(rf"(?i)\b{re.escape(word)}s?\b") for word in words.split()]
     is_place = has("(?:on|in|at|near)(?: the)?$", reader.before(found))
-    for column in reader.table.columns.values():
-        is_text = column.slot.role == "detail" and not column.is_numeric and len(words) > 2
-        met = {v for v in column.values if is_text and all(each.search(v) for each in patterns)}
+    texts = [
+        c for c in reader.table.columns.values() if (c.slot.role, c.slot.kind) == ("detail", "text")
+    ]
+    for some, column in product(dict.fromkeys([words, words.split()[-1]]), texts):
+        pattern = re.compile(rf"(?i)\b{re.escape(some)}s?\b")
+        met = {value for value in column.values if some[2:] and pattern.search(value)}
         if met and (is_place or not column.is_about("address")):
             verb = "does not mention" if is_negated else "mentions"
             values = frozenset({*column.values} - met if is_negated else met)
-            return reader.wish(column, Wish(values, "", f'whose {column.label} {verb} "{words}"'))
+            return reader.wish(column, Wish(values, some, f'whose {column.label} {verb} "{some}"'))
     return reader.request.unknown.append(words)
