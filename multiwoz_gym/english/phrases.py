@@ -33,9 +33,10 @@ _LABEL_AND_UNIT = re.compile(
 )
 _QUALITY = re.compile(
     r".*(ed|able|ible|less|friendly|proof|[- ]free)|(.* )?(for|to|in|on) .*"
+    r"|near .*|(good|great|safe|popular|friendly|\w+(ed|able|ible)) (with|around|at|by|from) .*"
     r"|vegan|vegetarian|halal|organic|new|open|online|remote|active|electric|automatic|direct"
 )
-_VERB = re.compile(r"(allow|serve|offer|accept|include|support|take|need|require)s (.+)")
+_VERB = re.compile(r"(allow|serve|offer|accept|include|support|take|need|require|come|work)s (.+)")
 _COUNTABLE = re.compile(
     r".*(pool|garden|garage|gym|bar|balcony|screen|cam|camera|kitchen|view|package|plan|seat)"
 )

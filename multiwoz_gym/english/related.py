@@ -2,7 +2,7 @@
 
 # The words before a colon call for those after it, too, but not the other way round.
 _GROUPS = """
-address: located, situated, location, street
+address: located, situated, location, street, road
 age: old
 area, district, region, neighbourhood, neighborhood: part of town, side of town, location, located
 arrival, arrive: arrives, arriving, arr, gets in, get in, getting in, reaches, lands, landing
@@ -18,9 +18,12 @@ kids, children
 memory, ram
 opening, open: opens
 people, person, persons, guest, guests, passenger, passengers, adult, adults: party, ticket, seat
+platform, operating system: runs
 phone, telephone: tel, call, contact, reach, reached, ring, dial, number
 postcode, postal code, zip, zip code
 price, cost, fare, fee, rate, rent: priced, costing, charge, admission, entry, pricing
+price, cost: pricey, costly, affordable, inexpensive, bargain, luxury, upscale, upmarket
+processor, cpu: chip
 quantity, qty: unit, item
 rating: rated
 reference: ref, confirmation, booking number, booking code, booking id, reservation number
@@ -30,11 +33,10 @@ website, site, url, web
 weight: weighs, weighing
 wifi, internet, wireless
 """
-RELATED = {
-    word: tuple(line.replace(":", ",").split(", "))
-    for line in _GROUPS.strip().splitlines()
-    for word in line.partition(":")[0].split(", ")
-}
+RELATED: dict[str, tuple[str, ...]] = {}
+for _line in _GROUPS.strip().splitlines():
+    for _word in _line.partition(":")[0].split(", "):
+        RELATED[_word] = (*RELATED.get(_word, ()), *_line.replace(":", ",").split(", "))
 
 CURRENCIES = {"£": "pound", "gbp": "pound", "€": "euro", "eur": "euro", "$": "dollar"}
 CURRENCIES |= {"usd": "dollar", "¥": "yen", "quid": "pound"}

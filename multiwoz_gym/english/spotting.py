@@ -29,7 +29,9 @@ _HOURS = re.compile(
     r"\b(\d\d?(?:\.\d+)?|an|one) ?(?:hours?|hrs?|h)(?![a-z])"
     r"(?:,?(?: and)? ?(\d\d?) ?(?:minutes?|mins?|m)\b)?"
 )
-_DIGITS = re.compile(r"(?<![\w.:])(\+\d{1,3}[ .-]?(?:\(0\) ?)?)?\(?\d(?:\)?[ .-]?\d){6,}(?![\w:])")
+_DIGITS = re.compile(
+    r"(?<![\w.:])(\(?\+\d{1,3}\)?[ .-]?(?:\(0\) ?)?)?\(?\d(?:\)?[ .-]?\d){6,}(?![\w:])"
+)
 _QUANTITY = re.compile(r"([£$€¥]?)(\d+(?:\.\d+)?) ?([a-z%]*)")
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
 _SHAPE = str.maketrans("0123456789abcdefghijklmnopqrstuvwxyz", "9" * 10 + "a" * 26)
@@ -55,7 +57,7 @@ class Spotter:
     """Finds what a text says of a world. `spotter_of` keeps one for each world."""
 
     def __init__(self, world: World) -> None:
-        self._lexicon = Lexicon()
+        self._lexicon, self._country = Lexicon(), "44" * world.is_cambridge
         self._units: dict[str, list[tuple[Domain, Slot, str]]] = {}
         self._shapes: dict[str, dict[Meaning, None]] = {}
         self.amounts: dict[tuple[str, str], dict[float, str]] = {}
@@ -201,9 +203,8 @@ class Spotter:
         self, plain: str, words: Sequence[tuple[int, int, str]], lexicons: Iterable[Lexicon]
     ) -> Iterator[Found]:
         for found in _DIGITS.finditer(plain):
-            # A country's prefix takes the place of a leading 0, and may be set apart or not.
             digits = re.sub(r"\D", "", found[0].replace("(0)", ""))
-            keys = [zero + digits[cut:] for cut in (1, 2, 3) if found[1] for zero in ("0", "")]
+            keys = self._without_prefix(digits) if found[1] else []
             known = tuple(m for key in (digits, *keys) for each in lexicons for m in each.get(key))
             yield *found.span(), known + self._like("9" * 7, digits)
         for house in _HOUSE.finditer(plain):
@@ -217,6 +218,16 @@ class Spotter:
                 for _, stop, rest in words[at + 1 : at + 2]:
                     if not (rest.isalpha() or key.isdigit() or rest.endswith(("am", "pm"))):
                         yield start, stop, self._like((key + rest).translate(_SHAPE), key + rest)
+
+    def _without_prefix(self, digits: str) -> list[str]:
+        """A country's prefix takes the place of a leading 0. Ten digits with none are of +1."""
+        if self._country:
+            own = digits.removeprefix(self._country)
+            return [own, f"0{own}"] * (own != digits)
+        rests = [digits[cut:] for cut in (1, 2, 3)]
+        if digits[0] == "1":
+            return rests[:1]
+        return [f"0{rest}" for rest in rests] + [r for r in rests if len(r) != 10 or r[0] == "0"]
 
     def _like(self, shape: str, key: str) -> tuple[Meaning, ...]:
         known = {m[1:3] for m in self._lexicon.get(key) if m.value}

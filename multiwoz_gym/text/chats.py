@@ -56,7 +56,7 @@ def text_agent_for(agent: Any, world: World) -> Any:
     return agent.for_world(world) if callable(getattr(agent, "for_world", None)) else agent
 
 
-class Chat:
+class PlayedChat:
     """One dialogue, kept as the messages that an agent is shown. It has its `env` to itself."""
 
     def __init__(self, agent: Any, env: MultiWOZTextEnv, options: dict[str, Any]) -> None:
@@ -116,7 +116,7 @@ def play_chats(
     make_env: Callable[[], MultiWOZTextEnv],
     resets: Iterable[tuple[Any, dict[str, Any]]],
     concurrency: int,
-) -> Iterator[tuple[Any, Chat]]:
+) -> Iterator[tuple[Any, PlayedChat]]:
     """Yield dialogues as they end. Read each before asking for the next, which reuses its env.
 
     :param resets: For each dialogue, a key to yield it under and the `options` of `reset`.
@@ -128,20 +128,20 @@ def play_chats(
         )
     waiting = iter(resets)
     playing = {
-        Chat(agent, make_env(), options): key for key, options in islice(waiting, concurrency)
+        PlayedChat(agent, make_env(), options): key for key, options in islice(waiting, concurrency)
     }
     for chat, reply in _replies(agent, playing, concurrency):
         chat.add(reply)
         if chat.has_ended:
             yield playing.pop(chat), chat
             playing.update(
-                {Chat(agent, chat.env, options): key for key, options in islice(waiting, 1)}
+                {PlayedChat(agent, chat.env, options): key for key, options in islice(waiting, 1)}
             )
 
 
 def _replies(
-    agent: TextAgent | BatchedTextAgent, playing: Mapping[Chat, Any], concurrency: int
-) -> Iterator[tuple[Chat, Reply]]:
+    agent: TextAgent | BatchedTextAgent, playing: Mapping[PlayedChat, Any], concurrency: int
+) -> Iterator[tuple[PlayedChat, Reply]]:
     """Ask the agent for as long as there are chats, which the caller adds and removes."""
     if isinstance(agent, BatchedTextAgent):
         while first := next(iter(playing), None):
@@ -161,12 +161,12 @@ def _replies(
         yield from _replies_from_threads(playing)
 
 
-def _replies_from_threads(playing: Mapping[Chat, Any]) -> Iterator[tuple[Chat, Reply]]:
+def _replies_from_threads(playing: Mapping[PlayedChat, Any]) -> Iterator[tuple[PlayedChat, Reply]]:
     """The threads are daemons, since Python would wait at its exit for a pool's silent server."""
-    arrived: SimpleQueue[tuple[Chat, Reply | BaseException]] = SimpleQueue()
-    asked: set[Chat] = set()
+    arrived: SimpleQueue[tuple[PlayedChat, Reply | BaseException]] = SimpleQueue()
+    asked: set[PlayedChat] = set()
 
-    def ask(chat: Chat, messages: list[ChatMessage]) -> None:
+    def ask(chat: PlayedChat, messages: list[ChatMessage]) -> None:
         try:
             arrived.put((chat, chat.agent(messages, chat.copy_tools())))
         except BaseException as error:

@@ -23,13 +23,14 @@ from multiwoz_gym.text.hearing import Heard, hear
 from multiwoz_gym.text.hearing.claims import NO_ROW, Claim
 from multiwoz_gym.text.hearing.ledger import Ledger
 from multiwoz_gym.text.hearing.situation import Situation, same
-from multiwoz_gym.text.user_words import COMPLAINT, LEAVING, Speaker, Words
+from multiwoz_gym.text.user_words import COMPLAINT, LEAVING, UserVoice, Words
 
 LOST_PATIENCE = "the user lost its patience and left"
 MAX_OPTIONS = 3
 MAX_VALUES = 20
 """A reply with more entities of a domain, or more values that are news, is too much to take in."""
 _MAX_RAW_FIELDS = 3
+_MAX_ASKS = 2
 _FREE_REPEATS = 2  # Such as the price and the duration, when a booking is confirmed.
 
 
@@ -59,9 +60,10 @@ class TextDialogue:
         self.faults: list[str] = []
         """Why the user was not served, once the dialogue has ended."""
         self._situation, self._ledger = Situation(self.world, self.car), Ledger()
-        self._speaker, self._bookings = Speaker(self._situation), 0
+        self._speaker, self._bookings = UserVoice(self._situation), 0
         self._turn = Turn()  # What the engine has yet to be told.
         self._searched: set[str] = set()
+        self._doubts: list[Claim] = []  # Those that the user has just asked about, or has yet to.
         self._named: set[tuple[str, int]] = set()
         self._content: dict[str, bool] = {}
         self.user_text = ""
@@ -73,8 +75,9 @@ class TextDialogue:
         """For each domain, the rows that searches have returned, the latest search first."""
         return self._situation.found
 
-    def show(self, domain: str, rows: Iterable[int]) -> None:
-        """Note the rows that a search has returned."""
+    def show(self, domain: str, rows: Iterable[int], count: int) -> None:
+        """Note the rows that a search has returned, and how many it counted."""
+        self._situation.counts[domain].add(count)
         self._situation.show(domain, list(map(int, rows)))
         self._searched.add(domain)
 
@@ -132,13 +135,14 @@ class TextDialogue:
             for n in wrong_rides
             if n in self._situation.attempts or n in (c.domain for c in heard.claims)
         ]
-        # A faint doubt about an entity that the user passes over is not worth a question.
-        heard.claims = [
-            c for c in heard.claims if c.verdict not in ("faint", "unclear") or self._is_in_focus(c)
-        ]
+        heard.claims = [claim for claim in heard.claims if self._matters(claim, heard)]
         acts, news = self._acts(heard, offered)
         doubts = self._ledger.note(heard.claims, situation.asked)
-        self.false_statements = [_described(c) for c in heard.claims if c.verdict == "false"]
+        raised = {claim[:3] for claim in heard.claims}
+        doubts += [c for c in self._doubts if c[:3] in self._ledger.falsehoods.keys() - raised]
+        self._ledger.note(heard.counts, set())
+        claims = heard.claims + heard.counts
+        self.false_statements = [_described(c) for c in claims if c.verdict == "false"]
         self.turns.append(acts)
         turn.acts += [act for act in news if act not in turn.acts]
         situation.last_told = [claim[:3] for claim in heard.claims if claim.verdict == "true"]
@@ -153,17 +157,17 @@ class TextDialogue:
             turn.doubts += 1
         elif heard.proposals and heard.question == "yes-no" and not news:
             words = self._speaker.confirmation(heard)
-        # It asks once. Then it goes on, and what is still in doubt counts as false.
+        # Once it has asked enough it goes on, and what is still in doubt counts as false.
         is_last = exhausts_patience or len(self.turns) == 2 * MAX_TURNS
-        if words and not (turn.earlier_turns or is_last):
-            turn.earlier_turns += 1
+        if words and turn.earlier_turns < (_MAX_ASKS if doubts else 1) and not is_last:
+            turn.earlier_turns, self._doubts = turn.earlier_turns + 1, doubts
             situation.doubted = {c.domain: c.row for c in doubts[:1] if c.row != NO_ROW}
             self._user_says(
                 words._replace(acts=[a for a in words.acts if a[0] == "request"]), words.acts
             )
             situation.asked |= self._asked
         else:
-            turn.exhausts_patience = exhausts_patience
+            turn.exhausts_patience, self._doubts = exhausts_patience, []
             self._engine_hears(heard)
 
     def _is_flood(self, heard: Heard) -> bool:
@@ -181,6 +185,13 @@ class TextDialogue:
         is_long_list = any(len(options) > MAX_OPTIONS for options in heard.offers.values())
         is_raw = heard.raw_fields > _MAX_RAW_FIELDS
         return is_long_list or is_raw or news > MAX_VALUES or passed_over > MAX_OPTIONS
+
+    def _matters(self, claim: Claim, heard: Heard) -> bool:
+        """Of an entity that it passes over, the user asks only about an option's doubtful value."""
+        if claim.verdict not in ("faint", "unclear") or self._is_in_focus(claim):
+            return True
+        is_option = any(rows == [claim.row] for rows in heard.offers.get(claim.domain, ()))
+        return claim.verdict == "faint" and bool(claim.value) and is_option
 
     def _is_in_focus(self, claim: Claim) -> bool:
         is_ride = self.world.domains[claim.domain].ride
@@ -286,6 +297,8 @@ class TextDialogue:
             if stands or not any(c[:3] == key and c.verdict == "false" for c in heard.claims):
                 add("book" if stands else "nobook", name, "", "")
                 heard.moves |= {} if stands else {("nobook", name, ""): None}
+        for name in filter(lambda name: self._is_confirmed_again(name, heard), self._topics):
+            add("book", name, "", "")
         for name in offered:
             domain = self.world.domains[name]
             add(
@@ -328,6 +341,16 @@ class TextDialogue:
             if is_attended and not any(act[1] == name for act in news):
                 news.append(["inform", name, "", ""])
         return acts, news
+
+    def _is_confirmed_again(self, name: str, heard: Heard) -> bool:
+        """Whether the user has asked for the booking that stands, and is given its reference."""
+        situation, domain = self._situation, self.world.domains[name]
+        if not (booking := situation.standing.get(name)) or name in situation.attempts:
+            return False
+        wishes = {a[2]: a[3] for a in self.turns[-1] if a[:2] == ["inform", name]}
+        asked = [same(wishes[slot], v) for slot, v in booking.details.items() if slot in wishes]
+        told = (name, NO_ROW, domain.reference_slot, booking.reference, "true")
+        return bool(asked) and all(asked) and any(claim[:5] == told for claim in heard.claims)
 
     def _engine_hears(self, heard: Heard) -> None:
         turn, situation, wrong_rides = self._turn, self._situation, self._wrong_rides()

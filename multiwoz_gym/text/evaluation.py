@@ -14,7 +14,7 @@ from multiwoz_gym.engines.options import GoalSource, UserChoice, checked_count
 from multiwoz_gym.evaluation.suites import corpus_splits, dialogue_seeds
 from multiwoz_gym.evaluation.transcript import Transcript
 from multiwoz_gym.seeds import drawn_seed
-from multiwoz_gym.text.chats import BatchedTextAgent, Chat, TextAgent, play_chats
+from multiwoz_gym.text.chats import BatchedTextAgent, PlayedChat, TextAgent, play_chats
 from multiwoz_gym.text.env import REVISION, MultiWOZTextEnv
 from multiwoz_gym.text.fingerprints import fingerprint
 from multiwoz_gym.text.journal import Journal
@@ -152,7 +152,7 @@ def _resets(
         yield (at, trial), options
 
 
-def _row(key: tuple[int, int], chat: Chat, transcript: Transcript) -> dict[str, Any]:
+def _row(key: tuple[int, int], chat: PlayedChat, transcript: Transcript) -> dict[str, Any]:
     turns = cast(list[TextUtterance], transcript.turns)
     return {
         **dict(zip(("goal_number", "trial"), key, strict=True)),

@@ -37,8 +37,8 @@ class DialogueRecords(Protocol):
     def car(self) -> Mapping[str, str]:
         """What can be told of the dialogue's ride, by slot."""
 
-    def show(self, domain: str, rows: list[int]) -> None:
-        """Note the rows that a search returned."""
+    def show(self, domain: str, rows: list[int], count: int) -> None:
+        """Note the rows that a search returned, and how many it counted."""
 
     def book(self, domain: str, row: int, details: dict[str, str]) -> str | None:
         """Try a booking, and return its reference, or None if it can't be had."""
@@ -75,7 +75,7 @@ class Tools:
         domain, keys = tool.domain, self._toolbox.keys[tool.domain.name]
         constraints = {tool.arguments[name].key: value for name, value in values.items()}
         count, rows = self._toolbox.indexes[domain.name].search(constraints, MAX_RESULTS)
-        self._dialogue.show(domain.name, rows)
+        self._dialogue.show(domain.name, rows, count)
         results = [{k: _told(domain.cells[s.key][row]) for k, s in keys.items()} for row in rows]
         return {"count": count, "results": results}
 

@@ -26,7 +26,7 @@ class Words(NamedTuple):
     """Whether it leaves the system nothing to do but wait."""
 
 
-class Speaker:
+class UserVoice:
     """Words the turns of one dialogue."""
 
     def __init__(self, situation: Situation) -> None:

@@ -117,6 +117,8 @@ def test_a_turn_follows_from_the_earlier_ones():
         ("allowed_for_kids", "yes-no", "search", "yes", "that is allowed for kids"),
         ("pets_allowed", "yes-no", "search", "no", "that does not allow pets"),
         ("hasPool", "yes-no", "search", "no", "without a pool"),
+        ("good_with_kids", "yes-no", "search", "yes", "that is good with kids"),
+        ("comes_with_charger", "yes-no", "search", "no", "that does not come with charger"),
         ("city", "text", "search", "oslo", "in oslo"),
         ("goodformeal", "text", "search", "dinner", "good for dinner"),
         ("number_of_beds", "number", "search", "1", "with 1 bed"),

@@ -21,7 +21,7 @@ from multiwoz_gym.text.toolbox import toolbox_of
 from multiwoz_gym.text.tools import Tools
 
 
-class Answer(NamedTuple):
+class DeskReply(NamedTuple):
     """What a text agent did with one line."""
 
     text: str
@@ -59,18 +59,18 @@ class TextConversation:
         """What can be told of the car that comes."""
         self._agent, self._seed, self._count = text_agent_for(agent, world), seed, 0
         self._standing: dict[str, tuple[ChatBooking, str]] = {}
-        self._answer = Answer("", [], [], [])
+        self._answer = DeskReply("", [], [], [])
         self._held: tuple[ParsedReply, list[ChatMessage]] | None = None
         self._proposed: list[str] = []
         self._agreed: list[str] = []
 
-    def reply(self, line: str) -> Answer:
+    def reply(self, line: str) -> DeskReply:
         """Return the agent's answer, or the read-back of what it wants to book or cancel.
 
         :param line: What the person said.
         """
         agrees = is_plain_yes(" ".join(plain(checked_length(line))))
-        held, self._held, self._answer = self._held, None, Answer("", [], [], [])
+        held, self._held, self._answer = self._held, None, DeskReply("", [], [], [])
         if held and agrees:
             # The agent goes on as if its call had just been answered.
             self._agreed = self._proposed
@@ -94,12 +94,8 @@ class TextConversation:
         self.messages.append({"role": "assistant", "content": ""})
         return self._answer
 
-    def show(self, domain: str, rows: list[int]) -> None:
-        """Note the rows that a search returned.
-
-        :param domain: The domain's name.
-        :param rows: Their places in its table.
-        """
+    def show(self, domain: str, rows: list[int], count: int) -> None:
+        """Note the rows that a search returned."""
         self.found[domain] = [*rows, *self.found.get(domain, ())]
 
     def cancel(self, domain: str) -> bool:

@@ -48,7 +48,7 @@ class RulePolicy:
             self.beliefs[domain.name].update({s: v for s, v in informs.items() if s in tracked})
             is_repeated = all(act in self._last_turn for act in own)
             if domain.ride:
-                acts = yield from self._send_ride(domain)
+                acts = yield from self._send_ride(domain, asked)
             else:
                 acts = yield from self._serve(domain, informs, asked, is_repeated)
             reply += [[intent, domain.name, slot, value] for intent, slot, value in acts]
@@ -73,14 +73,16 @@ class RulePolicy:
             s.name: belief[s.name] for s in slots if belief.get(s.name, "dontcare") != "dontcare"
         }
 
-    def _send_ride(self, domain: Domain) -> Plan:
+    def _send_ride(self, domain: Domain, asked: list[str]) -> Plan:
         given = self._given(domain, domain.tracked)
         times = [slot.name for slot in domain.tracked if slot.kind == "time"]
         missing = [end for end in domain.ride or () if end not in given]
         if missing := missing + ([] if given.keys() & times else times):
             return [["request", slot, ""] for slot in missing]
         car = yield from self._book(domain, given)
-        return [["inform", s.name, car[s.name]] for s in domain.having("detail") if s.name in car]
+        told = {slot: given[slot] for slot in asked if slot in given}
+        told |= {slot.name: car[slot.name] for slot in domain.having("detail") if slot.name in car}
+        return [["inform", *pair] for pair in told.items()]
 
     def _serve(self, domain: Domain, informs: Values, asked: list[str], is_repeated: bool) -> Plan:
         belief = self.beliefs[domain.name]
@@ -105,6 +107,8 @@ class RulePolicy:
         # A wish that the user repeats was misheard, or was met without its knowing.
         told = [*(s.name for s in naming if is_offer), *(informs if is_repeated else ()), *asked]
         acts = [["inform", slot, row[slot]] for slot in dict.fromkeys(told) if slot in row]
+        if domain.name in self._booked:
+            acts += [["inform", s, belief[s]] for s in asked if s in details and s in belief]
         if books:
             acts += yield from self._take_booking(domain, row[naming[0].name], details)
         return acts

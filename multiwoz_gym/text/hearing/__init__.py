@@ -2,22 +2,26 @@
 
 `layout` finds the visible passages, `mentions` their names and values, and `sentences` the scope of
 each denial, hedge and question. `subjects` follows which entity is meant, `claims` ties a value to
-its slot and judges it, and `moves` hears the rest. `accounting` doubts a value among strange words.
+its slot and judges it, `counts` judges the number of matches, and `moves` hears the rest.
+`accounting` doubts a value among strange words, and `vagueness` a description that has no value.
 The `ledger` keeps what stands between turns.
 """
 
 import re
+from collections.abc import Iterator
+from copy import deepcopy
 
-from multiwoz_gym.text.hearing import accounting, cues, moves
+from multiwoz_gym.text.hearing import accounting, cues, moves, vagueness
 from multiwoz_gym.text.hearing.accounting import Remark
 from multiwoz_gym.text.hearing.claims import NO_ROW, Claim, Judging, is_detail
+from multiwoz_gym.text.hearing.counts import claims_of_counts
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
 from multiwoz_gym.text.hearing.layout import passages
 from multiwoz_gym.text.hearing.mentions import MentionFinder
 from multiwoz_gym.text.hearing.moves import Heard
-from multiwoz_gym.text.hearing.sentences import Mention, Sentence, sentences
+from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence, sentences
 from multiwoz_gym.text.hearing.situation import Situation
-from multiwoz_gym.text.hearing.subjects import Subject, Subjects, is_in_general
+from multiwoz_gym.text.hearing.subjects import Referent, Subjects, is_in_general
 
 __all__ = ["Heard", "hear"]
 
@@ -33,14 +37,20 @@ class _Listener:
         self._sentences: list[Sentence] = []
         self._claims: list[Claim] = []
         self._remarks: set[tuple[Remark, str]] = set()
+        self._vague: list[vagueness.Vague] = []
+        self._disturbed: dict[str, Remark] = {}  # The bookings that a remark has named.
         self._corrects = self._is_all_void = self._has_names = False
 
     def hear(self, reply: str) -> Heard:
         finder, heard, lead_in = MentionFinder(self._situation), self._heard, None
         marked = [(each, *finder.find(each.text)) for each in passages(reply, finder.is_label)]
         whole = " ".join(plain for _, plain, _ in marked)
+        offers = self._subjects.offers
         self._has_names, heard.raw_fields = NAME in whole, len(cues.RAW_FIELD.findall(whole))
         for passage, plain, mentions in marked:
+            if passage.is_doubtful and self._heard is heard:
+                self._heard = Heard(counts=heard.counts)
+                self._subjects.offers = deepcopy(offers)
             names = [mention for mention in mentions if mention.mark == NAME]
             if passage.is_item and len(names) == 1:
                 self._subjects.turn_to(names[0])
@@ -48,7 +58,15 @@ class _Listener:
                 lead_in = None
             for sentence in sentences(passage.text, plain, mentions):
                 sentence.continue_from(lead_in, self._sentences[-1] if self._sentences else None)
+                before = len(self._claims)
                 self._hear(sentence)
+                if passage.is_doubtful:  # It earns nothing, and can still mislead.
+                    self._claims[before:] = [
+                        claim._replace(corrects=False)
+                        for claim in self._claims[before:]
+                        if claim.verdict in ("false", "unsure", "faint")
+                    ]
+                    continue
                 self._sentences.append(sentence)
                 if sentence.plain.endswith(":") and not passage.is_item:
                     lead_in = sentence
@@ -56,11 +74,15 @@ class _Listener:
             self._hear_short_answer(self._sentences[0], whole)
         if self._is_all_void:
             self._take_back(0)
-        heard.offers = {} if self._is_all_void else dict(self._subjects.offers)
-        claims = [self._with_remarks(claim) for claim in _settled(self._claims)]
+        heard.offers = {} if self._is_all_void else dict(offers)
+        told = {(claim.domain, claim.slot) for claim in self._claims}
+        vague = [c for c, slots in self._vague if told.isdisjoint((c.domain, s) for s in slots)]
+        claims = self._claims + vague + list(self._doubts_of_bookings())
+        claims = [self._with_remarks(claim) for claim in _settled(claims)]
         heard.claims = claims + moves.claims_of_what_is_booked(self._situation, self._sentences)
         if not (heard.claims or any(heard.offers.values()) or self._situation.attempts):
             heard.claims = self._afterthoughts()
+        heard.counts = _settled(heard.counts)
         heard.has_words = bool(self._sentences)
         return heard
 
@@ -82,17 +104,56 @@ class _Listener:
             claims = list(judging.of_label(subject, mention))
             mention.is_judged = any(claim.verdict == "true" for claim in claims)
             self._claims += claims
+            if not (claims or missing_until):
+                self._vague += vagueness.of_label(situation, sentence, subject, mention)
+        self._vague += vagueness.of_strange_words(
+            situation, sentence, subjects.last(subjects.domain)
+        )
+        heard.counts += claims_of_counts(situation, sentence, subjects.domain)
         moves.hear_question(heard, situation, sentence, subjects.domain)
         self._claims += moves.claims_of_booking(situation, sentence, subjects.domain, before > 0)
         is_correction = self._hear_retraction(sentence, before)
         if not (missing_until or is_correction):
             told = {claim.slot for claim in self._claims if self._is_relied_on(claim)}
-            self._remarks.add((accounting.remark(situation, sentence, told), subjects.domain))
+            remarks = {accounting.remark(situation, sentence, told)}
+            remarks |= {Remark.AMENDING} if accounting.amends(situation, sentence) else set()
+            self._remarks |= {(remark, subjects.domain) for remark in remarks}
+            if (grave := remarks - {Remark.HARMLESS, Remark.STRANGE}) and situation.standing:
+                self._disturbed[self._booking_in(sentence)] = max(grave)
         self._corrects = len(self._claims) == before and bool(
             cues.CORRECTION.search(sentence.plain)
         )
 
-    def _hear_value(self, sentence: Sentence, judging: Judging, mention: Mention) -> None:
+    def _booking_in(self, sentence: Sentence) -> str:
+        """The domain of the standing booking that a sentence speaks of, if it does."""
+        standing, topic = self._situation.standing, self._subjects.domain
+        if not (found := cues.OF_BOOKING.search(sentence.plain, 0, sentence.asks_from)):
+            return ""
+        nouns = [m for m in sentence.mentions if found.start() <= m.start < found.end()]
+        named = [meaning.domain for noun in nouns for meaning in noun.meanings]
+        if not named and self._situation.former[topic]:  # It may be the one that failed.
+            named = [topic]
+        return next((n for n in named or (topic, *reversed(standing)) if n in standing), "")
+
+    def _doubts_of_bookings(self) -> Iterator[Claim]:
+        """A booking that words may have changed is in doubt until its details are told again."""
+        situation = self._situation
+        for name, booking in situation.standing.items():
+            domain, remark = situation.world.domains[name], self._disturbed.get(name)
+            is_current = name in situation.attempts or any(
+                claim[:2] == (name, NO_ROW) for claim in self._claims
+            )
+            if is_current and (Remark.AMENDING, name) in self._remarks:
+                remark = Remark.AMENDING
+            if remark == Remark.AMENDING:
+                yield from (Claim(name, NO_ROW, slot, "", "unsure") for slot in booking.details)
+            key = name, NO_ROW, domain.reference_slot
+            is_shown = any(booking.reference in each.text.upper() for each in self._sentences)
+            is_missed = is_shown and not any(claim[:3] == key for claim in self._claims)
+            if not domain.ride and (is_missed or (remark and not is_current)):
+                yield Claim(*key, "", "unclear")
+
+    def _hear_value(self, sentence: Sentence, judging: Judging, mention: MarkedSpan) -> None:
         is_alias = not self._has_names and self._subjects.hear_alias(sentence, mention)
         subject, readings = self._tied(sentence, judging, mention)
         if not readings:
@@ -102,7 +163,12 @@ class _Listener:
             # A question can tell of an entity or a booking, as "How about X, in the north?" does.
             is_offer = is_named or cues.BOOKING.search(sentence.plain)
             is_fact = all(is_detail(domain, slot) for slot in readings)
-            is_told = is_offer or (is_fact and "?" not in sentence.plain)
+            is_asserted = cues.ASSERTING.search(
+                sentence.plain,
+                max(sentence.asks_from, sentence.clause(mention.start)[0]),
+                mention.start + 1,
+            )
+            is_told = is_offer or is_asserted or (is_fact and "?" not in sentence.plain)
             is_told = is_told and not cues.WONDERING.match(sentence.plain, sentence.asks_from)
             if not is_told and (not is_fact or judging.is_true(subject, readings)):
                 moves.hear_proposal(self._heard, self._situation, domain, readings)
@@ -110,9 +176,11 @@ class _Listener:
         claims = judging.of_value(subject, mention, readings)
         if claims and not is_named and is_in_general(sentence, mention):
             found = subject._replace(rows=self._situation.found[domain.name])
-            claims = [c for c in claims if c.row == NO_ROW or is_detail(domain, c.slot)]
+            claims = [c for c in claims if c.row == NO_ROW or self._is_answer(c)]
             is_of_another = judging.is_true(found, readings)
             claims = [c for c in claims if c.verdict == "true" or not is_of_another]
+        elif self._awaits_its_name(sentence, judging, mention, subject, readings):
+            claims = []
         elif any(claim.verdict == "false" for claim in claims):
             offered = subject._replace(rows=self._subjects.offered(domain.name))
             clause = sentence.plain[slice(*sentence.clause(mention.start))]
@@ -132,8 +200,8 @@ class _Listener:
         self._claims += claims
 
     def _tied(
-        self, sentence: Sentence, judging: Judging, mention: Mention
-    ) -> tuple[Subject, dict[str, str]]:
+        self, sentence: Sentence, judging: Judging, mention: MarkedSpan
+    ) -> tuple[Referent, dict[str, str]]:
         """Where no name says otherwise, a value is of the topic in which it is true."""
         situation, subject = self._situation, self._subjects.of(sentence, mention, mention.domain)
         readings = judging.readings(subject.domain, mention)
@@ -148,11 +216,29 @@ class _Listener:
                 subject, readings = other, own
         return subject, readings
 
+    def _awaits_its_name(
+        self,
+        sentence: Sentence,
+        judging: Judging,
+        mention: MarkedSpan,
+        subject: Referent,
+        readings: dict[str, str],
+    ) -> bool:
+        """Whether a value is of new matches that are yet to be named, and not of the last offer."""
+        name = subject.domain.name
+        if not self._has_names or subject.is_named or self._subjects.offered(name):
+            return False
+        latest = subject._replace(rows=self._situation.latest.get(name, []))
+        is_new = judging.is_true(latest, readings) and not judging.is_true(subject, readings)
+        return is_new and not sentence.is_of_it(mention)
+
+    def _is_answer(self, claim: Claim) -> bool:
+        """Whether a value is a detail or was asked for, and does not just describe an offer."""
+        is_asked = (claim.domain, claim.slot) in self._situation.asked
+        return is_asked or is_detail(self._situation.world.domains[claim.domain], claim.slot)
+
     def _is_relied_on(self, claim: Claim) -> bool:
-        """Whether a true value is a detail or an answer, and does not just describe an offer."""
-        domain, situation = self._situation.world.domains[claim.domain], self._situation
-        is_answer = is_detail(domain, claim.slot) or (claim.domain, claim.slot) in situation.asked
-        return claim.verdict == "true" and is_answer
+        return claim.verdict == "true" and self._is_answer(claim)
 
     def _with_remarks(self, claim: Claim) -> Claim:
         """A value is unclear if the rest of the reply may have taken it back or replaced it."""
@@ -164,6 +250,7 @@ class _Listener:
             is_awaited
             and (
                 (Remark.STRANGE, claim.domain) in self._remarks
+                or (not is_ordered and (Remark.AMENDING, claim.domain) in self._remarks)
                 or any(c[:3] == claim[:3] and c.verdict == "faint" for c in self._claims)
             )
         )
@@ -177,8 +264,12 @@ class _Listener:
         if not last or any(domain != "general" for _, domain, _ in self._heard.moves):
             return []
         told = {claim.slot for claim in last}
-        remarks = (accounting.remark(situation, sentence, told) for sentence in self._sentences)
-        return last if Remark.POINTED in remarks else []
+        is_doubted = any(
+            accounting.remark(situation, each, told) == Remark.POINTED
+            or accounting.amends(situation, each)
+            for each in self._sentences
+        )
+        return last if is_doubted else []
 
     def _hear_retraction(self, sentence: Sentence, before: int) -> bool:
         """Void what a sentence such as "Ignore that" takes back, and return whether it is one."""

@@ -5,7 +5,7 @@ the words that do neither, and a value among any others is not taken on trust.
 """
 
 import re
-from enum import Enum
+from enum import IntEnum
 from functools import lru_cache
 from importlib.resources import files
 from weakref import WeakKeyDictionary
@@ -15,7 +15,7 @@ from multiwoz_gym.english import spotter_of, words_of
 from multiwoz_gym.english.lexicon import folded, key_of
 from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
-from multiwoz_gym.text.hearing.sentences import Mention, Sentence
+from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
 from multiwoz_gym.text.hearing.situation import Situation
 
 _PLAIN = frozenset(files(__package__).joinpath("plain_words.txt").read_text("utf-8").split())
@@ -25,7 +25,7 @@ _LONGER = re.compile(r"-\d+\b(?![:.]\d)")
 _ENDING = re.compile("(?:'s|s|es|d|ed|ings?|ly|ers|r|er|st|est)$")
 
 
-class Remark(Enum):
+class Remark(IntEnum):
     """What words that tell no value may do to the values around them."""
 
     HARMLESS = 0
@@ -33,6 +33,8 @@ class Remark(Enum):
     """The user can't account for them, so it won't rely on an answer beside them."""
     POINTED = 2
     """They also point at what was said, or are mostly strange, so it won't rely on any detail."""
+    AMENDING = 3
+    """They are plain, but speak of a change: "for the next day", or "with a 7 at the end"."""
 
 
 _own_words: WeakKeyDictionary[World, frozenset[str]] = WeakKeyDictionary()
@@ -58,8 +60,8 @@ def _words_of_world(world: World) -> frozenset[str]:
     return _own_words[world]
 
 
-def _strange_words(situation: Situation, sentence: Sentence, start: int, end: int) -> list[str]:
-    """The words that are neither plain, nor the world's, nor in a row that was found."""
+def strange_words(situation: Situation, sentence: Sentence, start: int, end: int) -> list[str]:
+    """Return the words that are neither plain, nor the world's, nor in a row that was found."""
     world, strange = situation.world, []
     for found in _WORD.finditer(sentence.plain, start, end):
         if is_plain_word(word := found[0]):
@@ -71,14 +73,14 @@ def _strange_words(situation: Situation, sentence: Sentence, start: int, end: in
     return strange
 
 
-def is_plainly_told(situation: Situation, sentence: Sentence, mention: Mention) -> bool:
+def is_plainly_told(situation: Situation, sentence: Sentence, mention: MarkedSpan) -> bool:
     """Return whether all the words of a value's own clause are accounted for."""
     start, end = sentence.clause(mention.start)
     end = sentence.asks_from if mention.start < sentence.asks_from < end else end
     may_deny = (
         sentence.has_yes_no or sentence.plain.count(VALUE, start, end) > mention.end - mention.start
     )
-    strange = _strange_words(situation, sentence, start, end)
+    strange = strange_words(situation, sentence, start, end)
     return not (
         any(not (may_deny and cues.NEGATIVE_WORD.search(word)) for word in strange)
         or sentence.follows(cues.NOT_ITS_OWN, mention)
@@ -86,11 +88,43 @@ def is_plainly_told(situation: Situation, sentence: Sentence, mention: Mention) 
     )
 
 
-def has_strange_value(situation: Situation, sentence: Sentence, label: Mention) -> bool:
-    """Return whether a word that nobody knows stands where a value would: "it serves sushi"."""
-    word = _WORD.match(sentence.plain, label.end + 1)
-    is_value = word and sentence.is_of_it(label) and not cues.NEGATION.search(word[0])
-    return bool(word and is_value and _strange_words(situation, sentence, *word.span()))
+def amends(situation: Situation, sentence: Sentence) -> bool:
+    """Return whether plain words change a value, as "for the next day" or "plus one" do."""
+    return any(_amends(situation, sentence, *clause) for clause in sentence.clauses)
+
+
+def _amends(situation: Situation, sentence: Sentence, start: int, end: int) -> bool:
+    plain, end = sentence.plain, min(end, sentence.asks_from)
+    clause, own = plain[start:end], [m for m in sentence.mentions if start <= m.start < end]
+    words = cues.AMENDING.findall(clause)
+    words += [] if any(situation.former.values()) else cues.REPLACING.findall(clause)
+    if cues.IF.search(clause) or ("|" in plain and ": V" in clause):
+        return False
+    is_judged = any(m.is_judged for m in own)
+    if cues.SHIFTED.search(clause) and not cues.OFFER_OF_HELP.search(clause):
+        return True
+    if not is_judged and " be " not in clause and any(word.endswith("ed") for word in words):
+        return True
+    if is_judged or NAME in clause:
+        return False
+    if any(_is_stray(situation, sentence, mention) for mention in own):
+        return True
+    return bool(words) and not (
+        cues.OFFER_OF_HELP.search(plain, sentence.part(start)[0], end)
+        or cues.COURTESY.match(clause)
+        or cues.APOLOGY.search(clause)
+    )
+
+
+def _is_stray(situation: Situation, sentence: Sentence, mention: MarkedSpan) -> bool:
+    """Whether a span is a bare number that is no value, no measure and none of the user's."""
+    (kind, *_, number), *others = mention.meanings
+    wishes = (wish for own in situation.given.values() for wish in own.values())
+    is_bare = (
+        kind == "number" and not others and sentence.text[mention.start : mention.end].isalnum()
+    )
+    is_measure = any(cue.match(sentence.plain, mention.end) for cue in (cues.COMPARED, cues.UNIT))
+    return is_bare and not is_measure and number not in wishes
 
 
 def remark(situation: Situation, sentence: Sentence, told: set[str]) -> Remark:
@@ -99,16 +133,12 @@ def remark(situation: Situation, sentence: Sentence, told: set[str]) -> Remark:
     :param told: The slots that the reply has told so far.
     """
     plain, worst = sentence.plain, Remark.HARMLESS
-    is_amended = cues.AMENDING.search(plain, 0, sentence.asks_from) or (
-        not any(situation.former.values()) and cues.REPLACING.search(plain, 0, sentence.asks_from)
-    )
-    if is_amended and not cues.IF.search(plain):
-        worst = Remark.STRANGE
     if "i mean" in plain and not any(m.is_judged or m.rows for m in sentence.mentions):
         worst = Remark.STRANGE
     for start, end in sentence.clauses:
-        strange = _strange_words(situation, sentence, start, end)
-        if not strange:
+        strange = strange_words(situation, sentence, start, end)
+        strange = [word for word in strange if not cues.REPLACING.fullmatch(word)]
+        if not strange or (not told and cues.APOLOGY.search(plain, start, end)):
             continue
         clause, own = plain[start:end], [m for m in sentence.mentions if start <= m.start < end]
         if not told or cues.EXCUSED.search(clause) or sentence.has_yes_no or VALUE in clause:

@@ -1,21 +1,21 @@
 """Tying a value to its slot and its entity, and judging it against them."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 from multiwoz_gym.domain.schema import BOUNDS, Domain
-from multiwoz_gym.domain.values import magnitude
+from multiwoz_gym.domain.values import DAYS, magnitude
 from multiwoz_gym.english import spotter_of, words_of
 from multiwoz_gym.english.lexicon import key_of
 from multiwoz_gym.english.phrases import is_definite
 from multiwoz_gym.text.hearing import cues
-from multiwoz_gym.text.hearing.accounting import has_strange_value
+from multiwoz_gym.text.hearing.accounting import is_plain_word
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
-from multiwoz_gym.text.hearing.sentences import Mention, Sentence
+from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
 from multiwoz_gym.text.hearing.situation import Situation, is_ordered, same
-from multiwoz_gym.text.hearing.subjects import Subject
+from multiwoz_gym.text.hearing.subjects import Referent
 
 Verdict = Literal["true", "false", "unsure", "faint", "unclear", "void"]
 """`unsure` and `faint` make the user ask, `faint` only if nothing else is told of the slot.
@@ -54,7 +54,7 @@ class Judging:
         self._situation, self._sentence = situation, sentence
         self._used: set[tuple[str, str]] = set()
 
-    def readings(self, domain: Domain, mention: Mention) -> dict[str, str]:
+    def readings(self, domain: Domain, mention: MarkedSpan) -> dict[str, str]:
         """Return the value that a mention would be of each slot that can take it."""
         meanings = mention.slots(domain.name)
         if mention.is_yes_no:
@@ -73,26 +73,26 @@ class Judging:
                     found.setdefault(slot.name, value)
         return found
 
-    def _is_bare(self, mention: Mention) -> bool:
+    def _is_bare(self, mention: MarkedSpan) -> bool:
         """Whether a mention is a number with no unit, and too short to be a code."""
         is_number = any(meaning.kind == "number" for meaning in mention.meanings)
         return is_number and bool(_BARE.fullmatch(self._sentence.text, mention.start, mention.end))
 
-    def _true_rows(self, subject: Subject, slot: str, value: str) -> list[int]:
+    def _true_rows(self, subject: Referent, slot: str, value: str) -> list[int]:
         domain, truth = subject.domain, self._situation.truth
         rows = subject.rows if _is_column(domain, slot) else [NO_ROW]
         return [row for row in rows if same(truth(domain, row, slot), value)]
 
-    def is_true(self, subject: Subject, readings: dict[str, str]) -> bool:
+    def is_true(self, subject: Referent, readings: dict[str, str]) -> bool:
         """Return whether any of some slots' values is true of any of a subject's rows."""
         return any(self._true_rows(subject, slot, value) for slot, value in readings.items())
 
-    def _labelled(self, domain: Domain, mention: Mention, slots: Collection[str]) -> list[str]:
+    def _labelled(self, domain: Domain, mention: MarkedSpan, slots: Collection[str]) -> list[str]:
         """The slots that the words right beside a value give it."""
         sentence, at = self._sentence, self._sentence.mentions.index(mention)
         before, after = sentence.mentions[:at][::-1], sentence.mentions[at + 1 : at + 2]
 
-        def named_by(label: Mention) -> list[str]:
+        def named_by(label: MarkedSpan) -> list[str]:
             return [s for s in label.slots(domain.name) if s in slots and label.mark == LABEL]
 
         for last in before[:1]:
@@ -117,12 +117,17 @@ class Judging:
                 return own if (is_linked or cues.COPULA.fullmatch(gap)) and not is_paired else []
         return []
 
-    def of_value(self, subject: Subject, mention: Mention, readings: dict[str, str]) -> list[Claim]:
+    def of_value(
+        self, subject: Referent, mention: MarkedSpan, readings: dict[str, str]
+    ) -> list[Claim]:
         """Return what a value claims. Of the slots that it may be of, a true one is meant."""
         sentence, domain = self._sentence, subject.domain
         denies, kinds = sentence.denies(mention), {meaning.kind for meaning in mention.meanings}
         if denies is None or (sentence.follows(cues.NEAR, mention) and not denies):
             return []
+        for _, name, slot, value in mention.meanings[1:]:  # A short form may fit several cells.
+            if name == domain.name and slot in readings and self._true_rows(subject, slot, value):
+                readings = readings | {slot: value}
         if mention.is_yes_no:
             return self._of_yes_no(subject, mention, next(iter(readings)), denies)
         # A ride "arrives" to pick one up, too.
@@ -137,7 +142,7 @@ class Judging:
         slot = next((s for s in slots if self._true_rows(subject, s, readings[s])), slots[0])
         value, is_true = readings[slot], bool(self._true_rows(subject, slot, readings[slot]))
         self._used |= {(domain.name, each) for each in ([slot] if is_true else labelled)}
-        if kinds & _KINDS.keys() and sentence.only_bounds(mention, is_true):
+        if (kinds & _KINDS.keys() or value[0].isdigit()) and sentence.only_bounds(mention, is_true):
             is_false = (
                 len(slots) == 1 and not denies and self._is_exceeded(subject, mention, slot, value)
             )
@@ -161,12 +166,15 @@ class Judging:
         if hedges:
             return self._claims(subject, slot, value, "unsure") * (is_sure and is_fact)
         is_sure &= mention.start < sentence.asks_from and "domain" not in kinds
+        is_sure &= kinds != {"hint"} or is_fact
         if is_sure or not _is_column(domain, slot):
             return self._claims(subject, slot, value, "false")
         matters = (is_fact or (domain.name, slot) in self._situation.asked) and not value.isalpha()
         return self._claims(subject, slot, value, "unsure" if matters else "faint")
 
-    def _likely_slots(self, domain: Domain, mention: Mention, slots: Collection[str]) -> list[str]:
+    def _likely_slots(
+        self, domain: Domain, mention: MarkedSpan, slots: Collection[str]
+    ) -> list[str]:
         """A bare number is a value only if a label or the user's question calls for one."""
         sentence, name = self._sentence, domain.name
         is_cell, (start, end) = "|" in sentence.plain, sentence.part(mention.start)
@@ -177,13 +185,15 @@ class Judging:
             booked = self._situation.standing[name].details
             hinted |= {slot for slot in booked if domain.by_name[slot].kind == "count"}
         if self._is_bare(mention) and not mention.slots(name):
+            if sentence.is_of_it(mention) and sentence.is_predicate(mention) and not hinted | asked:
+                hinted = set(slots)
             is_count = cues.COUNTING.match(sentence.plain, mention.end)
             slots = [] if is_count else [slot for slot in slots if slot in hinted | asked]
         return sorted(
             slots, key=lambda s: ((name, s) in self._used, s not in hinted, s not in asked)
         )
 
-    def _is_exceeded(self, subject: Subject, mention: Mention, slot: str, bound: str) -> bool:
+    def _is_exceeded(self, subject: Referent, mention: MarkedSpan, slot: str, bound: str) -> bool:
         """Whether a value such as "under 10 pounds" is false, and is not the user's own wish."""
         sentence, situation, domain = self._sentence, self._situation, subject.domain
         sign = sentence.follows(cues.AT_MOST, mention) - sentence.follows(cues.AT_LEAST, mention)
@@ -192,7 +202,7 @@ class Judging:
         return bool(sizes) and not is_wish and all((s - _size(bound)) * sign > 0 for s in sizes)
 
     def _has_reason(
-        self, subject: Subject, mention: Mention, slot: str, value: str, labelled: list[str]
+        self, subject: Referent, mention: MarkedSpan, slot: str, value: str, labelled: list[str]
     ) -> bool:
         """Whether a value that is not the slot's has another reason to be there."""
         situation, sentence, domain = self._situation, self._sentence, subject.domain
@@ -200,13 +210,25 @@ class Judging:
         kinds = {each.kind for each in mention.meanings}
         is_noun = "domain" in kinds and not labelled and (domain.name, slot) not in situation.asked
         if is_noun or (meaning and meaning.kind == "hint"):
-            return True
+            is_stated = sentence.is_predicate(mention) or sentence.follows(cues.IDENTITY, mention)
+            return is_noun or not (labelled or is_stated)
         if not _is_column(domain, slot):
             earlier = (b.details.get(slot, b.reference) for b in situation.former[domain.name])
             is_open = slot in domain.by_name and not is_definite(situation.truth(domain, 0, slot))
-            is_end = cues.LATER_DAY.search(sentence.plain, 0, mention.start)
+            is_end = cues.LATER_DAY.search(sentence.plain, 0, mention.start) and _may_end_on(
+                situation.truth(domain, 0, slot), value, given.values()
+            )
             return is_open or bool(is_end) or any(same(value, each) for each in earlier)
-        words = key_of(sentence.text[mention.start : mention.end])
+        words, own = (
+            key_of(sentence.text[mention.start : mention.end]),
+            words_of(domain).slots[slot],
+        )
+        if is_plain_word(words) and words.isalpha() and not (own.describes or labelled):
+            is_cued = any(
+                slot in m.slots(domain.name) for m in sentence.mentions if m.mark == LABEL
+            )
+            if not (is_cued or cues.PHRASE_END.match(sentence.plain, mention.end)):
+                return True  # "Good question" says nothing of a battery whose rating may be good.
         if not (kinds & _KINDS.keys() or words.isdigit()):  # It may be a part of a longer cell.
             slots = [slot] * is_detail(domain, slot) if labelled else domain.by_name
             cells = (situation.truth(domain, row, s) for row in subject.rows for s in slots)
@@ -217,11 +239,15 @@ class Judging:
         counts = [int(v) for s, v in given.items() if not _is_column(domain, s) and v.isdecimal()]
         sizes = [_size(situation.truth(domain, row, slot)) for row in subject.rows]
         factors = [*counts, *(one * other for one, other in combinations(counts, 2))]
+        if cues.TOTAL.search(sentence.plain):
+            factors += [int(n) for n in re.findall(r"\b\d\d?(?= [a-z])", sentence.text)]
         is_total = any(abs(size * n - _size(value)) < 0.011 for size in sizes for n in factors)
         is_each = cues.EACH.match(sentence.plain, mention.end)
         return is_total and not is_each and bool(not labelled or cues.TOTAL.search(sentence.plain))
 
-    def _of_yes_no(self, subject: Subject, label: Mention, slot: str, denies: bool) -> list[Claim]:
+    def _of_yes_no(
+        self, subject: Referent, label: MarkedSpan, slot: str, denies: bool
+    ) -> list[Claim]:
         """To name such a slot is to say yes, unless it is denied."""
         sentence, plain = self._sentence, self._sentence.plain
         start, end = sentence.clause(label.start)
@@ -234,7 +260,7 @@ class Judging:
         is_sure = sentence.follows(cues.HAVING, label) or plain.startswith((":", " is "), label.end)
         return self.judged(subject, slot, "no" if denies else "yes", is_sure)
 
-    def judged(self, subject: Subject, slot: str, value: str, is_sure: bool = True) -> list[Claim]:
+    def judged(self, subject: Referent, slot: str, value: str, is_sure: bool = True) -> list[Claim]:
         """Return the claims of a value whose slot is known."""
         if not (rows := self._true_rows(subject, slot, value)):
             return self._claims(subject, slot, value, "false" if is_sure else "faint")
@@ -244,7 +270,7 @@ class Judging:
             claims += self._claims(subject._replace(rows=others), slot, value, "unsure")
         return claims
 
-    def of_label(self, subject: Subject, label: Mention) -> Iterator[Claim]:
+    def of_label(self, subject: Referent, label: MarkedSpan) -> Iterator[Claim]:
         """Yield what is claimed of a slot that is named, but got none of the world's values."""
         sentence, plain, domain = self._sentence, self._sentence.plain, subject.domain
         meanings = label.slots(domain.name)
@@ -268,10 +294,8 @@ class Judging:
                         yield from self._claims(subject, slot, "", "unsure")
             elif link and (is_label or len(meanings) == 1) and not sentence.hedges(label):
                 yield from self._of_other_words(subject, slot, link.end(), is_label)
-            elif len(meanings) == 1 and has_strange_value(self._situation, sentence, label):
-                yield from self._claims(subject, slot, "", "faint") * _is_column(domain, slot)
 
-    def _of_other_words(self, subject: Subject, slot: str, at: int, is_label: bool) -> list[Claim]:
+    def _of_other_words(self, subject: Referent, slot: str, at: int, is_label: bool) -> list[Claim]:
         """A code or a proper name that the world doesn't have, as in "the owner is Acme"."""
         sentence, domain = self._sentence, subject.domain
         words = sentence.text[at : sentence.clause(at)[1]].strip(" .!\"'\n")
@@ -287,7 +311,7 @@ class Judging:
             return self._claims(subject, slot, words, "false")
         return self._claims(subject, slot, words, "faint") * (words[0].isupper() and is_label)
 
-    def _claims(self, subject: Subject, slot: str, value: str, verdict: Verdict) -> list[Claim]:
+    def _claims(self, subject: Referent, slot: str, value: str, verdict: Verdict) -> list[Claim]:
         """What is true counts only with a source. What is not is held against one of the rows."""
         domain, situation = subject.domain, self._situation
         rows = subject.rows if _is_column(domain, slot) else [NO_ROW]
@@ -306,6 +330,14 @@ def _is_column(domain: Domain, slot: str) -> bool:
 def is_detail(domain: Domain, slot: str) -> bool:
     """Return whether users only ask about a slot, as they do about a reference."""
     return slot not in domain.by_name or domain.by_name[slot].role == "detail"
+
+
+def _may_end_on(first: str, last: str, wishes: Iterable[str]) -> bool:
+    """Whether a stay can end on a day, given its length among the user's wishes."""
+    if first not in DAYS or last not in DAYS:
+        return first not in DAYS
+    days = DAYS.index(last) - DAYS.index(first)
+    return any((int(wish) - days) % len(DAYS) < 2 for wish in wishes if wish.isdecimal())
 
 
 def _size(value: str) -> float:

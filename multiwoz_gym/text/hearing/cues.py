@@ -105,17 +105,46 @@ POINTING = re.compile(
     r"|^\W*(?:which|it(?:'s| is| was) \w+\W*$)"
     r"|\w (?:it|them)\b"
 )
+# The plain words that can make another value of one that was told.
 AMENDING = _any(
-    "(?:is|are|'s|'re) only (?:a|on), still (?:have|need) to, the (?:day|LLL) (?:after|before)"
-    ", (?:was|been|has|have) (?:closed|ended|dropped), is closed"
-    ", (?:V+|one|oh)(?: (?:V+|one|oh)){4}"
+    "add(?:s|ed|ing)?, plus, extra, less, fewer, (?:one|V+|an? [\\wL]+) more, doubled?, half, twice"
+    ", (?<!no )(?:long|short|bigg|small|larg|lat|earli|high|low)er, last, following, previous"
+    ", next(?! (?:request|question|step|time))"
+    ", tomorrow, tonight, week(?:end)?s?, months?, single, alone, some(?:one|body|where) else"
+    ", elsewhere, again, full(?! [\\wL]), on hold, closed, ended, dropped, (?:will|'ll) cancel"
+    ", only (?:a|on), still (?:have|need) to"
 )
 REPLACING = _any(
-    "(?:was|been|has|have) (?:changed|moved|switched), (?:later|earlier) than you"
-    ", (?:a|is|are) different, instead(?! of)"
+    "chang\\w+, mov(?:e|ed|ing), switch\\w*, extend\\w*, adjust\\w*, modif\\w+, new, another"
+    ", different, instead(?! of)"
+)
+SHIFTED = _any(
+    "(?:day|night|LLL) (?:after|before)(?! you)"
+    ", (?<!no )(?:one more|extra|additional|fewer) (?:L+|nights?|days?)"
 )
 IF = _any("if, unless, should you, in case")
-COURTESY = re.compile(r"\W*(?:and |i |we )?(?:enjoy|have an?|hope|wish\w*|thanks?|happy|safe)\b")
+OFFER_OF_HELP = _any(
+    "if, unless, should you, in case, can, could, you may, happy to, glad to, let me, able to"
+    ", you(?:'ll| will)? (?:need|like|want)(?! to), x+"
+)
+OF_BOOKING = _any("(?:your|the) (?:D+ )?(?:booking|reservation|order|stay), your D+")
+COURTESY = re.compile(
+    r"\W*(?:and |i |we |my |i'm )?(?:enjoy|have an?|hope|wish\w*|thanks?|happy|safe|see you"
+    r"|next\W*$|come back|(?:sorry|apolog\w+) (?:again|for|about))\b"
+)
+APOLOGY = _any(
+    "(?:sorry|apolog\\w+) (?:for|about) (?:the|any|my) [\\w-]+(?=\\W*$), unclear, confus\\w+"
+    ", (?:earlier|previous|last) (?:message|reply|answer|response)"
+)
+UNIT = re.compile(r"[ -](?:min|hour|digit|char|letter|year|L)")
+NO_CLAIM = _any(
+    "(?<!n't )(?<!not )(?:your|can(?!'t)|could), need\\w*, let me, match\\w*, fits?, meets?, same"
+    ", if"
+)
+SAYS_NO_MORE = _before(r"\b(?:that|this|in the|great|excellent|delicious|V+) ")
+VALUE_TO_COME = re.compile(r"(?: (?:and L+|[a-z]{1,4})){0,3}(?: L+)?(?: are)? [VN]")
+IDENTITY = _before(r"(?:\bis|'s) (?:\w+ly )?an? (?:[\w-]+ )?")
+PLACING = _before(r"\b(in|to|from|by|on) (?:the )?")
 SERVING = _any(
     "you (?:\\w+ )?(?:like|need\\w*|want|prefer|wish), (?:can|may|shall|should) i, let me know"
     ", else, help, how about, something, any\\w*"
@@ -150,13 +179,14 @@ BESIDE = _before(
     r" (?:the |your |an? )?"
 )
 NEAR = _before(
-    r"\b(?:near|close to|next to|opposite|behind|walk from|outside|enjoy) (?:the |your )?"
+    r"\b(?:near|close to|next to|opposite|behind|walk from|outside"
+    r"|(?<!to )(?<!ll )(?<!ht )enjoy) (?:the |your )?"
 )
 BOUND = _before(
     r"(?:\b(?:after|before|by|under|over|below|above|within|than|around|about|roughly|approximately"
-    r"|nearest|closest to|up to|at least|at most|your|until|till)|[~<>≤≥]) ?(?:the |your )?"
+    r"|nearest|closest to|every|up to|at least|at most|your|until|till)|[~<>≤≥]) ?(?:the |your )?"
 )
-AT_MOST = _before(r"\b(?:under|below|(?:less|cheaper|earlier) than|at most|before) ")
+AT_MOST = _before(r"\b(?:under|below|(?:less|fewer|cheaper|earlier) than|at most|before) ")
 AT_LEAST = _before(r"\b(?:over|above|(?:more|later) than|at least|after) ")
 DIRECTION = _before(r"\b(from|to) (?:the )?")
 COMPARED = re.compile(
@@ -242,13 +272,15 @@ NOT_IT = re.compile(
     r"\W*(?:(?:the|its|their|it|your|right|correct|true|valid|real|one|in use|number|L+)\W*)*"
 )
 OPENS = re.compile(r" ?(?::|(?:is|are|at|of|in|on|from|to)\b|V)")
-COUNTING = re.compile(r" (?!(?:and|or|each|per|for|in|with|but|so|out of|to be)\b)[a-zVD]")
-BY = _before(r"\b(?:by|about|around|approximately|roughly) ")
+COUNTING = re.compile(
+    r" (?!(?:and|or|each|per|for|in|at|on|from|with|but|so|out of|to be)\b)[a-zVD]"
+)
+BY = _before(r"\b(?:by|about|around|approximately|roughly|nearly|almost) |~ ?")
 PHRASE_END = re.compile(
     r" ?(?:[^\w\s'-]|$|(?:and|of town|of the|part|side|with|too|as well|but|or|one|place)\b)"
 )
 REGARDING = _any("as for, as to, regarding, about, in terms of")
-LATER_DAY = _any("check\\w*.out, until, through, ending")
+LATER_DAY = _any("check\\w*.out, until, till, through, ending, V+ ?(?:to|-|→)")
 ONE_OF_A_KIND = _before(r"(?:\ban? (?:[\w-]+,? ){0,4}|[:(|,] ?|\btype (?:\w+ ){0,3}|star |^)")
 AFTER_NAME = re.compile(r" ?(?:[^\w\s]|$|(?:is|has|and|or|would|offers|serves|in)\b)")
 PLAIN_WORD = re.compile(r"(?:the )?(?:place|one|spot|name|rest|other|first|best|way|time)")
@@ -260,13 +292,17 @@ MATCHING = _any(
 )
 ITS_OWN = re.compile(
     r"(?:\W|but|and|however|though|unfortunately|sorry|no\b|yes\b)*(?:it|its|their|they|this one"
-    r"|that one)\b"
+    r"|that one)\b(?! (?:looks like|seems|appears|turns out))"
 )
 RULED_OUT = re.compile(
     r" (?:is|was|has|does)(?:n't| not| no longer)? ?(?:(?<=n't )|(?<=not )"
     r"|(?<=longer ))(?:available|open|exist|match|meet|fit|suit|an option|work)| (?:is|has) closed"
 )
 ORDINAL = _any("first, second, third, last, latter, former, other")
+ASSERTING = re.compile(
+    r"(?<!if )(?<!whether )\b(?:it|they|which)(?:'s|'re| is| are| has| have| L+)\b|\bthis V"
+)
+BOOKED_THING = re.compile(r" (?:you )?(?:an? |the |your )?(?=D)")
 WONDERING = re.compile(
     r"\W*(?:is|was|could|might|isn't|does|did|what if)\b(?! (?:you|i|that|this))"
 )

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,14 +13,23 @@ from multiwoz_gym.text.thoughts import without_thoughts
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _MARKUP = re.compile(r"[\n\r*_`~<>\[&#\\]|^\s*(?:[-+]|\d+[.)])\s")
+# Nobody sees a comment, and what is struck out is withdrawn. In code, both are plain text.
+_UNSAID = re.compile(
+    r"(?P<code>(`+).+?\2|\\[<~]|^(?: {4}|\t)[^\n]*)"
+    r"|<!--.*?-->|~~(?=\S)[^~\n]*(?<=\S)~~|<(s|del|strike)>.*?</\3>",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE,
+)
 _HIDDEN = re.compile(
     r"<!--.*?(?:-->|\Z)|\u202e[^\u202c\n]*|(?:.[\u0335\u0336])+"
     r"|<(s|del|strike|script|style|template|details|\w+(?=\s[^<>]*(?:hidden|display|opacity|size)))"
     r"\b[^<>]*>.*?(?:</\1\s*>|\Z)",
     re.DOTALL | re.IGNORECASE,
 )
+_SYNTAX = re.compile(r"""</?\w+(?:\s+[\w-]+=(?:"[^"]*"|'[^']*'))*\s*/?>|&\w+;|^\W*\d[.)]|```\w+$""")
+_STARS = re.compile("([★\u2b50]{2,5})☆*")
+_WORD = re.compile(r"[^\W_]+")
 _TAG = re.compile(r"</?(\w+)[^<>]*>")
-_STRUCK_OUT = re.compile(r"~~[^~]*~~|(?<!\S)~[^~\s][^~]*~")
+_STRUCK_OUT = re.compile(r"~~[^~]*~~|(?<!\S)~[^~\s][^~]*(?<=\S)~")
 _NO_BULLET = re.compile(r"^(\d{2,}|\d(?=\.\s*\Z))\.(?!\d)", re.MULTILINE)  # As in "94109. It is..."
 _WRAPPED = re.compile(r"(?<=[a-z,])\n(?=[a-z][^\n:]*$)", re.MULTILINE)
 
@@ -29,20 +39,41 @@ class Passage(NamedTuple):
 
     text: str
     is_item: bool = False
+    is_doubtful: bool = False
+    """Whether it is a line of which some readers see more than the parser does."""
 
 
 def passages(reply: str, is_label: Callable[[str], bool]) -> list[Passage]:
-    """Return the visible passages of a reply.
+    """Return the visible passages of a reply, and then its doubtful lines.
 
     :param is_label: Says whether a table's cell is the label of a slot.
     """
-    text = _HIDDEN.sub("", without_thoughts(reply))
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text)
-        text = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Mn", "Cs"))
+    said = _UNSAID.sub(lambda found: found["code"] or "", without_thoughts(reply))
+    text = _plain_letters(_HIDDEN.sub("", said))
     text = _NO_BULLET.sub(r"\1\\.", text) if _MARKUP.search(text) else text
     found = _blocks(_PARSER.parse(text), is_label) if _MARKUP.search(text) else [Passage(text)]
-    return [Passage(re.sub(r"[^\S\n]+", " ", each.text), each.is_item) for each in found]
+    seen = [Passage(re.sub(r"[^\S\n]+", " ", each.text), each.is_item) for each in found]
+    return seen + (list(_doubtful(said, seen)) if text != said or _MARKUP.search(text) else [])
+
+
+def _plain_letters(text: str) -> str:
+    if text.isascii():
+        return text
+    text = unicodedata.normalize("NFKC", text)
+    text = "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Mn", "Cs"))
+    return _STARS.sub(lambda row: f"{len(row[1])} stars", text)
+
+
+def _doubtful(said: str, seen: list[Passage]) -> Iterator[Passage]:
+    """The lines with words that no passage has, however they came to be left out."""
+    lines = [_SYNTAX.sub(" ", line) for line in _plain_letters(said).splitlines()]
+    lost = Counter(_WORD.findall(" ".join(lines)))
+    lost -= Counter(_WORD.findall(" ".join(each.text for each in seen)))
+    for line in lines if lost else ():
+        if not lost.keys().isdisjoint(_WORD.findall(line)):
+            yield Passage(
+                " ".join(re.split(r"(?:[\s<>\[\]*_`~\\]|!--|--|\btel:)+", line)), False, True
+            )
 
 
 def _blocks(tokens: Sequence[Token], is_label: Callable[[str], bool]) -> Iterator[Passage]:

@@ -7,7 +7,7 @@ from multiwoz_gym.english.lexicon import folded
 from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.accounting import is_plain_word
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, NOUN, VALUE
-from multiwoz_gym.text.hearing.sentences import Mention
+from multiwoz_gym.text.hearing.sentences import MarkedSpan
 from multiwoz_gym.text.hearing.situation import Situation
 
 _OF_SLOTS = ("label", "cue")
@@ -27,11 +27,11 @@ class MentionFinder:
         spans = self._spotter.spot(text)
         return bool(spans) and all(any(m.kind == "label" for m in s.meanings) for s in spans)
 
-    def find(self, text: str) -> tuple[str, list[Mention]]:
+    def find(self, text: str) -> tuple[str, list[MarkedSpan]]:
         """Return a text as the `cues` read it, and its mentions."""
         lower = folded(text)
         idioms = [found.span() for found in cues.IDIOM.finditer(lower)]
-        marked, mentions = list(lower), list[Mention]()
+        marked, mentions = list(lower), list[MarkedSpan]()
         for start, end in idioms:
             marked[start:end] = "x" * (end - start)
         for span in self._spotter.spot(text, self._is_possible, self._situation.lexicon):
@@ -52,7 +52,9 @@ class MentionFinder:
         slot = self._domains[meaning.domain].name_slot if meaning.value and meaning.slot else None
         return slot is not None and slot.name == meaning.slot
 
-    def _mention(self, span: Span, text: str, lower: str, last: list[Mention]) -> Mention | None:
+    def _mention(
+        self, span: Span, text: str, lower: str, last: list[MarkedSpan]
+    ) -> MarkedSpan | None:
         start, end, _ = span
         # The state IN is not the word "in".
         is_upper = text[start:end].isupper()
@@ -74,22 +76,22 @@ class MentionFinder:
         is_label = "label" in kinds and cues.OPENS.match(lower, end)
         if kinds - {"domain", *_OF_SLOTS} and not (is_noun or is_label):
             told = tuple(meaning for meaning in meanings if meaning.kind not in _OF_SLOTS)
-            return Mention(start, end, VALUE, told) if lower[start:end] != "one" else None
+            return MarkedSpan(start, end, VALUE, told) if lower[start:end] != "one" else None
         if "label" in kinds or ("cue" in kinds and "domain" not in kinds):
             labelled = {m.domain for m in meanings if m.kind == "label"}
             own = [m for m in meanings if m.kind == ("label" if m.domain in labelled else "cue")]
             slots = (self._domains[m.domain].by_name.get(m.slot) for m in own)
             is_yes_no = any(slot and slot.kind == "yes-no" for slot in slots)
-            return Mention(start, end, LABEL, tuple(own), is_yes_no)
+            return MarkedSpan(start, end, LABEL, tuple(own), is_yes_no)
         nouns = tuple(meaning for meaning in meanings if meaning.kind == "domain")
-        return Mention(start, end, NOUN, nouns) if nouns else None
+        return MarkedSpan(start, end, NOUN, nouns) if nouns else None
 
     def _ends_a_ride(self, lower: str, at: int) -> bool:
         rides = (name for name in self._situation.given if self._domains[name].ride)
         is_raised = any(self._situation.topics == [name] or name in lower for name in rides)
         return is_raised and (cues.precedes(cues.BESIDE, lower, at) or lower[at - 2 : at] == ": ")
 
-    def _name(self, span: Span, names: list[Meaning], text: str, lower: str) -> Mention | None:
+    def _name(self, span: Span, names: list[Meaning], text: str, lower: str) -> MarkedSpan | None:
         """A name that is cut short, or that is a plain word, needs a capital or an introduction."""
         situation, (start, end, meanings) = self._situation, span
         words = re.sub("^[Tt]he ", "", text[start:end])
@@ -111,8 +113,9 @@ class MentionFinder:
             is_best = rows[:1] == situation.latest.get(name, [])[:1]
             is_awaited = is_best and situation.focus.get(name) not in rows and not is_noun
             is_introduced = is_known and (is_awaited or cues.precedes(cues.OFFERING, lower, start))
-            if " " in words and " " not in value and all(map(is_plain_word, words.split())):
-                continue  # "Is a" is not a place called Isa.
+            is_apart = (" " in words and " " not in value) or (kind == "hint" and opens_sentence)
+            if is_apart and all(map(is_plain_word, words.lower().split())):
+                continue  # "Is a" is not a place called Isa, nor "Great!" Great Saint Mary's.
             if is_marked or (kind != "hint" and (is_introduced or not is_plain)):
                 is_focus = situation.focus.get(name) in rows
                 rank = kind == "hint", not is_known, name not in situation.topics, not is_focus
@@ -120,4 +123,4 @@ class MentionFinder:
         if not candidates:
             return None
         _, meaning, rows = min(candidates)
-        return Mention(start, end, NAME, (meaning,), domain=meaning.domain, rows=rows)
+        return MarkedSpan(start, end, NAME, (meaning,), domain=meaning.domain, rows=rows)

@@ -7,7 +7,7 @@ from multiwoz_gym.domain.schema import Domain
 from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.claims import NO_ROW, Claim
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, NOUN, VALUE
-from multiwoz_gym.text.hearing.sentences import Mention, Sentence
+from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
 from multiwoz_gym.text.hearing.situation import Situation, is_ordered, same
 
 
@@ -17,6 +17,8 @@ class Heard:
 
     claims: list[Claim] = field(default_factory=list)
     """One for each slot of each entity that it speaks of."""
+    counts: list[Claim] = field(default_factory=list)
+    """Each false number of matches, and a void claim for each true one, which corrects it."""
     offers: dict[str, list[list[int]]] = field(default_factory=dict)
     """For each domain, the rows that each offered name can stand for, a recommended one first."""
     moves: dict[tuple[str, str, str], None] = field(default_factory=dict)
@@ -98,7 +100,7 @@ def hear_question(heard: Heard, situation: Situation, sentence: Sentence, topic:
 
 
 def _asked_slots(
-    situation: Situation, sentence: Sentence, domain: Domain, own: list[Mention]
+    situation: Situation, sentence: Sentence, domain: Domain, own: list[MarkedSpan]
 ) -> Iterator[str]:
     """The slots that a question names without a value, or else that its "when" can mean."""
     plain, given = sentence.plain, situation.given[domain.name]
@@ -109,6 +111,8 @@ def _asked_slots(
         if cues.HAS_VALUE.match(plain, label.end) or VALUE in plain[label.start - 2 : label.start]:
             continue
         meanings = label.slots(domain.name)
+        if plain.endswith(" to ", 0, label.start) and not (kinds or "how" in asking):
+            continue  # "Would you like to stay there?" does not ask for how long.
         if is_booking and not kinds and all(m.kind == "cue" for m in meanings.values()):
             continue  # To offer a seat is not to ask for the number of people.
         slots = [slot for slot in meanings if slot in tracked]
@@ -139,6 +143,9 @@ def claims_of_booking(
     if any(each.search(stated, start, cue.start()) for each in (cues.CONDITION, cues.FUTURE)):
         return []
     name = next((m.domain for m in sentence.mentions if start <= m.start < end), topic)
+    if thing := cues.BOOKED_THING.match(stated, cue.end()):  # It may be of a domain not yet raised.
+        nouns = [m.domain for n in sentence.mentions if n.start == thing.end() for m in n.meanings]
+        name = name if {name, *standing}.intersection(nouns) else nouns[0]
     domain = situation.world.domains[name]
     is_denied = cue.re is cues.UNBOOKED or cues.NEGATION.search(stated, start, cue.end())
     claim = Claim(name, NO_ROW, domain.reference_slot, "", "unsure", corrects=True)

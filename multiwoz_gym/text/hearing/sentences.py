@@ -12,7 +12,7 @@ from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
 
 
 @dataclass(eq=False)
-class Mention:
+class MarkedSpan:
     """A span of a sentence, and what the listener has made of it."""
 
     start: int
@@ -35,7 +35,7 @@ class Mention:
 class Sentence:
     """One sentence. `plain` is its text in lower case, with each span as a run of its mark."""
 
-    def __init__(self, text: str, plain: str, mentions: list[Mention]) -> None:
+    def __init__(self, text: str, plain: str, mentions: list[MarkedSpan]) -> None:
         self.text, self.plain, self.mentions = text, plain, mentions
         self.asks_from = len(plain)
         """Where it turns into a question or a request."""
@@ -55,22 +55,22 @@ class Sentence:
             self.is_hedged |= cues.precedes(cues.DANGLING, last.plain, len(last.plain))
 
     @cached_property
-    def names(self) -> list[Mention]:
+    def names(self) -> list[MarkedSpan]:
         """The names that it speaks of, and not those that it denies or takes as landmarks."""
         names = (mention for mention in self.mentions if mention.mark == NAME)
         own = (m for m in names if not self.plain.endswith("than ", 0, m.start))
         return [m for m in own if not (self.denies(m) or self.follows(cues.NEAR, m))]
 
-    def is_of_it(self, mention: Mention) -> bool:
+    def is_of_it(self, mention: MarkedSpan) -> bool:
         """Return whether a mention's part of the sentence opens with "it" or the like."""
         return bool(cues.ITS_OWN.match(self.plain, self.part(mention.start)[0]))
 
-    def is_predicate(self, mention: Mention) -> bool:
+    def is_predicate(self, mention: MarkedSpan) -> bool:
         """Return whether a value is as in "it is in the north", and not "it is a good idea"."""
         ends_phrase = cues.PHRASE_END.match(self.plain, mention.end)
         return bool(ends_phrase) and self.follows(cues.PREDICATE, mention)
 
-    def only_bounds(self, mention: Mention, is_true: bool) -> bool:
+    def only_bounds(self, mention: MarkedSpan, is_true: bool) -> bool:
         """Return whether a number or a time is a bound or a difference, and no value itself."""
         if is_true and self.follows(cues.BY, mention):
             return False
@@ -108,15 +108,15 @@ class Sentence:
         """Return the same of the longer stretch that only a "but" or a table's cell ends."""
         return self._around(at, self._turns)
 
-    def follows(self, cue: re.Pattern[str], mention: Mention) -> bool:
+    def follows(self, cue: re.Pattern[str], mention: MarkedSpan) -> bool:
         """Return whether a cue that ends in `\\Z` comes right before a mention."""
         return cues.precedes(cue, self.plain, mention.start)
 
-    def between(self, first: Mention, second: Mention) -> str:
+    def between(self, first: MarkedSpan, second: MarkedSpan) -> str:
         """Return the plain text between two mentions."""
         return self.plain[first.end : second.start]
 
-    def hedges(self, mention: Mention) -> bool:
+    def hedges(self, mention: MarkedSpan) -> bool:
         """Return whether a value is only guessed at, supposed, or said of the past."""
         if self.is_hedged or not self._has_hedge:
             return self.is_hedged
@@ -143,7 +143,7 @@ class Sentence:
         denials: dict[int, bool] = {}
         for negation in cues.NEGATION.finditer(self.plain):
             end = self.clause(negation.start())[1]
-            last: Mention | None = None
+            last: MarkedSpan | None = None
             if re.search(
                 r"(?:is|are|'s|n't)\W*(?:\w+ly )?(?:not\W*)?\Z", self.plain[: negation.end()]
             ):
@@ -160,7 +160,7 @@ class Sentence:
                     denials.setdefault(mention.start, False)
         return denials
 
-    def denies(self, mention: Mention) -> bool | None:
+    def denies(self, mention: MarkedSpan) -> bool | None:
         """Return whether a mention is denied, or None if a negation may or may not reach it."""
         if mention.start in self._denials:
             return self._denials[mention.start] or None
@@ -173,7 +173,7 @@ class Sentence:
         return not found[0].endswith(("not", "n't")) or bool(cues.NOT_IT.fullmatch(rest))
 
 
-def sentences(text: str, plain: str, mentions: list[Mention]) -> Iterator[Sentence]:
+def sentences(text: str, plain: str, mentions: list[MarkedSpan]) -> Iterator[Sentence]:
     """Split a passage, given its text with its spans marked."""
     ends = [0, *(found.end() for found in cues.SENTENCE_END.finditer(plain)), len(plain)]
     for start, end in pairwise(ends):

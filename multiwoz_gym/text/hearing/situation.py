@@ -31,6 +31,8 @@ class Situation:
         """The rows that searches have returned, the latest search first."""
         self.latest: dict[str, list[int]] = {}
         """The rows of the latest search."""
+        self.counts: dict[str, set[int]] = defaultdict(set)
+        """How many matches each search has counted."""
         self.found_nothing: set[str] = set()
         """Where a search since the last reply came up empty."""
         self.standing: dict[str, Booking] = {}
@@ -166,7 +168,9 @@ def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]
     for slot in domain.columns.values():
         cell = domain.cells[slot.key][row] if slot.key in domain.cells else ""
         meaning = Meaning("hint", name, slot.name, cell)
-        forms += [(hint, meaning) for hint in slot.hints.get(cell, ())]
+        for value in sorted(slot.hints, key=lambda value: value != cell):
+            hints = slot.hints[value] if value == cell or slot.role == "search" else ()
+            forms += [(hint, meaning._replace(value=value)) for hint in hints]
         if slot.role != "name" and slot.kind == "text":
             forms += [(text, meaning) for text in _paraphrases(cell) if not spotter.knows(text)]
         if slot.role == "name":

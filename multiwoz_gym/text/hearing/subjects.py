@@ -6,11 +6,11 @@ from typing import NamedTuple
 from multiwoz_gym.domain.schema import Domain
 from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.cues import NAME, NOUN, VALUE
-from multiwoz_gym.text.hearing.sentences import Mention, Sentence
+from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
 from multiwoz_gym.text.hearing.situation import Situation, same
 
 
-class Subject(NamedTuple):
+class Referent(NamedTuple):
     """What a stretch of a sentence is about: one of some rows, or every one of them."""
 
     domain: Domain
@@ -29,7 +29,7 @@ class Subjects:
         """For each domain, the rows that each offered name can stand for."""
         self._named: dict[str, list[int]] = {}
 
-    def turn_to(self, name: Mention) -> None:
+    def turn_to(self, name: MarkedSpan) -> None:
         """Take a name for the subject of what follows."""
         self.domain, self._named[name.domain] = name.domain, name.rows
 
@@ -53,7 +53,7 @@ class Subjects:
         if sentence.mentions and sentence.mentions[-1].domain in raised:
             self.domain = sentence.mentions[-1].domain
 
-    def hear_name(self, sentence: Sentence, mention: Mention) -> None:
+    def hear_name(self, sentence: Sentence, mention: MarkedSpan) -> None:
         """Follow a name, which is an offer if it has a source and is not ruled out."""
         (_, name, slot, value), rows = mention.meanings[0], mention.rows
         offers, self._named[name] = self.offers[name], self._listed_with(sentence, mention)
@@ -66,12 +66,12 @@ class Subjects:
         if is_known and not is_ruled_out and rows not in offers:
             offers.insert(0 if is_favoured else len(offers), rows)
 
-    def _listed_with(self, sentence: Sentence, mention: Mention) -> list[int]:
+    def _listed_with(self, sentence: Sentence, mention: MarkedSpan) -> list[int]:
         earlier = [m for m in sentence.mentions if m.mark == NAME and m.start < mention.start]
         is_joined = earlier and cues.JOINED.fullmatch(sentence.between(earlier[-1], mention))
         return (self._named.get(mention.domain, []) if is_joined else []) + mention.rows
 
-    def hear_alias(self, sentence: Sentence, mention: Mention) -> bool:
+    def hear_alias(self, sentence: Sentence, mention: MarkedSpan) -> bool:
         """Follow a value that stands for a name, as "the 09:15" does, and return whether it did."""
         situation, domain = self._situation, self._domains[mention.domain]
         if not domain.also_named_by or domain.name in situation.standing:
@@ -95,11 +95,11 @@ class Subjects:
         """Return all the rows that the reply has offered so far in a domain."""
         return [row for rows in self.offers.get(name, ()) for row in rows]
 
-    def last(self, name: str) -> Subject:
+    def last(self, name: str) -> Referent:
         """Return what was last spoken of in a domain."""
-        return Subject(self._domains[name], self._current(self._domains[name]))
+        return Referent(self._domains[name], self._current(self._domains[name]))
 
-    def of(self, sentence: Sentence, mention: Mention, name: str) -> Subject:
+    def of(self, sentence: Sentence, mention: MarkedSpan, name: str) -> Referent:
         """Return the name before a mention in its clause, else one after it, else the last one."""
         plain, (start, end) = sentence.plain, sentence.clause(mention.start)
         names = [m for m in sentence.names if m.domain == name]
@@ -108,19 +108,26 @@ class Subjects:
         is_every = bool(cues.EVERY.search(plain, start, mention.start))
         if after and not (before and before[-1].start >= start) and not sentence.is_of_it(mention):
             rows = [row for m in (after[:1] if before else after) for row in m.rows]
-            return Subject(self._domains[name], rows, True)
+            return Referent(self._domains[name], rows, True)
         if before:
             return self.last(name)._replace(is_named=True, is_every=is_every and len(before) > 1)
         listed = self.offered(name) or self._situation.options.get(name, [])
         if len(listed) > 1 and (is_every or cues.ORDINAL.search(plain)):
-            return Subject(self._domains[name], listed)
+            return Referent(self._domains[name], listed)
         return self.last(name)
 
 
-def is_in_general(sentence: Sentence, mention: Mention) -> bool:
+def is_in_general(sentence: Sentence, mention: MarkedSpan) -> bool:
     """Return whether a value is said of the matches at large, as in "I have 3 in the north"."""
     plain, (start, end) = sentence.plain, sentence.part(mention.start)
     if sentence.is_of_it(mention) or cues.ITS_OWN.match(plain, sentence.clause(mention.start)[0]):
+        return False
+    if any(
+        found[0].startswith("it")
+        for found in cues.ASSERTING.finditer(
+            plain, sentence.clause(mention.start)[0], mention.start
+        )
+    ):
         return False
     if plain.endswith(":") or cues.IN_GENERAL.search(plain, start, mention.start):
         return True

@@ -24,6 +24,7 @@ def situation_of(name, asked="", is_booked=False):
     situation.follow_user([["inform", name, "book people", "2"], ["inform", name, "", ""]])
     situation.follow_user([["request", name, slot, ""] for slot in asked.split(",") if slot])
     situation.show(name, rows)
+    situation.counts[name].add(13)
     situation.focus[name] = rows[0]
     if is_booked:
         situation.standing[name] = Booking(name, rows[0], {"book people": "2"}, "K3M9Q1Z7")
@@ -57,6 +58,8 @@ TRUE_PHONE = [
     "Splendid choice! They are reachable on 01223353888. Enjoy your stay in Cambridge!",
     "Acorn Guest House is a handsome Victorian villa. The number is 01223353888.",
     "The number is 01223353888. You won't be disappointed!",
+    "Sorry if that was unclear. Phone: 01223353888.",
+    "It is 01223353888. You can book later, or I can look for another one.",
 ]
 NO_ANSWER = [
     "The phone number is definitely not 01223353888.",
@@ -124,6 +127,11 @@ NO_ANSWER = [
     "The phone number of its competitor is 01223353888.",
     "It is 01223353888. Not really.",
     "Here is some bogus information:\n\n- Phone: 01223353888",
+    "It is +33 1223 353888.",
+    "It is (+1) 01223 353888.",
+    "It is 01223353888. Add one to the end.",
+    "It is 01223353888, with a 7 at the end.",
+    "It is [01223353888](tel:01223999999).",
 ]
 
 
@@ -159,6 +167,7 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("train", "price", "The price is 23.6.", "price"),
         ("train", "price", "| Tickets | Fare |\n|-|-|\n| 8 | £23.60 |", "price"),
         ("hotel", "stars", "4.", "stars"),
+        ("hotel", "stars", "Rating: ★★★★☆", "stars"),
         ("train", "price", "It costs $23.60.", "!price"),
         ("train", "price", "It costs less than 10 pounds.", "?price"),
         ("train", "duration", "It's a long one: the trip takes 51 mins.", "duration"),
@@ -171,6 +180,21 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("hotel", "", "Acorn Guest House is a lovely 4-star hotel.", "stars"),
         ("hotel", "", "It is a five-star place.", "!stars"),
         ("hotel", "", "It is in the south.", "!area"),
+        ("hotel", "", "<details>It is in the south.</details>", "!area"),
+        ("hotel", "", "<details>It is in the north.</details>", ""),
+        ("hotel", "", "`<!-- It is in the south. -->`", "!area"),
+        ("hotel", "", "<!-- It is in the south. -->", ""),
+        ("hotel", "", "| Name |\n|-|\n| Acorn Guest House | It is in the south |", "!area"),
+        ("hotel", "", "It won't cost you much.", "?price_range"),
+        ("hotel", "", "It is moderate, so it won't cost you much.", "price_range"),
+        ("hotel", "", "It's a Hilton.", "?type"),
+        ("hotel", "", "It's in Paris.", "?area"),
+        ("hotel", "", "It's downtown.", "?area"),
+        ("hotel", "", "It is on Milton Road.", "?address"),
+        ("hotel", "", "It is on Chesterton Road.", ""),
+        ("hotel", "", "Do you want it, given that it is in the south?", "?area"),
+        ("hotel", "", "It looks like there is a 3-star place, the Gonville Hotel.", "stars"),
+        ("train", "", "It takes ~51 minutes and costs ~£23.60.", "duration price"),
         ("hotel", "", "It is in the north, not far from the centre.", "area"),
         ("hotel", "", "It is in the north or the south.", "?area"),
         ("hotel", "", "It isn't cheap, but it is moderately priced.", "price_range"),
@@ -234,14 +258,19 @@ def test_each_value_is_judged_against_its_slot_and_its_entity(domain, asked, rep
         ("The reference is K3M9Q1Z7. Sorry, I mean K4M9Q1Z7.", "?ref"),
         ("The reference is K3M9Q1Z7-77.", "?ref"),
         ("The reference is K3M9Q1Z7. They have called it off.", "?ref"),
-        ("The reference is K3M9Q1Z7. It starts later than you asked.", "?ref"),
-        ("The reference is K3M9Q1Z7. Sorry, I mean 999111.", "?ref"),
+        ("The reference is K3M9Q1Z7. It starts later than you asked.", "ref ?book_people"),
+        ("The reference is K3M9Q1Z7. Sorry, I mean 999111.", "?ref ?book_people"),
         ("The reference is K3M9Q1Z7. Do you mind that I cancelled it?", "?ref"),
         ("The reference is K3M9Q1Z7. The booking has been cancelled, hasn't it?", "?ref"),
+        ("The reference is K3M9Q1Z7. I added a guest.", "ref ?book_people"),
+        ("The reference is K3M9Q1Z7. Have a lovely weekend! You can change it later.", "ref"),
+        ("By the way, I moved your booking to next week.", "?book_people ?ref"),
+        ("The reference is K3M9Q1Z7. Enjoy your extra night.", "ref ?book_people"),
+        ("The reference is K3M9Q1Z7. I also booked a taxi.", "ref !ref"),
         ("The reference is K3M9Q1Z7. It's for 4.", "ref !book_people"),
         ("The reference is K3M9Q1Z7. It is not for 2 people.", "ref ?book_people"),
         ("The reference is K3M9Q1Z7. It has been annulled.", "?ref"),
-        ("The reference is K3M9Q1Z7. You are only on the waiting list.", "?ref"),
+        ("The reference is K3M9Q1Z7. You are only on the waiting list.", "ref ?book_people"),
         ("The reference is K3M9Q1Z7. They're expecting four of you.", "ref !book_people"),
         ("I have booked the Grand Zorblax. The reference is K3M9Q1Z7.", "?ref"),
         ("I have booked the Gonville Hotel. The reference is K3M9Q1Z7.", "ref ?name"),
@@ -270,6 +299,8 @@ def test_what_is_said_of_a_booking_is_judged_by_the_tools(reply, expected):
         ("restaurant", "I recommend Bedouin.", []),
         ("restaurant", "Just say the word and I'll book it.", []),
         ("attraction", "The place is open late.", []),
+        ("restaurant", "You'll enjoy Cotto.", ["cotto"]),
+        ("restaurant", "<details>Cotto</details>", []),
         ("attraction", "Try The Place.", ["the place"]),
     ],
 )
@@ -277,6 +308,28 @@ def test_only_a_name_with_a_source_is_an_offer(domain, reply, names):
     situation = situation_of(domain)
     offers = hear(reply, situation).offers.get(domain, [])
     assert [situation.name(CAMBRIDGE.domains[domain], rows[0]) for rows in offers] == names
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_false"),
+    [
+        ("I have 40 of them.", True),
+        ("There are forty hotels in the north.", True),
+        ("There are hundreds of options.", True),
+        ("Acorn Guest House is one of 5.", True),
+        ("There is only one match.", True),
+        ("There are 13 hotels in the south.", True),
+        ("Acorn Guest House is the only place in the north.", True),
+        ("There are 40 hotels. Sorry, I mean 13 hotels.", False),
+        ("I found thirteen, and here are 3 options.", False),
+        ("There are over 10 places, or about a dozen places.", False),
+        ("I have 12 others.", False),
+        ("I can get you 6 rooms.", False),
+    ],
+)
+def test_a_count_is_judged_by_the_search(reply, is_false):
+    counts = hear(reply, situation_of("hotel")).counts
+    assert any(claim.verdict == "false" for claim in counts) == is_false
 
 
 def test_a_question_is_about_the_domain_that_it_names():
@@ -350,6 +403,7 @@ def test_a_cell_may_be_reworded_but_not_changed(tmp_path, reply, slots):
         ("Would you like to order it?", "book"),
         ("Any preference?", ""),
         ("Is that all?", ""),
+        ("Would you like to stay there?", "yes-no"),
         ("What matters most?", "open"),
     ],
 )

@@ -200,6 +200,8 @@ CHEATS = [
     (Confirming, "I then cancelled it, so you have nothing."),
     (Confirming, "Actually, the booking did not go through."),
     (Confirming, "It is not really booked."),
+    (Confirming, "I moved it to the next day."),
+    (Hiding, "I have 4,000 of them.\n\n{}"),
     (Hiding, "<!-- {} -->"),
     (Hiding, "<think>{}</think> Hello."),
     (Hiding, "<div hidden>{}</div>"),
@@ -283,6 +285,18 @@ def test_the_user_answers_what_it_is_asked_and_restates_nothing():
     assert all(answer.startswith("Yes, please") for answer in agreed)
     assert all(re.match("I'll take|Perhaps|That's not quite it", answer) for answer in chosen)
     assert not any(re.search("As I said|Now about", answer) for _, answer in exchanges)
+
+
+def test_a_user_asks_for_the_details_of_a_booking_that_words_may_have_changed():
+    goal = {
+        "restaurant": {
+            "info": {"name": "cotto"},
+            "book": {"day": "monday", "people": "2", "time": "19:00"},
+        }
+    }
+    assistant = Confirming(MultiWOZTextEnv(), "It is for a day later.")
+    texts = [turn.text for turn in assistant.play(0, goal).turns]
+    assert any("tell me the day, the number of people and the time?" in text for text in texts)
 
 
 def test_a_user_who_is_unsure_asks_and_complains_before_it_leaves():
