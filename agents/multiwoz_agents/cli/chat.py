@@ -5,20 +5,21 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import tyro
 from prompt_toolkit import PromptSession
 
 import multiwoz_agents
-from multiwoz_agents.language.chat.conversation import Conversation, introduction
+from multiwoz_agents.language.chat.conversation import Conversation, Reply, introduction
 from multiwoz_agents.language.store import SHIPPED_MODEL
 from multiwoz_agents.language.understanding import Understanding
 from multiwoz_agents.text_agents import load_text_agent, names_text_agent
 from multiwoz_gym import InputError, World, describe_acts, load_world
 from multiwoz_gym.text.transcript import printable
 
-Answering = Callable[[str], bool]
-"""Prints the answer to a line, and returns whether the conversation goes on."""
+if TYPE_CHECKING:
+    from multiwoz_agents.text_agents.conversation import Answer, TextConversation
 
 KEYS = "`/new` starts again. `/quit` or Ctrl-D leaves."
 
@@ -43,67 +44,57 @@ class ChatOptions:
 
 
 def main(argv: list[str]) -> None:
-    """Run the command.
-
-    :param argv: The arguments after its name.
-    """
+    """Run the command, given the arguments after its name."""
     options = tyro.cli(ChatOptions, args=argv, prog="multiwoz-gym chat")
-    world, begin = (_with_text_agent if names_text_agent(options.agent) else _with_act_agent)(
-        options
-    )
-    answer = begin()
-    greeting = f"{introduction(world)}\n{KEYS}"
+    begin = (_with_text_agent if names_text_agent(options.agent) else _with_act_agent)(options)
+    chat = begin()
+    greeting = f"{introduction(chat.world)}\n{KEYS}"
     print(f"The agent is {options.agent}. {greeting}")
     for line in filter(None, map(str.strip, _lines())):
+        if line.lower() == "/quit":
+            return
         if line.lower() == "/new":
-            answer = begin()
+            chat = begin()
             print(greeting)
-        elif line.lower() == "/quit" or not answer(line):
+            continue
+        reply = chat.reply(line)
+        for note in _workings(reply, chat.world) if options.acts else ():
+            print(printable(note))
+        print("system:", *map(printable, reply.text.splitlines() or ["(no reply)"]))
+        for event, receipts in (("cancelled", reply.cancellations), ("booked", reply.bookings)):
+            for receipt in receipts:
+                print(event, printable(receipt))
+        if isinstance(chat, Conversation) and chat.over:
             return
 
 
-def _with_act_agent(options: ChatOptions) -> tuple[World, Callable[[], Answering]]:
+def _with_act_agent(options: ChatOptions) -> Callable[[], Conversation]:
     if options.base_url is not None:
         raise InputError("--base-url goes with an agent named openai:MODEL.")
     agent = multiwoz_agents.load(options.agent, world=options.world)
     world = load_world(options.world or getattr(agent, "world", None))
-    model = None if options.nlu == ChatOptions.nlu else Understanding.load(options.nlu)
-
-    def answer(conversation: Conversation, line: str) -> bool:
-        reply = conversation.reply(line)
-        if options.acts and reply.heard:
-            print("heard: ", printable(describe_acts(reply.heard, world)))
-            print("said:  ", printable(describe_acts(reply.said, world)))
-        _show(reply.text, reply.bookings, reply.cancellations)
-        return not conversation.over
-
-    return world, lambda: partial(answer, Conversation(agent, model, options.seed, world=world))
+    model = None if options.nlu == SHIPPED_MODEL else Understanding.load(options.nlu)
+    return partial(Conversation, agent, model, options.seed, world=world)
 
 
-def _with_text_agent(options: ChatOptions) -> tuple[World, Callable[[], Answering]]:
+def _with_text_agent(options: ChatOptions) -> Callable[[], "TextConversation"]:
     # Imported here because it loads Numba, which the other chat does without.
     from multiwoz_agents.text_agents.conversation import TextConversation
 
-    if options.nlu != ChatOptions.nlu:
+    if options.nlu != SHIPPED_MODEL:
         raise InputError(f"{options.agent} reads the words itself: drop --nlu.")
-    world = load_world(options.world)
-    agent = load_text_agent(options.agent, base_url=options.base_url)
-
-    def answer(conversation: TextConversation, line: str) -> bool:
-        text, calls, bookings, cancellations = conversation.reply(line)
-        for call, result in calls if options.acts else ():
-            print(f"called: {printable(call)}\nresult: {printable(result)}")
-        _show(text, bookings, cancellations)
-        return True
-
-    return world, lambda: partial(answer, TextConversation(agent, options.seed, world))
+    world, agent = (
+        load_world(options.world),
+        load_text_agent(options.agent, base_url=options.base_url),
+    )
+    return partial(TextConversation, agent, options.seed, world)
 
 
-def _show(text: str, bookings: list[str], cancellations: list[str]) -> None:
-    print("system:", *map(printable, text.splitlines() or ["(no reply)"]))
-    for event, receipts in (("cancelled", cancellations), ("booked", bookings)):
-        for receipt in receipts:
-            print(event, printable(receipt))
+def _workings(reply: "Reply | Answer", world: World) -> list[str]:
+    if not isinstance(reply, Reply):
+        return [n for call, result in reply.calls for n in (f"called: {call}", f"result: {result}")]
+    turns = (("heard: ", reply.heard), ("said:  ", reply.said)) if reply.heard else ()
+    return [f"{label} {describe_acts(acts, world)}" for label, acts in turns]
 
 
 def _lines() -> Iterator[str]:

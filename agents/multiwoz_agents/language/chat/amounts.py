@@ -96,6 +96,11 @@ def read_times(reader: Reader, line: str) -> None:
             if relation or not reader.is_negated(found):
                 _time(reader, column, minutes, "around" if has("the$", before) else relation)
             reader.use(found)
+    for found in reader.take("<half_of_day>") if not has(r"\d\S*", line) else ():  # "No, pm."
+        for column in [c for c in table.times if c.name in reader.topic.details]:
+            early = magnitude(reader.topic.details[column.name]) % 720
+            if not reader.is_negated(found):
+                _time(reader, column, early + 720 * (not has("am|morning", found[0])))
     for found in reader.take("|".join(_PERIODS)):
         (start, end), is_negated = _PERIODS[found[0]], reader.is_negated(found)
         is_moot = has("<statement>.* go to", reader.words) or reader.given & {*table.journey}

@@ -48,7 +48,8 @@ def read_back(topic: ChatTopic) -> tuple[list[str], Question]:
     old, topic.read_back = topic.read_back or topic.replaces, new
     changes = []
     if old and old.row != new.row:
-        changes.append(f"That is now {table.called(new.row)}, not {table.called(old.row)}.")
+        now, was = table.called(new.row), table.called(old.row)
+        changes.append(f"That is now {now}, not {was}." * (now != was))
     for slot, value in old.details.items() if old else ():
         words = table.columns[slot].words
         was, now = words.value(value), words.value(new.details.get(slot, value))
@@ -125,7 +126,7 @@ def agrees(asked: Question, request: Request) -> bool:
     """Return whether a line that says yes to a read-back changes nothing of it."""
     table, row, details = asked.books or asked.cancels[0]
     refusals = {"other", "decline", "drop", "reverse", "restart", "list", "yes or no"}
-    refusals |= {*["cancel"] * bool(asked.books), *["more"] * bool(asked.cancels)}
+    refusals |= {"cancel" * bool(asked.books), "more" if asked.cancels else "amend"}
     return (
         request.details.items() <= details.items()
         and all(w is ANY or table.cell(row, s) in w.values for s, w in request.wishes.items())

@@ -64,7 +64,8 @@ class Desk:
             if not request.searches:
                 return self.say("All right." + " Your bookings still stand." * bool(self.standing))
         standing = bookings.meant([b for b in self.standing if b.table is table], request)
-        if "cancel" in signals:
+        is_another = answer is Consent.NO and (request.mentioned or signals & {"first", "other"})
+        if "cancel" in signals or (is_another and asked and asked.cancels and not asked.books):
             return self._cancel(topic, request, standing)
         if "summary" in signals and not ("book" in signals or request.details):
             self.summarise(self.standing)
@@ -86,8 +87,8 @@ class Desk:
             self.say(f"I can't match {words} to anything in my records{rest}.")
             is_open = "question" in signals and not (topic.wants_booking and "yes or no" in signals)
             signals |= {"describe"} if is_open else set()  # The answer may be there in other words.
-        if table.ride and request.asks and not request.details:
-            self.say(self._proof(standing[0]) if standing else "I will know once it is booked.")
+        if table.ride and request.asks and "question" in signals:
+            self.summarise(standing[:1]) if standing else self.say("That is not booked yet.")
         if request.doubt or table.ride:
             return request.doubt or self._book(search)
         is_lost = request.unknown and not (request.searches or signals & {"recommend", "list"})

@@ -28,6 +28,10 @@ class Search:
         self.is_aside = False  # A question about another entity leaves a booking as it is.
         self._subjects: list[int] = []  # The rows that the line itself is about.
 
+    @property
+    def _looks_further(self) -> bool:
+        return self.request.searches or bool(self.request.signals & _BROWSING)
+
     def update(self) -> None:
         """Take the line's wishes in."""
         topic, table, request, signals = self.topic, self.table, self.request, self.request.signals
@@ -42,9 +46,7 @@ class Search:
                 topic.wishes = {}
             topic.wishes[name] = table.columns[name].wish({table.cell(row, name) for row in rows})
             topic.order, topic.unmet = None, []
-        elif not topic.wishes.get(name, ANY).is_negated and (
-            request.searches or signals & _BROWSING
-        ):
+        elif self._looks_further and not topic.wishes.get(name, ANY).is_negated:
             is_narrowed = topic.matches()[1:] and table.matches(topic.wishes | request.wishes)
             if "other" in signals or not is_narrowed:
                 topic.wishes.pop(name, None)
@@ -62,14 +64,13 @@ class Search:
         topic, table, request = self.topic, self.table, self.request
         request.asks = request.asks or topic.inquiry * ("likewise" in request.signals)
         party = table.party and request.details.get(table.party.name)
-        for column in table.columns.values():
+        for column in table.facts:
+            is_kind = column.name in table.kinds and topic.value(column)
             if "insisting" in request.signals and column.is_yes_no and column.name in topic.inquiry:
                 request.wishes.setdefault(column.name, column.wish(["yes"]))
-            elif (
-                "similar" in request.signals and column.name in table.kinds and topic.value(column)
-            ):
+            elif "similar" in request.signals and is_kind:
                 request.wishes.setdefault(column.name, column.wish([topic.value(column)]))
-            elif party and column.holds_people and column.sizes and not column.is_booking:
+            elif party and column.holds_people and column.sizes:
                 request.wishes[column.name] = column.bound("at least", int(party), party)
         topic.inquiry = request.asks
 
@@ -79,8 +80,8 @@ class Search:
         rows = list(dict.fromkeys(row for rows in request.entities for row in rows))
         is_comparing = bool(order and order.is_comparative)
         if is_comparing and len(rows) == 1:
-            if "question" in request.signals and topic.focus not in (None, *rows):
-                return [topic.focus or 0, *rows]
+            if "question" in request.signals and topic.focus is not None and [topic.focus] != rows:
+                return [topic.focus, *rows]
             topic.focus = rows.pop()  # It is what another is to be lighter than.
             return rows
         is_plural = "several" in request.signals or (topic.focus is None and topic.listed[1:])
@@ -107,27 +108,25 @@ class Search:
 
     def _reorder(self, order: Ranking) -> None:
         """Rank the matches. "Lighter" is also a wish, for less weight than the focus has."""
-        topic, column = self.topic, self.table.columns[order.slot]
-        amount, is_step = topic.value(column), order.is_comparative and topic.focus is not None
-        is_step &= amount in column.sizes and order.slot not in self.request.wishes
-        if is_step and not {"several", "question"} <= self.request.signals:
+        topic, table, request = self.topic, self.table, self.request
+        column, amount = table.columns[order.slot], topic.value(table.columns[order.slot])
+        is_step = order.is_comparative and topic.focus is not None and amount in column.sizes
+        is_step &= (
+            order.slot not in request.wishes and not {"several", "question"} <= request.signals
+        )
+        rivals = {c.name for c in table.on_scale(column.scale) if column.scale} | {order.slot}
+        wishes = {s: w for s, w in topic.wishes.items() if s not in rivals - request.wishes.keys()}
+        if is_step:
             relation = "more than" if order.sign > 0 else "less than"
-            rivals = {
-                c.name for c in self.table.on_scale(column.scale)
-            } - self.request.wishes.keys()
-            others = {s: w for s, w in topic.wishes.items() if s not in rivals or not column.scale}
-            wish = column.bound(relation, column.sizes[amount], amount.partition(" a ")[0])
-            if (
-                not self.table.matches(wishes := others | {order.slot: wish})
-                and not self.request.wishes
-            ):
-                self._say(f"I don't know of any {self.table.description(wishes)}.")
-                self.request.order = None
-                return
-            topic.wishes = wishes
-        elif not order.sign:
-            topic.wishes.pop(order.slot, None)
-        topic.order = None if is_step and column.is_time else order
+            wishes[order.slot] = column.bound(
+                relation, column.sizes[amount], amount.split(" a ")[0]
+            )
+        if is_step and not (table.matches(wishes) or request.wishes):
+            request.order = None
+            self._say(f"I don't know of any {table.description(wishes)}.")
+        else:
+            topic.wishes = wishes if is_step or not order.sign else topic.wishes
+            topic.order = None if is_step and column.is_time else order
 
     def run(self, acts: Sequence[ActName]) -> Question | None:
         """Say what was found or asked, and return a question if no entity is settled on."""
@@ -140,7 +139,7 @@ class Search:
         if subjects:
             topic.settle_on(subjects[0])
             return self._tell(subjects[0], acts, "inform")
-        if topic.focus is not None and not (request.searches or signals & _BROWSING):
+        if topic.focus is not None and not self._looks_further:
             return self._tell(topic.focus, (), "")
         if not rows:
             return self._closest()
@@ -160,12 +159,9 @@ class Search:
                 return self._tell(others[0], acts, "recommend")
             self._say(f"{self._count(rows)}, and I have named {'them all' if rows[1:] else 'it'}.")
             return CHANGE
-        if (
-            topic.wants_booking
-            and topic.focus in rows
-            and not (request.order or signals & _BROWSING)
-        ):
-            return self._tell(topic.focus or 0, (), "")
+        is_content = topic.wants_booking and not (request.order or signals & _BROWSING)
+        if is_content and topic.focus is not None and topic.focus in rows:
+            return self._tell(topic.focus, (), "")
         return self._present(rows, acts)
 
     def ask(self, slot: str) -> Question:
@@ -186,8 +182,7 @@ class Search:
         wishes = dict(self.topic.wishes)
         for slot in self.table.required:
             wishes.setdefault(slot, self.table.columns[slot].wish(self._values(rows, slot) or "?"))
-        count = f"{len(rows):,}" if rows[1:] else "one"
-        return f"I have {count} {self.table.description(wishes, len(rows) > 1)}"
+        return f"I have {self.table.description(wishes, len(rows))}"
 
     def _shown(self) -> list[str]:
         """The slots that tell matches apart: those ranked by, and those with a choice of values."""
@@ -204,7 +199,8 @@ class Search:
             self._say(f"For the {table.words.noun}, {listed(facts)}.")
             return self.ask(name)
         self._say(f"{self._count(rows)}.")
-        row = topic.focus if topic.focus in rows and not (topic.order or table.journey) else rows[0]
+        is_ranked = topic.order or table.journey
+        row = next((row for row in rows if row == topic.focus and not is_ranked), rows[0])
         is_urged = request.asks or topic.order or request.signals & {"recommend", "indifferent"}
         named = [act for act in acts if act.slot == name and act.intent != "request"]
         wanted = [act.slot for act in acts if act.intent == "request" and not named]
@@ -219,11 +215,11 @@ class Search:
         if request.order and topic.order and topic.order.sign and rows[1:]:
             self._say_extreme(rows, topic.order)
         topic.focus = topic.focus if request.order else None
-        self._tell(row or 0, acts, "recommend")
+        self._tell(row, acts, "recommend")
         more = max((int(act.number) for act in named if act.number.isdigit()), default=1) - 1
         if others := [other for other in rows if other != row][: more * (not topic.order)]:
             self._say(f"I also have {listed(map(table.title, others))}.")
-            topic.listed = [row or 0, *others]
+            topic.listed = [row, *others]
         return None
 
     def _say_extreme(self, rows: list[int], order: Ranking) -> bool:
@@ -241,16 +237,12 @@ class Search:
     def _tell(self, row: int, acts: Sequence[ActName], intent: str) -> Question | None:
         """Answer about a row. With an intent, add its traits and what the agent tells unasked."""
         topic, table, request = self.topic, self.table, self.request
-        slots, known = [*request.asks], [s for s in table.columns if table.cell(row, s)]
-        if ("describe" in request.signals and not slots) or (
-            intent and not table.domain.needs_name
-        ):
-            slots += known
+        slots, known = [*request.asks], [c.name for c in table.facts if table.cell(row, c.name)]
+        tells_all = "describe" in request.signals and not slots
+        slots += known if tells_all or (intent and not table.domain.needs_name) else []
         if intent == "recommend" or (intent and not slots):
-            traits = [c.name for c in table.searched if c.words.describes]
-            traits = [
-                s for s in traits if self._subjects or s not in (*topic.wishes, *table.required)
-            ]
+            said = () if self._subjects else {*topic.wishes, *table.required}
+            traits = [c.name for c in table.searched if c.words.describes and c.name not in said]
             traits += [column.name for column in table.searched if column.words.place == "noun"]
             bounds = [column.name for column in table.searched if column.slot.role != "search"]
             unasked = [act.slot for act in acts if act.intent in ("inform", "recommend")]
@@ -262,9 +254,9 @@ class Search:
         slots = [slot for slot in slots if not table.columns[slot].is_booking]
         if slots or intent or "name" in request.signals:
             own = dict.fromkeys([table.name_slot, *slots])
-            said = [[intent or "inform", table.name, s, table.cell(row, s)] for s in own]
-            context = Context(table.name, names={table.name: said[0][3] * (intent != "recommend")})
-            self._say(say(self._world, "system", said, context=context))
+            told = [[intent or "inform", table.name, s, table.cell(row, s)] for s in own]
+            context = Context(table.name, names={table.name: told[0][3] * (intent != "recommend")})
+            self._say(say(self._world, "system", told, context=context))
             topic.told.update((row, slot) for slot in own)
         if "total" in request.signals and any(table.columns[s].scale == "price" for s in slots):
             self._say("That is the listed price, and I can't work out a total.")
@@ -309,7 +301,8 @@ class Search:
         choices = [some for size in (1, 2, 3) for some in combinations(loose, size)]
         topic.focus, topic.listed = None, []
         self._say(f"I don't know of any {table.description(wishes)}.")
-        for unmet in sorted(choices, key=lambda some: len(kept.intersection(some))):
+        choices.sort(key=lambda some: (len(kept & {*some}), len(self.request.wishes.keys() & some)))
+        for unmet in choices:
             others = {slot: wish for slot, wish in wishes.items() if slot not in unmet}
             if rows := table.matches(others):
                 break
@@ -317,13 +310,12 @@ class Search:
             return CHANGE
         column, wish = table.columns[unmet[0]], wishes[unmet[0]]
         unknown = sum(not table.cell(row, column.name) for row in rows)
-        caveat = f", and for {unknown} of them {column.words.topic()} is unknown" * bool(unknown)
-        if rows[1:]:
-            self._say(f"I have {len(rows):,} {table.description(others, len(rows) > 1)}{caveat}.")
         sizes = [column.sizes[value] for value in wish.values if value in column.sizes]
         target = sum(sizes) / len(sizes) if sizes and math.isnan(wish.limit) else wish.limit
         rows = topic.order.sorted(table, rows) if topic.order else rows
         row, topic.unmet = Ranking(column.name, target=target).sorted(table, rows)[0], [*unmet]
-        self._say(f"The closest is {table.title(row, [*unmet, *self._shown()])}.")
+        title, link = table.title(row, [*unmet, *self._shown()]), ", such as" if rows[1:] else ":"
+        self._say(f"I do have {table.description(others, len(rows))}{link} {title}.")
+        self._say(f"For {unknown} of them, {column.words.topic()} is unknown." * (unknown > 1))
         topic.settle_on(row)
         return Question("closest", "Would that do?", unmet)

@@ -20,7 +20,7 @@ _RELATIONS = {  # Each has its test, and its words for a time.
     "less than": (operator.lt, "before"),
     "at least": (operator.ge, "no earlier than"),
     "more than": (operator.gt, "after"),
-    "": (operator.eq, ""),
+    "": (operator.eq, "exactly"),
 }
 _AMOUNT = re.compile(
     r"(?:between \S+ and )?[£$€]? ?(\d+(?:\.\d+)?)(?:$| (\d\d$)| ?([a-z]+)(?: ?(\d\d?) ?m)?)"
@@ -144,14 +144,13 @@ class ChatColumn:
         if not self.is_numeric and met:
             return self.wish(met)._replace(limit=size)
         if (relation.replace(" ", "_") or "search") == self.slot.role and self.slot.kind != "text":
-            return Wish(met, amount, "", size)
+            own = self.words.wish(amount)  # A world's "after 09:00" includes 09:00.
+            return Wish(met, amount, own.replace("after", "at or after") * ("after" in own), size)
+        lead = f"with {with_article(self.label)} of"
         if self.is_time:
-            return Wish(
-                met, amount, f"where the {self.label} is {when or 'exactly'} {amount}", size
-            )
+            lead, words = f"where the {self.label} is", f"{when} {amount}"
         is_tally = self.label.startswith("number of ") and self.words.unit
-        lead = "with" if is_tally else f"with {with_article(self.label)} of"
-        return Wish(met, amount, f"{lead} {words}", size)
+        return Wish(met, amount, f"{'with' if is_tally else lead} {words}", size)
 
 
 def _level(value: str) -> float:
@@ -171,8 +170,9 @@ class ChatTable:
         self.name_slot = domain.name_slot.name if domain.name_slot else ""
         self.ride = [domain.columns[key].name for key in domain.ride or ()]
         self.required = [domain.columns[key].name for key in domain.required]
+        self.facts = [c for c in self.columns.values() if c.slot.role not in ("booking", "name")]
         tracked = [c for c in self.columns.values() if c.slot in domain.tracked]
-        self.searched = [c for c in tracked if c.slot.role not in ("booking", "name")]
+        self.searched = [column for column in self.facts if column in tracked]
         self.kinds = [c.name for c in self.searched if c.slot.kind == "text" and not c.sizes][:1]
         """The slot that most likely tells what kind of thing an entity is, if any does."""
         details = [column for column in self.columns.values() if column.is_booking]
@@ -202,9 +202,7 @@ class ChatTable:
 
     def on_scale(self, scale: str) -> list[ChatColumn]:
         """Return the columns on a scale, the most exact first."""
-        own = [
-            c for c in self.columns.values() if c.scale == scale and c.sizes and not c.is_booking
-        ]
+        own = [c for c in self.facts if c.scale == scale and c.sizes]
         return sorted(own, key=lambda c: (c.is_time, not c.is_numeric, c.name in self.journey[1:]))
 
     def matches(self, wishes: Mapping[str, Wish]) -> list[int]:
@@ -216,18 +214,19 @@ class ChatTable:
                 passes &= column.by_row([cell in wish.values for cell in column.spellings])
         return np.flatnonzero(passes).tolist()
 
-    def description(self, wishes: Mapping[str, Wish], is_plural: bool = True) -> str:
-        """Return `cheap inns in the north`, or `cheap inn in the north`."""
+    def description(self, wishes: Mapping[str, Wish], count: int = 0) -> str:
+        """Return `cheap inns in the north`, after their count if one is given."""
         values = {s: w.value for s, w in wishes.items() if w is not ANY and not w.phrase}
         text = self.words.description(values).replace(" Or ", " or ").partition(" ")[2]
-        if is_plural:
+        if count != 1:
             kinds = [(w, values[s]) for s, w in self.words.slots.items() if s in values]
             noun = next((w.wish(v) for w, v in kinds if w.place == "noun"), self.words.noun)
             text = text.replace(noun, plural(singular(noun)), 1)
             text = re.sub(r"(?<=\bthat )\w+s\b", lambda v: _PLURAL_VERBS.get(v[0], v[0][:-1]), text)
         phrases = [wish.phrase for wish in wishes.values() if wish.phrase]
         link = ", " if re.search(r"\b(with|whose|that) ", text) else " "
-        return f"{text}{link}{listed(phrases)}" if phrases else text
+        lead = {0: "", 1: "one "}.get(count, f"{count:,} ")
+        return f"{lead}{text}{link}{listed(phrases)}" if phrases else lead + text
 
     def called(self, row: int) -> str:
         """Return a row's name as it is said."""
@@ -242,8 +241,7 @@ class ChatTable:
 
     def differences(self, rows: Collection[int]) -> list[str]:
         """Return the slots in which some rows differ, the searched ones first."""
-        slots = dict.fromkeys([*(c.name for c in self.searched), *self.columns])
-        own = (s for s in slots if s != self.name_slot and not self.columns[s].is_booking)
+        own = dict.fromkeys(column.name for column in self.searched + self.facts)
         return [slot for slot in own if len({self.cell(row, slot) for row in rows}) > 1]
 
     def title(self, row: int, slots: Iterable[str] | None = None) -> str:

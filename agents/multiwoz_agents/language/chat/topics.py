@@ -111,7 +111,7 @@ class ChatTopic:
     def settle_on(self, row: int) -> None:
         """Make a row the one that "it" means. Unless it was listed, "both" adds the one before."""
         if row not in self.listed:
-            self.listed = [row] if self.focus in (None, row) else [self.focus or 0, row]
+            self.listed = [row] if self.focus is None or self.focus == row else [self.focus, row]
         self.focus = row
         self.seen.add(row)
 

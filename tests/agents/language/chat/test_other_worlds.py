@@ -101,7 +101,7 @@ def test_a_row_is_found_by_its_code_and_a_wish_that_is_in_the_way_is_dropped_on_
     _, replies = talk(
         tmp_path / "ports.csv", "one in Town1|in Texas|yes|what is the depth of P3X and P4X?"
     )
-    assert "I have 6 ports in TX." in replies[1]
+    assert "I do have 6 ports in TX, such as" in replies[1]
     assert replies[2].startswith("I have dropped your wish about the city.")
     assert replies[3].startswith("I have Port 3 (depth 3.5) and Port 4 (depth 4.5).")
 
