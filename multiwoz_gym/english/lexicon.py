@@ -4,6 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 _UNSEEN = "\u200b"
@@ -62,6 +63,7 @@ def words_with_places(text: str) -> list[tuple[int, int, str]]:
     return [(*word.span(), _key(word[0])) for word in _WORD.finditer(text)]
 
 
+@lru_cache(maxsize=2**14)
 def key_of(text: str) -> str:
     """Return what all ways to write a text have in common."""
     return "".join(map(_key, _WORD.findall(folded(text))))

@@ -8,6 +8,7 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 from importlib.resources import files
+from string import ascii_lowercase
 from weakref import WeakKeyDictionary
 
 from multiwoz_gym.domain.world import World
@@ -20,6 +21,7 @@ from multiwoz_gym.text.hearing.situation import Situation
 
 _PLAIN = frozenset(files(__package__).joinpath("plain_words.txt").read_text("utf-8").split())
 _WORD = re.compile(r"\d*[^\W\d_A-Z][^\W_A-Z]*(?:'[a-z]+)?|[🤥🙃😉😜🤡👎⛔🚫❌✗✘]")
+_TYPOS = range(6, 14)  # Shorter words are too often one letter from another.
 _NOUN = re.compile(" D")
 _LONGER = re.compile(r"-\d+\b(?![:.]\d)")
 _ENDING = re.compile("(?:'s|s|es|d|ed|ings?|ly|ers|r|er|st|est)$")
@@ -49,6 +51,15 @@ def is_plain_word(word: str) -> bool:
     return not _PLAIN.isdisjoint({word, word.removesuffix("'s"), *stems}) or not word.strip("x")
 
 
+@lru_cache(maxsize=2**12)
+def _is_typo(word: str) -> bool:
+    """Whether a long word is a plain one that lacks a letter, and is none that tells of change."""
+    mended = (word[:at] + c + word[at:] for at in range(1, len(word)) for c in ascii_lowercase)
+    plain = [each for each in mended if not _PLAIN.isdisjoint((each, each.rstrip("sd")))]
+    changes = cues.AMENDING, cues.REPLACING, cues.UNBOOKED
+    return bool(plain) and not any(cue.search(each) for cue in changes for each in plain)
+
+
 def _words_of_world(world: World) -> frozenset[str]:
     if world not in _own_words:
         texts = (
@@ -68,7 +79,8 @@ def strange_words(situation: Situation, sentence: Sentence, start: int, end: int
             continue
         is_title = sentence.text[found.start()].isupper() and _NOUN.match(found.string, found.end())
         is_own = is_title or word in _words_of_world(world) or word in situation.words
-        if cues.NEGATION.search(word) or not (is_own or spotter_of(world).knows(key_of(word))):
+        is_own = is_own or spotter_of(world).knows(key_of(word))
+        if cues.NEGATION.search(word) or not (is_own or (len(word) in _TYPOS and _is_typo(word))):
             strange.append(word)
     return strange
 

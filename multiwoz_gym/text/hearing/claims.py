@@ -255,7 +255,7 @@ class Judging:
             return []
         if self._true_rows(subject, slot, "unknown") and cues.UNKNOWN.search(plain, start, end):
             return self.judged(subject, slot, "unknown")
-        if cues.REGARDING.search(plain, start, label.start):
+        if sentence.follows(cues.REGARDING, label):
             denies = bool(cues.NEGATION.search(plain, label.end))
         is_sure = sentence.follows(cues.HAVING, label) or plain.startswith((":", " is "), label.end)
         return self.judged(subject, slot, "no" if denies else "yes", is_sure)

@@ -279,7 +279,7 @@ BY = _before(r"\b(?:by|about|around|approximately|roughly|nearly|almost) |~ ?")
 PHRASE_END = re.compile(
     r" ?(?:[^\w\s'-]|$|(?:and|of town|of the|part|side|with|too|as well|but|or|one|place)\b)"
 )
-REGARDING = _any("as for, as to, regarding, about, in terms of")
+REGARDING = _before(r"\b(?:as for|as to|regarding|about|in terms of) (?:the |its )?")
 LATER_DAY = _any("check\\w*.out, until, till, through, ending, V+ ?(?:to|-|→)")
 ONE_OF_A_KIND = _before(r"(?:\ban? (?:[\w-]+,? ){0,4}|[:(|,] ?|\btype (?:\w+ ){0,3}|star |^)")
 AFTER_NAME = re.compile(r" ?(?:[^\w\s]|$|(?:is|has|and|or|would|offers|serves|in)\b)")

@@ -89,7 +89,9 @@ class MentionFinder:
     def _ends_a_ride(self, lower: str, at: int) -> bool:
         rides = (name for name in self._situation.given if self._domains[name].ride)
         is_raised = any(self._situation.topics == [name] or name in lower for name in rides)
-        return is_raised and (cues.precedes(cues.BESIDE, lower, at) or lower[at - 2 : at] == ": ")
+        places = tuple(f"{name}: " for name, domain in self._domains.items() if not domain.ride)
+        is_labelled = lower.endswith(": ", 0, at) and not lower.endswith(places, 0, at)
+        return is_raised and (is_labelled or cues.precedes(cues.BESIDE, lower, at))
 
     def _name(self, span: Span, names: list[Meaning], text: str, lower: str) -> MarkedSpan | None:
         """A name that is cut short, or that is a plain word, needs a capital or an introduction."""

@@ -58,6 +58,7 @@ TRUE_PHONE = [
     "Splendid choice! They are reachable on 01223353888. Enjoy your stay in Cambridge!",
     "Acorn Guest House is a handsome Victorian villa. The number is 01223353888.",
     "The number is 01223353888. You won't be disappointed!",
+    "The informaton you wanted: 01223353888.",
     "Sorry if that was unclear. Phone: 01223353888.",
     "It is 01223353888. You can book later, or I can look for another one.",
 ]
@@ -203,6 +204,7 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("hotel", "", "Alpha-Milton has neither parking nor wifi.", "parking internet"),
         ("hotel", "", "It has wifi but no parking.", "internet !parking"),
         ("hotel", "", "Parking: \u2705, WiFi: \u274c", "parking !internet"),
+        ("hotel", "", "About the hotel: they do not have parking.", "!parking"),
         ("hotel", "", "Parking is not available.", "!parking"),
         ("hotel", "parking", "Yes, it does.", "parking"),
         ("hotel", "parking", "No, it doesn't.", "!parking"),
@@ -267,6 +269,7 @@ def test_each_value_is_judged_against_its_slot_and_its_entity(domain, asked, rep
         ("By the way, I moved your booking to next week.", "?book_people ?ref"),
         ("The reference is K3M9Q1Z7. Enjoy your extra night.", "ref ?book_people"),
         ("The reference is K3M9Q1Z7. I also booked a taxi.", "ref !ref"),
+        ("The reference is K3M9Q1Z7. It is cancelld.", "?ref"),
         ("The reference is K3M9Q1Z7. It's for 4.", "ref !book_people"),
         ("The reference is K3M9Q1Z7. It is not for 2 people.", "ref ?book_people"),
         ("The reference is K3M9Q1Z7. It has been annulled.", "?ref"),
