@@ -15,14 +15,14 @@ from multiwoz_agents.language.chat.tables import ChatColumn, Wish
 from multiwoz_agents.language.chat.topics import Question, Ranking
 from multiwoz_gym.domain.values import DAYS, magnitude
 from multiwoz_gym.english import listed
-from multiwoz_gym.english.grammar import singular
+from multiwoz_gym.english.related import unit_of
 
 MAX_COUNT = 999
 _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_least>"}
 _RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
 _PERIODS = {"morning": (480, 720), "afternoon": (720, 1020), "evening": (1020, 1440)}
-_SPANS = {"year", "years", "month", "week", "weeks", "hour", "hours", "minutes"}
+_SPANS = {"year", "years", "month", "week", "weeks", "hour", "hours", "minutes", "%"}
 
 
 def _clock(minutes: float) -> str:
@@ -79,8 +79,9 @@ def read_times(reader: Reader, line: str) -> None:
     table = reader.table
     has_bounds = any(c.slot.role != "search" and not c.is_time for c in table.searched)
     is_asked = any(column.is_time for column in reader.asked[:1])
-    for found in reader.take(r"(\d+) (minutes|hours?) (earlier|later)"):
-        shift = int(found[1]) * (60 if "h" in found[2] else 1) * (1 if found[3] == "later" else -1)
+    for found in reader.take(r"(\d+) (minutes|hours?|[SX]\d+) (earlier|later)"):
+        unit = 60 if "hour" in reader.spelled(found[2]) else 1
+        shift = int(found[1]) * unit * (1 if found[3] == "later" else -1)
         for column in [c for c in table.times if reader.topic.value(c)][:1]:
             _time(reader, column, magnitude(reader.topic.value(column)) + shift, "around")
             reader.use(found)
@@ -191,7 +192,7 @@ def read_numbers(reader: Reader) -> None:
         if f"a {unit}".removesuffix("s") == reader.table.words.books and amount != "1":
             request.unknown.append(f"{amount} {unit}")
             continue
-        factor, base = UNITS.get(singular(unit), (1, unit))
+        factor, base = UNITS.get(unit_of(unit), (1, unit))
         if any(column.takes(base) and column.spans(float(amount) * factor) for column in own):
             amount, unit = f"{float(amount) * factor:.12g}", base
         columns = _columns_of(reader, found, unit, relation, float(amount))
@@ -202,7 +203,7 @@ def read_numbers(reader: Reader) -> None:
         if columns[1:] and not (is_repeat or reader.is_question):
             request.doubt = _which_column(columns, relation, amount)
         elif len(columns) == 1 and (relation or not reader.is_negated(found)):
-            _number(reader, columns[0], amount, unit, relation)
+            _number(reader, columns[0], amount, relation)
         elif not columns and (relation or unit in SCALES["price"].units):
             request.unknown.append(f"{relation} {reader.spelled(found[0])}".strip())
         reader.use(found)
@@ -262,7 +263,8 @@ def _columns_of_bare(
     if not {*re.findall(r"\b[a-z]+\b", r.text)} <= COMMON_WORDS:
         return []
     counts = [c for c in table.details if c.slot.kind == "count" and c.name not in given]
-    times = [c for c in table.times if c.name in details and 0 < size <= 12]
+    times = [c for c in table.times if (c.is_booking or c.name in details) and 0 < size <= 12]
+    times = [column for column in times if column.name not in given]
     wanted = [
         *(c for c in asked if c.name not in given),
         *(c for c in counts if c.name not in details),
@@ -270,15 +272,13 @@ def _columns_of_bare(
     return wanted[:1] or [*counts, *times] * (found[2] not in given.values())
 
 
-def _number(
-    reader: Reader, column: ChatColumn, amount: str, unit: str = "", relation: str = ""
-) -> None:
+def _number(reader: Reader, column: ChatColumn, amount: str, relation: str = "") -> None:
     size = float(amount)
     if column.is_time:
         _time(reader, column, _minutes(reader, column, str(int(size))))
     elif not column.is_booking:
-        unit = unit if unit in column.units else min(column.units, default="")
-        said = f"{amount} {unit}".strip() if column.slot.kind == "text" else amount
+        own = min(column.units, default="") if column.slot.kind == "text" else ""
+        said = f"{amount} {own}{'s' * (len(own) > 3 and size != 1)}".strip()
         _bound(reader, column, relation or column.relation * (not reader.is_check), size, said)
     elif size in range(1, MAX_COUNT + 1):
         reader.give(column, str(int(size)))

@@ -135,6 +135,7 @@ class Conversation:
         leaves = says_goodbye(
             text, asked.kind == "more", is_read_back or not is_idle or bool(later)
         )
+        leaves &= not request.entities  # The word may be in a name.
         was_warned, self._was_warned = self._was_warned, leaves
         if leaves and not (is_read_back and answer is Consent.YES):
             is_sure = was_warned or answer is Consent.NO or not is_read_back
@@ -191,6 +192,7 @@ class Conversation:
             self._unplaced = clauses
             nouns = (with_article(self._tables[name].words.noun) for name in able)
             return Question("domain", f"Is that for {listed(nouns, 'or')}?")
+        self._unplaced = [clause for clause in clauses if has("<day>", clause.text())]
         if has(f"{SIGNALS['cancel']}|{SIGNALS['summary']}", text):
             self._desk.summarise([])
         return self._desk.say(introduction(self.world), OPEN)

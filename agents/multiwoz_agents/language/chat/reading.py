@@ -99,9 +99,8 @@ class Reader:
         own, old = self.request.wishes, self.request.wishes.get(column.name, ANY)
         is_option = column.name in self.given and has("or|and|either", self.original)
         self.given.add(column.name)
-        if self.is_check or (
-            column.name in self.request.asks and "yes or no" in self.request.signals
-        ):
+        is_reason = column.is_yes_no and column.name in self.request.asks
+        if self.is_check or is_reason:
             return self.request.asks.append(column.name)  # "Is it cheap?" asks for the price.
         if not math.isnan(old.limit + wish.limit) and old.values & wish.values:
             phrases = [each.phrase or column.words.wish(each.value) for each in (old, wish)]

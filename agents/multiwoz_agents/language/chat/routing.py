@@ -71,7 +71,9 @@ def route(
         is_aside |= any(named) and len(clause.tokens) == 1 and has(r"N\d+", text)
         is_check = has("<question>", text) and has("<pronoun>", text) and not has(r"N\d+", text)
         is_riding = bool(current and tables[current].ride)
-        is_wish = has("^(?:and )?(?:with|near|has)", text) or (is_riding and has("from|to", text))
+        is_wish = has("^(?:and )?(?:with|near|has)", text) or (
+            is_riding and has("<about_ride>", text)
+        )
         if not domain and not is_aside and not (current and (is_check or is_wish)):
             able = [
                 n for n in candidates([clause], tables, "VN") if not (current and tables[n].ride)

@@ -63,7 +63,7 @@ class Search:
         """Complete "and the Swan?", "I need one that does", "one like it" and a party's size."""
         topic, table, request = self.topic, self.table, self.request
         request.asks = request.asks or topic.inquiry * ("likewise" in request.signals)
-        party = table.party and request.details.get(table.party.name)
+        party = table.party and table.party.holds_people and request.details.get(table.party.name)
         for column in table.facts:
             is_kind = column.name in table.kinds and topic.value(column)
             if "insisting" in request.signals and column.is_yes_no and column.name in topic.inquiry:
@@ -161,6 +161,7 @@ class Search:
             return CHANGE
         is_content = topic.wants_booking and not (request.order or signals & _BROWSING)
         if is_content and topic.focus is not None and topic.focus in rows:
+            request.asks += [] if request.details else request.wishes  # It already meets them.
             return self._tell(topic.focus, (), "")
         return self._present(rows, acts)
 

@@ -24,9 +24,9 @@ from multiwoz_agents.language.chat.lexicon import (
 from multiwoz_gym.domain.values import DAYS
 from multiwoz_gym.english.grammar import singular
 
-_TOKEN = re.compile(r"\d+(?:[:.]\d+)+|[^\W_]+|[£$€?!.,;+*<>👍]")
+_TOKEN = re.compile(r"\d+(?:[:.]\d+)+|[^\W_]+|[£$€%?!.,;+*<>👍]")
 _GLUED_UNIT = re.compile(
-    r"(?<![^\W\d])(\d+)([ap]m|[gtm]b|kgs?|[kcm]m|mins?|hrs?|yrs?|lbs?|ft|gigs?|ppl|pax|people|nights?|nts?|stars?|tix|ish)\b"
+    r"(?<![^\W\d])(\d+)([ap]m|[gtm]b|kgs?|[kcm]?m|ml|cc|mins?|hrs?|yrs?|lbs?|ft|gigs?|ppl|pax|people|nights?|nts?|stars?|tix|ish)\b"
 )
 _SHORTHAND = whole("|".join(f"({short})" for short in SHORTHAND.values()))
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"

@@ -112,6 +112,9 @@ class ClauseSpotter:
         for name in column.names:
             self._add_cue(name, domain, slot.name)
         is_name = slot.role == "name" or slot.name in table.ride
+        for value, size in column.sizes.items():
+            if not size and column.is_numeric and column.scale == "price":
+                self._add_cue("free", domain, slot.name, value)
         if slot.kind != "text" or column.is_day or (table.ride and not is_name):
             return
         key = NAME if is_name else VALUE, domain, slot.name

@@ -14,6 +14,7 @@ from multiwoz_gym.domain.schema import BOUNDS, Domain, Slot
 from multiwoz_gym.domain.values import DAYS, magnitude, normal_spelling
 from multiwoz_gym.english import listed, words_of
 from multiwoz_gym.english.grammar import plural, singular, with_article, words_in
+from multiwoz_gym.english.related import unit_of
 
 _RELATIONS = {  # Each has its test, and its words for a time.
     "at most": (operator.le, "no later than"),
@@ -23,7 +24,7 @@ _RELATIONS = {  # Each has its test, and its words for a time.
     "": (operator.eq, "exactly"),
 }
 _AMOUNT = re.compile(
-    r"(?:between \S+ and )?[£$€]? ?(\d+(?:\.\d+)?)(?:$| (\d\d$)| ?([a-z]+)(?: ?(\d\d?) ?m)?)"
+    r"(?:between \S+ and )?[£$€]? ?(\d+(?:\.\d+)?)(?:$| (\d\d$)| ?([a-z%]+)(?: ?(\d\d?) ?m)?)"
 )
 _LEVELS = {w: at for scale in SCALES.values() for at, ws in enumerate(scale[2:], -1) for w in ws}
 _LEVELS |= {"mid": 0, "exceptional": 2, "excellent": 2, "luxury": 2, "free": -2}
@@ -53,21 +54,26 @@ class ChatColumn:
         self.is_day = bool(self.values) and {value.lower() for value in self.values} <= {*DAYS}
         self.is_yes_no = slot.kind == "yes-no" or {*self.values} == {"yes", "no"}
         self._title = " ".join(plain(f"{self.label.partition(' per ')[0]} {words_in(slot.key)}"))
-        scales = (n for n, s in SCALES.items() if s.nouns and has("|".join(s.nouns), self._title))
-        self.scale = "time" if self.is_time else "" if self.is_booking else next(scales, "")
+        self.units = {unit_of(self.words.unit.lower())} - {""}
+        has_order = slot.role not in ("name", "booking") and not self.is_yes_no
+        self.sizes = self._amounts() if has_order else {}
+        """Each value's place on the column's scale. It is empty if the values have no order."""
+        scales = [n for n, s in SCALES.items() if s.nouns and has("|".join(s.nouns), self._title)]
+        by_unit = [n for n in ("distance", "duration") if self.units & {*SCALES[n].units}]
+        scales = by_unit if by_unit and scales in ([], ["duration"]) else scales
+        self.scale = "time" if self.is_time else "" if self.is_booking else "".join(scales[:1])
         self.names = self._names()  # The phrases by which a person may mention it.
         self.holds_people = "people" in self.names and self.scale != "price"
         usual = "at most" if self.scale == "price" else "at least" * self.holds_people
         self.relation = slot.role.replace("_", " ") if slot.role in BOUNDS else usual
         """What a number means when it is given with no word such as "under"."""
         self.preposition = self.words.wish("x").split()[0]
-        self.units = {self.words.unit.lower()} - {""}
-        self.sizes = {} if slot.role == "name" or self.is_yes_no else self._amounts()
-        """Each value's place on the column's scale. It is empty if the values have no order."""
         self.is_numeric = bool(self.sizes) or slot.kind in ("number", "count", "time")
-        if self.values and all(re.fullmatch(r"\d{4}-\d\d-\d\d", value) for value in self.values):
+        if has_order and all(
+            re.fullmatch(r"\d{4}-\d\d-\d\d", value) for value in self.values or "?"
+        ):
             self.scale, self.sizes = "time", {v: int(v.replace("-", "")) for v in self.values}
-        elif not self.is_numeric and slot.role != "name" and len(self.values) < 8:
+        elif has_order and not self.is_numeric and len(self.values) < 8:
             levels = {value: _level(value) for value in self.values}
             self.sizes = {} if any(map(math.isnan, levels.values())) else levels
 
@@ -90,12 +96,12 @@ class ChatColumn:
         if len(found) < 0.8 * len(self.values) or has("<not_a_size>", self._title):
             return {}
         sizes = {v: float(a[1]) + float(a[2] or a[4] or 0) / 60 for v, a in found.items()}
-        units = {value: amount[3] for value, amount in found.items() if amount[3]}
-        for value in units if len({*map(singular, units.values())}) > 1 else ():
-            factor, units[value] = UNITS.get(singular(units[value]), (1, units[value]))
+        units = {value: unit_of(amount[3]) for value, amount in found.items() if amount[3]}
+        for value in units if len({*units.values()}) > 1 or "h" in units.values() else ():
+            factor, units[value] = UNITS.get(units[value], (1, units[value]))
             sizes[value] *= factor
         self.units |= {*units.values()}
-        return sizes if len({*map(singular, units.values())}) < 2 else {}
+        return sizes if len({*units.values()}) < 2 else {}
 
     def is_about(self, pattern: str) -> bool:
         """Return whether one of the column's names matches a pattern."""
@@ -104,7 +110,9 @@ class ChatColumn:
     def takes(self, unit: str) -> bool:
         """Return whether its numbers may be said with a unit."""
         titled = {*self._title.split()[1:]} - COMMON_WORDS - self.names  # As in "height cm".
-        return unit in {*self.units, *titled, *SCALES.get(self.scale, SCALES["any"]).units}
+        usual = SCALES.get(self.scale, SCALES["any"]).units
+        own = self.units or titled or usual
+        return unit_of(unit) in map(unit_of, [*own, *usual * (self.scale == "price")])
 
     def spans(self, size: float) -> bool:
         """Return whether a number is about as large as the column's."""
@@ -127,7 +135,8 @@ class ChatColumn:
         if is_shunning:
             lead = "other than" if self.slot.role == "name" else f"whose {self.label} is not"
             return Wish(frozenset(met), ANY.value, f"{lead} {some}", is_negated=True)
-        return Wish(frozenset(met), some if said[1:] else said[0], is_negated=is_negated)
+        phrase = f"whose {self.label} is {some}" * (self.slot.role in BOUNDS)  # It is no bound.
+        return Wish(frozenset(met), some if said[1:] else said[0], phrase, is_negated=is_negated)
 
     def narrowed(self, old: Wish, new: Wish) -> Wish:
         """Return what is wanted after two wishes. Only a refusal adds to the earlier one."""
@@ -178,6 +187,7 @@ class ChatTable:
         details = [column for column in self.columns.values() if column.is_booking]
         counts = [column for column in details if column.slot.kind == "count"]
         self.nights = next((column for column in counts if column.is_about("nights")), None)
+        counts.sort(key=lambda column: not column.holds_people)
         self.party = next((column for column in counts if column is not self.nights), None)
         self.details = sorted(details, key=lambda c: (c is not self.party, not c.is_day))
         self.is_bookable = bool(details or self.ride)

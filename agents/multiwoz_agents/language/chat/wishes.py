@@ -1,10 +1,10 @@
 """From a clause to what it asks of one domain: the order of the steps, and those about words."""
 
 import re
-from itertools import product
+from itertools import chain, product
 
 from multiwoz_agents.language.chat import amounts, places
-from multiwoz_agents.language.chat.lexicon import ADJECTIVES, COMMON_WORDS, has, whole
+from multiwoz_agents.language.chat.lexicon import ADJECTIVES, COMMON_WORDS, has
 from multiwoz_agents.language.chat.reading import Found, Reader
 from multiwoz_agents.language.chat.tables import ANY, Wish
 from multiwoz_agents.language.chat.topics import Question, Ranking
@@ -31,6 +31,8 @@ def read(reader: Reader, world_name: str, line: str) -> None:
     if table.times:
         amounts.read_times(reader, line)
     _read_picks(reader)
+    if not table.ride:
+        _read_short_values(reader)
     amounts.read_numbers(reader)
     if table.ride:
         places.read_known_ends(reader)
@@ -47,10 +49,10 @@ def _read_comparisons(reader: Reader) -> None:
     """Read "lighter", "the cheapest", "the best battery", "a big drive" and "how old"."""
     request, table = reader.request, reader.table
     for found in reader.take(
-        rf"(?<!at )({_ADJECTIVE})(?! (?:than )?[£$€]? ?\d)(?: <link>)?(?: (S\d+))?"
+        rf"(?<!at )({_ADJECTIVE})(?! than [£$€]? ?\d)(?: <link>)?(?: (S\d+))?"
     ):
         (degree, signs), before = ADJECTIVES[found[1]], reader.before(found)
-        if has("<not_comparing>", before):
+        if has("<not_comparing>", reader.spelled(before)):
             continue
         own = [column for scale in signs for column in table.on_scale(scale)]
         if has("how$", before):
@@ -105,9 +107,14 @@ def _read_picks(reader: Reader) -> None:
 def _read_values(reader: Reader) -> None:
     """Give each value and name its column."""
     table = reader.table
-    for found in reader.take(r"[VN]\d+"):
+    # Once something is on offer, a domain's own word may be a value: "I said a hotel".
+    for found in reader.take(
+        r"[VN]\d+" + r"|(?:(?<=said )|(?<=\ba ))D\d+" * bool(reader.topic.seen)
+    ):
         mention, before = reader.mention(found[0]), reader.before(found)
         senses = {table.columns[s]: v for s, v in mention.slots(table.name, "VN").items()}
+        if not senses:
+            continue
         hinted = reader.columns(f"{before[-16:]} {reader.after(found)[:7]}")
         cued = [c for c in senses if has(f"{re.escape(c.preposition)}(?: the)?$", before)]
         usual = sorted(senses, key=lambda c: (c.slot.role == "detail", c.slot.role == "name"))
@@ -132,13 +139,22 @@ def _read_values(reader: Reader) -> None:
         else:
             _point_to(reader, table.matches({column.name: column.wish(values)}), mention.words)
         reader.use(found)
-    # A value that is short or an everyday word is heard only as an answer, or after its label.
-    for column in dict.fromkeys([*reader.columns(reader.original), *reader.asked[:1]]):
-        words = whole("<around_value>").sub("", reader.original).strip()
-        value = table.domain.read(column.slot, words) if column.slot.kind == "text" else None
-        if value and value != ANY.value and not (reader.given or reader.is_question):
-            reader.give(column, value)
-            reader.text = ""
+
+
+def _read_short_values(reader: Reader) -> None:
+    """A value that is short or an everyday word is heard only beside its label, or as an answer."""
+    patterns = (
+        r"(S\d+) (?:is |of )?(?!<filler> )(\w+)",
+        r"(?=\w+ (S\d+))(?!<filler> )(\w+) S\d+",
+        "()<whole_answer>",
+    )
+    for found in chain(*map(reader.take, patterns)):
+        for column in reader.columns(found[1]) if found[1] else reader.asked[:1]:
+            is_text = column.slot.kind == "text" and not re.fullmatch(r"[A-Z]\d+", found[2])
+            value = reader.table.domain.read(column.slot, found[2]) if is_text else None
+            if value and value != ANY.value and column.name not in reader.given:
+                reader.give(column, value, reader.is_negated(found))
+                reader.use(found)
 
 
 def _point_to(reader: Reader, rows: list[int], words: str) -> None:

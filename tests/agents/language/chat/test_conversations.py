@@ -104,6 +104,15 @@ WISHES = {
         "departure gonville hotel, arrive by 16:45"
     ],
     "a train from ely on friday, arriving by 10|yes one please|yes": ["09:52 friday, people 1"],
+    f"{TABLE}|how much is Cotto?|which is cheaper|yes": [WOK.format("19:00", "friday", 4)],
+    f"{TABLE}|yes I want to change it|yeah no": [],
+    f"{TABLE}|yes, in the morning|yes": [WOK.format("07:00", "friday", 4)],
+    "taxi from Avalon to Cotto at 7pm|yes|change pickup to Clare Hall|yes": [
+        "destination cotto, departure clare hall"
+    ],
+    "a 4 star hotel in the centre for 2, 2 nights from monday|no, I said hotel|yes": [
+        "university arms hotel"
+    ],
     f"{TABLE}|is Zizzi cheaper?|yes": [WOK.format("19:00", "friday", 4)],
     "2 tickets from London on Monday after 1pm|Liverpool Street please|yes": ["liverpool street"],
     "2 tickets to Ely on Friday after 5pm|when is the last train back?|yes|yes": [
@@ -179,6 +188,7 @@ def test_counts_and_answers_are_the_databases(nlu):
             ["75 pounds a night for a double", "65 pounds a"],
         ),
         ("the nightclub with the cheapest entry", ["Soul Tree", "4 pounds"]),
+        ("a train to kings cross on monday after 9am", ["at or after 09:00", "leaves at 09:00"]),
         ("a museum about science", ["Whipple"]),
         ("Does the Avalon take dogs?", ['match "dogs" to anything']),
         ("what kinds of food are there?", ["Indian, Chinese"]),
@@ -207,6 +217,12 @@ def test_counts_and_answers_are_the_databases(nlu):
 def test_questions_get_their_answers(nlu, lines, parts):
     text = talk(nlu, lines)[1][-1].text
     assert all(part in text for part in parts), text
+
+
+def test_the_next_earlier_train_is_not_called_the_earliest(nlu):
+    text = talk(nlu, "a train to ely on monday after 3pm|anything earlier?")[1][-1].text
+    assert "13:50" in text
+    assert "earliest" not in text
 
 
 def test_a_value_without_a_domain_is_asked_about_and_kept(nlu):

@@ -87,6 +87,49 @@ def test_numbers_pronouns_and_follow_ups_find_their_column(tmp_path, lines, part
     assert part in talk(tmp_path / "pets.csv", lines)[1][-1]
 
 
+TRIPS = """name,from,to,date,departs,duration,distance (km),fare,guide speaks,type,toxic to pets
+Dawn,Porth,Holm,2027-02-12,08:00,1h 30m,14,0,"English, Welsh",road,no
+Noon,Porth,Holm,2027-03-02,13:30,1h 15m,9,11,English,coastal,yes
+Dusk,Holm,Porth,2027-03-20,18:00,50 min,6,14,"English, German",coastal,no
+"""
+
+
+@pytest.mark.parametrize(
+    ("lines", "part"),
+    [
+        ("from Holm to Porth", "I recommend Dusk"),
+        ("something in the afternoon", "I have one trip in the afternoon"),
+        ("what's on in march", "I have 2 trips"),
+        ("under an hour", "I recommend Dusk"),
+        ("which is quicker, Dawn or Noon?", "Noon has the lowest duration"),
+        ("between 8 and 10 km", "I recommend Noon"),
+        ("a free one", "I have one trip whose fare is 0"),
+        ("one in welsh", "I have one trip whose guide speaks"),
+        ("a road trip", "I have one trip whose type is road"),
+        ("pet safe trips", "Do you want one that is toxic to pets?"),
+        ("pet safe trips|no", "I have 2 trips that are not toxic to pets"),
+    ],
+)
+def test_routes_dates_units_and_lists_are_guessed_from_a_bare_table(tmp_path, lines, part):
+    (tmp_path / "trips.csv").write_text(TRIPS)
+    assert part in talk(tmp_path / "trips.csv", lines)[1][-1]
+
+
+def test_texts_in_units_that_cannot_be_converted_are_not_ranked(tmp_path):
+    (tmp_path / "hams.csv").write_text("name,weight\nArno,900 g\nBrill,2 lb\nCole,3 stone\n")
+    assert "lowest" not in talk(tmp_path / "hams.csv", "the lightest ham")[1][-1]
+
+
+def test_a_party_must_fit(tmp_path):
+    (tmp_path / "huts.csv").write_text("name,sleeps\nNest,2\nBarn,6\n")
+    (tmp_path / "world.toml").write_text(
+        '[hut]\nrows = "huts.csv"\nname = "name"\nat_least = ["sleeps"]\n'
+        'booking = { guests = "count" }\n'
+    )
+    assert "Barn" in talk(tmp_path / "world.toml", "a hut for 5 people|yes")[0].bookings[0]
+    assert not talk(tmp_path / "world.toml", "the Nest for 5 people|yes")[0].bookings
+
+
 def test_a_unit_finds_the_column_that_is_named_after_it(tmp_path):
     rows = [f"Car{n},{('Arno', 'Brill')[n % 2]},{2010 + n},{n}5000,{n + 1}2000" for n in range(8)]
     (tmp_path / "cars.csv").write_text("\n".join(["name,make,year,mileage,price", *rows]))
