@@ -69,6 +69,7 @@ HEDGE = _any(
 CONDITION = _any(
     "if, unless, whether, were it, in case, you(?:'re| are|'d| would| had)? "
     "(?:asked|wanted|needed|said|requested|mentioned|looking|specified)"
+    "(?!(?: for| about)?(?::| is| are))"
 )
 PAST = _before(
     r"\b(?:was|were|old [L ]+(?:is|:)?|previous [L ]+(?:is|:)?) ?(?:once |in |the |at )*"
@@ -247,7 +248,7 @@ BOOKED = _any(
     ", your (?:table|room|D+) is (?:waiting|ready)"
 )
 UNBOOKED = _any(
-    "(?<!be )cancell?ed, voided, revoked, no longer (?:valid|booked|stands), fell through"
+    "(?<!be )cancell?e?d, voided, revoked, no longer (?:valid|booked|stands), fell through"
     ", you have nothing"
     ", called (?:\\w+ )?off, turned (?:\\w+ )?down"
     ", no (?:\\w+ )?(?:booking|reservation), (?:booking|reservation) (?:\\w+ ){0,2}(?:failed"
