@@ -19,7 +19,7 @@ from multiwoz_gym import InputError, World, describe_acts, load_world
 from multiwoz_gym.text.transcript import printable
 
 if TYPE_CHECKING:
-    from multiwoz_agents.text_agents.conversation import Answer, TextConversation
+    from multiwoz_agents.text_agents.conversation import DeskReply, TextConversation
 
 KEYS = "`/new` starts again. `/quit` or Ctrl-D leaves."
 
@@ -90,7 +90,7 @@ def _with_text_agent(options: ChatOptions) -> Callable[[], "TextConversation"]:
     return partial(TextConversation, agent, options.seed, world)
 
 
-def _workings(reply: "Reply | Answer", world: World) -> list[str]:
+def _workings(reply: "Reply | DeskReply", world: World) -> list[str]:
     if not isinstance(reply, Reply):
         return [n for call, result in reply.calls for n in (f"called: {call}", f"result: {result}")]
     turns = (("heard: ", reply.heard), ("said:  ", reply.said)) if reply.heard else ()

@@ -95,7 +95,8 @@ def take_details(topic: ChatTopic, request: Request, standing: Sequence[ChatBook
             bool((is_return and topic.details) or request.entities or was_a_change) or None
         )
         if ends and not was_a_change:
-            kept = {*table.required, *(column.name for column in table.days)} if is_return else ()
+            kept = {*table.required, *ends, *(column.name for column in table.days)}
+            kept = kept if is_return or ends.isdisjoint(request.wishes) else set()
             topic.wishes = {slot: wish for slot, wish in topic.wishes.items() if slot in kept}
             topic.order, topic.details = None, {} if table.ride else topic.details
     elif standing and not topic.wants_booking and _amends(topic, request, standing):

@@ -132,35 +132,28 @@ class Conversation:
         is_own = [part.domain] == self._recent[:1]
         request = self._read(part, text, asked if is_own else None)
         is_idle = is_own and request.is_idle
-        leaves = says_goodbye(
-            text, asked.kind == "more", is_read_back or not is_idle or bool(later)
-        )
-        leaves &= not request.entities  # The word may be in a name.
+        is_busy = is_read_back or not is_idle or bool(later)
+        # The word may be in a name.
+        leaves = says_goodbye(text, asked.kind == "more", is_busy) and not request.entities
         was_warned, self._was_warned = self._was_warned, leaves
         if leaves and not (is_read_back and answer is Consent.YES):
             is_sure = was_warned or answer is Consent.NO or not is_read_back
             return None if is_sure else desk.say("Before you go, that is not done yet.", asked)
-        takes_yes = asked.kind in ("offer", "closest", "slot") and answer in (
-            Consent.YES,
-            Consent.OK,
-        )
+        agrees = answer in (Consent.YES, Consent.OK) and asked.kind in ("offer", "closest", "slot")
+        refuses = answer is Consent.NO and asked.kind != "more"
         if is_read_back and is_own and self._consents(answer, request):
             self._turn.cancellations.extend(printable(bookings.receipt(b)) for b in asked.cancels)
             question = desk.commit(asked)
             self._turn.bookings.extend(self.bookings[-1:] if asked.books else ())
             if request.asks:
                 question = desk.serve(part.domain, Request(asks=request.asks), Consent.NONE, None)
-        elif is_idle and not (
-            later or takes_yes or (answer is Consent.NO and asked.kind != "more")
-        ):
+        elif is_idle and not (later or agrees or refuses):
             question = self._small_talk(text, request, answer)
         else:
             question = desk.serve(part.domain, request, answer, asked if is_own else None)
         self._was_answered = "question" in request.signals or bool(request.unknown)
-        if "question" in request.signals and not any(desk.sentences):
-            desk.say(
-                "Sorry, I can't answer that." * (question.kind in (asked.kind, "offer", "more"))
-            )
+        is_stuck = question.kind in (asked.kind, "offer", "more") and not any(desk.sentences)
+        desk.say("Sorry, I can't answer that." * (is_stuck and "question" in request.signals))
         # A later request waits until this one is settled, or until the person moves on.
         self._postponed[:0] = later
         is_content = question.kind == "offer" and is_only_manners(text)

@@ -59,7 +59,9 @@ class Desk:
     ) -> Question:
         """Return the next question. `answer` is to `asked`, which was about the same domain."""
         topic, signals, table = self.topics[name], request.signals, self.topics[name].table
-        if "restart" in signals or ("drop" in signals and not request.searches):
+        if "restart" in signals or (
+            "drop" in signals and not (request.searches or request.details)
+        ):
             topic = self.topics[name] = ChatTopic(table)
             if not request.searches:
                 return self.say("All right." + " Your bookings still stand." * bool(self.standing))
@@ -115,8 +117,8 @@ class Desk:
                 request.wishes.setdefault(column.name, column.wish(["yes"]))
             elif (says_no or "indifferent" in signals) and column.name not in table.required:
                 request.wishes.setdefault(column.name, ANY)
-        goes_on = says_yes or request.details or request.searches
-        goes_on = goes_on or signals & {"book", "list", "indifferent", "count"}
+        goes_on = says_yes or bool(request.details) or request.searches
+        goes_on |= bool(signals & {"book", "list", "indifferent", "count"})
         is_mended = request.entities or request.wishes.keys() & {*topic.unmet}
         if (
             topic.unmet

@@ -63,11 +63,8 @@ def read_known_ends(reader: Reader) -> None:
         is_there, is_place = found[0].endswith("here"), has("<before_place>", before)
         taken = {**reader.topic.details, **reader.request.details}.values() if is_there else ()
         topics = reader.others if is_there else _referred(reader, found[0])
-        known = [
-            t.value(t.table.columns[t.table.name_slot])
-            for t in topics
-            if t.seen and not t.table.route
-        ]
+        named = [t for t in topics if t.seen and not t.table.route]
+        known = [topic.value(topic.table.columns[topic.table.name_slot]) for topic in named]
         senses = {} if is_there else reader.mention(found[0]).senses
         own = sorted(senses.get(("N", reader.table.name, reader.table.ride[1]), ()))
         names = [name for name in known if name and name not in taken][:1] or own

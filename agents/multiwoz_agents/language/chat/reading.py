@@ -59,18 +59,18 @@ class Reader:
         """Yield the matches among the words that are left."""
         return whole(pattern).finditer(self.text)
 
-    def use(self, found: Found, group: int = 0) -> None:
+    def use(self, found: Found) -> None:
         """Blank out a match."""
-        start, end = found.span(group)
-        self.text = self.text[:start] + re.sub(r"\S", "_", found[group]) + self.text[end:]
+        blank = re.sub(r"\S", "_", found[0])
+        self.text = self.text[: found.start()] + blank + self.text[found.end() :]
 
     def before(self, found: Found) -> str:
         """Return the words before a match."""
         return self.original[: found.start()].strip()
 
-    def after(self, found: Found, group: int = 0) -> str:
+    def after(self, found: Found) -> str:
         """Return the words after a match."""
-        return self.original[found.end(group) :].strip()
+        return self.original[found.end() :].strip()
 
     def around(self, found: Found) -> str:
         """Return the clause with `_` for a match."""
@@ -78,6 +78,10 @@ class Reader:
 
     def is_negated(self, found: Found) -> bool:
         """Return whether a match is what the person does not want."""
+        words = self.spelled(found[0])
+        is_detail = words[0].isdigit() or any(words in c.values for c in self.table.details)
+        if is_detail and self.topic.read_back and self.before(found) == "no":
+            return False  # "No Friday" corrects a read-back.
         is_rejected = has("^(?:D\\d+ )?<rejection>", self.after(found))
         return is_rejected or ends_in_negation(self.before(found))
 
@@ -120,14 +124,10 @@ class Reader:
 
     def end_of_route(self, found: Found) -> ChatColumn:
         """Return whether a place is where a journey starts or where it ends."""
-        (start, end), before = self.table.route, self.before(found)
-        words, leads_on = (
-            self.spelled(before),
-            has("^to", self.after(found)) and found[0] != "there",
-        )
-        if has("<going_to>", words):
+        (start, end), before = self.table.route, self.spelled(self.before(found))
+        if has("<going_to>", before):
             return end
-        if has("<coming_from>", words) or leads_on:
+        if has("<coming_from>", before) or (has("^to", self.after(found)) and found[0] != "there"):
             return start
         for column in self.table.route if re.fullmatch(r"V\d+", found[0]) else ():
             values = self.mention(found[0]).slots(self.table.name)[column.name]

@@ -91,7 +91,12 @@ class Search:
         matches = topic.matches()
         if order and not is_comparing and {*topic.listed} <= {*matches}:
             return []  # "The lightest" is among all matches.
-        return topic.listed if topic.listed[1:] else matches * (1 < len(matches) <= PAGE)
+        is_step = order and self.table.columns[order.slot].is_time and topic.focus is not None
+        return (
+            topic.listed
+            if topic.listed[1:]
+            else matches * (1 < len(matches) <= PAGE and not is_step)
+        )
 
     def _wish(self, slot: str, wish: Wish) -> None:
         """Take a wish, and drop the earlier ones that it overrules."""
@@ -259,7 +264,9 @@ class Search:
             context = Context(table.name, names={table.name: told[0][3] * (intent != "recommend")})
             self._say(say(self._world, "system", told, context=context))
             topic.told.update((row, slot) for slot in own)
-        if "total" in request.signals and any(table.columns[s].scale == "price" for s in slots):
+        if "total" in request.signals and any(
+            "price" in table.columns[s].names for s in request.asks
+        ):
             self._say("That is the listed price, and I can't work out a total.")
         return None
 

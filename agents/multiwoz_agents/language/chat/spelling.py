@@ -14,6 +14,7 @@ from multiwoz_agents.language.chat.lexicon import (
     ADJECTIVES,
     COMMON_WORDS,
     KEYWORDS,
+    PATTERNS,
     REWRITES,
     SCALES,
     SHORTHAND,
@@ -25,9 +26,7 @@ from multiwoz_gym.domain.values import DAYS
 from multiwoz_gym.english.grammar import singular
 
 _TOKEN = re.compile(r"\d+(?:[:.]\d+)+|[^\W_]+|[£$€%?!.,;+*<>👍]")
-_GLUED_UNIT = re.compile(
-    r"(?<![^\W\d])(\d+)([ap]m|[gtm]b|kgs?|[kcm]?m|ml|cc|mins?|hrs?|yrs?|lbs?|ft|gigs?|ppl|pax|people|nights?|nts?|stars?|tix|ish)\b"
-)
+_GLUED_UNIT = re.compile(rf"(?<![^\W\d])(\d+)({PATTERNS['glued_unit']})\b")
 _SHORTHAND = whole("|".join(f"({short})" for short in SHORTHAND.values()))
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
 _NUMBERS = {
@@ -48,14 +47,6 @@ _NTH = r"(\d\d?)(?:st|nd|rd|th)"
 _DATE = whole(
     rf"(?:the )?{_NTH}?(?: of)? {_MONTH}(?! (?:i|we|be)\b)|{_MONTH} (?:the )?{_NTH}?"
     rf"|(?:(?<=on )|(?<=from )|(?<=until )|(?<=day )|(?=the (?:[6-9]|\d\d)))the {_NTH}(?! one)"
-)
-_COMPANION = (
-    r"(?:wife|husband|partner|girlfriend|boyfriend|gf|bf|friend|mate|colleague|sister|brother|mum"
-    r"|mom|mother|dad|father|daughter|son|fiancee?|boss|niece|nephew|child|kid|baby|toddler|adult)"
-)
-_MEMBER = (
-    rf"(?:(?:my |our |the )?\d+ (?:{_COMPANION}s?|children|others|boys|girls|teens)"
-    rf"|(?:my|our|a|one) {_COMPANION}|(?:my|our|her|his) parents|the (?:missus|wife)|me|myself|i)"
 )
 _ENDING = re.compile(r"(?<=\w{3})(?:(?<!s)s|es|ed|ing|ible|ists?|ians?)$")
 
@@ -108,10 +99,8 @@ class Speller:
             if other[0] == word[0] and (not is_real or (word[4:] and sounds_same)):
                 return str(other)
         stem = word[: max(len(_ENDING.sub("", word)), 4)]
-        akin = (
-            w for w in self._general if w.startswith(stem) and singular(word) not in self._known
-        )
-        return next(akin, word)
+        akin = [other for other in self._general if other.startswith(stem)]
+        return akin[0] if akin and singular(word) not in self._known else word
 
 
 def _sound(word: str) -> str:
@@ -120,7 +109,7 @@ def _sound(word: str) -> str:
 
 def simplified(text: str) -> str:
     """Return a plain line with a party as its size, and "too dear" as `cheaper`."""
-    text = whole(rf"(?:with )?{_MEMBER}(?: (?:, )?(?:and |plus |\+ )?{_MEMBER})*").sub(_party, text)
+    text = whole(r"(?:with )?<member>(?: (?:, )?(?:and |plus |\+ )?<member>)*").sub(_party, text)
     text = whole(r"(\d+(?:\.\d)?)k").sub(lambda found: f"{float(found[1]) * 1000:.0f}", text)
     text = _rewritten(text, "counts")
     for scale in SCALES.values():
@@ -159,7 +148,7 @@ def _weekday(today: datetime.date, found: re.Match[str]) -> str:
 
 def _party(found: re.Match[str]) -> str:
     """Add a party up, if the words say who all of it are."""
-    members = whole(_MEMBER).findall(found[0])
+    members = whole("<member>").findall(found[0])
     others = [member for member in members if member not in ("me", "myself", "i")]
     has_me = len(others) < len(members) and has(r"and|plus|\+", found[0])
     is_with = found[0].startswith("with my") and not re.search("kid|child", found[0])

@@ -112,9 +112,9 @@ class ClauseSpotter:
         for name in column.names:
             self._add_cue(name, domain, slot.name)
         is_name = slot.role == "name" or slot.name in table.ride
-        for value, size in column.sizes.items():
-            if not size and column.is_numeric and column.scale == "price":
-                self._add_cue("free", domain, slot.name, value)
+        for code, word in (e.split(" ", 1) for name in column.names for e in CODES.get(name, ())):
+            if (value := table.domain.read(slot, code) or "") in column.values:
+                self._add_cue(word, domain, slot.name, value)
         if slot.kind != "text" or column.is_day or (table.ride and not is_name):
             return
         key = NAME if is_name else VALUE, domain, slot.name
@@ -130,8 +130,6 @@ class ClauseSpotter:
                     self._general.update(() if is_name else [word])
         hints = [(word, [value]) for value, words in slot.hints.items() for word in words]
         hints += [(word, [value]) for word, value in slot.synonyms.items()]
-        codes = (each.split(" ", 1) for name in column.names for each in CODES.get(name, ()))
-        hints += [(word, [v]) for code, word in codes if (v := table.domain.read(slot, code))]
         if column.scale == "time":
             hints += [
                 (month_name[int(date[5:7]) % 13].replace("May", "in may"), [date])

@@ -12,11 +12,10 @@ from multiwoz_gym.domain.values import DAYS
 from multiwoz_gym.english.grammar import singular
 from multiwoz_gym.english.lexicon import key_of
 
-_ORDINALS = dict(
-    enumerate(["first|1st|former|top", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th"])
-)
-_ORDINALS |= {-1: "last|latter", -2: "previous|original|one earlier"}
+_ORDINALS = {0: "first|1st|former|top", 1: "second|2nd", 2: "third|3rd", 3: "fourth|4th"}
+_ORDINALS |= {4: "fifth|5th", -1: "last|latter", -2: "previous|original|one earlier"}
 _ADJECTIVE = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
+_COMPARISON = rf"(?<!at )({_ADJECTIVE})(?! than [£$€]? ?\d)(?: <link>)?(?: (S\d+))?"
 
 
 def read(reader: Reader, world_name: str, line: str) -> None:
@@ -48,36 +47,25 @@ def read(reader: Reader, world_name: str, line: str) -> None:
 def _read_comparisons(reader: Reader) -> None:
     """Read "lighter", "the cheapest", "the best battery", "a big drive" and "how old"."""
     request, table = reader.request, reader.table
-    for found in reader.take(
-        rf"(?<!at )({_ADJECTIVE})(?! than [£$€]? ?\d)(?: <link>)?(?: (S\d+))?"
-    ):
+    for found in reader.take(_COMPARISON):
         (degree, signs), before = ADJECTIVES[found[1]], reader.before(found)
-        if has("<not_comparing>", reader.spelled(before)):
-            continue
-        own = [column for scale in signs for column in table.on_scale(scale)]
-        if has("how$", before):
-            if own:
-                request.asks.append(own[0].name)
-                reader.use(found, 1)
-            continue
         earlier = re.search(r"(S\d+)(?: is| should be| must be)?$", before)
         named = [c for c in reader.columns(found[2] or (earlier and earlier[1])) if c.sizes]
-        if not (named or own):
-            if degree and not (signs.keys() & {"any", "time"} or found[2]):
-                request.unknown.append(found[1])
-                reader.signals |= {"recommend"} if found[1] == "best" else set()
-                reader.use(found)
+        own = named or [column for scale in signs for column in table.on_scale(scale)]
+        if not own or has("<not_comparing>", reader.spelled(before)):
             continue
         column = min(named, key=lambda c: c.is_numeric != bool(degree)) if named else own[0]
+        is_how = has("how$", before)
         is_vague = not named and (found[1] in COMMON_WORDS or column.scale == "rating")
-        if not degree and (is_vague or (column.scale == "time" and not has("too", reader.words))):
+        is_vague |= column.scale == "time" and not has("too", reader.words)
+        if is_vague and not (degree or is_how):
             continue
         reader.use(found)
         is_praise = signs.keys() == {"rating"} or found[1] in ("great", "decent")
         is_cost = column.scale in ("price", "weight", "duration", "distance")
         sign = signs.get(column.scale, list(signs.values())[-1])
         sign *= -1 if (is_praise and is_cost) != reader.is_negated(found) else 1
-        if reader.is_check and not (degree and has(r"N\d+|<several>", reader.original)):
+        if is_how or (reader.is_check and not (degree and has(r"N\d+|<several>", reader.original))):
             request.asks += [each.name for each in named or table.on_scale(column.scale)]
         elif degree or column.is_numeric:
             request.order = Ranking(column.name, sign, is_comparative=degree == 1)
@@ -108,9 +96,8 @@ def _read_values(reader: Reader) -> None:
     """Give each value and name its column."""
     table = reader.table
     # Once something is on offer, a domain's own word may be a value: "I said a hotel".
-    for found in reader.take(
-        r"[VN]\d+" + r"|(?:(?<=said )|(?<=\ba ))D\d+" * bool(reader.topic.seen)
-    ):
+    nouns = r"|(?:(?<=said )|(?<=\ba ))D\d+" * bool(reader.topic.seen)
+    for found in reader.take(rf"[VN]\d+{nouns}"):
         mention, before = reader.mention(found[0]), reader.before(found)
         senses = {table.columns[s]: v for s, v in mention.slots(table.name, "VN").items()}
         if not senses:
@@ -143,12 +130,7 @@ def _read_values(reader: Reader) -> None:
 
 def _read_short_values(reader: Reader) -> None:
     """A value that is short or an everyday word is heard only beside its label, or as an answer."""
-    patterns = (
-        r"(S\d+) (?:is |of )?(?!<filler> )(\w+)",
-        r"(?=\w+ (S\d+))(?!<filler> )(\w+) S\d+",
-        "()<whole_answer>",
-    )
-    for found in chain(*map(reader.take, patterns)):
+    for found in chain(*map(reader.take, ("<after_label>", "<before_label>", "()<whole_answer>"))):
         for column in reader.columns(found[1]) if found[1] else reader.asked[:1]:
             is_text = column.slot.kind == "text" and not re.fullmatch(r"[A-Z]\d+", found[2])
             value = reader.table.domain.read(column.slot, found[2]) if is_text else None
@@ -179,26 +161,22 @@ def _read_slots(reader: Reader) -> None:
             for column in columns:
                 if not (column.is_booking or column.name in reader.given):
                     reader.wish(column, ANY)
-        elif yes_no := [column for column in columns if column.is_yes_no]:
-            reader.give(yes_no[0], "no" if reader.is_negated(found) else "yes")
+        elif yes_no := next((column for column in columns if column.is_yes_no), None):
+            reader.give(yes_no, "no" if reader.is_negated(found) else "yes")
             beside = re.findall(r"\b[a-z]+(?= _)|(?<=_ )[a-z]+", reader.around(found))
-            if {*beside} - COMMON_WORDS and words != yes_no[0].label and not reader.is_check:
+            if {*beside} - COMMON_WORDS and words != yes_no.label and not reader.is_check:
                 # "Pet safe" may be the opposite of "toxic to pets".
-                options = ("yes", yes_no[0].label), ("no", f"not {yes_no[0].label}")
-                reader.request.doubt = Question(
-                    "which", yes_no[0].words.question(), options=options
-                )
+                options = ("yes", yes_no.label), ("no", f"not {yes_no.label}")
+                reader.request.doubt = Question("which", yes_no.words.question(), options=options)
         elif not {column.name for column in columns} & reader.given:
             asks += [column.name for column in columns]
             is_open = reader.topic.focus is None or "list" in signals or words != singular(words)
             is_open &= has("<before_values>", reader.before(found))
             signals |= {"values"} if is_open and not has("<about_one>", reader.words) else set()
     if reader.is_question and has("when|what time", reader.words):
-        asks += [
-            c.name for c in table.columns.values() if c.is_time or c.is_about("opening|date|day")
-        ]
+        asks += [c.name for c in table.facts if c.is_time or c.is_about("opening|date|day")]
     if has("(?:what|which|list) type", reader.words) and not asks:
-        asks += [c.name for c in table.columns.values() if "type" in c.label] or table.kinds
+        asks += [c.name for c in table.facts if "type" in c.label] or table.kinds
         signals |= {"values"} if "list" in signals else set()
     if reader.is_question and has("where|who", reader.words) and not asks:
         signals.add("describe")
@@ -208,9 +186,9 @@ def _read_slots(reader: Reader) -> None:
 
 def _read_unknown(reader: Reader, world_name: str) -> None:
     """Note the words that are left where a wish would stand."""
-    known = {*DAYS, world_name, *" ".join(c.label for c in reader.table.columns.values()).split()}
+    labels = " ".join(column.label for column in reader.table.columns.values()).split()
+    known = {*DAYS, world_name, *labels, *[*ADJECTIVES] * has(r"than [£$€\d]\S*", reader.original)}
     left = [w for w in reader.text.split() if re.match(r"[^\W\d_DSVN]", w)]
-    known |= {*ADJECTIVES} if has(r"than [£$€\d]\S*", reader.original) else set()
     content = [w for w in left if w not in COMMON_WORDS and reader.spelled(w) not in known]
     word = f"(?:{'|'.join(map(re.escape, content))})"
     # Beside a wish, any noun or adjective may be another.
@@ -220,7 +198,7 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
         before = reader.before(found)
         is_wish = has(r"<before_wish>$|(?:[VS]\d+ (?:and|or)|^and)(?: an?)?$", before)
         is_short = len(reader.original.split()) < 3 and not has("^(?:ill|well)", before)
-        is_wish |= is_short or has("^<after_wish>", reader.after(found))
+        is_wish |= is_short or found[0] in ADJECTIVES or has("^<after_wish>", reader.after(found))
         if reader.table.route and has("to$|from$|at(?: the)?$", before):
             is_wish = not has("<infinitive>|at(?: the)?$", before)
         elif re.fullmatch(r"X\d+", found[0]):
@@ -237,9 +215,7 @@ def _look_up(reader: Reader, found: Found) -> None:
     """Free text, such as a description, may mention what no column is about."""
     words, is_negated = reader.spelled(found[0]), reader.is_negated(found)
     is_place = has("(?:on|in|at|near)(?: the)?$", reader.before(found))
-    texts = [
-        c for c in reader.table.columns.values() if (c.slot.role, c.slot.kind) == ("detail", "text")
-    ]
+    texts = [c for c in reader.table.facts if (c.slot.role, c.slot.kind) == ("detail", "text")]
     for some, column in product(dict.fromkeys([words, words.split()[-1]]), texts):
         pattern = re.compile(rf"(?i)\b{re.escape(some)}s?\b")
         met = {value for value in column.values if some[2:] and pattern.search(value)}

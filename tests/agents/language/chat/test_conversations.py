@@ -105,6 +105,10 @@ WISHES = {
     ],
     "a train from ely on friday, arriving by 10|yes one please|yes": ["09:52 friday, people 1"],
     f"{TABLE}|how much is Cotto?|which is cheaper|yes": [WOK.format("19:00", "friday", 4)],
+    f"{TABLE}|no saturday|no 8pm|yes": [WOK.format("20:00", "saturday", 4)],
+    "Avalon for 3, Monday to Wednesday|change that to Tuesday to Friday|yes": [
+        "avalon, stay 3, day tuesday"
+    ],
     f"{TABLE}|yes I want to change it|yeah no": [],
     f"{TABLE}|yes, in the morning|yes": [WOK.format("07:00", "friday", 4)],
     "taxi from Avalon to Cotto at 7pm|yes|change pickup to Clare Hall|yes": [

@@ -69,7 +69,7 @@ def test_a_yes_is_consent(line):
     [
         *("Great, thanks!", "yes but later", "Yes. No, wait.", "yes if it has parking", "sure?"),
         *("not ok", "ok, what's the address?", "don't book it", "maybe", "is that right?"),
-        "how do I book",
+        *("how do I book", "yes next week", "yes I have a question", "yes, that's for 4 right?"),
     ],
 )
 def test_nothing_less_is(line):
