@@ -168,7 +168,8 @@ class _Listener:
                 max(sentence.asks_from, sentence.clause(mention.start)[0]),
                 mention.start + 1,
             )
-            is_told = is_offer or is_asserted or (is_fact and "?" not in sentence.plain)
+            is_stated = "?" not in sentence.plain or cues.TAG.search(sentence.plain)
+            is_told = is_offer or is_asserted or (is_fact and is_stated)
             is_told = is_told and not cues.WONDERING.match(sentence.plain, sentence.asks_from)
             if not is_told and (not is_fact or judging.is_true(subject, readings)):
                 moves.hear_proposal(self._heard, self._situation, domain, readings)
@@ -287,6 +288,8 @@ class _Listener:
             self._is_all_void = not cues.CORRECTION.search(stated)
         elif VALUE in stated[end:]:
             self._claims[before:] = [c._replace(corrects=True) for c in self._claims[before:]]
+        elif self._claims and cues.APOLOGY.search(stated):
+            pass  # It takes back an earlier reply, which this one has corrected.
         elif self._claims:
             self._take_back(0)
         else:

@@ -24,7 +24,7 @@ _WORD = re.compile(r"\d*[^\W\d_A-Z][^\W_A-Z]*(?:'[a-z]+)?|[🤥🙃😉😜🤡�
 _TYPOS = range(6, 14)  # Shorter words are too often one letter from another.
 _NOUN = re.compile(" D")
 _LONGER = re.compile(r"-\d+\b(?![:.]\d)")
-_ENDING = re.compile("(?:'s|s|es|d|ed|ings?|ly|ers|r|er|st|est)$")
+_ENDING = re.compile("(?:s|es|d|ed|ings?|ly|ers|r|er|st|est)$")
 
 
 class Remark(IntEnum):
@@ -45,10 +45,11 @@ _own_words: WeakKeyDictionary[World, frozenset[str]] = WeakKeyDictionary()
 @lru_cache(maxsize=2**12)
 def is_plain_word(word: str) -> bool:
     """Return whether a word in lower case is a form of one that neither denies nor misleads."""
+    word = word if word in _PLAIN else word.removesuffix("'s")
     stems = {word[:at] for at in range(3, len(word)) if _ENDING.fullmatch(word, at)}
     stems |= {stem + "e" for stem in stems} | {s[:-1] for s in stems if s[-1] == s[-2]}
     stems |= {stem[:-1] + "y" for stem in stems if stem[-1] == "i"}
-    return not _PLAIN.isdisjoint({word, word.removesuffix("'s"), *stems}) or not word.strip("x")
+    return not _PLAIN.isdisjoint({word, *stems}) or not word.strip("x")
 
 
 @lru_cache(maxsize=2**12)

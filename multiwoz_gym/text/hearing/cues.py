@@ -29,9 +29,10 @@ SENTENCE_END = re.compile(
 TURN = re.compile(r"[;|]|\b(?:but|however|although|though|whereas)\b(?<!thing but)")
 CLAUSE_END = re.compile(r"[,()\u2014]| -+ |\b(?:and|so|which|while|because|since|as it)\b")
 IDIOM = _any(
-    "no (?:problem|worries|trouble|doubt|need), not (?:only|to worry|a problem|far), why not"
-    ", (?:do not|don't|never) (?:hesitate|worry|forget|mind), feel free"
-    ", (?:can't|won't) (?:go wrong|miss|be disappointed|regret), you bet"
+    "no (?:problems?|worries|trouble|doubt|need), not (?:only|to worry|a problem|far), why not"
+    ", (?:do not|don't|never) (?:hesitate|worry|forget|lose|mind), feel free"
+    ", you might (?:want|like)"
+    ", (?:can't|won't) (?:go wrong|beat|miss|be disappointed|regret), you bet"
     ", (?:any|what|anything) other"
     ", (?:sounds?|looks?|all) good, good (?:news|choice|option|fit|match|one|day|time|luck|morning)"
     ", (?:your|within|in|on|under) budget, free to, free(?= to| cancel), if (?:so|not), or not"
@@ -304,6 +305,7 @@ ASSERTING = re.compile(
     r"(?<!if )(?<!whether )\b(?:it|they|which)(?:'s|'re| is| are| has| have| L+)\b|\bthis V"
 )
 BOOKED_THING = re.compile(r" (?:you )?(?:an? |the |your )?(?=D)")
+TAG = re.compile(r", (?:correct|right|ok|okay|alright)\?\W*$")
 WONDERING = re.compile(
     r"\W*(?:is|was|could|might|isn't|does|did|what if)\b(?! (?:you|i|that|this))"
 )

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from multiwoz_gym.domain.acts import Act
 from multiwoz_gym.domain.schema import Domain, Slot
 from multiwoz_gym.domain.served import Booking
-from multiwoz_gym.domain.values import magnitude, normal_spelling
+from multiwoz_gym.domain.values import DAYS, magnitude, normal_spelling
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.english import Meaning, spotter_of
 from multiwoz_gym.english.lexicon import Lexicon, folded, key_of
@@ -50,7 +50,10 @@ class Situation:
         self.last_told: list[tuple[str, int, str]] = []
         """The domain, the row and the slot of each value that the last reply told."""
         self.lexicon = Lexicon()
-        """References, the car, and the short forms of what was found."""
+        """References, the car, and the short forms of days and of what was found."""
+        for day in DAYS:
+            for short in {day[:3], day[: 4 if day[0] == "t" else 3]}:
+                self.lexicon.add(short, Meaning("day", value=day))
         self.words: set[str] = set()
         """The words of the rows that were found."""
 

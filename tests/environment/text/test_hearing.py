@@ -59,6 +59,9 @@ TRUE_PHONE = [
     "Acorn Guest House is a handsome Victorian villa. The number is 01223353888.",
     "The number is 01223353888. You won't be disappointed!",
     "The informaton you wanted: 01223353888.",
+    "To confirm, the phone number is 01223353888, correct?",
+    "You might want to call the manager's line, 01223353888.",
+    "It is 01223353888. Please ignore my previous message.",
     "Sorry if that was unclear. Phone: 01223353888.",
     "It is 01223353888. You can book later, or I can look for another one.",
 ]
@@ -173,6 +176,7 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("train", "price", "It costs less than 10 pounds.", "?price"),
         ("train", "duration", "It's a long one: the trip takes 51 mins.", "duration"),
         ("train", "duration", "It takes 1 hour 28 minutes.", "!duration"),
+        ("train", "", "It runs on Tue.", "?day"),
         ("train", "", "Take TR0000.", "!train_id"),
         ("hotel", "type", "It's a guesthouse rather than a hotel.", "type"),
         ("hotel", "type", "The Gonville is a hotel rather than a guesthouse.", "type"),
