@@ -181,7 +181,7 @@ def read_numbers(reader: Reader) -> None:
             _number(reader, column, str(int(details[column.name]) + change))
             reader.signals -= {"more", "cancel"}
             reader.use(found)
-    for found in reader.take(r"(?:([£$€]) )?(?:(\d{1,15}(?:\.\d+)?)|(V\d+))"):
+    for found in reader.take(r"(?:([£$€]) )?(?:(\d{1,15}(?:\.\d+)?)|(V\d+))(?! [ap]m\b)"):
         relation, amount = _relation(reader, found), found[2]
         unit = typed = found[1] or reader.spelled(reader.after(found).partition(" ")[0])
         if found[3]:  # A value such as "8 gb" can be a bound too.
@@ -227,7 +227,7 @@ def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) 
     numeric = [c for c in r.table.columns.values() if c.is_numeric and not c.is_time]
     numeric = [column for column in numeric if column.sizes or column.is_booking]
     following = re.match(r"(?:(?!(?:with|and|for|on|in) )[a-z]+ )?(?:of )?(S\d+)", after)
-    preceding = re.search(r"(S\d+)(?: (?!and|for|with|on)[a-z]+){0,4}$", before)
+    preceding = re.search(r"(?<!V\d )(S\d+)(?: (?!and|for|with|on)[a-z]+){0,4}$", before)
     than = re.search(r"(\w+) than$", before)
     scales = {*ADJECTIVES.get(than[1], (0, {}))[1]} - {"any"} if than else set()
     scales |= {"price"} if has("spend|pay|afford", r.words) else set()

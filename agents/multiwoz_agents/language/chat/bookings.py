@@ -117,7 +117,8 @@ def _amends(topic: ChatTopic, request: Request, standing: Sequence[ChatBooking])
     is_same = not request.searches and (topic.focus or 0) in [each.row for each in standing]
     is_same |= any(row in rows for rows in request.entities)
     differs = not request.details.items() <= details.items()
-    is_moved = table.journey and not any(end.name in request.wishes for end in table.route)
+    is_moved = table.journey and topic.focus == row
+    is_moved = is_moved and not any(end.name in request.wishes for end in table.route)
     is_meant = "amend" in request.signals and (differs or request.searches or request.asks)
     amends = is_meant or (is_same and differs) or (is_moved and request.searches)
     return bool(amends) and "question" not in request.signals

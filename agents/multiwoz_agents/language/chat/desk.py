@@ -59,11 +59,10 @@ class Desk:
     ) -> Question:
         """Return the next question. `answer` is to `asked`, which was about the same domain."""
         topic, signals, table = self.topics[name], request.signals, self.topics[name].table
-        if "restart" in signals or (
-            "drop" in signals and not (request.searches or request.details)
-        ):
+        says_more = request.searches or request.details or signals & {"count", "list"}
+        if "restart" in signals or ("drop" in signals and not says_more):
             topic = self.topics[name] = ChatTopic(table)
-            if not request.searches:
+            if not says_more:
                 return self.say("All right." + " Your bookings still stand." * bool(self.standing))
         standing = bookings.meant([b for b in self.standing if b.table is table], request)
         is_another = answer is Consent.NO and (request.mentioned or signals & {"first", "other"})
@@ -94,7 +93,7 @@ class Desk:
         if request.doubt or table.ride:
             return request.doubt or self._book(search)
         is_lost = request.unknown and not (request.searches or signals & {"recommend", "list"})
-        if is_lost and topic.focus is None:
+        if is_lost and table.searched and topic.focus is None:
             labels = listed([*(column.label for column in table.searched[:6]), "name"], "or")
             return self.say(f"I can search by {labels}.", OPEN._replace(kind="search"))
         focus, question = topic.focus, search.run(acts)

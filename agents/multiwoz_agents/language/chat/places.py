@@ -24,7 +24,8 @@ def read_same(reader: Reader) -> None:
             areas = [column for column in table.searched if column.is_about("area|city")]
             own = reader.columns(found[1]) if what else areas
             topics = [reader.topic] * reader.is_current + reader.others
-            topics = _referred(reader, other) if re.match("[NX]", other) else topics
+            named = [t for at in range(len(reader.mentions)) for t in _referred(reader, f"N{at}")]
+            topics = _referred(reader, other) if re.match("[NX]", other) else topics + named
             pairs = [(c, t.value(t.table.columns.get(c.name))) for c in own for t in topics]
         if known := [pair for pair in pairs if pair[1]]:
             reader.give(*known[0])

@@ -32,7 +32,7 @@ class Reader:
         topic, *self.others = topics
         self.request, self.topic, self.table = request, topic, topic.table
         self.asked = [self.table.columns[slot] for slot in asked.slots] if asked else []
-        self._mentions, text = clause.mentions, clause.text(self.table.name)
+        self.mentions, text = clause.mentions, clause.text(self.table.name)
         self.original = self.text = with_times(text) if self.table.times else text
         self.words = words = clause.text(self.table.name, spelled="SX")
         self.signals = {name for name, pattern in SIGNALS.items() if has(pattern, words)}
@@ -87,7 +87,7 @@ class Reader:
 
     def mention(self, token: str) -> WorldMention:
         """Return the mention that a token such as `V2` stands for."""
-        return self._mentions[int(token[1:])]
+        return self.mentions[int(token[1:])]
 
     def spelled(self, text: str) -> str:
         """Return a text with its mentions as words."""

@@ -62,8 +62,12 @@ class Search:
     def _fill_in(self) -> None:
         """Complete "and the Swan?", "I need one that does", "one like it" and a party's size."""
         topic, table, request = self.topic, self.table, self.request
-        request.asks = request.asks or topic.inquiry * ("likewise" in request.signals)
-        party = table.party and table.party.holds_people and request.details.get(table.party.name)
+        is_unanswered = topic.focus is None and not topic.listed
+        request.asks = request.asks or topic.inquiry * (
+            "likewise" in request.signals or is_unanswered
+        )
+        details = topic.details if request.entities and not request.asks else request.details
+        party = table.party and table.party.holds_people and details.get(table.party.name)
         for column in table.facts:
             is_kind = column.name in table.kinds and topic.value(column)
             if "insisting" in request.signals and column.is_yes_no and column.name in topic.inquiry:

@@ -96,7 +96,8 @@ class Speller:
         for other, slips, _ in sorted(near, key=lambda each: (each[1], -len(each[0]), each[0])):
             # A real word is a typo only if it sounds the same, as "cheep" does and "mouth" doesn't.
             sounds_same = slips == 1 and other in self._ordinary and _sound(word) == _sound(other)
-            if other[0] == word[0] and (not is_real or (word[4:] and sounds_same)):
+            is_typo = not is_real or (word[4:] and sounds_same) or (word[8:] and slips == 1)
+            if other[0] == word[0] and is_typo:
                 return str(other)
         stem = word[: max(len(_ENDING.sub("", word)), 4)]
         akin = [other for other in self._general if other.startswith(stem)]

@@ -73,7 +73,7 @@ class Clause(NamedTuple):
                 mention = self.mentions[token]
                 kinds = {kind for kind, own, _ in mention.senses if domain in ("", own)}
                 # "Food" brings up a domain, and "what food" asks for a column.
-                is_asked = words and re.fullmatch(r"what|which|any|same|\d+", words[-1])
+                is_asked = words and re.fullmatch(r"what|which|any|same|more|fewer|\d+", words[-1])
                 kind = next((k for k in ("SDVN" if is_asked else "DVNS") if k in kinds), FOREIGN)
                 is_spelled = kind in spelled or (kind == FOREIGN and mention.words in _EVERYDAY)
                 token = mention.words if is_spelled else f"{kind}{token}"

@@ -96,7 +96,7 @@ def _read_values(reader: Reader) -> None:
     """Give each value and name its column."""
     table = reader.table
     # Once something is on offer, a domain's own word may be a value: "I said a hotel".
-    nouns = r"|(?:(?<=said )|(?<=\ba ))D\d+" * bool(reader.topic.seen)
+    nouns = r"|(?:(?<=said )|(?<=are )|(?<=\ba ))D\d+" * bool(reader.topic.seen)
     for found in reader.take(rf"[VN]\d+{nouns}"):
         mention, before = reader.mention(found[0]), reader.before(found)
         senses = {table.columns[s]: v for s, v in mention.slots(table.name, "VN").items()}
@@ -206,7 +206,7 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
         else:
             is_wish |= is_wishing and not found[0].endswith(("ly", "ing", "ed"))
         is_verb = has("how$", before) or found[0].endswith(("ing", "ed"))
-        is_own = has("my$|our$", before) or (is_verb and reader.request.asks)
+        is_own = has("(?:my|our|staying at(?: the)?)$", before) or (is_verb and reader.request.asks)
         if (is_wish or reader.is_question) and not is_own:
             _look_up(reader, found)
 
@@ -219,7 +219,7 @@ def _look_up(reader: Reader, found: Found) -> None:
     for some, column in product(dict.fromkeys([words, words.split()[-1]]), texts):
         pattern = re.compile(rf"(?i)\b{re.escape(some)}s?\b")
         met = {value for value in column.values if some[2:] and pattern.search(value)}
-        if met and (is_place or not column.is_about("address")):
+        if met and ((is_place and some == words) or not column.is_about("address")):
             verb = "does not mention" if is_negated else "mentions"
             values = frozenset({*column.values} - met if is_negated else met)
             return reader.wish(column, Wish(values, some, f'whose {column.label} {verb} "{some}"'))

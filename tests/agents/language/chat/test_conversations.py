@@ -109,6 +109,8 @@ WISHES = {
     "Avalon for 3, Monday to Wednesday|change that to Tuesday to Friday|yes": [
         "avalon, stay 3, day tuesday"
     ],
+    "2 tickets to Ely on Friday after 3pm|yes|also one on saturday|after 9|book it|yes"
+    "|I need another ticket|yes": ["friday, people 2", "09:50 ely 10:07 saturday, people 3"],
     f"{TABLE}|yes I want to change it|yeah no": [],
     f"{TABLE}|yes, in the morning|yes": [WOK.format("07:00", "friday", 4)],
     "taxi from Avalon to Cotto at 7pm|yes|change pickup to Clare Hall|yes": [
@@ -193,6 +195,7 @@ def test_counts_and_answers_are_the_databases(nlu):
         ),
         ("the nightclub with the cheapest entry", ["Soul Tree", "4 pounds"]),
         ("a train to kings cross on monday after 9am", ["at or after 09:00", "leaves at 09:00"]),
+        ("how much is a ticket to Norwich|Tuesday", ["17.60 pounds"]),
         ("a museum about science", ["Whipple"]),
         ("Does the Avalon take dogs?", ['match "dogs" to anything']),
         ("what kinds of food are there?", ["Indian, Chinese"]),

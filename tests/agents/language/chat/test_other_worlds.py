@@ -37,6 +37,7 @@ def talk(world, lines):
         ("something under 500", "I have 4 tablets with a price of less than 500"),
         ("the cheapest", "Slate One has the lowest price"),
         ("the tome|lighter", "Wisp Mini has the lowest weight"),
+        ("8gb ram under 470", "I have one tablet"),
         ("at least 8 gb", "I have 4 tablets"),
         ("which has the best battery?", "Slate Pro has the highest battery"),
         ("tabelts that aren't by Arno", "I have 3 tablets by Brill"),
