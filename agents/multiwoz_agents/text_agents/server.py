@@ -134,7 +134,7 @@ class ServerAgent:
         else:
             if (used := reply["usage"].get("completion_tokens")) is None:
                 _warn_once(f"{self.name} counts no tokens, so its limit can't be checked.")
-            if (used or 0) <= self._max_tokens:
+            if (used or 0) <= (self._max_tokens or 0):
                 return reply
             if field == "max_tokens":
                 raise InputError(
