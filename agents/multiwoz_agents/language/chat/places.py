@@ -58,7 +58,7 @@ def read_typed_ends(reader: Reader, pattern: str) -> None:
 
 
 def read_known_ends(reader: Reader) -> None:
-    """Read the names among a ride's ends, and "there" and "the hotel"."""
+    """Read the names among a ride's ends, and "there" and "the inn"."""
     for found in reader.take(r"[NX]\d+|t?here"):
         place, before = reader.spelled(found[0]), reader.before(found)
         is_there, is_place = found[0].endswith("here"), has("<before_place>", before)

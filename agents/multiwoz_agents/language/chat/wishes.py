@@ -95,8 +95,8 @@ def _read_picks(reader: Reader) -> None:
 def _read_values(reader: Reader) -> None:
     """Give each value and name its column."""
     table = reader.table
-    # Once something is on offer, a domain's own word may be a value: "I said a hotel".
-    nouns = r"|(?:(?<=said )|(?<=are )|(?<=\ba ))D\d+" * bool(reader.topic.seen)
+    # Once something is on offer, a domain's own word may be a value: "I said an inn".
+    nouns = r"|(?:(?<=said )|(?<=are )|(?<=\ba )|(?<=\ban ))D\d+" * bool(reader.topic.seen)
     for found in reader.take(rf"[VN]\d+{nouns}"):
         mention, before = reader.mention(found[0]), reader.before(found)
         senses = {table.columns[s]: v for s, v in mention.slots(table.name, "VN").items()}
