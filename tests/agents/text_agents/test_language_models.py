@@ -86,7 +86,7 @@ def test_a_template_without_tools_is_told_of_them_in_plain_text():
 
 def test_a_saved_model_plays_alike_alone_and_in_batches_though_its_context_is_short(tmp_path):
     words = "assistant user phone police station need Can you the Thank"
-    model, tokenizer = tiny_model(PLAIN_TEMPLATE, words.split(), context=300)
+    model, tokenizer = tiny_model(PLAIN_TEMPLATE, words.split(), context=350)
     for weights in model.parameters():
         torch.nn.init.normal_(weights)  # So that the reply depends on the whole prompt.
     agent = saved_and_loaded(model, tokenizer, tmp_path, max_tokens=3)
