@@ -22,7 +22,7 @@ _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_l
 _RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
 _PERIODS = {"morning": (480, 720), "afternoon": (720, 1020), "evening": (1020, 1440)}
-_SPANS = {"year", "years", "month", "week", "weeks", "hour", "hours", "minutes", "%"}
+_SPANS = {"year", "years", "month", "week", "weeks", "hour", "hours", "minutes", "%", "people"}
 
 
 def _clock(minutes: float) -> str:
@@ -200,12 +200,16 @@ def read_numbers(reader: Reader) -> None:
         is_repeat = {amount, _clock(float(amount) * 60 + 720)} & {
             details.get(c.name) for c in columns
         }
-        if columns[1:] and not (is_repeat or reader.is_question):
+        if columns[1:] and all(column.limit for column in columns) and not relation:
+            for column in columns:
+                _number(reader, column, amount)
+        elif columns[1:] and not (is_repeat or reader.is_question):
             request.doubt = _which_column(columns, relation, amount)
         elif len(columns) == 1 and (relation or not reader.is_negated(found)):
             _number(reader, columns[0], amount, relation)
         elif not columns and (relation or unit in SCALES["price"].units):
-            request.unknown.append(f"{relation} {reader.spelled(found[0])}".strip())
+            shown = f"{relation} {reader.spelled(found[0])} {typed * (typed in _SPANS)}"
+            request.unknown.append(shown.strip())
         reader.use(found)
         for word in reader.take(f"(?<=_ ){re.escape(typed)}"):
             if any(column.takes(unit) for column in columns):
@@ -235,6 +239,8 @@ def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) 
     for token in filter(None, (following, preceding)):
         named = [c for c in r.columns(token[1]) if c in (by_unit or numeric * (not is_money))]
         if named and (token is following or not r.given & {c.name for c in named}):
+            if {column.limit for column in named} == {"min", "max"}:
+                return named
             return [min(named, key=lambda c: (c.is_booking == bool(relation), not c.sizes))]
     # A number with a unit that no column has, such as "5 miles", is for none of them.
     is_foreign = is_money or re.match(r"[SX]\d", after) or unit in _SPANS

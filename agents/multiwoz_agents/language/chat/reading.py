@@ -37,6 +37,7 @@ class Reader:
         self.words = words = clause.text(self.table.name, spelled="SX")
         self.signals = {name for name, pattern in SIGNALS.items() if has(pattern, words)}
         self.signals -= {"book"} if "decline" in self.signals else set()
+        self.signals -= set() if has(SIGNALS["list"], text) else {"list"}  # It was in a label.
         self.signals -= {"count"} if has(r"how many (?:S\d+|.*<pronoun>)", text) else set()
         self.is_question = has("<question>|<telling>", words)
         self.is_question |= clause.mark == "?" and has(r"^(?:and |any )?(?:the )?[SX]\d+$", text)

@@ -214,7 +214,11 @@ class Search:
         is_urged = request.asks or topic.order or request.signals & {"recommend", "indifferent"}
         named = [act for act in acts if act.slot == name and act.intent != "request"]
         wanted = [act.slot for act in acts if act.intent == "request" and not named]
-        open_slots = {c.name for c in table.searched} - {*topic.wishes, *topic.asked, *table.journey}
+        open_slots = {c.name for c in table.searched} - {
+            *topic.wishes,
+            *topic.asked,
+            *table.journey,
+        }
         wanted = [s for s in wanted if not topic.wants_booking and len(topic.asked) < _MOST_TRAITS]
         if table.journey and rows[PAGE:] and topic.wishes.keys().isdisjoint(table.journey):
             wanted, open_slots = table.journey[:1], {*table.journey}

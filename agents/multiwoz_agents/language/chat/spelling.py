@@ -91,6 +91,8 @@ class Speller:
         """Return the known word that a typo stands for, or that has the same stem."""
         if len(word) < 4 or not word.isalpha() or word in COMMON_WORDS or word in self._known:
             return word
+        if word.startswith("un") and word[2:] in self._general:
+            return f"not {word[2:]}"
         reach, is_real = 1 + (len(word) > 6), is_english(word)
         near = process.extract(word, self._known, scorer=OSA.distance, score_cutoff=reach, limit=50)
         for other, slips, _ in sorted(near, key=lambda each: (each[1], -len(each[0]), each[0])):

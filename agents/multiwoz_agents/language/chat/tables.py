@@ -65,6 +65,9 @@ class ChatColumn:
         self.names = self._names()  # The phrases by which a person may mention it.
         self.holds_people = "people" in self.names and self.scale != "price"
         usual = "at most" if self.scale == "price" else "at least" * self.holds_people
+        # Of "min age" and "max players", the person's own number is on the other side.
+        self.limit = "".join(re.findall(r"^(?:number of )?(min|max)(?:imum)? ", self._title))
+        usual = {"min": "at most", "max": "at least"}.get(self.limit, usual)
         self.relation = slot.role.replace("_", " ") if slot.role in BOUNDS else usual
         """What a number means when it is given with no word such as "under"."""
         self.preposition = self.words.wish("x").split()[0]
@@ -91,7 +94,11 @@ class ChatColumn:
 
     def _amounts(self) -> dict[str, float]:
         if self.slot.kind != "text":
-            return {v: size for v in self.values if not math.isnan(size := magnitude(v))}
+            sizes = {v: size for v in self.values if not math.isnan(size := magnitude(v))}
+            dawn = 300 * (self.is_time and has("(?:clos|arriv|end)\\w*", self._title))
+            return {
+                v: size + 1440 * (0 <= size < dawn) for v, size in sizes.items()
+            }  # The next day.
         found = {v: a for v in self.values if (a := _AMOUNT.match(v.lower().replace("free", "0")))}
         if len(found) < 0.8 * len(self.values) or has("<not_a_size>", self._title):
             return {}

@@ -174,7 +174,7 @@ def _read_slots(reader: Reader) -> None:
             is_open &= has("<before_values>", reader.before(found))
             signals |= {"values"} if is_open and not has("<about_one>", reader.words) else set()
     if reader.is_question and has("when|what time", reader.words):
-        asks += [c.name for c in table.facts if c.is_time or c.is_about("opening|date|day")]
+        asks += [c.name for c in table.facts if c.scale == "time" or c.is_about("opening|date|day")]
     if has("(?:what|which|list) type", reader.words) and not asks:
         asks += [c.name for c in table.facts if "type" in c.label] or table.kinds
         signals |= {"values"} if "list" in signals else set()

@@ -121,6 +121,22 @@ def test_texts_in_units_that_cannot_be_converted_are_not_ranked(tmp_path):
     assert "lowest" not in talk(tmp_path / "hams.csv", "the lightest ham")[1][-1]
 
 
+@pytest.mark.parametrize(
+    ("lines", "part"),
+    [
+        ("which closes latest?", "Owl has the latest"),
+        ("for 5 players", "I have one club"),
+        ("an unlicensed one", "I recommend Lark"),
+    ],
+)
+def test_midnight_ranges_and_opposites_are_understood(tmp_path, lines, part):
+    (tmp_path / "clubs.csv").write_text(
+        "name,opens,closes,min players,max players,licensed\n"
+        "Owl,18:00,02:00,6,8,yes\nLark,07:00,16:00,2,4,no\nWren,12:00,23:00,4,6,yes\n"
+    )
+    assert part in talk(tmp_path / "clubs.csv", lines)[1][-1]
+
+
 def test_a_party_must_fit(tmp_path):
     (tmp_path / "huts.csv").write_text("name,sleeps\nNest,2\nBarn,6\n")
     (tmp_path / "world.toml").write_text(
