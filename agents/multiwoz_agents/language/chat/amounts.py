@@ -22,7 +22,7 @@ _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_l
 _RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
 _PERIODS = {"morning": (480, 720), "afternoon": (720, 1020), "evening": (1020, 1440)}
-_SPANS = {"year", "years", "month", "week", "weeks", "hour", "hours", "minutes", "%", "people"}
+_MEASURES = r"(?:year|month|week|night|day|hour|minute)s?|%|people"
 
 
 def _clock(minutes: float) -> str:
@@ -208,7 +208,7 @@ def read_numbers(reader: Reader) -> None:
         elif len(columns) == 1 and (relation or not reader.is_negated(found)):
             _number(reader, columns[0], amount, relation)
         elif not columns and (relation or unit in SCALES["price"].units):
-            shown = f"{relation} {reader.spelled(found[0])} {typed * (typed in _SPANS)}"
+            shown = f"{relation} {reader.spelled(found[0])} {typed * has(_MEASURES, typed)}"
             request.unknown.append(shown.strip())
         reader.use(found)
         for word in reader.take(f"(?<=_ ){re.escape(typed)}"):
@@ -243,7 +243,7 @@ def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) 
                 return named
             return [min(named, key=lambda c: (c.is_booking == bool(relation), not c.sizes))]
     # A number with a unit that no column has, such as "5 miles", is for none of them.
-    is_foreign = is_money or re.match(r"[SX]\d", after) or unit in _SPANS
+    is_foreign = is_money or re.match(r"[SX]\d", after) or has(_MEASURES, unit)
     asked = [column for column in r.asked if column in numeric]
     if not (by_unit or relation or is_foreign):
         return _columns_of_bare(r, found, asked, size)

@@ -101,6 +101,7 @@ def take_details(topic: ChatTopic, request: Request, standing: Sequence[ChatBook
             topic.order, topic.details = None, {} if table.ride else topic.details
     elif standing and not topic.wants_booking and _amends(topic, request, standing):
         old = topic.replaces = standing[0]
+        request.entities = [r for r in request.entities if old.row not in r] or request.entities
         topic.wants_booking, topic.focus, topic.details = True, old.row, dict(old.details)
         topic.wishes |= {s: table.columns[s].wish([table.cell(old.row, s)]) for s in table.required}
     if table.ride and request.details.keys() & (times := {c.name for c in table.times}):

@@ -65,6 +65,9 @@ class Desk:
             if not says_more:
                 return self.say("All right." + " Your bookings still stand." * bool(self.standing))
         standing = bookings.meant([b for b in self.standing if b.table is table], request)
+        if standing and request.entities and {"cancel", "book"} <= signals:
+            signals.remove("cancel")  # "Cancel that and book the Swan" is a change.
+            signals.add("amend")
         is_another = answer is Consent.NO and (request.mentioned or signals & {"first", "other"})
         if "cancel" in signals or (is_another and asked and asked.cancels and not asked.books):
             return self._cancel(topic, request, standing)
@@ -176,6 +179,4 @@ class Desk:
             standing = [b for b in standing if any(b.row in rows for rows in request.entities)]
         elif "named" not in request.signals:
             standing = standing or self.standing[-1:]
-        if standing:
-            return bookings.cancelling(standing[:1])
-        return self.say("I have no such booking from this chat.")
+        return bookings.cancelling(standing[:1]) if standing else self.summarise(self.standing)

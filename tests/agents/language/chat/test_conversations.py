@@ -111,6 +111,8 @@ WISHES = {
     ],
     "2 tickets to Ely on Friday after 3pm|yes|also one on saturday|after 9|book it|yes"
     "|I need another ticket|yes": ["friday, people 2", "09:50 ely 10:07 saturday, people 3"],
+    f"{TABLE}|yes|cancel Golden Wok and book Cotto|yes": ["cotto, time 19:00, day friday"],
+    f"{TABLE}|yes|we'll be half an hour late|yes": [WOK.format("19:30", "friday", 4)],
     f"{TABLE}|yes I want to change it|yeah no": [],
     f"{TABLE}|yes, in the morning|yes": [WOK.format("07:00", "friday", 4)],
     "taxi from Avalon to Cotto at 7pm|yes|change pickup to Clare Hall|yes": [
@@ -209,7 +211,7 @@ def test_counts_and_answers_are_the_databases(nlu):
         (f"{TABLE}|make it 5 people", ["The number of people is now 5, not 4."]),
         ("a cheap greek restaurant", ['match "greek" to anything', "left that out"]),
         ("a free park|no, a different park", ["Milton Country Park"]),
-        ("I booked Cote last week and want to cancel it", ["no such booking"]),
+        ("I booked Cote last week and want to cancel it", ["no booking in this chat"]),
         ("a cheap indian in the centre and a museum in the west|the museum?", ["in the west"]),
         ("does the avalon have parking? i'm driving", ["Avalon has no free parking."]),
         ("scudamores|ok give me their number, ill ring", ["01223359750"]),
