@@ -32,6 +32,8 @@ class NetworkAgent:
     :param outline: The world, or the outline of the world, whose spaces the network has.
     """
 
+    plays_any_world = False
+
     def __init__(
         self,
         tensors: Tensors,
@@ -55,13 +57,14 @@ class NetworkAgent:
         self._read_tensors()
 
     def for_world(self, world: World) -> Self:
-        """Return the agent for a world with the acts that it trained on, or refuse any other.
+        """Return the agent for a world. An MLP refuses one that lacks the acts it trained on.
 
         :param world: The world to play.
         """
-        if world is (self.world or self.outline):
+        if world is self._played:
             return self
-        check_same_acts(self.outline, world)
+        if not self.plays_any_world:
+            check_same_acts(self.outline, world)
         warn_if_edited(self.outline, world)
         other = copy.copy(self)
         other.world = world
@@ -124,7 +127,7 @@ class NetworkAgent:
         """
         observation = np.asarray(observation, dtype=np.float32)
         if self.memory > 1 and observation.shape[-1:] == (self._size,):
-            said = observation[..., self.outline.section("system")]
+            said = observation[..., self._played.section("system")]
             if state is None and episode_start is None and said.any():
                 raise InputError(
                     f"This agent sees the last {self.memory} turns. Pass the state that predict() "
@@ -135,7 +138,7 @@ class NetworkAgent:
             state = (observation,)
         if observation.shape[-1:] != (self.memory * self._size,):
             raise InputError(
-                f"An observation of {self.outline.name} has {self._size} features, but got shape "
+                f"An observation of {self._played.name} has {self._size} features, but got shape "
                 f"{observation.shape}. Pass what reset() or step() returned."
             )
         logits = self.logits(observation)
@@ -148,8 +151,12 @@ class NetworkAgent:
         return chosen.view(np.int8), state
 
     @property
+    def _played(self) -> World:
+        return self.world or self.outline
+
+    @property
     def _size(self) -> int:
-        return len(self.outline.features)
+        return len(self._played.features)
 
     def _read_tensors(self) -> None:
         tensors = self.tensors

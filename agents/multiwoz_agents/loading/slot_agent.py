@@ -1,8 +1,7 @@
 """The slot network, written once for numpy and for torch, and the agent that plays it on numpy."""
 
-import copy
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,6 @@ from multiwoz_agents.loading.slot_tokens import (
     Tokens,
     tokeniser_of,
 )
-from multiwoz_gym import World
-from multiwoz_gym.worlds.outlines import warn_if_edited
 
 SILENT = -30.0
 """The logit of an act in a domain that nobody just spoke of."""
@@ -104,17 +101,7 @@ class SlotAgent(NetworkAgent):
     It takes `NetworkAgent`'s arguments, with the tensors of a `learning.slot_policy.SlotActor`.
     """
 
-    def for_world(self, world: World) -> Self:
-        """Return the same network for another world.
-
-        :param world: The world to play.
-        """
-        if world is (self.world or self.outline):
-            return self
-        warn_if_edited(self.outline, world)
-        other = copy.copy(self)
-        other.outline = other.world = world
-        return other
+    plays_any_world = True
 
     @property
     def units(self) -> int:
@@ -141,7 +128,7 @@ class SlotAgent(NetworkAgent):
 
         :param observations: One row or a batch, with as many turns stacked as `memory` says.
         """
-        tokeniser = tokeniser_of(self.outline, (), self.memory)
+        tokeniser = tokeniser_of(self._played, (), self.memory)
         tokens = tokeniser(observations.reshape(-1, observations.shape[-1]))
         logits = np.full((*observations.shape[:-1], tokeniser.action_size), SILENT, np.float32)
         logits.ravel()[tokens.acts] = act_logits(self.tensors, tokens, NumpyOps())
