@@ -55,7 +55,7 @@ class HabitCounter:
         ]
         self._members = np.array([[d is own for d, _ in slots] for own in domains], np.float32)
         twins = [[d is not own and s.key == slot.key for d, s in slots] for own, slot in slots]
-        self._twins = np.float32(twins) * marked(lambda d, s: s.role == "search")
+        self._twins = np.array(twins, np.float32) * marked(lambda d, s: s.role == "search")
         self._owners = self._members.argmax(axis=0)
         self._is_ride = np.array([[domain.ride is not None] for domain in domains])
         self._is_contact = marked(lambda d, s: s.key in CONTACTS and not d.ride)

@@ -40,6 +40,7 @@ class _SlotNetwork(nn.Module):
 class SlotActor(_SlotNetwork):
     """From observations to a logit for each act."""
 
+    read: Tensor
     acts_bias: Tensor
 
     def __init__(self, tokeniser: Tokeniser, units: int, initial_bias: float | None):
@@ -80,6 +81,8 @@ class SlotPolicy(DialoguePolicy):
     :param more_worlds: The further worlds of a `MixedVecEnv`.
     :param kwargs: `DialoguePolicy`'s other arguments, less those that shape its MLPs.
     """
+
+    actor: SlotActor
 
     def __init__(
         self, *args: Any, units: int = 32, more_worlds: Sequence[World] = (), **kwargs: Any

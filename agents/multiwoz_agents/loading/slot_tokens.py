@@ -83,7 +83,7 @@ def _described(domain: Domain) -> dict[str, tuple[str, set[str]]]:
         domain.count_slot: ("", {"count"}),
     }
     for slot in domain.slots:
-        traits = {slot.role, *{slot.kind} & {"time", "yes-no"}}
+        traits: set[str] = {slot.role, *{slot.kind} & {"time", "yes-no"}}
         queue = {"name": "", "detail": "", "booking": "booking"}.get(slot.role, "wish")
         if slot.role != "booking" and slot.key in (*domain.required, *(domain.ride or ())):
             traits.add(queue := "required")
@@ -153,8 +153,8 @@ class Tokeniser:
         for at, world in enumerate(worlds):
             domains = {"general": {"none": ("", {"general"})}}
             domains |= {name: _described(domain) for name, domain in world.domains.items()}
-            used = {(part.domain, part.slot) for part in (*world.features, *world.system_acts)}
-            places = {}
+            used = {(feature.domain, feature.slot) for feature in world.features}
+            places: dict[tuple[str, str], tuple[int, int]] = {}
             for number, (name, tokens) in enumerate(domains.items()):
                 slots = [slot for slot in tokens if (name, slot) in used or slot == "none"]
                 places |= {(name, slot): (number, place) for place, slot in enumerate(slots)}

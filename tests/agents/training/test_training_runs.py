@@ -91,7 +91,7 @@ def test_play_improves_on_cloning(tmp_path):
         PRESETS["default"], init="bc", algo="ppo-after-bc", steps=240_000, num_envs=128
     )
     curve = Run(train(replace(settings, checkpoints=1, test_dialogues=0, out=tmp_path))).curve()
-    assert curve[-1]["strict_success"] > curve[0]["strict_success"] + 0.05
+    assert 1 - curve[-1]["strict_success"] < 0.6 * (1 - curve[0]["strict_success"])
 
 
 def test_the_seed_fixes_cloning_and_play(small, small_run, tmp_path):
