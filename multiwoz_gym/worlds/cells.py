@@ -1,6 +1,7 @@
 """What a column's cells hold: numbers, times, yes or no, or text."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from functools import partial
@@ -13,6 +14,12 @@ from multiwoz_gym.worlds.tables import TableFile
 _UNKNOWN = {"", *UNKNOWN_SPELLINGS}
 # Among texts these are values, since NA is also Namibia.
 _GAPS = {"-", "--", "\u2013", "\u2014", "n/a", "#n/a", "na", "nan", "null"}
+# What price lists write in the place of a number.
+_WORDED_AMOUNTS = dict.fromkeys(
+    ("free", "free entry", "free of charge", "no charge", "gratis"), "0"
+)
+_WORDED_AMOUNTS |= dict.fromkeys(("poa", "tba", "tbc", "tbd", "varies", "call", "ask"), "")
+_WORDED_AMOUNTS |= dict.fromkeys(("on request", "price on request", "sold out", "donation"), "")
 # pandas writes 0 and 1 with a point where a column has gaps.
 _ANSWERS = dict.fromkeys(("yes", "y", "true", "1", "1.0"), "yes")
 _ANSWERS |= dict.fromkeys(("no", "n", "false", "0", "0.0"), "no")
@@ -53,6 +60,13 @@ def _values_and_gaps(cells: Iterable[str]) -> tuple[list[str], dict[str, str]]:
     known = known_cells(cells)
     gaps = {cell: "" for cell in known if len(cell) < 5 and cell.lower() in _GAPS}
     return [cell for cell in known if cell not in gaps] if gaps else known, gaps
+
+
+def _amounts_and_others(cells: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    """The cells that must be amounts, and the readings of gaps and of words such as `Free`."""
+    values, gaps = _values_and_gaps(cells)
+    worded = {c: _WORDED_AMOUNTS[c.lower()] for c in values if c.lower() in _WORDED_AMOUNTS}
+    return [cell for cell in values if cell not in worded], gaps | worded
 
 
 def _are_bare_numbers(values: list[str]) -> bool:
@@ -128,7 +142,7 @@ def _units(values: list[str]) -> dict[str, str]:
 
 def common_unit(cells: Iterable[str]) -> str | None:
     """Return the unit, which may be empty, if a column holds numbers of one unit alone."""
-    values, _ = _values_and_gaps(cells)
+    values, _ = _amounts_and_others(cells)
     if _are_bare_numbers(values):
         return ""
     if not values or max(map(len, _amounts(values).values())) < len(values):
@@ -143,17 +157,24 @@ def is_amount(cell: str) -> bool:
 
 def typed_bound(table: TableFile, column: str, decimal: str = "") -> Typed:
     """Return a bounded column as times or as bare numbers, given its decimal mark if known."""
-    values, gaps = _values_and_gaps(table.columns[column])
+    values, gaps = _amounts_and_others(table.columns[column])
     if not values:
-        raise table.fault(column, table.columns[column][0], "a bound's column can't be empty.")
-    if len(times := _read_all(values, _time)) == len(values):
+        cause = "a bound's column can't be empty of numbers and times."
+        raise table.fault(column, table.columns[column][0], cause)
+    if words := [f"{c!r} as {v or 'unknown'}" for c, v in gaps.items() if c.lower() not in _GAPS]:
+        warnings.warn(
+            f"{table.path}: column {column!r} is a bound, so it reads {', '.join(words)}. "
+            f"To keep the words, {_AS_DETAIL}.",
+            stacklevel=1,
+        )
+    if len(times := _read_all(values, _time)) == len(values) and "0" not in gaps.values():
         return Typed("time", times | gaps)
     if _are_bare_numbers(values) and decimal != "," and table.delimiter != ";":
         return Typed("number", gaps)
     readings = [own for point, own in _amounts(values).items() if decimal in ("", point)]
     numbers = max(readings, key=len)
     if len(numbers) < len(values):
-        cell = values[max(len(numbers), len(times))]
+        cell = [*values, *filter(gaps.get, gaps)][max(len(numbers), len(times))]
         wanted = "a time like 09:15" if len(times) > len(numbers) else "a number like 1299.50"
         cause = f"users give a bound for this column, but {cell!r} is not {wanted}"
         raise table.fault(column, cell, f"{cause}. Correct or empty the cell, or {_AS_DETAIL}.")

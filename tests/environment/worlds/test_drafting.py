@@ -86,6 +86,21 @@ def test_a_flight_that_lands_after_midnight_is_not_an_early_one(tmp_path):
     assert [row["flight"] for row in found] == ["A1"]
 
 
+@pytest.mark.parametrize("sign", ["", "£"])
+def test_a_price_in_words_is_read_with_a_warning(tmp_path, sign):
+    (tmp_path / "fairs.csv").write_text(f"name,price\nA,Free\nB,{sign}5\nC,TBC\nD,{sign}9\n")
+    with pytest.warns(UserWarning, match="reads 'Free' as 0, 'TBC' as unknown"):
+        world = load_world(tmp_path / "fairs.csv")
+    assert [row["name"] for row in world.matches("fairs", {"price": "5"})] == ["A", "B"]
+
+
+def test_free_among_times_is_refused(tmp_path):
+    (tmp_path / "fairs.csv").write_text("name,starts\nA,9:00\nB,Free\n")
+    (tmp_path / "w.toml").write_text('[fair]\nrows="fairs.csv"\nname="name"\nat_least=["starts"]')
+    with pytest.warns(UserWarning, match="Free"), pytest.raises(InputError, match="not a time"):
+        load_world(tmp_path / "w.toml")
+
+
 def test_a_faulty_cell_does_not_turn_a_price_into_text(tmp_path):
     with pytest.raises(InputError, match="row 5, column 'price'"):
         drafted(tmp_path, {"name": str, "price": lambda n: "#DIV/0!" if n == 3 else n})
