@@ -3,6 +3,8 @@
 multiwoz-gym task from-scratch examples.task_learners:dqn
 """
 
+from functools import reduce
+from operator import add
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,10 +15,13 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
 from multiwoz_agents.demonstrations import record
 from multiwoz_agents.experiments.trials import Trial
-from multiwoz_agents.scripted import ServingAgent, ThresholdAgent
+from multiwoz_agents.loading.slot_tokens import WORLD_STEP
+from multiwoz_agents.runs import Run
+from multiwoz_agents.scripted import SCRIPTED, CarefulAgent
 from multiwoz_agents.settings import preset
 from multiwoz_agents.training.mixed_envs import MixedVecEnv, generated_worlds, padded_demonstrations
 from multiwoz_agents.training.models import build_model
+from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.training.trainer import Trainer
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_gym import MultiWOZEnv, SummaryActions, load_world
@@ -24,9 +29,9 @@ from multiwoz_gym import MultiWOZEnv, SummaryActions, load_world
 ENDLESS = 10**9  # The task ends a learner when its budget is spent.
 
 
-def script(trial: Trial, **thresholds: Any) -> ServingAgent:
-    """Learn nothing: `serving`, or under noise `threshold`."""
-    return ThresholdAgent(**thresholds) if trial.options["error_rate"] else ServingAgent()
+def script(trial: Trial, name: str = "serving", **arguments: Any) -> Any:
+    """Learn nothing, and play a script."""
+    return SCRIPTED[name](**arguments)
 
 
 def dqn(trial: Trial, **arguments: Any) -> None:
@@ -67,20 +72,37 @@ def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes
             model.env.set_patience(round(first_patience * (8 / first_patience) ** share))
         return True
 
-    model.learn(changes.get("steps", ENDLESS), follow_curriculum)
+    if settings.algo == "bc":
+        model.clone()
+    else:
+        model.learn(changes.get("steps", ENDLESS), follow_curriculum)
 
 
-def ppo_bc_in_worlds(trial: Trial, worlds: int = 8, **changes: Any) -> None:
-    """Clone `threshold` in Cambridge, and then play there and in generated worlds at once."""
-    settings = preset("default").updated({"error_rate": trial.options["error_rate"]} | changes)
-    options = trial.options | {"error_rate": settings.error_rate}
-    every = [load_world(), *generated_worlds(worlds)]
+def whole_run(trial: Trial, name: str, **changes: Any) -> None:
+    """Do as `multiwoz-gym train` does, with a preset that keeps to the task by itself."""
+    settings = preset(name).updated({"seed": trial.seed, "test_dialogues": 0} | changes)
     with trial.demonstrating():
-        demos = record(ThresholdAgent(details=3), settings.demo_dialogues, trial.seed, **options)
-    parts = [MultiWOZVecEnv(settings.num_envs // len(every), world=w, **options) for w in every]
+        trainer = Trainer(settings, Console(quiet=True))
+    trial.agent, run = latest(trainer.model), Run(trial.folder)
+    run.record_settings(settings)
+    trainer.complete(run)
+
+
+def ppo_bc_in_worlds(trial: Trial, worlds: int = 24, **changes: Any) -> None:
+    """Clone `careful` in Cambridge and in generated worlds, and then play them all at once."""
+    settings = preset("misheard").updated(changes)
+    options = trial.options | {"error_rate": settings.error_rate}
+    every, parts, demos = [load_world(), *generated_worlds(worlds)], [], []
+    for at, world in enumerate(every):
+        teacher, count = CarefulAgent(), settings.demo_dialogues // len(every)
+        with trial.demonstrating():
+            own = record(teacher.for_world(world), count, trial.seed, world=world, **options)
+        demos.append(padded_demonstrations(own, every))
+        demos[-1].observations[:, -1] = at * WORLD_STEP
+        part = MultiWOZVecEnv(settings.num_envs // len(every), world=world, **options)
+        parts.append(RewardShaping(part, settings))
     env = VecFrameStack(MixedVecEnv(parts), settings.memory)
-    demos = padded_demonstrations(demos, every)
-    model = build_model(settings, settings, env, demos, trial.seed, more_worlds=every[1:])
+    model = build_model(settings, settings, env, reduce(add, demos), trial.seed, None, every[1:])
     trial.agent = latest(model)
     model.learn(settings.steps)
 

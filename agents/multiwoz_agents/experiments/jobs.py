@@ -179,7 +179,7 @@ def _agent_recipe(agent: TrainSettings | str) -> object:
     # What a run doesn't use is no part of its recipe.
     if agent.network == "mlp":
         left_out += ["network", "units", "generated_worlds", "scripted_dialogues"]
-    left_out += ["habit_penalty"] * (not agent.habit_penalty)
+    left_out += [n for n in ("habit_penalty", "annoyance_penalty") if not getattr(agent, n)]
     if not agent.cloning.smoothing:
         del settings["cloning"]["smoothing"]
     return {name: settings[name] for name in settings if name not in left_out} | _world(agent)

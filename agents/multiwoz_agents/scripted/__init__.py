@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from multiwoz_agents.scripted.base import ScriptedAgent
+from multiwoz_agents.scripted.careful import CarefulAgent
 from multiwoz_agents.scripted.v0 import (
     ConfirmAgent,
     InformEverythingAgent,
@@ -14,6 +15,7 @@ from multiwoz_agents.scripted.v1 import ServingAgent, ThresholdAgent
 
 __all__ = [
     "SCRIPTED",
+    "CarefulAgent",
     "ConfirmAgent",
     "InformEverythingAgent",
     "NamelessAgent",
@@ -32,4 +34,5 @@ SCRIPTED: dict[str, Callable[[], ScriptedAgent]] = {
     "confirm": ConfirmAgent,
     "serving": ServingAgent,
     "threshold": ThresholdAgent,
+    "careful": CarefulAgent,
 }

@@ -203,6 +203,8 @@ class RewardShapingSettings(Section):
 
     habit_penalty: Amount = 1.0
     """Multiplies the charges for bad habits, such as asking three questions at once."""
+    annoyance_penalty: Amount = 0.0
+    """Taken for each point by which a turn annoys v1's user, as far as the observations show."""
     unserved_penalty: Amount = 120.0
     """Taken from the last reward of a success on v0 whose user was not served; training only."""
     act_penalty: Amount = 0.02
@@ -481,10 +483,32 @@ PRESETS: dict[str, TrainSettings] = {
         ppo_weight=(0.99, 0.999),
         cloning=CloningSettings(epochs=5),
     ),
+    "misheard": TrainSettings(
+        env=NOISY_V1,
+        user="corpus",
+        error_rate=0.3,
+        demos="threshold",
+        demo_dialogues=2000,
+        demo_error_rate=0.3,
+        memory=2,
+        units=48,
+        steps=6_000_000,
+        num_envs=512,
+        batch_size=512,
+        learning_rate=3e-3,
+        gamma=0.99,
+        gae_lambda=0.8,
+        ppo_weight=(0.997, 1.0),
+        habit_penalty=0.2,
+        annoyance_penalty=3.0,
+        act_penalty=0.0,
+        cloning=replace(TrainSettings.cloning, epochs=5, smoothing=0.001),
+    ),
 }
 
 
 ADDED_SETTINGS: dict[str, Any] = {
+    "annoyance_penalty": 0.0,
     "cloning.smoothing": 0.0,
     "cloning.updates_per_epoch": None,
     "demo_dialogues": 1000,

@@ -10,6 +10,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from multiwoz_agents.settings import RewardShapingSettings
+from multiwoz_agents.training.annoyance import AnnoyanceEstimate
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_gym.evaluation.habits import HabitCounter
 
@@ -43,13 +44,20 @@ class RewardShaping(VecEnvWrapper):
         self.settings = settings
         self._recent_means: deque[float] = deque(maxlen=math.ceil(_WINDOW_TURNS / venv.num_envs))
         self._habits = HabitCounter(venv.world, venv.num_envs)
+        self._annoyance = AnnoyanceEstimate(venv.world, venv.num_envs)
 
     def reset(self) -> VecEnvObs:
         """Start every dialogue anew, and forget how many acts were said."""
         self._recent_means.clear()
         self._habits.restart(slice(None))
+        self._annoyance.restart(slice(None))
         self._seen = self.venv.reset()
         return self._seen
+
+    def step_async(self, actions: np.ndarray) -> None:
+        """Take the system's next turns."""
+        self._actions = actions
+        self.venv.step_async(actions)
 
     def step_wait(self) -> VecEnvStepReturn:
         """Return the step's results, with the charges taken from its rewards."""
@@ -68,15 +76,20 @@ class RewardShaping(VecEnvWrapper):
         # Precision is NaN where the user asked for nothing.
         precision = np.nan_to_num(outcomes["inform_precision"], nan=1)
         rewards[dones] -= on_v0 * settings.imprecision_penalty * (1 - precision)
-        if settings.habit_penalty:
-            rewards -= settings.habit_penalty * self._habit_charges(observations, dones, infos)
+        if settings.habit_penalty or settings.annoyance_penalty:
+            rewards -= self._charges(observations, dones, infos)
         self._seen = observations
         return observations, rewards, dones, infos
 
-    def _habit_charges(self, observations: Any, dones: np.ndarray, infos: list[Any]) -> np.ndarray:
-        after = observations.copy()
+    def _charges(self, observations: Any, dones: np.ndarray, infos: list[Any]) -> Any:
+        after, charges = observations.copy(), 0.0
         for row in np.flatnonzero(dones).tolist():
             after[row] = infos[row]["terminal_observation"]
-        counts = self._habits.count(self._seen, after)
-        self._habits.restart(dones)
-        return np.sum([price * counts[name] for name, price in HABIT_CHARGES.items()], axis=0)
+        if penalty := self.settings.habit_penalty:
+            counts = self._habits.count(self._seen, after)
+            charges += penalty * sum(price * counts[name] for name, price in HABIT_CHARGES.items())
+            self._habits.restart(dones)
+        if penalty := self.settings.annoyance_penalty:
+            charges += penalty * self._annoyance.of_turn(self._seen, self._actions, after)
+            self._annoyance.restart(dones)
+        return charges
