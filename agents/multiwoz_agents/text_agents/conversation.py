@@ -123,7 +123,7 @@ class TextConversation:
         instead = f", and cancel {bookings.described(old[0])}" if old else ""
         self._need_yes(f"book {bookings.described(booking)}{instead}")
         reference, self._count = booking_reference(self._seed, self._count), self._count + 1
-        self._standing[domain] = booking, bookings.receipt(booking, reference)
+        self._standing[domain] = booking, bookings.receipt(booking._replace(reference=reference))
         self._answer.cancellations.extend(old[1:] if old else ())
         self._answer.bookings.append(self._standing[domain][1])
         return reference

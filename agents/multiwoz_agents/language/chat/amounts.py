@@ -94,7 +94,12 @@ def read_times(reader: Reader, line: str) -> None:
         ):
             column = _time_column(reader, before, relation)
             minutes = _minutes(reader, column, found[1], found[3] or "", line) + int(found[2] or 0)
-            if relation or not reader.is_negated(found):
+            is_aimless = not (
+                relation or table.route or column.is_booking or column in table.starts
+            )
+            if is_aimless and column not in (*reader.columns(reader.original), *reader.asked):
+                reader.request.unknown.append(_clock(minutes))
+            elif relation or not reader.is_negated(found):
                 _time(reader, column, minutes, "around" if has("the$", before) else relation)
             reader.use(found)
     for found in reader.take("<half_of_day>") if not has(r"\d\S*", line) else ():  # "No, pm."
@@ -146,7 +151,9 @@ def _minutes(reader: Reader, column: ChatColumn, hour: str, half: str = "", line
     old, early = magnitude(reader.topic.belief().get(column.name, "")), int(hour) % 12 * 60
     if int(hour) > 12 or (hour[0] == "0" and not half):
         return int(hour) * 60
-    if half or (early and has("morning|breakfast|afternoon|evening|dinner|at night", line)):
+    if half or (
+        early and has("morning|breakfast|afternoon|evening|dinner|(?:to|at |day )night", line)
+    ):
         is_late = half == "pm" if half else not has("morning|breakfast", line)
     elif abs(old - early) <= 180 or abs(old - early - 720) <= 180:
         is_late = abs(old - early) > 180
@@ -207,6 +214,8 @@ def read_numbers(reader: Reader) -> None:
             request.doubt = _which_column(columns, relation, amount)
         elif len(columns) == 1 and (relation or not reader.is_negated(found)):
             _number(reader, columns[0], amount, relation)
+        elif len(columns) == 1 and columns[0].is_booking:
+            reader.give(columns[0], amount, is_negated=True)
         elif not columns and (relation or unit in SCALES["price"].units):
             shown = f"{relation} {reader.spelled(found[0])} {typed * has(_MEASURES, typed)}"
             request.unknown.append(shown.strip())
@@ -235,6 +244,7 @@ def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) 
     than = re.search(r"(\w+) than$", before)
     scales = {*ADJECTIVES.get(than[1], (0, {}))[1]} - {"any"} if than else set()
     scales |= {"price"} if has("spend|pay|afford", r.words) else set()
+    scales |= {"year"} if size > 999 and has("(?:before|after|since)$", before) else set()
     by_unit = [c for c in numeric if c.scale in scales or c.takes(unit)]
     for token in filter(None, (following, preceding)):
         named = [c for c in r.columns(token[1]) if c in (by_unit or numeric * (not is_money))]
@@ -266,15 +276,14 @@ def _columns_of_bare(
         holders = [c for c in table.columns.values() if c.holds_people and c.sizes]
         counts = [c for c in (*{table.nights} & {*asked[:1]}, table.party, *holders) if c]
         return (counts or asked)[:1]
-    if not {*re.findall(r"\b[a-z]+\b", r.text)} <= COMMON_WORDS:
+    if not {*re.findall(r"\b[a-z]+\b", r.text)} <= COMMON_WORDS or has("<arriving>", r.words):
         return []
     counts = [c for c in table.details if c.slot.kind == "count" and c.name not in given]
     times = [c for c in table.times if (c.is_booking or c.name in details) and 0 < size <= 12]
     times = [column for column in times if column.name not in given]
-    wanted = [
-        *(c for c in asked if c.name not in given),
-        *(c for c in counts if c.name not in details),
-    ]
+    wanted = [c for c in (*counts, *times) if c.name in r.request.asks]
+    wanted += [c for c in asked if c.name not in given]
+    wanted += [c for c in counts if c.name not in details]
     return wanted[:1] or [*counts, *times] * (found[2] not in given.values())
 
 

@@ -5,13 +5,12 @@ from itertools import chain
 
 from multiwoz_agents.language.chat.tables import ANY
 from multiwoz_agents.language.chat.topics import ChatBooking, ChatTopic, Question, Request
-from multiwoz_gym.domain.world import reference_of
 from multiwoz_gym.english import listed
 
 
 def described(booking: ChatBooking) -> str:
     """Return `a bed at The Swan for 2 people on Friday`."""
-    table, row, details = booking
+    table, row, details, _ = booking
     if table.ride:
         return table.words.description(details)
     books = table.words.books
@@ -19,16 +18,16 @@ def described(booking: ChatBooking) -> str:
     return f"{books}{link}{table.title(row)} {table.words.details(details)}"
 
 
-def receipt(booking: ChatBooking, reference: str = "") -> str:
+def receipt(booking: ChatBooking) -> str:
     """Return the line that says what was really booked."""
-    table, row, details = booking
+    table, row, details, reference = booking
     given = [column for column in table.columns.values() if column.name in details]
     parts = [f"{c.slot.key if c.is_booking else c.name} {details[c.name]}" for c in given]
     if not table.ride:
         stops = zip((column.name for column in table.route), table.journey, strict=False)
         slots = dict.fromkeys([table.name_slot, *chain(*stops), *table.identity(row)])
         title = " ".join(table.cell(row, slot) for slot in slots)
-        parts = [title, *parts, f"reference {reference or reference_of(row)}"]
+        parts = [title, *parts, f"reference {reference}"]
     return f"{table.name}: {', '.join(parts)}"
 
 
@@ -106,7 +105,7 @@ def take_details(topic: ChatTopic, request: Request, standing: Sequence[ChatBook
         topic.wishes |= {s: table.columns[s].wish([table.cell(old.row, s)]) for s in table.required}
     if table.ride and request.details.keys() & (times := {c.name for c in table.times}):
         topic.details = {s: value for s, value in topic.details.items() if s not in times}
-    topic.details |= request.details
+    topic.details = {s: value for s, value in (topic.details | request.details).items() if value}
     if "decline" in signals:
         topic.end_booking(False)
     elif request.details or "book" in signals or (table.ride and not standing):
@@ -114,7 +113,7 @@ def take_details(topic: ChatTopic, request: Request, standing: Sequence[ChatBook
 
 
 def _amends(topic: ChatTopic, request: Request, standing: Sequence[ChatBooking]) -> bool:
-    table, row, details = standing[0]
+    table, row, details, _ = standing[0]
     is_same = not request.searches and (topic.focus or 0) in [each.row for each in standing]
     is_same |= any(row in rows for rows in request.entities)
     differs = not request.details.items() <= details.items()
@@ -127,7 +126,7 @@ def _amends(topic: ChatTopic, request: Request, standing: Sequence[ChatBooking])
 
 def agrees(asked: Question, request: Request) -> bool:
     """Return whether a line that says yes to a read-back changes nothing of it."""
-    table, row, details = asked.books or asked.cancels[0]
+    table, row, details, _ = asked.books or asked.cancels[0]
     refusals = {"other", "decline", "drop", "reverse", "restart", "list", "yes or no"}
     refusals |= {"cancel" * bool(asked.books), "more" if asked.cancels else "amend"}
     return (

@@ -212,6 +212,8 @@ class Conversation:
             return CHANGE
         if signals & {"help", "waiting", "question"}:
             return say(introduction(self.world) * ("help" in signals), asked)
+        if asked.kind == "which" and "everything" in signals:
+            return say("I can take only one at a time.", asked)
         if asked.kind == "confirm":
             return say("That is not done yet, since I need a plain yes.", asked)
         if has("thanks", text):

@@ -1,6 +1,7 @@
 """Carrying out one request: a search, a question, or a step towards a booking."""
 
 from collections.abc import Callable
+from itertools import count
 
 from multiwoz_agents.language.chat import bookings
 from multiwoz_agents.language.chat.consent import Consent
@@ -25,6 +26,7 @@ class Desk:
         self.topics = {name: ChatTopic(table) for name, table in spotter.tables.items()}
         self.standing: list[ChatBooking] = []
         self.sentences: list[str] = []
+        self._references: set[str] = set()
 
     def say(self, sentence: str, then: Question = MORE) -> Question:
         """Add a sentence to the reply, and return the question that is to follow it."""
@@ -39,13 +41,22 @@ class Desk:
         self.topics[table.name].end_booking(None if agreed.books else False)
         if not agreed.books:
             return self.say("That is cancelled.")
-        self.standing.append(agreed.books)
+        references = map(reference_of, count(agreed.books.row))
+        unused = (each for each in references if each not in self._references)
+        reference = agreed.cancels[0].reference if agreed.cancels else next(unused)
+        self._references.add(reference)
+        self.standing.append(agreed.books._replace(reference=reference))
         done = "changed" if agreed.cancels else "booked"
-        return self.say(f"That is {done}. {self._proof(agreed.books)}")
+        return self.say(f"That is {done}. {self._proof(self.standing[-1])}")
+
+    def _leave(self, then: Question = MORE) -> Question:
+        """Say how things stand when a request is given up."""
+        kept = "What you have booked stands unless you cancel it."
+        return self.say(f"All right. {kept if self.standing else 'Nothing is booked.'}", then)
 
     def _proof(self, booking: ChatBooking) -> str:
         if not booking.table.ride:
-            return f"The reference is {reference_of(booking.row)}."
+            return f"The reference is {booking.reference}."
         text = listed(booking.table.words.slots[s].statement(v) for s, v in self._car.items())
         return f"{text[0].upper()}{text[1:]}."
 
@@ -63,7 +74,7 @@ class Desk:
         if "restart" in signals or ("drop" in signals and not says_more):
             topic = self.topics[name] = ChatTopic(table)
             if not says_more:
-                return self.say("All right." + " Your bookings still stand." * bool(self.standing))
+                return self._leave()
         standing = bookings.meant([b for b in self.standing if b.table is table], request)
         if standing and request.entities and {"cancel", "book"} <= signals:
             signals.remove("cancel")  # "Cancel that and book the Swan" is a change.
@@ -78,7 +89,7 @@ class Desk:
         if asked and (question := self._take_answer(topic, request, answer, asked)):
             return question
         if "decline" in signals:
-            self.say("All right, I have not booked that." if topic.wants_booking else "All right.")
+            self._leave() if topic.wants_booking else self.say("All right.")
         bookings.take_details(topic, request, standing)
         if "book" in signals and not table.is_bookable:
             self.say(f"I can't book {table.words.nouns}.")
@@ -88,7 +99,7 @@ class Desk:
         if request.unknown:
             words = listed((f'"{word}"' for word in dict.fromkeys(request.unknown)), "or")
             rest = ", so I have left that out" * (request.searches and "question" not in signals)
-            self.say(f"I can't match {words} to anything in my records{rest}.")
+            self.say(f"I didn't understand {words}{rest}.")
             is_open = "question" in signals and not (topic.wants_booking and "yes or no" in signals)
             signals |= {"describe"} if is_open else set()  # The answer may be there in other words.
         if table.ride and request.asks and "question" in signals:
@@ -97,8 +108,7 @@ class Desk:
             return request.doubt or self._book(search)
         is_lost = request.unknown and not (request.searches or signals & {"recommend", "list"})
         if is_lost and table.searched and topic.focus is None:
-            labels = listed([*(column.label for column in table.searched[:6]), "name"], "or")
-            return self.say(f"I can search by {labels}.", OPEN._replace(kind="search"))
+            return self.say(table.menu(), OPEN._replace(kind="search"))
         focus, question = topic.focus, search.run(acts)
         if search.is_aside and focus is not None:
             topic.focus, question = focus, None
@@ -133,12 +143,16 @@ class Desk:
             topic.unmet = []
         elif asked.kind == "offer" and says_yes and not (request.asks or request.wishes):
             signals |= set() if request.order or "other" in signals else {"book"}
+        is_inquiry = any(not table.columns[slot].is_booking for slot in request.asks)
+        is_inquiry &= asked.kind in ("offer", "confirm") and not request.details
+        if answer is Consent.NO and is_inquiry and "book" not in signals:
+            topic.end_booking(False)  # "No. Is the Swan nearby?" still says no.
         if not says_no or request.wishes:
             return None
         if asked.kind in ("confirm", "closest") and not (asked.cancels or "decline" in signals):
             topic.focus = None if topic.unmet else topic.focus
             topic.wants_booking, topic.unmet = None, []
-            return self.say("I have not booked that." * (asked.kind == "confirm"), CHANGE)
+            return self._leave(CHANGE) if asked.kind == "confirm" else CHANGE
         topic.end_booking(False)
         if asked.cancels and asked.cancels[0].table is table:
             topic.focus, topic.details = asked.cancels[0].row, dict(asked.cancels[0].details)
@@ -158,14 +172,15 @@ class Desk:
         # "Change the time" names a detail without giving it.
         is_unsaid = "question" not in request.signals and not request.details
         unsaid = [slot for slot in request.asks if slot in topic.details and is_unsaid]
-        if slots := unsaid or bookings.missing(topic):
+        if slots := bookings.missing(topic) or unsaid:
             return search.ask(slots[0])._replace(slots=tuple(slots))
         if len({topic.details[slot] for slot in table.ride}) == 1:
             return self.say("That would start and end at one place.", search.ask(table.ride[1]))
         changes, question = bookings.read_back(topic)
-        if question.books and question.books in self.standing and "more" not in request.signals:
+        same = [each for each in self.standing if each._replace(reference="") == question.books]
+        if same and "more" not in request.signals:
             topic.end_booking(None)
-            return self.summarise([question.books])
+            return self.summarise(same)
         return self.say(" ".join(changes), question)
 
     def _cancel(self, topic: ChatTopic, request: Request, standing: list[ChatBooking]) -> Question:
@@ -173,8 +188,7 @@ class Desk:
             return bookings.cancelling(self.standing)
         if topic.wants_booking and not topic.replaces and not (standing and request.mentioned):
             self.topics[topic.table.name] = ChatTopic(topic.table)
-            self.say("All right, I have not booked that.")
-            return bookings.cancelling(standing[:1]) if standing else MORE
+            return self._leave(bookings.cancelling(standing[:1]) if standing else MORE)
         if request.entities:
             standing = [b for b in standing if any(b.row in rows for rows in request.entities)]
         elif "named" not in request.signals:

@@ -20,6 +20,11 @@ def read_same(reader: Reader) -> None:
             pairs = [(c, t.value(d)) for c in table.days for t in topics for d in t.table.days]
         elif has("people|group|party|number|amount", what):
             pairs = [(c, t.value(t.table.party)) for c in [table.party] if c for t in topics]
+        elif what == "time":
+            own = [c for c in table.times[-1:] if c.is_booking or table.ride]
+            pairs = [
+                (c, t.details.get(d.name, "")) for c in own for t in topics for d in t.table.times
+            ]
         else:
             areas = [column for column in table.searched if column.is_about("area|city")]
             own = reader.columns(found[1]) if what else areas

@@ -37,7 +37,7 @@ class Reader:
         self.words = words = clause.text(self.table.name, spelled="SX")
         self.signals = {name for name, pattern in SIGNALS.items() if has(pattern, words)}
         self.signals -= {"book"} if "decline" in self.signals else set()
-        self.signals -= set() if has(SIGNALS["list"], text) else {"list"}  # It was in a label.
+        self.signals -= {s for s in ("list", "book") if not has(SIGNALS[s], text)}  # In a label.
         self.signals -= {"count"} if has(r"how many (?:S\d+|.*<pronoun>)", text) else set()
         self.is_question = has("<question>|<telling>", words)
         self.is_question |= clause.mark == "?" and has(r"^(?:and |any )?(?:the )?[SX]\d+$", text)
@@ -117,10 +117,18 @@ class Reader:
     def give(self, column: ChatColumn, value: str, is_negated: bool = False) -> None:
         """Note a plain value, for a booking or for a search."""
         self.request.mentioned.add(value)
+        details, name = self.request.details, column.name
         if not (column.is_booking or self.table.ride):
             self.wish(column, column.wish([value], is_negated))
-        elif not (is_negated or self.is_check or (self.is_question and not self.table.ride)):
-            self.request.details[column.name] = value
+        elif is_negated:
+            if details.get(name, self.topic.details.get(name)) == value:
+                details[name] = ""
+        elif not (self.is_check or (self.is_question and not self.table.ride)):
+            # Two values that are both meant are for two bookings, or are a choice. So it asks.
+            names = [each for each in self.mentions if each.slots(self.table.name, "N")]
+            is_joined = name in self.given and has("and|or", self.original)
+            is_second = is_joined or (names[1:] and not self.table.ride)
+            details[name] = "" if is_second and details.get(name, value) != value else value
         self.given.add(column.name)
 
     def end_of_route(self, found: Found) -> ChatColumn:

@@ -78,7 +78,8 @@ def route(
             able = [
                 n for n in candidates([clause], tables, "VN") if not (current and tables[n].ride)
             ]
-            is_new = has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+", text) and not is_riding
+            is_new = has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+|the V\d+$", text)
+            is_new = (is_new or has(r"the V\d+ S\d+", clause.text())) and not is_riding
             is_own = any(mention.slots(current) for mention in clause.own_mentions) and not is_new
             known = [name for name in recent if name in able and not any(named)]
             domain = (
@@ -90,7 +91,10 @@ def route(
         is_again = is_again and bool(last.clauses or (is_return and tables[current].route))
         is_again &= bool(last.domain or is_asked or "day" in text)
         if (domain and domain != last.domain) or is_again:
-            if last.domain or (last.clauses and is_asked and domain != current) or is_again:
+            # In "the postcode? And a meal", the question is about the earlier domain.
+            asks = any(m.slots(current, "S") for c in last.clauses for m in c.own_mentions)
+            is_done = is_asked or (asks and has("^(?:and|also|then)", text))
+            if last.domain or (last.clauses and is_done and domain != current) or is_again:
                 parts[-1] = last._replace(domain=last.domain or current)
                 parts.append(Part(domain or current, []))
             else:

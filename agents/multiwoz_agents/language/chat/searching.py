@@ -48,7 +48,10 @@ class Search:
             topic.order, topic.unmet = None, []
         elif self._looks_further and not topic.wishes.get(name, ANY).is_negated:
             is_narrowed = topic.matches()[1:] and table.matches(topic.wishes | request.wishes)
-            if "other" in signals or not is_narrowed:
+            # A party that is too large is told so, and is not moved elsewhere.
+            is_party = all(table.columns[slot].holds_people for slot in request.wishes)
+            is_kept = is_narrowed or (is_party and request.details and not request.order)
+            if "other" in signals or not is_kept:
                 topic.wishes.pop(name, None)
         for slot, wish in request.wishes.items():
             self._wish(slot, wish)
@@ -109,6 +112,7 @@ class Search:
         for other in topic.wishes.keys() - self.request.wishes.keys():
             own, old = table.columns[other], topic.wishes[other]
             is_rival = column.scale not in ("", "time") and own.scale == column.scale
+            is_rival |= "correction" in self.request.signals and old.limit == wish.limit
             if is_rival or ({column, own} == {*table.route} and old.values == wish.values):
                 del topic.wishes[other]
         topic.wishes[slot] = wish
@@ -190,8 +194,10 @@ class Search:
 
     def _count(self, rows: Sequence[int]) -> str:
         wishes = dict(self.topic.wishes)
-        for slot in self.table.required:
-            wishes.setdefault(slot, self.table.columns[slot].wish(self._values(rows, slot) or "?"))
+        name = self.table.name_slot
+        is_named = name in wishes and not wishes[name].is_negated and wishes[name] is not ANY
+        for slot in [s for s in self.table.required if s not in wishes] + [name] * is_named:
+            wishes[slot] = self.table.columns[slot].wish(self._values(rows, slot) or "?")
         return f"I have {self.table.description(wishes, len(rows))}"
 
     def _shown(self) -> list[str]:
@@ -300,7 +306,8 @@ class Search:
         column = self.table.columns[self.request.asks[0]]
         wishes = self.topic.wishes | {column.name: ANY, self.table.name_slot: ANY}
         wishes = wishes if self.table.matches(wishes) else {}
-        values = self._values(self.table.matches(wishes), column.name) or column.values
+        values = self._values(self.table.matches(wishes), column.name)
+        values = [*column.values] if column.is_booking else values
         words = [column.words.amount(value) for value in values[: 5 * PAGE]]
         words += [f"{len(values) - len(words):,} others"] * (len(values) > len(words))
         among = f"Among {self.table.description(wishes)}, the {column.label}"

@@ -48,7 +48,7 @@ _DATE = whole(
     rf"(?:the )?{_NTH}?(?: of)? {_MONTH}(?! (?:i|we|be)\b)|{_MONTH} (?:the )?{_NTH}?"
     rf"|(?:(?<=on )|(?<=from )|(?<=until )|(?<=day )|(?=the (?:[6-9]|\d\d)))the {_NTH}(?! one)"
 )
-_ENDING = re.compile(r"(?<=\w{3})(?:(?<!s)s|es|ed|ing|ible|ists?|ians?)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:(?<!s)s|es|ed|ing|ible|ists?|ians?)$|(?<=\w{3})ans?$")
 
 
 def plain(text: str) -> list[str]:

@@ -112,8 +112,10 @@ class ClauseSpotter:
         for name in column.names:
             self._add_cue(name, domain, slot.name)
         is_name = slot.role == "name" or slot.name in table.ride
-        for code, word in (e.split(" ", 1) for name in column.names for e in CODES.get(name, ())):
-            if (value := table.domain.read(slot, code) or "") in column.values:
+        labels = [*column.names, *["any"] * (slot.kind == "text" and len(column.values) < 10)]
+        for code, word in (e.split(" ", 1) for name in labels for e in CODES.get(name, ())):
+            value = table.domain.read(slot, code) or ""
+            if value in column.values and word not in map(str.lower, column.values):
                 self._add_cue(word, domain, slot.name, value)
         if slot.kind != "text" or column.is_day or (table.ride and not is_name):
             return
@@ -160,6 +162,7 @@ class ClauseSpotter:
                 found.setdefault((kind, domain, slot), set()).update([value] if value else ())
             is_meant = not {*span} <= COMMON_WORDS | _MARKS or text[start:end] in self._cues
             is_meant |= span[0] == "the" and has("<alone>", f"{text[:start]}_{text[end:]}")
+            is_meant |= len({*span} - FUNCTION_WORDS) > 1 and any(k[0] == NAME for k in found)
             is_value = any(kind == VALUE for kind, _, _ in found) and span[0] not in FUNCTION_WORDS
             is_beside_cue = text[end:].strip().partition(" ")[0] in self._cues
             is_meant |= is_value and (is_beside_cue or has("^<everyday_value>$", " ".join(span)))

@@ -138,7 +138,9 @@ class ChatColumn:
         is_shunning = is_negated and not 0 < len(met) < 3
         said = sorted(values if is_shunning else met or values)
         words = [self.words.value(value) for value in said]
-        some = listed(words if len(words) < 5 else [*words[:2], "the like"], "or")
+        some = listed(
+            words if len(words) < 5 else [*words[:2], f"one of {len(words) - 2} others"], "or"
+        )
         if is_shunning:
             lead = "other than" if self.slot.role == "name" else f"whose {self.label} is not"
             return Wish(frozenset(met), ANY.value, f"{lead} {some}", is_negated=True)
@@ -155,6 +157,7 @@ class ChatColumn:
     def bound(self, relation: str, size: float, amount: str) -> Wish:
         """Return the wish for a number or a time, which is said as `amount`."""
         holds, when = _RELATIONS[relation]
+        size += 1440 * (self.is_time and size < 300 and self.is_about("clos.*"))  # The next day.
         met = frozenset(value for value, own in self.sizes.items() if holds(own, size))
         words = f"{relation} {self.words.amount(amount)}".strip()
         if not self.is_numeric and met:
@@ -244,6 +247,15 @@ class ChatTable:
         link = ", " if re.search(r"\b(with|whose|that) ", text) else " "
         lead = {0: "", 1: "one "}.get(count, f"{count:,} ")
         return f"{lead}{text}{link}{listed(phrases)}" if phrases else lead + text
+
+    def menu(self) -> str:
+        """Return a sentence about the columns to search by, with their values where few."""
+        labels = []
+        for column in self.searched[:8]:
+            is_few = column.slot.kind == "text" and len(column.values) < 15 and not column.is_day
+            values = f" ({', '.join(map(column.words.value, column.values))})" if is_few else ""
+            labels.append(column.label + values)
+        return f"I can search by {listed([*labels, 'name'], 'or')}."
 
     def called(self, row: int) -> str:
         """Return a row's name as it is said."""

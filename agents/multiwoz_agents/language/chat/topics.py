@@ -7,6 +7,7 @@ from typing import NamedTuple
 from multiwoz_agents.language.chat.tables import ChatColumn, ChatTable, Wish
 
 _IDLE = {"waiting", "help", "question", "yes or no", "several", "everything", "more", "amend"}
+_IDLE |= {"correction"}
 
 
 class ChatBooking(NamedTuple):
@@ -15,6 +16,7 @@ class ChatBooking(NamedTuple):
     table: ChatTable
     row: int
     details: dict[str, str]
+    reference: str = ""  # It has one once it stands.
 
 
 class Question(NamedTuple):
@@ -52,14 +54,14 @@ class Request:
     """What a line says about one domain. Slots are named as in acts."""
 
     wishes: dict[str, Wish] = field(default_factory=dict)
-    details: dict[str, str] = field(default_factory=dict)
+    details: dict[str, str] = field(default_factory=dict)  # An empty one is to be asked for.
     entities: list[list[int]] = field(default_factory=list)
     """For each name, code or place in a list, the rows that it may mean."""
     asks: list[str] = field(default_factory=list)
     order: Ranking | None = None
     signals: set[str] = field(default_factory=set)
     mentioned: set[str] = field(default_factory=set)  # Values, which may tell a booking apart.
-    unknown: list[str] = field(default_factory=list)  # Wishes that match nothing in the world.
+    unknown: list[str] = field(default_factory=list)  # Words that may be a wish, but were not used.
     doubt: Question | None = None
 
     @property

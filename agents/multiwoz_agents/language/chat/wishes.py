@@ -5,15 +5,16 @@ from itertools import chain, product
 
 from multiwoz_agents.language.chat import amounts, places
 from multiwoz_agents.language.chat.lexicon import ADJECTIVES, COMMON_WORDS, has
-from multiwoz_agents.language.chat.reading import Found, Reader
+from multiwoz_agents.language.chat.reading import Found, Reader, ends_in_negation
 from multiwoz_agents.language.chat.tables import ANY, Wish
 from multiwoz_agents.language.chat.topics import Question, Ranking
 from multiwoz_gym.domain.values import DAYS
-from multiwoz_gym.english.grammar import singular
+from multiwoz_gym.english.grammar import listed, singular
 from multiwoz_gym.english.lexicon import key_of
 
 _ORDINALS = {0: "first|1st|former|top", 1: "second|2nd", 2: "third|3rd", 3: "fourth|4th"}
 _ORDINALS |= {4: "fifth|5th", -1: "last|latter", -2: "previous|original|one earlier"}
+_MEASURES = ("", "size", "weight", "height", "depth")  # The scales that any adjective may be about.
 _ADJECTIVE = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
 _COMPARISON = rf"(?<!at )({_ADJECTIVE})(?! than [£$€]? ?\d)(?: <link>)?(?: (S\d+))?"
 
@@ -64,7 +65,9 @@ def _read_comparisons(reader: Reader) -> None:
         is_praise = signs.keys() == {"rating"} or found[1] in ("great", "decent")
         is_cost = column.scale in ("price", "weight", "duration", "distance")
         sign = signs.get(column.scale, list(signs.values())[-1])
-        sign *= -1 if (is_praise and is_cost) != reader.is_negated(found) else 1
+        is_negated = reader.is_negated(found)
+        is_negated |= bool(earlier and named) and ends_in_negation(before.rpartition(" S")[0])
+        sign *= -1 if (is_praise and is_cost) != is_negated else 1
         if is_how or (reader.is_check and not (degree and has(r"N\d+|<several>", reader.original))):
             request.asks += [each.name for each in named or table.on_scale(column.scale)]
         elif degree or column.is_numeric:
@@ -199,6 +202,8 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
         is_wish = has(r"<before_wish>$|(?:[VS]\d+ (?:and|or)|^and)(?: an?)?$", before)
         is_short = len(reader.original.split()) < 3 and not has("^(?:ill|well)", before)
         is_wish |= is_short or found[0] in ADJECTIVES or has("^<after_wish>", reader.after(found))
+        if re.fullmatch(r"X\d+", found[0]) and (reader.is_negated(found) or has("at the$", before)):
+            continue
         if reader.table.route and has("to$|from$|at(?: the)?$", before):
             is_wish = not has("<infinitive>|at(?: the)?$", before)
         elif re.fullmatch(r"X\d+", found[0]):
@@ -223,4 +228,13 @@ def _look_up(reader: Reader, found: Found) -> None:
             verb = "does not mention" if is_negated else "mentions"
             values = frozenset({*column.values} - met if is_negated else met)
             return reader.wish(column, Wish(values, some, f'whose {column.label} {verb} "{some}"'))
-    return reader.request.unknown.append(words)
+    degree, signs = ADJECTIVES.get(words, (words.endswith("est") and len(words) > 5, {"": 1}))
+    measures = [c for c in reader.table.facts if c.is_numeric and c.scale in _MEASURES][:3]
+    if not (degree and measures) or signs.keys() & {"price", "time"}:
+        return reader.request.unknown.append(words)
+    end = "highest" if [*signs.values()][-1] > 0 else "lowest"
+    options = [("|".join(map(re.escape, c.names)), f"{end} {c.label}") for c in measures]
+    options[0] = (options[0][0] + "|yes" * (not options[1:]), options[0][1])
+    text = f"Do you mean the {end} {listed((column.label for column in measures), 'or')}?"
+    reader.request.doubt = Question("which", text, options=tuple(options))
+    return None

@@ -199,7 +199,7 @@ def test_counts_and_answers_are_the_databases(nlu):
         ("a train to kings cross on monday after 9am", ["at or after 09:00", "leaves at 09:00"]),
         ("how much is a ticket to Norwich|Tuesday", ["17.60 pounds"]),
         ("a museum about science", ["Whipple"]),
-        ("Does the Avalon take dogs?", ['match "dogs" to anything']),
+        ("Does the Avalon take dogs?", ['understand "dogs"']),
         ("what kinds of food are there?", ["Indian, Chinese"]),
         ("restaurants that aren't pricey", ["53 cheap or moderately priced restaurants"]),
         ("a free swimming pool", ["I don't know of any", "the entrance fee is unknown"]),
@@ -209,7 +209,7 @@ def test_counts_and_answers_are_the_databases(nlu):
             ["Avalon (has no free", "Lodge (has free"],
         ),
         (f"{TABLE}|make it 5 people", ["The number of people is now 5, not 4."]),
-        ("a cheap greek restaurant", ['match "greek" to anything', "left that out"]),
+        ("a cheap greek restaurant", ['understand "greek"', "left that out"]),
         ("a free park|no, a different park", ["Milton Country Park"]),
         ("I booked Cote last week and want to cancel it", ["no booking in this chat"]),
         ("a cheap indian in the centre and a museum in the west|the museum?", ["in the west"]),
@@ -220,7 +220,7 @@ def test_counts_and_answers_are_the_databases(nlu):
         ("cotto|wats the adress again", ["The address of Cotto is"]),
         ("Never been to Cambridge before. what is there to do in the centre?", ["attractions"]),
         ("I've already tried Sala Thong, any other thai?", ["I recommend Bangkok City"]),
-        ("a restaurant for my mum, she loves jazz", ['match "jazz" to anything']),
+        ("a restaurant for my mum, she loves jazz", ['understand "jazz"']),
     ],
 )
 def test_questions_get_their_answers(nlu, lines, parts):

@@ -41,12 +41,12 @@ def talk(world, lines):
         ("at least 8 gb", "I have 4 tablets"),
         ("which has the best battery?", "Slate Pro has the highest battery"),
         ("tabelts that aren't by Arno", "I have 3 tablets by Brill"),
-        ("the quill|is it good for kids?", 'match "kids" to anything'),
+        ("the quill|is it good for kids?", 'understand "kids"'),
         ("wisp|Wisp|does it have a stylus?", "is unknown"),
         ("which is lighter, the Quill or the Tome?", "Quill has the lowest weight"),
         (
             "a waterproof one with a stylus",
-            '"waterproof" to anything in my records, so I have left that out',
+            '"waterproof", so I have left that out',
         ),
     ],
 )
@@ -70,7 +70,7 @@ Finn,pug,male,4,no,$110,Ana
     [
         ("a girl, under 4 years old", "I have 2 pets whose sex is female, with an age of"),
         ("8 or over", "an age of at least 8"),
-        ("a pug within 5 miles", "I can't match"),
+        ("a pug within 5 miles", "I didn't understand"),
         ("how old is Rex?|and Tilly?", "The age of Tilly is 6."),
         ("which is older, Max or Rex?|the younger one", "Max has the lowest age"),
         ("Tilly|is she a puppy? whats her breed", "The breed of Tilly is pug."),
@@ -79,7 +79,7 @@ Finn,pug,male,4,no,$110,Ana
         ("a pug|is it ok with children?|I need one that is", "Tilly"),
         ("Rex|one like him but cheaper", "Nell"),
         ("a pug|what kinds of pet are there?", "pug, collie or beagle"),
-        ("fluffy under $150", '"fluffy" to anything in my records, so I have left that out'),
+        ("fluffy under $150", '"fluffy", so I have left that out'),
         ("Rex|who trains him?", "Ana"),
     ],
 )
@@ -152,7 +152,7 @@ def test_a_unit_finds_the_column_that_is_named_after_it(tmp_path):
     (tmp_path / "cars.csv").write_text("\n".join(["name,make,year,mileage,price", *rows]))
     _, (by_miles, by_age) = talk(tmp_path / "cars.csv", "under 30000 miles|less than 5 years old")
     assert by_miles.startswith("I have 3 cars with a mileage of less than 30000.")
-    assert by_age.startswith("I can't match")
+    assert by_age.startswith("I didn't understand")
 
 
 def test_a_row_is_found_by_its_code_and_a_wish_that_is_in_the_way_is_dropped_on_a_yes(tmp_path):
