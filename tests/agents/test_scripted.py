@@ -40,6 +40,14 @@ def test_checking_unsure_values_pays_on_v1():
     assert careful["served"] > careless["served"] + 0.1
 
 
+def test_careful_is_the_best_script_under_heavy_noise():
+    careful, threshold = (
+        score(name, 1000, env_id="MultiWOZNoisy-v1", error_rate=0.3)
+        for name in ("careful", "threshold")
+    )
+    assert careful["served"] > threshold["served"] + 0.02
+
+
 def test_rules_asks_again_before_it_says_that_nothing_matches():
     stuck = ("user:hotel-inform-area-1", "filled:hotel-area", "matches:hotel-0")
     assert reply("rules", *stuck) == {"hotel-request-area-?"}

@@ -43,4 +43,5 @@ def main(argv: list[str]) -> None:
         settings[name] = value
         with suppress(ValueError):
             settings[name] = json.loads(value)
-    print(run_task(**vars(options) | {"settings": settings}))
+    arguments: dict[str, Any] = vars(options) | {"settings": settings}
+    print(run_task(**arguments))

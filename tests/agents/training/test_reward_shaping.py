@@ -5,6 +5,7 @@ import pytest
 
 from multiwoz_agents.settings import RewardShapingSettings
 from multiwoz_gym import acts_to_action
+from multiwoz_gym.domain.user_model import Costs
 
 pytest.importorskip("stable_baselines3")
 
@@ -70,6 +71,14 @@ def test_a_habit_is_charged_in_its_turn_even_if_that_ends_the_dialogue():
         assert (rewards - charged.step(actions)[1] == expected).all()
         ended += dones.sum()
     assert ended
+
+
+def test_annoyance_is_charged_in_proportion_to_its_penalty():
+    plain, own = (MultiWOZVecEnv(8, seed=0, env_id="MultiWOZ-v1") for _ in range(2))
+    charged = RewardShaping(own, replace(UNSHAPED, annoyance_penalty=2))
+    plain.reset(), charged.reset()
+    silence = np.zeros((8, 208), np.int8)
+    assert (plain.step(silence)[1] - charged.step(silence)[1] == 2 * Costs().ignored).all()
 
 
 def test_with_one_environment_the_budget_is_on_the_mean_of_its_turns():

@@ -115,7 +115,7 @@ def test_every_preset_carries_over_to_v1(name, bikes):
     assert settings == starting_point(name, None, str(bikes))[0]
     (env,) = settings.training_envs()
     played = MultiWOZVecEnv(1, **env.options()).options
-    assert played.env_id == ("MultiWOZNoisy-v1" if "noisy" in name else "MultiWOZ-v1")
+    assert played.env_id == ("MultiWOZNoisy-v1" if PRESETS[name].error_rate else "MultiWOZ-v1")
     assert (played.world, played.user) == (load_world(bikes), "corpus")
 
 
