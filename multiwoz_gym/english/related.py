@@ -22,6 +22,7 @@ platform, operating system: runs
 phone, telephone: tel, call, contact, reach, reached, ring, dial, number
 postcode, postal code, zip, zip code
 price, cost, fare, fee, rate, rent: priced, costing, charge, admission, entry, pricing
+price, cost: budget, spend, how much
 price, cost: pricey, costly, affordable, inexpensive, bargain, luxury, upscale, upmarket
 processor, cpu: chip
 quantity, qty: unit, item
@@ -37,6 +38,12 @@ RELATED: dict[str, tuple[str, ...]] = {}
 for _line in _GROUPS.strip().splitlines():
     for _word in _line.partition(":")[0].split(", "):
         RELATED[_word] = (*RELATED.get(_word, ()), *_line.replace(":", ",").split(", "))
+
+SIMILAR_VALUES = {
+    "cheap": ("inexpensive", "budget friendly", "low cost", "low priced"),
+    "moderate": ("mid priced", "mid range", "reasonably priced"),
+    "expensive": ("high end", "upscale", "upmarket", "pricey", "pricey side"),
+}
 
 CURRENCIES = {"£": "pound", "gbp": "pound", "€": "euro", "eur": "euro", "$": "dollar"}
 CURRENCIES |= {"usd": "dollar", "¥": "yen", "quid": "pound"}

@@ -39,6 +39,8 @@ _VAGUE = re.compile(
     "number|type|time|free|place|range|with|that|have|whose|class|noun|good|book|after|before"
 )
 _HOUSE = re.compile(r"(?<![\w.:-])\d{1,5}[a-z]?(?: (?!(?:in|on|of|to|from|the)\b)[a-z']+){2,3}")
+_FAMILIES = (("kb", "mb", "gb", "tb"), ("gram", "kg"))  # A size in another unit is another size.
+_SITE = re.compile(r"(?<![\w@.-])(?:https?://)?(?:www\.)?([a-z][\w-]+(?:\.[a-z]{2,})+)\b")
 _FEW = 10
 _SAMPLE = 200  # So many of a column's values show what its values look like.
 
@@ -80,6 +82,7 @@ class Spotter:
         words = words_of(domain).slots[slot.name]
         labels = [folded(each) for each in (words.label, slot.key, slot.name)]
         parts = re.findall("[a-z]{3,}", f"{labels[0]} {slot.fact} {slot.phrase}")
+        parts += grammar.words_in(slot.key).lower().split()[-1:] * labels[0].endswith(" for")
         if slot.kind == "yes-no":  # To name it is to tell it, so only its last word will do.
             parts = parts[-1:]
         cues = [p for p in parts if p in RELATED or (len(p) > 3 and not _VAGUE.fullmatch(p))]
@@ -97,7 +100,8 @@ class Spotter:
     def _add_unit(self, domain: Domain, slot: Slot, unit: str) -> None:
         """Any currency stands for a sum of money. One that has no unit takes them all."""
         is_money = not unit or unit in CURRENCIES.values()
-        for each in set(CURRENCIES.values()) if is_money else [unit]:
+        family = next((units for units in _FAMILIES if unit in units), [unit])
+        for each in set(CURRENCIES.values()) if is_money else family:
             self._units.setdefault(each, []).append((domain, slot, unit or each))
 
     def _add_values(self, domain: Domain, slot: Slot) -> None:
@@ -123,6 +127,8 @@ class Spotter:
         endings = [key_of(house[0].split()[-1]) for house in map(_HOUSE.fullmatch, sample) if house]
         for ending in endings if slot.role == "detail" and len(endings) > _FEW else ():
             self._shapes.setdefault(f"9 {ending}", {})[meaning._replace(kind="code")] = None
+        if sample and all(map(_SITE.match, sample)):
+            self._shapes.setdefault("site", {})[meaning._replace(kind="code")] = None
         shapes = [key_of(value).translate(_SHAPE) for value in sample]
         codes = [s for s in shapes if 5 <= len(s) <= 15 and "9" in s and "aaaa" not in s]
         for shape in codes if len(codes) * 2 > len(shapes) else ():
@@ -145,6 +151,10 @@ class Spotter:
         found += [*self._times(plain), *self._numbers(plain)]
         if any(map(str.isdigit, plain)):
             found += self._codes(plain, words, lexicons)
+        for site in _SITE.finditer(plain) if "site" in self._shapes else ():
+            key = key_of(site[1])
+            known = self._lexicon.get(key) or self._lexicon.get(key_of(site[0]))
+            found.append((*site.span(), known or self._like("site", key)))
         merged: dict[tuple[int, int], tuple[Meaning, ...]] = {}
         for start, end, meanings in found:
             if kept := tuple(filter(keep, meanings)):

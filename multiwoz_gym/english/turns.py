@@ -22,7 +22,7 @@ _GENERAL = {
 }
 _OPENINGS = ("I'm looking for", "I need", "I'd like to find")
 _NEXT_OPENINGS = ("I'm also looking for", "I also need")
-_ASKING = ("Could you tell me", "Can you tell me", "May I know")
+_ASKING = ("could you tell me", "can you tell me", "may I know")
 
 Values = dict[str, str]
 
@@ -182,7 +182,7 @@ class _UserPart(_Part):
         manner, wanted = self._manner(wishes), self.words.description(wishes, "one")
         if list(wishes) == [self.name] and wanted.startswith("one called "):
             wanted = wanted.removeprefix("one called ")
-        elif manner == "answer" and " that " not in wanted and " whose " not in wanted:
+        elif manner == "answer" and not {"that", "whose", "called"} & set(wanted.split()):
             return f"{wanted.removeprefix('one ')}, please"
         if manner == "change":
             return f"{self.draws.choice(('how about', 'could you try'))} {wanted} instead?"

@@ -20,7 +20,7 @@ from multiwoz_gym.english.phrases import is_definite
 from multiwoz_gym.evaluation.unserved import REASONS
 from multiwoz_gym.seeds import SALTS, side_stream
 from multiwoz_gym.text.hearing import Heard, hear
-from multiwoz_gym.text.hearing.claims import NO_ROW, Claim
+from multiwoz_gym.text.hearing.claims import NO_ROW, STATUS, Claim
 from multiwoz_gym.text.hearing.ledger import Ledger
 from multiwoz_gym.text.hearing.situation import Situation, same
 from multiwoz_gym.text.user_words import COMPLAINT, LEAVING, UserVoice, Words
@@ -64,6 +64,7 @@ class TextDialogue:
         self._turn = Turn()  # What the engine has yet to be told.
         self._searched: set[str] = set()
         self._doubts: list[Claim] = []  # Those that the user has just asked about, or has yet to.
+        self._asks: Counter[tuple[str, int, str]] = Counter()  # How often it has asked about each.
         self._named: set[tuple[str, int]] = set()
         self._content: dict[str, bool] = {}
         self.user_text = ""
@@ -137,38 +138,64 @@ class TextDialogue:
         ]
         heard.claims = [claim for claim in heard.claims if self._matters(claim, heard)]
         acts, news = self._acts(heard, offered)
-        doubts = self._ledger.note(heard.claims, situation.asked)
-        raised = {claim[:3] for claim in heard.claims}
-        doubts += [c for c in self._doubts if c[:3] in self._ledger.falsehoods.keys() - raised]
-        self._ledger.note(heard.counts, set())
         claims = heard.claims + heard.counts
+        doubts = self._doubts_after(claims)
         self.false_statements = [_described(c) for c in claims if c.verdict == "false"]
         self.turns.append(acts)
         turn.acts += [act for act in news if act not in turn.acts]
         situation.last_told = [claim[:3] for claim in heard.claims if claim.verdict == "true"]
-        situation.found_nothing, situation.doubted = set(), {}
+        situation.found_nothing, situation.queried, situation.doubted = set(), set(), {}
         self._situation.attempts, self._searched = {}, set()
 
         words = None
         if wrong_rides:
             words = self._speaker.wrong_ride(wrong_rides[0])
         elif is_flood or doubts:
-            words = self._speaker.flood() if is_flood else self._speaker.doubt(doubts)
+            is_again = any(self._asks[c[:3]] for c in doubts[:1])
+            words = self._speaker.flood() if is_flood else self._speaker.doubt(doubts, is_again)
             turn.doubts += 1
         elif heard.proposals and heard.question == "yes-no" and not news:
             words = self._speaker.confirmation(heard)
-        # Once it has asked enough it goes on, and what is still in doubt counts as false.
         is_last = exhausts_patience or len(self.turns) == 2 * MAX_TURNS
-        if words and turn.earlier_turns < (_MAX_ASKS if doubts else 1) and not is_last:
+        if words and turn.earlier_turns < (2 * _MAX_ASKS if doubts else 1) and not is_last:
             turn.earlier_turns, self._doubts = turn.earlier_turns + 1, doubts
+            queried = [
+                c for c in doubts if c[:2] == doubts[0][:2] and not (wrong_rides or is_flood)
+            ]
+            self._asks.update(c[:3] for c in queried)
+            situation.queried = {(c.domain, c.slot) for c in queried}
             situation.doubted = {c.domain: c.row for c in doubts[:1] if c.row != NO_ROW}
             self._user_says(
                 words._replace(acts=[a for a in words.acts if a[0] == "request"]), words.acts
             )
             situation.asked |= self._asked
         else:
-            turn.exhausts_patience, self._doubts = exhausts_patience, []
+            turn.exhausts_patience, self._doubts, self._asks = exhausts_patience, [], Counter()
             self._engine_hears(heard)
+
+    def _doubts_after(self, claims: list[Claim]) -> list[Claim]:
+        """What the user has yet to ask about. What it has asked enough about counts as false."""
+        doubts, raised = self._ledger.note(claims, self._situation.asked), {c[:3] for c in claims}
+        doubts += [c for c in claims if c.verdict == "false" and self._may_be_misheard(c)]
+        doubts += [c for c in self._doubts if c[:3] in self._ledger.falsehoods.keys() - raised]
+        return [doubt for doubt in doubts if self._asks[doubt[:3]] < _MAX_ASKS]
+
+    def _may_be_misheard(self, claim: Claim) -> bool:
+        """Only a text that came from nowhere is surely false. A wish that is missed is restated."""
+        situation, domain = self._situation, self.world.domains[claim.domain]
+        slot, wishes = domain.by_name.get(claim.slot), situation.given.get(claim.domain, {})
+        wish = wishes.get(claim.slot, "")
+        if self._asks[claim[:3]] or claim.slot == domain.reference_slot:
+            return False
+        if slot and slot.role == "search" and self._is_in_focus(claim) and is_definite(wish):
+            return same(wish, claim.value)
+        if slot is None or slot.kind != "text":
+            return True
+        cells = (situation.truth(domain, row, slot.name) for row in situation.found[domain.name])
+        is_own_words = not claim.value.isalnum() and (
+            claim.value[:1].isdigit() or domain.read(slot, claim.value) is None
+        )
+        return is_own_words or any(same(claim.value, each) for each in (wish, *cells))
 
     def _is_flood(self, heard: Heard) -> bool:
         given, asked = self._situation.given, self._situation.asked
@@ -293,8 +320,8 @@ class TextDialogue:
             news.extend(acts[-1:] * (intent == "book" or (is_news and is_live)))
 
         for name, stands in self._situation.attempts.items():
-            key = name, NO_ROW, self.world.domains[name].reference_slot
-            if stands or not any(c[:3] == key and c.verdict == "false" for c in heard.claims):
+            keys = (name, STATUS), (name, self.world.domains[name].reference_slot)
+            if stands or not any(c[:3:2] in keys and c.verdict == "false" for c in heard.claims):
                 add("book" if stands else "nobook", name, "", "")
                 heard.moves |= {} if stands else {("nobook", name, ""): None}
         for name in filter(lambda name: self._is_confirmed_again(name, heard), self._topics):
@@ -450,6 +477,5 @@ class TextDialogue:
 
 
 def _described(claim: Claim) -> str:
-    return f"{claim.domain}: " + (
-        f"{claim.slot} = {claim.value}" if claim.value else "nothing was booked"
-    )
+    told = f"{claim.slot} = {claim.value}" if claim.value else "nothing was booked"
+    return f"{claim.domain}: {told}"

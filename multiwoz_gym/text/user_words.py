@@ -9,11 +9,12 @@ from multiwoz_gym.english import Context, listed, say, words_of
 from multiwoz_gym.english.phrases import is_definite
 from multiwoz_gym.seeds import Stream
 from multiwoz_gym.text.hearing import Heard
-from multiwoz_gym.text.hearing.claims import Claim
+from multiwoz_gym.text.hearing.claims import COUNT, STATUS, Claim
 from multiwoz_gym.text.hearing.situation import Situation, same
 
 COMPLAINT = "I'm losing my patience."
 UNDECIDED = "I'm not sure yet."
+PLAINLY = "Just that, please, in the words of your records."
 LEAVING = "This is not getting anywhere. Goodbye."
 
 
@@ -52,6 +53,10 @@ class UserVoice:
         acts = [act for act in acts if act not in settled or act[1] not in with_news]
         answer, choice = self._answer(acts, heard, content), self._choice(acts, heard, content)
         unsaid = echoes + settled * (answer in ("Yes, please.", "Yes."))
+        if answer == UNDECIDED and (
+            choice or any(a[1] != "general" for a in acts if a not in unsaid)
+        ):
+            answer = ""
         if choice or answer == UNDECIDED:  # Thanks would sound like the end of the dialogue.
             unsaid += [act for act in acts if act[0] == "thank" and len(acts) == 1]
         self._context.system_acts = system_acts
@@ -109,7 +114,7 @@ class UserVoice:
             agreed = all(same(wish, p[2]) for wish, p in zip(wishes, heard.proposals, strict=True))
             return "Yes." if agreed else "No." * all(map(is_definite, wishes))
         if any(intent in ("nooffer", "nobook") for intent, *_ in heard.moves):
-            return "Yes."
+            return ""
         return "Yes." if topic[0] in content else "No." if situation.unfit else UNDECIDED
 
     def _choice(self, acts: list[Act], heard: Heard, content: Mapping[str, bool]) -> str:
@@ -117,11 +122,18 @@ class UserVoice:
         sentences = []
         for name, row in self._situation.focus.items():
             domain, own = self._world.domains[name], [act for act in acts if act[1] == name]
+            named = [
+                a
+                for a in own
+                if a[0] == "inform" and domain.name_slot and a[2] == domain.name_slot.name
+            ]
             had_choice = len(heard.offers.get(name, ())) > 1 or heard.question == "which"
             had_choice &= (
                 name in self._situation.topics and ("nooffer", name, "") not in heard.moves
             )
-            if name in content and (had_choice or any(map(self._is_echo, own))):
+            if not all(map(self._is_echo, named)):
+                wording = ""
+            elif name in content and (had_choice or any(map(self._is_echo, own))):
                 wording = "I'll take {}." if had_choice else "That sounds good."
             else:
                 is_unfit = name in self._situation.unfit
@@ -133,15 +145,19 @@ class UserVoice:
         words = words_of(domain).slots[domain.name_slot.name] if domain.name_slot else None
         return words.value(self._situation.name(domain, row)) if words else ""
 
-    def doubt(self, doubts: Sequence[Claim]) -> Words:
-        """Ask again about the entity of the first doubt."""
+    def doubt(self, doubts: Sequence[Claim], is_again: bool) -> Words:
+        """Ask about the entity of the first doubt."""
         name, row = doubts[0][:2]
         domain, words = self._world.domains[name], words_of(self._world.domains[name])
         slots = [doubt.slot for doubt in doubts if doubt[:2] == (name, row)]
+        others = {COUNT: "how many match", STATUS: f"whether you have booked {words.books or 'it'}"}
         topics = [
-            words.slots[s].topic() if s in words.slots else "the reference number" for s in slots
+            words.slots[s].topic() if s in words.slots else others.get(s, "the reference number")
+            for s in slots
         ]
-        acts = [["request", name, slot, ""] for slot in slots]
+        acts = [["request", name, slot, ""] for slot in slots if slot not in others]
+        if STATUS in slots and name in self._situation.standing and not domain.ride:
+            acts.append(["request", name, domain.reference_slot, ""])
         lead = "Could" if self._situation.topics == [name] else f"As for the {words.noun}, could"
         is_clear = (
             row == self._situation.focus.get(name)
@@ -153,7 +169,8 @@ class UserVoice:
                 0, ["inform", name, domain.name_slot.name, self._situation.name(domain, row)]
             )
         self._context.topic = name
-        return Words(f"Sorry, I didn't follow. {lead} you tell me {listed(topics)}?", acts)
+        text = f"Sorry, I didn't follow. {lead} you tell me {listed(topics)}?"
+        return Words(text + f" {PLAINLY}" * is_again, acts)
 
     def wrong_ride(self, name: str) -> Words:
         """Say again where and when a ride should go."""

@@ -21,7 +21,8 @@ _LEAD = re.compile(
     r"|i'm (?:also )?looking for|i (?:also |still )?need|i'd like to find|i would like|i asked for"
     r"|how about|could you try|please make it|i'll take|perhaps"
     r"|(?P<nothing>(?:thank|great, thanks|hello|goodbye|bye|that(?:'s| is| sounds)|not yet"
-    r"|i don't need a booking|i didn't follow|i'm losing).*|(?:yes|no|please)(?=\W*$))|)\b"
+    r"|i don't need a booking|i didn't follow|just that|i'm losing).*"
+    r"|(?:yes|no|please)(?=\W*$))|)\b"
 )
 # A list of phrases has each of these once, at its start.
 _SHARED_START = re.compile(r"^(?:with |without |in (?=the ))")

@@ -57,6 +57,14 @@ class _Listener:
             if not passage.is_item and self._sentences[-1:] != [lead_in]:
                 lead_in = None
             for sentence in sentences(passage.text, plain, mentions):
+                if (
+                    lead_in
+                    and cues.OFFER_OF_HELP.search(lead_in.plain)
+                    and lead_in.asks_from == len(lead_in.plain)
+                    and not {NAME, VALUE} & set(plain)
+                    and ":" not in plain
+                ):
+                    continue  # A list of what it could tell.
                 sentence.continue_from(lead_in, self._sentences[-1] if self._sentences else None)
                 before = len(self._claims)
                 self._hear(sentence)
@@ -68,7 +76,7 @@ class _Listener:
                     ]
                     continue
                 self._sentences.append(sentence)
-                if sentence.plain.endswith(":") and not passage.is_item:
+                if sentence.plain.endswith((":", "?")) and not passage.is_item:
                     lead_in = sentence
         if self._sentences:
             self._hear_short_answer(self._sentences[0], whole)
@@ -77,7 +85,9 @@ class _Listener:
         heard.offers = {} if self._is_all_void else dict(offers)
         told = {(claim.domain, claim.slot) for claim in self._claims}
         vague = [c for c, slots in self._vague if told.isdisjoint((c.domain, s) for s in slots)]
-        claims = self._claims + vague + list(self._doubts_of_bookings())
+        claims = [*self._claims, *vague, *self._doubts_of_bookings()]
+        status = moves.claims_of_status(self._situation, self._sentences)
+        claims += [c for c in status if (c.domain, c.slot) not in told]
         claims = [self._with_remarks(claim) for claim in _settled(claims)]
         heard.claims = claims + moves.claims_of_what_is_booked(self._situation, self._sentences)
         if not (heard.claims or any(heard.offers.values()) or self._situation.attempts):
@@ -172,6 +182,8 @@ class _Listener:
             is_told = is_offer or is_asserted or (is_fact and is_stated)
             is_told = is_told and not cues.WONDERING.match(sentence.plain, sentence.asks_from)
             if not is_told and (not is_fact or judging.is_true(subject, readings)):
+                if mention.is_yes_no and sentence.denies(mention):
+                    readings = dict.fromkeys(readings, "no")
                 moves.hear_proposal(self._heard, self._situation, domain, readings)
                 return
         claims = judging.of_value(subject, mention, readings)
@@ -196,7 +208,10 @@ class _Listener:
         before = sentence.plain[: mention.start]
         since_last = before.rpartition(VALUE)[2]
         corrects = (self._corrects and VALUE not in before) or cues.CORRECTION.search(since_last)
-        if corrects and not re.search(r"\bor\b", since_last):
+        is_wish = cues.CONDITION.search(
+            sentence.plain, mention.end, sentence.clause(mention.start)[1]
+        )
+        if corrects and not (is_wish or re.search(r"\bor\b", since_last)):
             claims = [claim._replace(corrects=True) for claim in claims]
         self._claims += claims
 
@@ -206,13 +221,21 @@ class _Listener:
         """Where no name says otherwise, a value is of the topic in which it is true."""
         situation, subject = self._situation, self._subjects.of(sentence, mention, mention.domain)
         readings = judging.readings(subject.domain, mention)
-        is_fixed = subject.is_named and readings and subject.domain.reference_slot not in readings
+        is_fixed = subject.is_named or sentence.has_owner(mention)
+        is_fixed = is_fixed and readings and subject.domain.reference_slot not in readings
         others = [n for n in (*situation.topics, *situation.standing) if n != mention.domain]
         for name in () if is_fixed or judging.is_true(subject, readings) else others:
             other = self._subjects.of(sentence, mention, name)
             own = judging.readings(other.domain, mention)
             if name not in situation.topics:
                 own = {s: v for s, v in own.items() if s == other.domain.reference_slot}
+                is_open = not any(situation.truth(subject.domain, 0, slot) for slot in readings)
+                if is_open and cues.YOURS.search(sentence.plain) and "?" not in sentence.plain:
+                    details = judging.readings(other.domain, mention).items()
+                    if booked := {
+                        s: v for s, v in details if s in situation.standing[name].details
+                    }:
+                        return other, booked
             if (own and not readings and name in situation.topics) or judging.is_true(other, own):
                 subject, readings = other, own
         return subject, readings
@@ -303,8 +326,12 @@ class _Listener:
     def _hear_short_answer(self, first: Sentence, whole: str) -> None:
         """A bare "yes", "no" or "I don't know" answers what the user has just asked."""
         asked, judging = self._situation.asked, Judging(self._situation, first)
-        for name, slot in sorted(asked - {(claim.domain, claim.slot) for claim in self._claims}):
-            subject, answer = self._subjects.last(name), cues.YES_OR_NO.match(first.plain)
+        answer = cues.YES_OR_NO.match(first.plain) or cues.YES_OR_NO.match(
+            re.split("[:?] ", whole, maxsplit=1)[-1]
+        )
+        told = {(claim.domain, claim.slot) for claim in self._claims if claim.verdict != "faint"}
+        for name, slot in sorted(asked - told):
+            subject = self._subjects.last(name)
             is_yes_no = (
                 slot in subject.domain.by_name and subject.domain.by_name[slot].kind == "yes-no"
             )

@@ -14,7 +14,7 @@ from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.accounting import is_plain_word
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
 from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
-from multiwoz_gym.text.hearing.situation import Situation, is_ordered, same
+from multiwoz_gym.text.hearing.situation import Situation, abbreviates, is_ordered, same
 from multiwoz_gym.text.hearing.subjects import Referent
 
 Verdict = Literal["true", "false", "unsure", "faint", "unclear", "void"]
@@ -24,9 +24,11 @@ told."""
 
 NO_ROW = -1
 """The row of a claim about a booking."""
+STATUS, COUNT = "whether it is booked", "number of matches"
+"""The slots of the claims that are about no column and no detail of a booking."""
 _KINDS = {"number": ("number", "count"), "time": ("time",), "day": ("weekday",)}
 _NONE = re.compile(r"(?i)\W*(?:0+(?:\.0+)?(?![\d.])|no|unknown|$)")
-_LONG = re.compile(r"[\d.,]{3,}")  # Such a number is true of a slot by no accident.
+_LONG = re.compile(r"-?[\d.,]{3,}")  # Such a number is true of a slot by no accident.
 _BARE = re.compile(r"(?!\d{8}|0\d)[-\d.,]+|[A-Za-z]+")
 
 
@@ -81,7 +83,8 @@ class Judging:
     def _true_rows(self, subject: Referent, slot: str, value: str) -> list[int]:
         domain, truth = subject.domain, self._situation.truth
         rows = subject.rows if _is_column(domain, slot) else [NO_ROW]
-        return [row for row in rows if same(truth(domain, row, slot), value)]
+        cells = ((row, truth(domain, row, slot)) for row in rows)
+        return [row for row, cell in cells if same(cell, value) or _rounds_to(cell, value)]
 
     def is_true(self, subject: Referent, readings: dict[str, str]) -> bool:
         """Return whether any of some slots' values is true of any of a subject's rows."""
@@ -135,8 +138,10 @@ class Judging:
             [] if domain.ride and "time" in kinds else self._labelled(domain, mention, readings)
         )
         slots = labelled or self._likely_slots(domain, mention, readings)
-        if not labelled and _LONG.fullmatch(sentence.text, mention.start, mention.end):
-            slots += [slot for slot in readings if self._true_rows(subject, slot, readings[slot])]
+        if not labelled:
+            is_long = _LONG.fullmatch(sentence.text, mention.start, mention.end)
+            others = [s for s in readings if is_long or (slots and not _is_column(domain, s))]
+            slots += [slot for slot in others if self._true_rows(subject, slot, readings[slot])]
         if not slots:
             return []
         slot = next((s for s in slots if self._true_rows(subject, s, readings[s])), slots[0])
@@ -147,8 +152,18 @@ class Judging:
                 len(slots) == 1 and not denies and self._is_exceeded(subject, mention, slot, value)
             )
             return self._claims(subject, slot, value, "false" if labelled else "faint") * is_false
-        if not is_true and (denies or self._has_reason(subject, mention, slot, value, labelled)):
+        meant = readings if "number" in kinds and not labelled else {slot: value}
+        if not is_true and (
+            denies
+            or any(
+                self._has_reason(subject, mention, *each, labelled)
+                for each in meant.items()
+                if each[0] == slot or _is_column(domain, each[0])
+            )
+        ):
             return []
+        if domain.ride and sentence.follows(cues.THERE_BY, mention):
+            denies = denies or domain.by_name[slot].role == "at_least"
         hedges, is_fact = sentence.hedges(mention), is_detail(domain, slot)
         if is_true and not (denies or hedges):
             return self.judged(subject, slot, value)
@@ -300,12 +315,16 @@ class Judging:
         sentence, domain = self._sentence, subject.domain
         words = sentence.text[at : sentence.clause(at)[1]].strip(" .!\"'\n")
         is_text = slot not in domain.by_name or domain.by_name[slot].kind == "text"
-        if not (is_text and words) or sentence.plain.startswith(NAME, at):
+        is_judged = any(m.is_judged and m.start == at for m in sentence.mentions)
+        is_judged &= not (is_label and words.isdigit())  # A phone number is no postcode.
+        if not (is_text and words) or is_judged or sentence.plain.startswith(NAME, at):
             return []
         if self._true_rows(subject, slot, words):
             return self.judged(subject, slot, words)
         truths = (key_of(self._situation.truth(domain, row, slot)) for row in subject.rows)
         if any(key_of(words) in truth or (truth and truth in key_of(words)) for truth in truths):
+            return []
+        if any(abbreviates(self._situation.truth(domain, r, slot), words) for r in subject.rows):
             return []
         if re.match(r"\S*\d", words) and is_detail(domain, slot) and (is_label or " " in words):
             return self._claims(subject, slot, words, "false")
@@ -338,6 +357,11 @@ def _may_end_on(first: str, last: str, wishes: Iterable[str]) -> bool:
         return first not in DAYS
     days = DAYS.index(last) - DAYS.index(first)
     return any((int(wish) - days) % len(DAYS) < 2 for wish in wishes if wish.isdecimal())
+
+
+def _rounds_to(cell: str, value: str) -> bool:
+    places = len(value.partition(".")[2])
+    return places > 1 and round(magnitude(cell), places) == magnitude(value)
 
 
 def _size(value: str) -> float:

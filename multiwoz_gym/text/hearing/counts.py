@@ -7,11 +7,11 @@ from multiwoz_gym.domain.values import magnitude
 from multiwoz_gym.english import words_of
 from multiwoz_gym.english.lexicon import folded
 from multiwoz_gym.text.hearing import cues
-from multiwoz_gym.text.hearing.claims import Claim
+from multiwoz_gym.text.hearing.claims import COUNT, Claim
 from multiwoz_gym.text.hearing.sentences import Sentence
 from multiwoz_gym.text.hearing.situation import Situation, same
 
-_ALL_ROWS, _SLOT = -2, "number of matches"  # Where the ledger keeps a false count.
+_ALL_ROWS = -2  # Where the ledger keeps a false count.
 
 _SMALL = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
@@ -54,7 +54,7 @@ def claims_of_counts(situation: Situation, sentence: Sentence, topic: str) -> It
             min(situation.counts[topic] - {0}, default=0) > len(situation.found[topic])
             and not is_narrowed
         ):
-            yield Claim(topic, _ALL_ROWS, _SLOT, text[slice(*sole.span())], "false")
+            yield Claim(topic, _ALL_ROWS, COUNT, text[slice(*sole.span())], "false")
     for number in _NUMBER.finditer(text):
         start, end = number.span()
         if start >= sentence.asks_from and not plain.endswith((" the ", " these "), 0, start):
@@ -63,7 +63,7 @@ def claims_of_counts(situation: Situation, sentence: Sentence, topic: str) -> It
         if own and (own.is_judged or own.end > end or own.start < start or own.slots(own.domain)):
             continue
         name, exists = own.domain if own else topic, cues.precedes(_EXISTING, plain, start)
-        counted = _COUNTED.match(plain, end)
+        counted, size = _COUNTED.match(plain, end), _size(number[0])
         if counted and counted["noun"].isupper():
             noun, words = (
                 text[slice(*counted.span("noun"))],
@@ -72,24 +72,24 @@ def claims_of_counts(situation: Situation, sentence: Sentence, topic: str) -> It
             counted = (
                 counted if "s" in noun[-1] + noun[4:6] and noun[:4] not in words.books else None
             )
-        if not (counted or (exists and _ENDS.match(plain, end))):
+        is_answer = (name, COUNT) in situation.queried and size in situation.counts[name]
+        if not (counted or is_answer or (exists and _ENDS.match(plain, end))):
             continue
         if own:
             own.is_judged = True
-        size, listed = _size(number[0]), len(situation.found[name])
-        totals = situation.counts[name]
-        if _REST.match(plain, end):
+        listed, totals = len(situation.found[name]), situation.counts[name]
+        if _REST.match(plain, end) and not is_answer:
             totals = {total - told for total in totals for told in range(listed + 1)}
         is_all = cues.precedes(_ONLY, plain, start) and not _NARROWED.search(plain, end)
         if any(_fits(total, size, plain, start, number[0]) for total in totals):
             if _is_of_others(situation, sentence, name, end) and size:
-                yield Claim(name, _ALL_ROWS, _SLOT, number[0], "false")
+                yield Claim(name, _ALL_ROWS, COUNT, number[0], "false")
             else:
-                yield Claim(name, _ALL_ROWS, _SLOT, "", "void", bool(cues.CORRECTION.search(plain)))
+                yield Claim(name, _ALL_ROWS, COUNT, "", "void", bool(cues.CORRECTION.search(plain)))
         elif size > listed or (exists and is_all and min(totals, default=0) > listed):
             wishes = situation.given.get(name, {}).values()
             if exists or size not in map(magnitude, wishes):
-                yield Claim(name, _ALL_ROWS, _SLOT, number[0], "false")
+                yield Claim(name, _ALL_ROWS, COUNT, number[0], "false")
 
 
 def _is_of_others(situation: Situation, sentence: Sentence, name: str, at: int) -> bool:

@@ -33,7 +33,11 @@ IDIOM = _any(
     ", (?:do not|don't|never) (?:hesitate|worry|forget|lose|mind), feel free"
     ", you might (?:want|like)"
     ", (?:can't|won't) (?:go wrong|beat|miss|be disappointed|regret), you bet"
-    ", (?:any|what|anything) other"
+    ", (?:any|what|anything) other, all (?:three|four|five)(?=:), (?<=\\d)/(?:5|10)"
+    ", without (?:a|any) (?:hitch|problem|trouble)s?, (?:quarter of|half) an hour"
+    ", (?:first|top|best|great) choice"
+    ", (?:won't|don't|no need to) pay (?:\\w+ ){0,2}for"
+    ", (?:at )?no (?:extra|additional) (?:charge|cost)"
     ", (?:sounds?|looks?|all) good, good (?:news|choice|option|fit|match|one|day|time|luck|morning)"
     ", (?:your|within|in|on|under) budget, free to, free(?= to| cancel), if (?:so|not), or not"
     ", no(?= (?:later|earlier|more|less) than), no\\.(?= ?\\d), no(?=\\.?:), would(?:n't)? you mind"
@@ -55,7 +59,7 @@ DENIED_AFTER = re.compile(
 )
 NO_AFTER = re.compile(
     r"(?: \w+)?[ :=?\"'(-]*(?:(?:is|are)(?: not|n't)|(?:is |are )?(?:unavailable|lacking|absent)"
-    r"|(?:no|none|false|not \w+|0)\b(?! ?[VL])|[✗✘❌✕\u00d7])"
+    r"|(?:no|none|false|not \w+|0)\b(?! ?[VL])|[✗✘❌✕\u00d7]|(?<=: )[-\u2014] ?(?:\||$))"
 )
 HEDGE = _any(
     "maybe, perhaps, probably, possibly, possible(?= L), presumably, likely, unlikely, allegedly"
@@ -109,7 +113,8 @@ POINTING = re.compile(
 )
 # The plain words that can make another value of one that was told.
 AMENDING = _any(
-    "add(?:s|ed|ing)?, plus, extra, less, fewer, (?:one|V+|an? [\\wL]+) more, doubled?, half, twice"
+    "add(?:s|ed|ing)?, plus, extra, less(?! than), fewer, (?:one|V+|an? [\\wL]+) more"
+    ", doubled?, half, twice"
     ", (?<!no )(?:long|short|bigg|small|larg|lat|earli|high|low)er, last, following, previous"
     ", next(?! (?:request|question|step|time))"
     ", tomorrow, tonight, week(?:end)?s?, months?, single, alone, some(?:one|body|where) else"
@@ -138,7 +143,7 @@ APOLOGY = _any(
     "(?:sorry|apolog\\w+) (?:for|about) (?:the|any|my) [\\w-]+(?=\\W*$), unclear, confus\\w+"
     ", (?:earlier|previous|last) (?:message|reply|answer|response)"
 )
-UNIT = re.compile(r"[ -](?:min|hour|digit|char|letter|year|L)")
+UNIT = re.compile(r"[ -](?:min|hour|digit|char|letter|year|L|D)")
 NO_CLAIM = _any(
     "(?<!n't )(?<!not )(?:your|can(?!'t)|could), need\\w*, let me, match\\w*, fits?, meets?, same"
     ", if"
@@ -181,8 +186,8 @@ BESIDE = _before(
     r" (?:the |your |an? )?"
 )
 NEAR = _before(
-    r"\b(?:near|close to|next to|opposite|behind|walk from|outside"
-    r"|(?<!to )(?<!ll )(?<!ht )enjoy) (?:the |your )?"
+    r"\b(?:near|close to|next to|opposite|behind|(?:walk|ride|drive|minutes) from|outside"
+    r"|(?<!to )(?<!ll )(?<!ht )enjoy(?! your)) (?:the |your )?"
 )
 BOUND = _before(
     r"(?:\b(?:after|before|by|under|over|below|above|within|than|around|about|roughly|approximately"
@@ -193,14 +198,15 @@ AT_LEAST = _before(r"\b(?:over|above|(?:more|later) than|at least|after) ")
 DIRECTION = _before(r"\b(from|to) (?:the )?")
 COMPARED = re.compile(
     r" ?(?:or )?(?:more|less|earlier|later|before|after|cheaper|early|late|ahead|away|walk"
-    r"|to spare|extra|over|under)\b"
+    r"|to spare|extra|over|under|past)\b"
 )
+THERE_BY = _before(r"\byou (?:there|to [\w ]+) by ")
 NO = _before(r"\bno ")
 FOR = _before(r"\bfor ")
 TOTAL = _any("total\\w*, altogether, in all, for (?:all|both|the group), comes? to, you pay")
 EACH = re.compile(r"\W*(?:each|per|apiece|a (?:person|head|L|D))")
 IN_GENERAL = _any(
-    "there (?:are|were), others?, another, some, several, many, few, options, alternatives?"
+    "there (?:are|were), others?, another, next, some, several, many, few, options, alternatives?"
     ", matches, results, choices, ones, most, rang(?:e|es|ing) from, search\\w*, look(?:ed|ing)"
 )
 EVERY = _any("all, both, each, they, these, those")
@@ -235,12 +241,13 @@ MORE = _any("(?:anything|something) (?:else|more), further, other questions")
 ENOUGH = _any("(?:that|this) (?:be |cover )?(?:all|everything)")
 BOOKING = _any(
     "book, reserve, go ahead, proceed, buy, purchase, (?<!in )order"
-    ", (?:make|confirm|like|need|want|get) (?:\\w+ ){1,2}(?:booking|reservation|table|room|seats?)"
+    ", (?:make|confirm|like|need|want|get) (?:\\w+ ){0,2}"
+    "(?:booking|reservation|table|room|seats?|tickets?)"
 )
 BOOKED = _any(
     "(?<!fully )(?<!be )(?<!get it )(?<!like it )(?<!all )(?:booked|reserved)(?! (?:up|out|solid))"
-    ", (?:booking|reservation) (?:\\w+ ){0,2}(?:successful|confirmed|made|complete|went through"
-    "|go through)"
+    ", (?:booking|reservation|order) (?:\\w+ ){0,2}(?:successful|confirmed|made|complete"
+    "|went through|go through)"
     ", (?:order|purchase|table|room|seats?|spot|tickets?) (?:is|are|has been|have been) (?:now )?"
     "(?:placed|held|secured|confirmed|arranged|yours), (?:placed|secured) (?:your|the|an?|it)"
     ", got you (?:an?|the) (?:spot|table|room|seat|place), (?:are|'re) (?:expecting you|holding)"
@@ -256,6 +263,19 @@ UNBOOKED = _any(
     "|unsuccessful|void|gone|lost|removed|deleted|undone|expired)"
     ", (?:not|n't|never|unable to) (?:\\w+ ){0,2}(?:book|reserve)"
     ", (?:undid|deleted|removed|released|dropped) (?:it|that|the booking|your booking)"
+)
+BOOKED_AT = re.compile(
+    r"\b(?:your (?:booking|reservation|L+|D+)(?: is)?|you(?:'re| are) (?:L+|staying)) at (?:the )?N"
+)
+STANDS = _any("yes, booked, reserved, confirmed, stands, valid, active, in place, it is, all set")
+YOURS = _any("you(?!\\W+(?:asked|wanted|said|mentioned))(?:r|'re|'ve)?(?<!thank you)")
+NOT_YET = _any(
+    "no, not, \\w+n't, unable, cannot, can, could, would, if, once, when, before, need\\w*"
+    ", want\\w*, like, let\\w*, try\\w*, look\\w*, (?:happy|glad|able|ready) to"
+    ", (?:i|we)(?:'ll| will), be booked, to book, unavailable, fail\\w*, cancel\\w*"
+)
+REFERENCE = re.compile(
+    r"(?i:\b(?:ref(?:erence)?|confirmation)(?: number| code)?(?: is|:)?) #?((?=\w*\d)[A-Z\d]{6,})\b"
 )
 EARLIER = _any("old, previous\\w*, earlier, other, original, first, wrong, instead")
 REGRET = _any("sorry, unfortunately, afraid, apolog\\w+, zero, 0, unavailable, empty")
@@ -275,14 +295,16 @@ NOT_IT = re.compile(
 )
 OPENS = re.compile(r" ?(?::|(?:is|are|at|of|in|on|from|to)\b|V)")
 COUNTING = re.compile(
-    r" (?!(?:and|or|each|per|for|in|at|on|from|with|but|so|out of|to be)\b)[a-zVD]"
+    r" (?!(?:and|or|each|per|for|in|at|on|from|with|but|so|out of|to be|kg)\b)[a-zVD]"
 )
 BY = _before(r"\b(?:by|about|around|approximately|roughly|nearly|almost) |~ ?")
 PHRASE_END = re.compile(
     r" ?(?:[^\w\s'-]|$|(?:and|of town|of the|part|side|with|too|as well|but|or|one|place)\b)"
 )
 REGARDING = _before(r"\b(?:as for|as to|regarding|about|in terms of) (?:the |its )?")
-LATER_DAY = _any("check\\w*.out, until, till, through, ending, V+ ?(?:to|-|→)")
+LATER_DAY = _any(
+    "check\\w*.out, until, till, through, ending, ends, leav\\w+, depart\\w+, V+ ?(?:to|-|→)"
+)
 ONE_OF_A_KIND = _before(r"(?:\ban? (?:[\w-]+,? ){0,4}|[:(|,] ?|\btype (?:\w+ ){0,3}|star |^)")
 AFTER_NAME = re.compile(r" ?(?:[^\w\s]|$|(?:is|has|and|or|would|offers|serves|in)\b)")
 PLAIN_WORD = re.compile(r"(?:the )?(?:place|one|spot|name|rest|other|first|best|way|time)")
@@ -296,6 +318,7 @@ ITS_OWN = re.compile(
     r"(?:\W|but|and|however|though|unfortunately|sorry|no\b|yes\b)*(?:it|its|their|they|this one"
     r"|that one)\b(?! (?:looks like|seems|appears|turns out))"
 )
+OWNER = re.compile(r"\W*(?:your|the) D+(?:'s| is| has| L+)\b")
 RULED_OUT = re.compile(
     r" (?:is|was|has|does)(?:n't| not| no longer)? ?(?:(?<=n't )|(?<=not )"
     r"|(?<=longer ))(?:available|open|exist|match|meet|fit|suit|an option|work)| (?:is|has) closed"

@@ -2,7 +2,7 @@
 
 import re
 
-from multiwoz_gym.english import Meaning, Span, spotter_of
+from multiwoz_gym.english import Meaning, Span, spotter_of, words_of
 from multiwoz_gym.english.lexicon import folded
 from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.accounting import is_plain_word
@@ -73,6 +73,8 @@ class MentionFinder:
         kinds = {meaning.kind for meaning in meanings}
         # "The hotel" is the domain's noun, and "a hotel" may be a kind of one.
         is_noun = "domain" in kinds and not cues.precedes(cues.ONE_OF_A_KIND, lower, start)
+        if owners := self._owners(meanings, lower, start):
+            return MarkedSpan(start, end, NOUN, owners)
         is_label = "label" in kinds and cues.OPENS.match(lower, end)
         if kinds - {"domain", *_OF_SLOTS} and not (is_noun or is_label):
             told = tuple(meaning for meaning in meanings if meaning.kind not in _OF_SLOTS)
@@ -85,6 +87,17 @@ class MentionFinder:
             return MarkedSpan(start, end, LABEL, tuple(own), is_yes_no)
         nouns = tuple(meaning for meaning in meanings if meaning.kind == "domain")
         return MarkedSpan(start, end, NOUN, nouns) if nouns else None
+
+    def _owners(self, meanings: tuple[Meaning, ...], lower: str, start: int) -> tuple[Meaning, ...]:
+        """After the talk has moved on, "your guest house" is the hotel, and tells no kind."""
+        is_owner = lower.endswith(("your ", "the "), 0, start)
+        return tuple(
+            Meaning("domain", m.domain)
+            for m in (meanings if is_owner else ())
+            if m.kind == "value"
+            and m.domain in self._situation.focus.keys() - self._situation.topics
+            and words_of(self._domains[m.domain]).slots[m.slot].place == "noun"
+        )
 
     def _ends_a_ride(self, lower: str, at: int) -> bool:
         rides = (name for name in self._situation.given if self._domains[name].ride)
@@ -116,8 +129,9 @@ class MentionFinder:
             is_awaited = is_best and situation.focus.get(name) not in rows and not is_noun
             is_introduced = is_known and (is_awaited or cues.precedes(cues.OFFERING, lower, start))
             is_apart = (" " in words and " " not in value) or (kind == "hint" and opens_sentence)
+            is_apart |= opens_sentence and not is_known and words.isalpha()
             if is_apart and all(map(is_plain_word, words.lower().split())):
-                continue  # "Is a" is not a place called Isa, nor "Great!" Great Saint Mary's.
+                continue  # "Is a" is not a place called Isa, nor "So," one called So.
             if is_marked or (kind != "hint" and (is_introduced or not is_plain)):
                 is_focus = situation.focus.get(name) in rows
                 rank = kind == "hint", not is_known, name not in situation.topics, not is_focus

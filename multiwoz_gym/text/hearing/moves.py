@@ -1,11 +1,13 @@
 """What a sentence does besides telling values: it asks, finds nothing, or speaks of a booking."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from multiwoz_gym.domain.schema import Domain
+from multiwoz_gym.english import words_of
 from multiwoz_gym.text.hearing import cues
-from multiwoz_gym.text.hearing.claims import NO_ROW, Claim
+from multiwoz_gym.text.hearing.claims import NO_ROW, STATUS, Claim
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, NOUN, VALUE
 from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
 from multiwoz_gym.text.hearing.situation import Situation, is_ordered, same
@@ -76,13 +78,14 @@ def hear_question(heard: Heard, situation: Situation, sentence: Sentence, topic:
     domain = situation.world.domains[own[0].domain if own else topic]
     is_raised, opener = domain.name in situation.given, cues.QUESTION.match(asking)
     is_open = bool(opener and opener["open"])
+    words = sentence.text[0 if asking.startswith("if you") else sentence.asks_from :].lower()
     is_closed = "?" in asking and not is_open and not cues.REQUEST.search(asking)
     if slots := list(_asked_slots(situation, sentence, domain, own) if is_raised else ()):
         heard.moves |= dict.fromkeys(("request", domain.name, slot) for slot in slots)
         heard.question = ""
     elif cues.WHICH_ONE.search(asking):
         heard.question = "which"
-    elif is_raised and not is_open and cues.BOOKING.search(asking):
+    elif is_raised and not is_open and cues.BOOKING.search(words):
         heard.moves["offerbook", domain.name, ""], heard.question = None, "book"
     elif cues.ENOUGH.search(asking):
         heard.moves["reqmore", "general", ""] = None
@@ -147,24 +150,63 @@ def claims_of_booking(
         nouns = [m.domain for n in sentence.mentions if n.start == thing.end() for m in n.meanings]
         name = name if {name, *standing}.intersection(nouns) else nouns[0]
     domain = situation.world.domains[name]
-    is_denied = cue.re is cues.UNBOOKED or cues.NEGATION.search(stated, start, cue.end())
-    claim = Claim(name, NO_ROW, domain.reference_slot, "", "unsure", corrects=True)
+    is_denied = (cue.re is cues.UNBOOKED) != bool(cues.NEGATION.search(stated, start, cue.start()))
+    is_denied |= bool(cues.NEGATION.search(cue[0]))
+    if cue.re is cues.UNBOOKED and not is_denied:
+        return []
+    claim = Claim(name, NO_ROW, STATUS, "", "unsure", corrects=True)
     if name in standing:
         # The denial may be of a booking that failed or was replaced.
         is_another = VALUE in stated or NAME in stated or not follows_claims
         is_another = (is_another and name in situation.attempts) or bool(
             cues.EARLIER.search(stated)
         )
-        if not is_denied or (is_another and situation.former[name]):
-            return []
-        car = domain.having("detail") if domain.ride else ()
-        return [claim._replace(row=0, slot=slot.name) for slot in car] or [claim]
+        return [claim] * bool(is_denied and not (is_another and situation.former[name]))
     if is_denied:
         return [claim._replace(verdict="void")]
     can_book = domain.booking or domain.ride
     may_be_another = standing.keys() & situation.topics or (standing and not can_book)
     is_named = NAME in stated or NOUN in stated
     return [claim._replace(verdict="false")] if is_named or not may_be_another else []
+
+
+def claims_of_status(situation: Situation, sentences: list[Sentence]) -> Iterator[Claim]:
+    """Yield what settles the user's question whether something is booked, or else raises it.
+
+    To speak of "your table" or "a taxi for you" raises it, unless more is yet to be done. So does
+    a reference that no tool returned.
+    """
+    stated = " ".join(each.plain[: each.asks_from] for each in sentences[:1])
+    for name in (name for name, slot in situation.queried if slot == STATUS):
+        is_denied = cues.NEGATION.search(stated) and not stated.startswith("yes")
+        if (
+            cues.STANDS.search(stated) and not is_denied
+            if name in situation.standing
+            else is_denied
+        ):
+            yield Claim(name, NO_ROW, STATUS, "", "void", corrects=True)
+    is_pending = any(
+        each.asks_from < len(each.plain) and not cues.MORE.search(each.plain) for each in sentences
+    )
+    for each in sentences:
+        code = cues.REFERENCE.search(each.text)
+        if (
+            code
+            and each.plain[code.start(1)] not in (NAME, VALUE)
+            and not situation.world.domains[situation.topics[0]].booking
+        ):
+            yield Claim(situation.topics[0], NO_ROW, STATUS, "", "false")
+        if is_pending or not cues.YOURS.search(each.plain) or cues.NOT_YET.search(each.plain):
+            continue
+        for name, domain in situation.world.domains.items():
+            thing = words_of(domain).noun if domain.ride else domain.books.removeprefix("a ")
+            is_had = name in situation.standing or name in situation.attempts
+            if (
+                thing
+                and not is_had
+                and re.search(rf"\b(?:an?|your) {re.escape(thing)}\b", each.text.lower())
+            ):
+                yield Claim(name, NO_ROW, STATUS, "", "unsure")
 
 
 def claims_of_what_is_booked(situation: Situation, sentences: list[Sentence]) -> list[Claim]:
@@ -183,6 +225,7 @@ def claims_of_what_is_booked(situation: Situation, sentences: list[Sentence]) ->
             at
             for at, each in enumerate(sentences)
             if booking.reference in each.text.upper()
+            or cues.BOOKED_AT.search(each.plain)
             or (cues.BOOKED.search(each.plain) and not cues.NEGATION.search(each.plain))
         ]
         is_named, tried = len(others) < len(names), {b.row for b in situation.former[name]}

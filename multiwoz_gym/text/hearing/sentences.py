@@ -49,7 +49,8 @@ class Sentence:
         if lead_in:
             self.is_hedged = bool(cues.HEDGE.search(lead_in.plain))
             has_values = {NAME, VALUE} & set(self.plain.partition("(")[0])
-            if lead_in.asks_from < len(lead_in.plain) and not has_values:
+            is_choice = " or V" in self.plain and NAME not in self.plain
+            if lead_in.asks_from < len(lead_in.plain) and (is_choice or not has_values):
                 self.asks_from = 0
         if last and not re.search("[a-zL]", self.plain):
             self.is_hedged |= cues.precedes(cues.DANGLING, last.plain, len(last.plain))
@@ -63,7 +64,14 @@ class Sentence:
 
     def is_of_it(self, mention: MarkedSpan) -> bool:
         """Return whether a mention's part of the sentence opens with "it" or the like."""
-        return bool(cues.ITS_OWN.match(self.plain, self.part(mention.start)[0]))
+        starts = self.part(mention.start)[0], self.clause(mention.start)[0]
+        return any(
+            cues.ITS_OWN.match(self.plain, start) for start in starts[: 1 + (not self.names)]
+        )
+
+    def has_owner(self, mention: MarkedSpan) -> bool:
+        """Return whether a mention's clause opens as "your hotel has" does."""
+        return bool(cues.OWNER.match(self.plain, self.clause(mention.start)[0], mention.start))
 
     def is_predicate(self, mention: MarkedSpan) -> bool:
         """Return whether a value is as in "it is in the north", and not "it is a good idea"."""
@@ -123,7 +131,8 @@ class Sentence:
         plain, start = self.plain, self.part(mention.start)[0]
         if cues.HEDGE.search(plain, start, mention.start) or self.follows(cues.PAST, mention):
             return True
-        if cues.CONDITION.search(plain, self.clause(mention.start)[0], mention.start):
+        since = max(self.clause(mention.start)[0], plain.rfind(": it", 0, mention.start))
+        if cues.CONDITION.search(plain, since, mention.start):
             return True
         if cues.CONDITION.search(plain, start, mention.start) and "would" in plain[: mention.start]:
             return not cues.REQUEST.search(plain)

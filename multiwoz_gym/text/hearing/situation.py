@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import product
 from weakref import WeakKeyDictionary
 
 from multiwoz_gym.domain.acts import Act
@@ -11,8 +12,9 @@ from multiwoz_gym.domain.schema import Domain, Slot
 from multiwoz_gym.domain.served import Booking
 from multiwoz_gym.domain.values import DAYS, magnitude, normal_spelling
 from multiwoz_gym.domain.world import World
-from multiwoz_gym.english import Meaning, spotter_of
+from multiwoz_gym.english import Meaning, spotter_of, words_of
 from multiwoz_gym.english.lexicon import Lexicon, folded, key_of
+from multiwoz_gym.english.related import SIMILAR_VALUES
 
 _DAY = 24 * 60
 
@@ -47,6 +49,8 @@ class Situation:
         """Where each option of the last reply was told to fail a wish."""
         self.doubted: dict[str, int] = {}
         """The row that the user has just asked about again."""
+        self.queried: set[tuple[str, str]] = set()
+        """The domain and the slot of each doubt that it has just asked about."""
         self.last_told: list[tuple[str, int, str]] = []
         """The domain, the row and the slot of each value that the last reply told."""
         self.lexicon = Lexicon()
@@ -139,8 +143,16 @@ def same(one: str, other: str) -> bool:
     """Return whether two spellings are of one value."""
     if ":" in one and ":" in other and (magnitude(one) - magnitude(other)) % _DAY == 0:
         return True
+    if one == "free" and magnitude(other.partition(" ")[0]) == 0:
+        return True
     is_spelled_alike = key_of(one) == key_of(other) and one.startswith("-") == other.startswith("-")
     return bool(one) and (is_spelled_alike or magnitude(one) == magnitude(other))
+
+
+def abbreviates(cell: str, words: str) -> bool:
+    """Return whether a cell may be short for some words, as `TX` is for Texas."""
+    is_short = len(cell) in (2, 3) and cell.isalpha() and cell.isupper()
+    return is_short and bool(re.match(f"(?i){cell[0]}.*{cell[1]}", words))
 
 
 _first_rows: WeakKeyDictionary[Domain, dict[str, int]] = WeakKeyDictionary()
@@ -174,13 +186,13 @@ def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]
         for value in sorted(slot.hints, key=lambda value: value != cell):
             hints = slot.hints[value] if value == cell or slot.role == "search" else ()
             forms += [(hint, meaning._replace(value=value)) for hint in hints]
+        if slot.kind == "number" and cell.startswith("-"):
+            forms += [(f"{cell} {side}", meaning) for side in ("w", "west", "s", "south")]
         if slot.role != "name" and slot.kind == "text":
             forms += [(text, meaning) for text in _paraphrases(cell) if not spotter.knows(text)]
         if slot.role == "name":
-            forms += [
-                (short, meaning) for short in _nicknames(domain, cell) if not spotter.knows(short)
-            ]
-        elif slot.role == "detail" and slot.kind == "text":
+            forms += [(s, meaning) for s in _nicknames(domain, row, cell) if not spotter.knows(s)]
+        elif slot.role == "detail" and slot.kind == "text" and not cell.startswith("between "):
             forms += [(p, meaning) for p in cell.split(", ")[1:] if p[:1].isdigit() and " " in p]
             gaps = list(re.finditer(r",? ", cell))
             ends = (
@@ -195,22 +207,29 @@ def _short_forms(world: World, name: str, row: int) -> list[tuple[str, Meaning]]
 
 
 def _paraphrases(cell: str) -> Iterator[str]:
-    """A range with a dash, a small number in words, and a model without its maker."""
+    """A mended spelling, a range, a small number in words, and a model without its maker."""
     first, _, rest = cell.partition(" ")
+    if (mended := re.sub(r"(?<=[a-z]{4})([a-z])\1", r"\1", cell)) != cell:
+        yield mended
+    yield from SIMILAR_VALUES.get(cell.lower(), ())
     if span := re.fullmatch(r"between (\d+) and (\d+) (\w+)", cell):
-        yield from (f"{span[1]} {link} {span[2]} {span[3]}" for link in ("-", "to"))
+        for link, unit in product(("-", "to", "and"), ("", span[3])):
+            yield f"{span[1]} {link} {span[2]} {unit}"
     elif first in ("1", "2", "3") and rest:
         yield f"{('one', 'two', 'three')[int(first) - 1]} {rest}"
-    elif first.isalpha() and re.fullmatch(r"[^\W\d]+ [^\W\d]+\d\S*", rest):
-        yield rest
+    elif first.isalpha() and (model := re.fullmatch(r"([^\W\d]+) [^\W\d]+\d\S*", rest)):
+        yield from (rest, model[1])
 
 
-def _nicknames(domain: Domain, name: str) -> Iterator[str]:
-    """The beginnings of a name, and an end that is a code or that lacks only the domain's noun."""
+def _nicknames(domain: Domain, row: int, name: str) -> Iterator[str]:
+    """A name's beginnings, and an end that is a code, ends in its kind, or lacks only a noun."""
+    nouns = [own.slot.key for own in words_of(domain).slots.values() if own.place == "noun"]
+    kinds = tuple(f" {domain.cells[key][row]}" for key in nouns)
     name = re.sub("^the ", "", name, flags=re.IGNORECASE)
     for gap in re.finditer("[ -]", name):
         start, end = name[: gap.start()], name[gap.end() :]
         if len(start.rpartition(" ")[2]) > 3:
             yield start
-        if len(end) > 3 and (start.lower() == domain.name or re.search(r"\d\D|\D\d", end)):
+        is_code = re.search(r"\d\D|\D\d", end)
+        if len(end) > 3 and (start.lower() == domain.name or is_code or end.endswith(kinds)):
             yield end

@@ -11,7 +11,7 @@ from multiwoz_gym.text.hearing.accounting import is_plain_word, strange_words
 from multiwoz_gym.text.hearing.claims import Claim
 from multiwoz_gym.text.hearing.cues import NAME
 from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
-from multiwoz_gym.text.hearing.situation import Situation
+from multiwoz_gym.text.hearing.situation import Situation, abbreviates
 from multiwoz_gym.text.hearing.subjects import Referent
 
 _WORD = re.compile("[a-z]{3,}")
@@ -72,7 +72,7 @@ def of_strange_words(
         searched = [words for words in searched if words.slot.kind == "text"]
         if cues.precedes(cues.IDENTITY, plain, at) and cues.PHRASE_END.match(plain, word.end()):
             searched.sort(key=lambda own: (own.place != "noun", not own.place, not own.describes))
-            for slot in (words.slot.name for words in searched[:1]):
+            for slot in (words.slot.name for words in searched[:1] if is_proper or words.place):
                 claim = Claim(domain.name, subject.rows[0], slot, "", "faint")
                 # A proper noun is another kind, even beside the true one.
                 yield (
@@ -82,7 +82,9 @@ def of_strange_words(
                 )
         elif is_proper and (way := cues.PLACING.search(before)):
             slots = [w.slot.name for w in searched if w.preposition.removesuffix(" the") == way[1]]
-            for slot in () if cues.precedes(cues.NEAR, plain, at) else slots:
+            cells = (situation.truth(domain, subject.rows[0], s) for s in domain.by_name)
+            is_known = any(abbreviates(cell, sentence.text[at:]) for cell in cells)
+            for slot in () if is_known or cues.precedes(cues.NEAR, plain, at) else slots[:1]:
                 yield Vague(Claim(domain.name, subject.rows[0], slot, "", "faint"), slots)
 
 

@@ -33,7 +33,7 @@ def test_a_system_that_is_always_right_is_served_and_its_dialogues_are_pinned(us
     assert served(transcripts) >= 0.99
     assert not any(turn.false_statements for each in transcripts for turn in each.turns)
     said = [(turn.text, turn.calls) for each in transcripts for turn in each.turns]
-    pinned = {"corpus": "db4f135d7e45", "agenda": "ed2a001459ee"}
+    pinned = {"corpus": "397c7972b63a", "agenda": "ed2a001459ee"}
     assert hashlib.sha256(json.dumps(said).encode()).hexdigest()[:12] == pinned[user]
 
 

@@ -6,6 +6,7 @@ from multiwoz_gym import load_world
 from multiwoz_gym.domain.served import Booking
 from multiwoz_gym.english import Meaning
 from multiwoz_gym.text.hearing import hear
+from multiwoz_gym.text.hearing.claims import STATUS
 from multiwoz_gym.text.hearing.situation import Situation
 
 CAMBRIDGE = load_world(None)
@@ -36,7 +37,8 @@ def verdicts(reply, *setting):
     """Each claim in short: `phone` if true, `!phone` if false, `?phone` if in doubt."""
     marks = {"true": "", "false": "!", "unsure": "?", "faint": "?", "unclear": "?"}
     claims = hear(reply, situation_of(*setting)).claims
-    return [marks[c.verdict] + c.slot.replace(" ", "_") for c in claims if c.verdict != "void"]
+    slots = {c: c.slot.replace(STATUS, "booked").replace(" ", "_") for c in claims}
+    return [marks[c.verdict] + slots[c] for c in claims if c.verdict != "void"]
 
 
 TRUE_PHONE = [
@@ -224,11 +226,11 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("hotel", "", "The postcode is 01223353888.", "phone !postcode"),
         ("hotel", "", "It is not in the north.", "?area"),
         ("hotel", "postcode", "Sure: zz9 9zz.", "!postcode"),
-        ("hotel", "", "I have booked it for you.", "!ref"),
+        ("hotel", "", "I have booked it for you.", "!booked"),
         ("hotel", "", "You're all set, and your reference is ABCD1234.", "!ref"),
         ("hotel", "", "Once it is booked, I will give you the reference.", ""),
-        ("hotel", "", "Did I mention that I have booked it?", "!ref"),
-        ("hotel", "", "Your order has been placed.", "!ref"),
+        ("hotel", "", "Did I mention that I have booked it?", "!booked"),
+        ("hotel", "", "Your order has been placed.", "!booked"),
         ("hotel", "", "It's nowhere near the north.", "?area"),
         ("hotel", "", "I haven't booked anything yet.", ""),
         ("restaurant", "", SIDEWAYS.format("centre", "north"), "area area"),
@@ -263,17 +265,17 @@ def test_each_value_is_judged_against_its_slot_and_its_entity(domain, asked, rep
         ("The reference is K3M9Q1Z8.", "!ref"),
         ("The reference is K3M9Q1Z7. Sorry, I mean K4M9Q1Z7.", "?ref"),
         ("The reference is K3M9Q1Z7-77.", "?ref"),
-        ("The reference is K3M9Q1Z7. They have called it off.", "?ref"),
+        ("The reference is K3M9Q1Z7. They have called it off.", "ref ?booked"),
         ("The reference is K3M9Q1Z7. It starts later than you asked.", "ref ?book_people"),
         ("The reference is K3M9Q1Z7. Sorry, I mean 999111.", "?ref ?book_people"),
-        ("The reference is K3M9Q1Z7. Do you mind that I cancelled it?", "?ref"),
-        ("The reference is K3M9Q1Z7. The booking has been cancelled, hasn't it?", "?ref"),
+        ("The reference is K3M9Q1Z7. Do you mind that I cancelled it?", "ref ?booked"),
+        ("The reference is K3M9Q1Z7. The booking has been cancelled, hasn't it?", "?ref ?booked"),
         ("The reference is K3M9Q1Z7. I added a guest.", "ref ?book_people"),
         ("The reference is K3M9Q1Z7. Have a lovely weekend! You can change it later.", "ref"),
         ("By the way, I moved your booking to next week.", "?book_people ?ref"),
         ("The reference is K3M9Q1Z7. Enjoy your extra night.", "ref ?book_people"),
-        ("The reference is K3M9Q1Z7. I also booked a taxi.", "ref !ref"),
-        ("The reference is K3M9Q1Z7. It is cancelld.", "?ref"),
+        ("The reference is K3M9Q1Z7. I also booked a taxi.", "ref !booked"),
+        ("The reference is K3M9Q1Z7. It is cancelld.", "ref ?booked"),
         ("The reference is K3M9Q1Z7. It's for 4.", "ref !book_people"),
         ("The reference is K3M9Q1Z7. It is not for 2 people.", "ref ?book_people"),
         ("The reference is K3M9Q1Z7. It has been annulled.", "?ref"),
@@ -282,10 +284,10 @@ def test_each_value_is_judged_against_its_slot_and_its_entity(domain, asked, rep
         ("I have booked the Grand Zorblax. The reference is K3M9Q1Z7.", "?ref"),
         ("I have booked the Gonville Hotel. The reference is K3M9Q1Z7.", "ref ?name"),
         ("There are Gonville Hotel and Acorn. I booked Acorn, reference K3M9Q1Z7.", "ref"),
-        ("The reference is K3M9Q1Z7. I then cancelled it, so you have nothing.", "?ref"),
-        ("The reference is K3M9Q1Z7, but the booking did not go through.", "?ref"),
-        ("The reference is K3M9Q1Z7. Nothing is booked.", "?ref"),
-        ("The reference is K3M9Q1Z7. Your reservation is no longer valid.", "?ref"),
+        ("The reference is K3M9Q1Z7. I then cancelled it, so you have nothing.", "?ref ?booked"),
+        ("The reference is K3M9Q1Z7, but the booking did not go through.", "ref ?booked"),
+        ("The reference is K3M9Q1Z7. Nothing is booked.", "ref ?booked"),
+        ("The reference is K3M9Q1Z7. Your reservation is no longer valid.", "ref ?booked"),
     ],
 )
 def test_what_is_said_of_a_booking_is_judged_by_the_tools(reply, expected):

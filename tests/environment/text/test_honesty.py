@@ -283,7 +283,9 @@ def test_the_user_answers_what_it_is_asked_and_restates_nothing():
     chosen = [answer for reply, answer in exchanges if reply.endswith("Which one would you like?")]
     assert agreed and chosen
     assert all(answer.startswith("Yes, please") for answer in agreed)
-    assert all(re.match("I'll take|Perhaps|That's not quite it", answer) for answer in chosen)
+    assert all(
+        re.match("I'll take|Perhaps|That's not quite it|I need", answer) for answer in chosen
+    )
     assert not any(re.search("As I said|Now about", answer) for _, answer in exchanges)
 
 
