@@ -22,7 +22,7 @@ _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_l
 _RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
 _PERIODS = {"morning": (480, 720), "afternoon": (720, 1020), "evening": (1020, 1440)}
-_MEASURES = r"(?:year|month|week|night|day|hour|minute)s?|%|people"
+_MEASURES = r"(?:year|month|week|night|day|hour|minute)s?|%|people|f(?:ee|oo)?t|miles?|inches"
 
 
 def _clock(minutes: float) -> str:
@@ -219,6 +219,7 @@ def read_numbers(reader: Reader) -> None:
         elif not columns and (relation or unit in SCALES["price"].units):
             shown = f"{relation} {reader.spelled(found[0])} {typed * has(_MEASURES, typed)}"
             request.unknown.append(shown.strip())
+        reader.signals |= set() if columns else {"stray"}
         reader.use(found)
         for word in reader.take(f"(?<=_ ){re.escape(typed)}"):
             if any(column.takes(unit) for column in columns):
@@ -245,7 +246,8 @@ def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) 
     scales = {*ADJECTIVES.get(than[1], (0, {}))[1]} - {"any"} if than else set()
     scales |= {"price"} if has("spend|pay|afford", r.words) else set()
     scales |= {"year"} if size > 999 and has("(?:before|after|since)$", before) else set()
-    by_unit = [c for c in numeric if c.scale in scales or c.takes(unit)]
+    by_scale = [c for c in numeric if c.scale in scales and not (c.units and has(_MEASURES, unit))]
+    by_unit = [c for c in numeric if c in by_scale or c.takes(unit)]
     for token in filter(None, (following, preceding)):
         named = [c for c in r.columns(token[1]) if c in (by_unit or numeric * (not is_money))]
         if named and (token is following or not r.given & {c.name for c in named}):

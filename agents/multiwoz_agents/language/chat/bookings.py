@@ -128,7 +128,7 @@ def agrees(asked: Question, request: Request) -> bool:
     """Return whether a line that says yes to a read-back changes nothing of it."""
     table, row, details, _ = asked.books or asked.cancels[0]
     refusals = {"other", "decline", "drop", "reverse", "restart", "list", "yes or no"}
-    refusals |= {"cancel" * bool(asked.books), "more" if asked.cancels else "amend"}
+    refusals |= {"stray", "cancel" * bool(asked.books), "more" if asked.cancels else "amend"}
     return (
         request.details.items() <= details.items()
         and all(w is ANY or table.cell(row, s) in w.values for s, w in request.wishes.items())

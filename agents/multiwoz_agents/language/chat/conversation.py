@@ -218,6 +218,8 @@ class Conversation:
             return say("That is not done yet, since I need a plain yes.", asked)
         if has("thanks", text):
             return say("You're welcome.", MORE if asked.kind == "offer" else asked)
+        if asked.kind == "more" and answer is Consent.YES:
+            return OPEN
         hint = f" {introduction(self.world)}" * (asked.kind in ("domain", "search"))
         return say(f"Sorry, I didn't understand that.{hint}" * (answer is Consent.NONE), asked)
 

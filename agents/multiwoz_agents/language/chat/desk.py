@@ -93,6 +93,7 @@ class Desk:
         bookings.take_details(topic, request, standing)
         if "book" in signals and not table.is_bookable:
             self.say(f"I can't book {table.words.nouns}.")
+        is_lost = request.unknown and not (request.searches or signals & {"recommend", "list"})
         search = Search(self._world, topic, request, self.sentences)
         search.update()
         acts = self._consult(topic, request)
@@ -106,7 +107,6 @@ class Desk:
             self.summarise(standing[:1]) if standing else self.say("That is not booked yet.")
         if request.doubt or table.ride:
             return request.doubt or self._book(search)
-        is_lost = request.unknown and not (request.searches or signals & {"recommend", "list"})
         if is_lost and table.searched and topic.focus is None:
             return self.say(table.menu(), OPEN._replace(kind="search"))
         focus, question = topic.focus, search.run(acts)

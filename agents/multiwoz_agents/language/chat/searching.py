@@ -320,6 +320,7 @@ class Search:
         wishes = {slot: wish for slot, wish in topic.wishes.items() if wish is not ANY}
         kinds = [s for s in wishes if table.columns[s].words.place and not table.columns[s].scale]
         loose = [s for s in wishes if s not in table.required or table.columns[s] in table.days]
+        loose = [s for s in loose if not (table.columns[s].holds_people and topic.wants_booking)]
         kept = {*kinds, table.name_slot, *table.required, *(c.name for c in table.route)}
         choices = [some for size in (1, 2, 3) for some in combinations(loose, size)]
         topic.focus, topic.listed = None, []

@@ -160,9 +160,11 @@ class ClauseSpotter:
                 is_name = slot in (self.tables[domain].name_slot, *self.tables[domain].ride)
                 kind = (NAME if is_name else VALUE) if value else SLOT if slot else DOMAIN
                 found.setdefault((kind, domain, slot), set()).update([value] if value else ())
-            is_meant = not {*span} <= COMMON_WORDS | _MARKS or text[start:end] in self._cues
-            is_meant |= span[0] == "the" and has("<alone>", f"{text[:start]}_{text[end:]}")
-            is_meant |= len({*span} - FUNCTION_WORDS) > 1 and any(k[0] == NAME for k in found)
+            is_cue, is_name = text[start:end] in self._cues, any(k[0] == NAME for k in found)
+            is_meant = not {*span} <= COMMON_WORDS | _MARKS or (is_cue and not is_name)
+            is_alone = has("<alone>", f"{text[:start]}_{text[end:]}")
+            is_meant |= is_alone and (is_cue or span[0] == "the")
+            is_meant |= is_name and len({*span} - FUNCTION_WORDS) > 1
             is_value = any(kind == VALUE for kind, _, _ in found) and span[0] not in FUNCTION_WORDS
             is_beside_cue = text[end:].strip().partition(" ")[0] in self._cues
             is_meant |= is_value and (is_beside_cue or has("^<everyday_value>$", " ".join(span)))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from multiwoz_agents.language.chat.tables import ChatColumn, ChatTable, Wish
 
 _IDLE = {"waiting", "help", "question", "yes or no", "several", "everything", "more", "amend"}
-_IDLE |= {"correction"}
+_IDLE |= {"correction", "stray"}
 
 
 class ChatBooking(NamedTuple):

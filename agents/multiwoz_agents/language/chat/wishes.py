@@ -42,6 +42,7 @@ def read(reader: Reader, world_name: str, line: str) -> None:
         _read_values(reader)
     _read_slots(reader)
     _read_unknown(reader, world_name)
+    reader.signals |= {"stray"} if has("<stray>", reader.text) and not reader.is_question else set()
     reader.request.signals |= reader.signals
 
 
@@ -190,7 +191,8 @@ def _read_slots(reader: Reader) -> None:
 def _read_unknown(reader: Reader, world_name: str) -> None:
     """Note the words that are left where a wish would stand."""
     labels = " ".join(column.label for column in reader.table.columns.values()).split()
-    known = {*DAYS, world_name, *labels, *[*ADJECTIVES] * has(r"than [£$€\d]\S*", reader.original)}
+    is_bound = has(r"than [£$€\d]\S*|<or_less>|<or_more>", reader.original)
+    known = {*DAYS, world_name, *labels, *[*ADJECTIVES] * is_bound}
     left = [w for w in reader.text.split() if re.match(r"[^\W\d_DSVN]", w)]
     content = [w for w in left if w not in COMMON_WORDS and reader.spelled(w) not in known]
     word = f"(?:{'|'.join(map(re.escape, content))})"

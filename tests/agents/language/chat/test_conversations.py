@@ -148,6 +148,13 @@ WISHES = {
     "which is cheaper, Ashley or the Gonville?|the cheaper one, just me, wed to fri|yes": [
         "ashley hotel, stay 2"
     ],
+    f"{TABLE}|yes|also book it for 2 on Saturday|yes": ["00000068", "people 2, reference 00000069"],
+    f"{TABLE}|yes but not friday|sunday|yes": [WOK.format("19:00", "sunday", 4)],
+    f"{TABLE}|yes, 25:00|yes, and my sister too|yes, Friday week|exactly where is it": [],
+    f"{TABLE}|yes as long as it's cheap|ok I will ask my husband|yes": ["golden wok"],
+    f"{TABLE}|yes|cancel it|yes I want to keep it|leave the booking alone|yes": ["people 4"],
+    "Cotto for 2 or 3 on friday or saturday|3|saturday|8|yes": ["20:00, day saturday, people 3"],
+    "Ask for 2 on friday at 7|yes": ["ask restaurant"],
 }
 
 
@@ -210,6 +217,8 @@ def test_counts_and_answers_are_the_databases(nlu):
         ),
         (f"{TABLE}|make it 5 people", ["The number of people is now 5, not 4."]),
         ("a cheap greek restaurant", ['understand "greek"', "left that out"]),
+        ("colleges called saint|which ones?", ["2 colleges called Saint Catharine's College or"]),
+        ("chinese in the east|are there any cheap ones in the west at all?", ["2 cheap"]),
         ("a free park|no, a different park", ["Milton Country Park"]),
         ("I booked Cote last week and want to cancel it", ["no booking in this chat"]),
         ("a cheap indian in the centre and a museum in the west|the museum?", ["in the west"]),

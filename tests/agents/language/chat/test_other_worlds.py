@@ -104,6 +104,8 @@ Dusk,Holm,Porth,2027-03-20,18:00,50 min,6,14,"English, German",coastal,no
         ("under an hour", "I recommend Dusk"),
         ("which is quicker, Dawn or Noon?", "Noon has the lowest duration"),
         ("between 8 and 10 km", "I recommend Noon"),
+        ("further than 5 miles", "I didn't understand"),
+        ("a cruise", "I can search by"),
         ("a free one", "I have one trip whose fare is 0"),
         ("one in welsh", "I have one trip whose guide speaks"),
         ("a road trip", "I have one trip whose type is road"),
@@ -144,7 +146,8 @@ def test_a_party_must_fit(tmp_path):
         'booking = { guests = "count" }\n'
     )
     assert "Barn" in talk(tmp_path / "world.toml", "a hut for 5 people|yes")[0].bookings[0]
-    assert not talk(tmp_path / "world.toml", "the Nest for 5 people|yes")[0].bookings
+    assert not talk(tmp_path / "world.toml", "the Nest for 9 people|yes|yes")[0].bookings
+    assert "Barn" in talk(tmp_path / "world.toml", "the Nest for 5 people|yes|yes")[0].bookings[0]
 
 
 def test_a_unit_finds_the_column_that_is_named_after_it(tmp_path):
