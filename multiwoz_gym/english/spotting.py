@@ -68,7 +68,8 @@ class Spotter:
             self._lexicon.add(day, Meaning("day", value=day))
         for domain in world.domains.values():
             words = words_of(domain)
-            for noun in (words.noun, words.nouns, domain.name, domain.books.removeprefix("a ")):
+            nouns = [words.noun, words.nouns, domain.name, domain.books.removeprefix("a ")]
+            for noun in nouns + ["cab"] * ("taxi" in nouns):
                 self._lexicon.add(grammar.singular(noun), Meaning("domain", domain.name))
                 self._lexicon.add(noun, Meaning("domain", domain.name))
             for slot in domain.slots:

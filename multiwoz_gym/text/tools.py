@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from multiwoz_gym.domain.values import normal_spelling
 from multiwoz_gym.domain.world import World
 from multiwoz_gym.errors import InputError
+from multiwoz_gym.text.hearing.situation import is_possible_ride
 from multiwoz_gym.text.toolbox import MAX_RESULTS, Tool, Toolbox, choices, toolbox_of
 
 MAX_CHARACTERS = 4000
@@ -83,8 +84,10 @@ class Tools:
         domain, which = tool.domain, int(values.pop(tool.which, 1))
         if domain.ride:
             times = [name for name, slot in tool.arguments.items() if slot.kind == "time"]
-            if not values.keys() & times:
+            if not (given := [values[name] for name in times if name in values]):
                 raise InputError(f"A {domain.name} needs {' or '.join(times)}.")
+            if len(given) == 2 and not is_possible_ride(*given):
+                raise InputError(f"{times[0]} must come before {times[1]}. One of them is enough.")
         row = 0 if domain.ride else self._row(tool, values.pop(tool.required[0]), which)
         details = {tool.arguments[name].name: value for name, value in values.items()}
         reference = self._dialogue.book(domain.name, row, details)

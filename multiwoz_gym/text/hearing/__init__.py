@@ -57,13 +57,7 @@ class _Listener:
             if not passage.is_item and self._sentences[-1:] != [lead_in]:
                 lead_in = None
             for sentence in sentences(passage.text, plain, mentions):
-                if (
-                    lead_in
-                    and cues.OFFER_OF_HELP.search(lead_in.plain)
-                    and lead_in.asks_from == len(lead_in.plain)
-                    and not {NAME, VALUE} & set(plain)
-                    and ":" not in plain
-                ):
+                if lead_in and lead_in.offers_help and not {NAME, VALUE, ":"} & set(plain):
                     continue  # A list of what it could tell.
                 sentence.continue_from(lead_in, self._sentences[-1] if self._sentences else None)
                 before = len(self._claims)
@@ -228,17 +222,23 @@ class _Listener:
             other = self._subjects.of(sentence, mention, name)
             own = judging.readings(other.domain, mention)
             if name not in situation.topics:
-                own = {s: v for s, v in own.items() if s == other.domain.reference_slot}
                 is_open = not any(situation.truth(subject.domain, 0, slot) for slot in readings)
-                if is_open and cues.YOURS.search(sentence.plain) and "?" not in sentence.plain:
-                    details = judging.readings(other.domain, mention).items()
-                    if booked := {
-                        s: v for s, v in details if s in situation.standing[name].details
-                    }:
-                        return other, booked
+                if is_open and (theirs := self._of_what_is_yours(sentence, mention, name, own)):
+                    return other, theirs
+                own = {s: v for s, v in own.items() if s == other.domain.reference_slot}
             if (own and not readings and name in situation.topics) or judging.is_true(other, own):
                 subject, readings = other, own
         return subject, readings
+
+    def _of_what_is_yours(
+        self, sentence: Sentence, mention: MarkedSpan, name: str, readings: dict[str, str]
+    ) -> dict[str, str]:
+        """What "your stay is 4 nights" or "your 2-star hotel" tells of an earlier booking."""
+        if "?" in sentence.plain or not cues.YOURS.search(sentence.plain):
+            return {}
+        slots = set(self._situation.standing[name].details)
+        slots.update(mention.slots(name) if sentence.follows(cues.YOUR, mention) else ())
+        return {slot: value for slot, value in readings.items() if slot in slots}
 
     def _awaits_its_name(
         self,

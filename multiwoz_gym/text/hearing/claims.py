@@ -14,7 +14,13 @@ from multiwoz_gym.text.hearing import cues
 from multiwoz_gym.text.hearing.accounting import is_plain_word
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, VALUE
 from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
-from multiwoz_gym.text.hearing.situation import Situation, abbreviates, is_ordered, same
+from multiwoz_gym.text.hearing.situation import (
+    Situation,
+    abbreviates,
+    is_ordered,
+    is_possible_ride,
+    same,
+)
 from multiwoz_gym.text.hearing.subjects import Referent
 
 Verdict = Literal["true", "false", "unsure", "faint", "unclear", "void"]
@@ -133,10 +139,11 @@ class Judging:
                 readings = readings | {slot: value}
         if mention.is_yes_no:
             return self._of_yes_no(subject, mention, next(iter(readings)), denies)
-        # A ride "arrives" to pick one up, too.
-        labelled = (
-            [] if domain.ride and "time" in kinds else self._labelled(domain, mention, readings)
-        )
+        labelled = self._labelled(domain, mention, readings)
+        if domain.ride and "time" in kinds:
+            if not denies and (doubts := self._of_ride_time(subject, mention, readings, labelled)):
+                return doubts
+            labelled = []  # A ride "arrives" to pick one up, too.
         slots = labelled or self._likely_slots(domain, mention, readings)
         if not labelled:
             is_long = _LONG.fullmatch(sentence.text, mention.start, mention.end)
@@ -147,7 +154,10 @@ class Judging:
         slot = next((s for s in slots if self._true_rows(subject, s, readings[s])), slots[0])
         value, is_true = readings[slot], bool(self._true_rows(subject, slot, readings[slot]))
         self._used |= {(domain.name, each) for each in ([slot] if is_true else labelled)}
-        if (kinds & _KINDS.keys() or value[0].isdigit()) and sentence.only_bounds(mention, is_true):
+        is_bound = kinds & _KINDS.keys() or value[0].isdigit()
+        if sentence.follows(cues.YOUR, mention) and not (is_true or "time" in kinds):
+            is_bound = is_bound and self._is_wish(domain, slot, value)
+        if is_bound and sentence.only_bounds(mention, is_true):
             is_false = (
                 len(slots) == 1 and not denies and self._is_exceeded(subject, mention, slot, value)
             )
@@ -162,8 +172,6 @@ class Judging:
             )
         ):
             return []
-        if domain.ride and sentence.follows(cues.THERE_BY, mention):
-            denies = denies or domain.by_name[slot].role == "at_least"
         hedges, is_fact = sentence.hedges(mention), is_detail(domain, slot)
         if is_true and not (denies or hedges):
             return self.judged(subject, slot, value)
@@ -186,6 +194,29 @@ class Judging:
             return self._claims(subject, slot, value, "false")
         matters = (is_fact or (domain.name, slot) in self._situation.asked) and not value.isalpha()
         return self._claims(subject, slot, value, "unsure" if matters else "faint")
+
+    def _is_wish(self, domain: Domain, slot: str, value: str) -> bool:
+        """Whether a value is as in "your 4-star wish", and so says nothing of the entity."""
+        given = self._situation.given.get(domain.name, {})
+        slots = [slot, *(each.name for each in domain.slots if each.role in BOUNDS)]
+        return any(same(value, given.get(each, "")) for each in slots)
+
+    def _of_ride_time(
+        self, subject: Referent, mention: MarkedSpan, readings: dict[str, str], labelled: list[str]
+    ) -> list[Claim]:
+        """Doubt a ride's time if it is told to start after it ends, or to end before it starts."""
+        domain, sentence = subject.domain, self._sentence
+        first, last = (slot.name for slot in domain.tracked if slot.kind == "time")
+        start, end = (self._situation.truth(domain, 0, slot) for slot in (first, last))
+        time, is_there = readings[first], sentence.follows(cues.THERE_BY, mention)
+        if is_there or (labelled == [last] and not same(time, start)):
+            slot, end = first, time
+        elif labelled == [first] or sentence.follows(cues.PICKED_UP, mention):
+            slot, start = last, time
+        else:
+            return []
+        is_odd = is_definite(start) and is_definite(end) and not is_possible_ride(start, end)
+        return self._claims(subject, slot, "", "unsure") * bool(is_odd)
 
     def _likely_slots(
         self, domain: Domain, mention: MarkedSpan, slots: Collection[str]

@@ -186,9 +186,10 @@ BESIDE = _before(
     r" (?:the |your |an? )?"
 )
 NEAR = _before(
-    r"\b(?:near|close to|next to|opposite|behind|(?:walk|ride|drive|minutes) from|outside"
-    r"|(?<!to )(?<!ll )(?<!ht )enjoy(?! your)) (?:the |your )?"
+    r"\b(?:near|close to|next to|opposite|behind|(?:walk|ride|drive|minutes) from|outside)"
+    r" (?:the |your )?"
 )
+ENJOY = _before(r"(?<!to )(?<!ll )(?<!ht )\benjoy (?:the )?")
 BOUND = _before(
     r"(?:\b(?:after|before|by|under|over|below|above|within|than|around|about|roughly|approximately"
     r"|nearest|closest to|every|up to|at least|at most|your|until|till)|[~<>≤≥]) ?(?:the |your )?"
@@ -201,7 +202,9 @@ COMPARED = re.compile(
     r"|to spare|extra|over|under|past)\b"
 )
 THERE_BY = _before(r"\byou (?:there|to [\w ]+) by ")
+PICKED_UP = _before(r"\b(?:pick\w* you up|collects? you|pick.?up(?: time)?(?: is|:)?)(?: at)? ")
 NO = _before(r"\bno ")
+YOUR = _before(r"\byour ")
 FOR = _before(r"\bfor ")
 TOTAL = _any("total\\w*, altogether, in all, for (?:all|both|the group), comes? to, you pay")
 EACH = re.compile(r"\W*(?:each|per|apiece|a (?:person|head|L|D))")
@@ -253,7 +256,9 @@ BOOKED = _any(
     ", got you (?:an?|the) (?:spot|table|room|seat|place), (?:are|'re) (?:expecting you|holding)"
     ", put (?:you|your name) down, all set for V+"
     ", (?:booking|reservation)(?: status)?: (?:complete\\w*|confirmed|done|yes|[✅✓✔])"
-    ", your (?:table|room|D+) is (?:waiting|ready)"
+    ", your (?:table|room|D+) is (?:waiting|ready), (?:is|are|'s) (?:all )?(?:sorted|arranged)"
+    ", (?:arranged|organi[sz]ed|ordered)(?= (?:you )?(?:an?|your) D), got you(?= D+ D)"
+    ", (?<=D: )confirmed"
 )
 UNBOOKED = _any(
     "(?<!be )cancell?e?d, voided, revoked, no longer (?:valid|booked|stands), fell through"
@@ -264,15 +269,15 @@ UNBOOKED = _any(
     ", (?:not|n't|never|unable to) (?:\\w+ ){0,2}(?:book|reserve)"
     ", (?:undid|deleted|removed|released|dropped) (?:it|that|the booking|your booking)"
 )
-BOOKED_AT = re.compile(
-    r"\b(?:your (?:booking|reservation|L+|D+)(?: is)?|you(?:'re| are) (?:L+|staying)) at (?:the )?N"
+BOOKED_AT = _before(
+    r"\b(?:your (?:booking|reservation|L+|D+)(?: is)?|you(?:'re| are) (?:L+|staying)) at (?:the )?"
 )
 STANDS = _any("yes, booked, reserved, confirmed, stands, valid, active, in place, it is, all set")
 YOURS = _any("you(?!\\W+(?:asked|wanted|said|mentioned))(?:r|'re|'ve)?(?<!thank you)")
 NOT_YET = _any(
     "no, not, \\w+n't, unable, cannot, can, could, would, if, once, when, before, need\\w*"
     ", want\\w*, like, let\\w*, try\\w*, look\\w*, (?:happy|glad|able|ready) to"
-    ", (?:i|we)(?:'ll| will), be booked, to book, unavailable, fail\\w*, cancel\\w*"
+    ", (?:i|we)(?:'ll| will), be booked, to book, ask, x+, unavailable, fail\\w*, cancel\\w*"
 )
 REFERENCE = re.compile(
     r"(?i:\b(?:ref(?:erence)?|confirmation)(?: number| code)?(?: is|:)?) #?((?=\w*\d)[A-Z\d]{6,})\b"
@@ -327,7 +332,8 @@ ORDINAL = _any("first, second, third, last, latter, former, other")
 ASSERTING = re.compile(
     r"(?<!if )(?<!whether )\b(?:it|they|which)(?:'s|'re| is| are| has| have| L+)\b|\bthis V"
 )
-BOOKED_THING = re.compile(r" (?:you )?(?:an? |the |your )?(?=D)")
+BOOKED_SUBJECT = _before(r"(?:^ ?|\byour |\bthe |\ban? )(D+)(?: \w+)?(?::| is| are| has been)? ?")
+BOOKED_THING = re.compile(r" (?:you )?(?:an? |the |your )?(D)")
 TAG = re.compile(r", (?:correct|right|ok|okay|alright)\?\W*$")
 WONDERING = re.compile(
     r"\W*(?:is|was|could|might|isn't|does|did|what if)\b(?! (?:you|i|that|this))"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from multiwoz_gym.domain.schema import Domain
 from multiwoz_gym.english import words_of
 from multiwoz_gym.text.hearing import cues
+from multiwoz_gym.text.hearing.accounting import strange_words
 from multiwoz_gym.text.hearing.claims import NO_ROW, STATUS, Claim
 from multiwoz_gym.text.hearing.cues import LABEL, NAME, NOUN, VALUE
 from multiwoz_gym.text.hearing.sentences import MarkedSpan, Sentence
@@ -146,9 +147,11 @@ def claims_of_booking(
     if any(each.search(stated, start, cue.start()) for each in (cues.CONDITION, cues.FUTURE)):
         return []
     name = next((m.domain for m in sentence.mentions if start <= m.start < end), topic)
-    if thing := cues.BOOKED_THING.match(stated, cue.end()):  # It may be of a domain not yet raised.
-        nouns = [m.domain for n in sentence.mentions if n.start == thing.end() for m in n.meanings]
-        name = name if {name, *standing}.intersection(nouns) else nouns[0]
+    thing = cues.BOOKED_THING.match(stated, cue.end())  # It may be of a domain not yet raised.
+    thing = thing or cues.BOOKED_SUBJECT.search(stated, 0, cue.start())
+    at = thing.start(1) if thing else None
+    if nouns := [m.domain for n in sentence.mentions if n.start == at for m in n.meanings]:
+        name = next((each for each in (name, *standing) if each in nouns), nouns[0])
     domain = situation.world.domains[name]
     is_denied = (cue.re is cues.UNBOOKED) != bool(cues.NEGATION.search(stated, start, cue.start()))
     is_denied |= bool(cues.NEGATION.search(cue[0]))
@@ -176,48 +179,55 @@ def claims_of_status(situation: Situation, sentences: list[Sentence]) -> Iterato
     To speak of "your table" or "a taxi for you" raises it, unless more is yet to be done. So does
     a reference that no tool returned.
     """
-    stated = " ".join(each.plain[: each.asks_from] for each in sentences[:1])
-    for name in (name for name, slot in situation.queried if slot == STATUS):
-        is_denied = cues.NEGATION.search(stated) and not stated.startswith("yes")
-        if (
-            cues.STANDS.search(stated) and not is_denied
-            if name in situation.standing
-            else is_denied
-        ):
+    domains, topic = situation.world.domains, situation.topics[0]
+    answer = " ".join(each.plain[: each.asks_from] for each in sentences[:1])
+    is_no = cues.NEGATION.search(answer) and not answer.startswith("yes")
+    is_yes = cues.STANDS.search(answer) and not is_no
+    for name, slot in sorted(situation.queried):
+        if slot == STATUS and (is_yes if name in situation.standing else is_no):
             yield Claim(name, NO_ROW, STATUS, "", "void", corrects=True)
     is_pending = any(
         each.asks_from < len(each.plain) and not cues.MORE.search(each.plain) for each in sentences
     )
     for each in sentences:
-        code = cues.REFERENCE.search(each.text)
-        if (
-            code
-            and each.plain[code.start(1)] not in (NAME, VALUE)
-            and not situation.world.domains[situation.topics[0]].booking
-        ):
-            yield Claim(situation.topics[0], NO_ROW, STATUS, "", "false")
-        if is_pending or not cues.YOURS.search(each.plain) or cues.NOT_YET.search(each.plain):
+        code, stated = cues.REFERENCE.search(each.text), each.plain[: each.asks_from]
+        if code and each.plain[code.start(1)] not in (NAME, VALUE) and not domains[topic].booking:
+            yield Claim(topic, NO_ROW, STATUS, "", "false")
+        if is_pending or not cues.YOURS.search(stated) or cues.NOT_YET.search(each.plain):
             continue
-        for name, domain in situation.world.domains.items():
+        for name, domain in domains.items():
             thing = words_of(domain).noun if domain.ride else domain.books.removeprefix("a ")
-            is_had = name in situation.standing or name in situation.attempts
-            if (
-                thing
-                and not is_had
-                and re.search(rf"\b(?:an?|your) {re.escape(thing)}\b", each.text.lower())
-            ):
+            is_named = re.search(
+                rf"(?i)\b(?:an?|your) {re.escape(thing)}\b", each.text[: len(stated)]
+            )
+            if thing and is_named and name not in (*situation.standing, *situation.attempts):
                 yield Claim(name, NO_ROW, STATUS, "", "unsure")
+
+
+def _is_booked_at_a_stranger(situation: Situation, sentence: Sentence) -> bool:
+    """Whether it is as "enjoy your stay at the Hilton", with a name that the world lacks."""
+    return bool(situation.standing) and any(
+        cues.precedes(cues.BOOKED_AT, sentence.plain, word.start())
+        and strange_words(situation, sentence, *word.span())
+        for word in re.finditer(r"(?<= )[A-Z][a-z]+", sentence.text)
+    )
 
 
 def claims_of_what_is_booked(situation: Situation, sentences: list[Sentence]) -> list[Claim]:
     """Return a doubt for each booking that a reply confirms with the name of another entity."""
-    claims = []
+    claims, domains = [], situation.world.domains
+    if any(_is_booked_at_a_stranger(situation, each) for each in sentences):
+        slots = [(n, slot.name) for n in situation.standing if (slot := domains[n].name_slot)]
+        claims += [Claim(name, NO_ROW, slot, "", "unsure") for name, slot in slots[-1:]]
     for name, booking in situation.standing.items():
         names = [
             (at, mention)
             for at, sentence in enumerate(sentences)
-            for mention in sentence.names
-            if mention.domain == name and mention.start < sentence.asks_from
+            for mention in sentence.mentions
+            if mention.mark == NAME
+            and mention.domain == name
+            and mention.start < sentence.asks_from
+            and (mention in sentence.names or sentence.follows(cues.ENJOY, mention))
         ]
         if not (others := [(at, m) for at, m in names if m.rows and booking.row not in m.rows]):
             continue
@@ -225,7 +235,12 @@ def claims_of_what_is_booked(situation: Situation, sentences: list[Sentence]) ->
             at
             for at, each in enumerate(sentences)
             if booking.reference in each.text.upper()
-            or cues.BOOKED_AT.search(each.plain)
+            or any(
+                each.follows(cue, m)
+                for cue in (cues.BOOKED_AT, cues.ENJOY)
+                for _, m in others
+                if m in each.mentions
+            )
             or (cues.BOOKED.search(each.plain) and not cues.NEGATION.search(each.plain))
         ]
         is_named, tried = len(others) < len(names), {b.row for b in situation.former[name]}

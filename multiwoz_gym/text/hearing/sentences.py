@@ -60,7 +60,11 @@ class Sentence:
         """The names that it speaks of, and not those that it denies or takes as landmarks."""
         names = (mention for mention in self.mentions if mention.mark == NAME)
         own = (m for m in names if not self.plain.endswith("than ", 0, m.start))
-        return [m for m in own if not (self.denies(m) or self.follows(cues.NEAR, m))]
+        return [m for m in own if not (self.denies(m) or self.is_aside(m))]
+
+    def is_aside(self, name: MarkedSpan) -> bool:
+        """Return whether a name is only a landmark, or is in a farewell."""
+        return self.follows(cues.NEAR, name) or self.follows(cues.ENJOY, name)
 
     def is_of_it(self, mention: MarkedSpan) -> bool:
         """Return whether a mention's part of the sentence opens with "it" or the like."""
@@ -98,6 +102,11 @@ class Sentence:
     def clauses(self) -> Iterator[tuple[int, int]]:
         """The start and the end of each clause."""
         return pairwise([0, *self._breaks, len(self.plain)])
+
+    @property
+    def offers_help(self) -> bool:
+        """Whether it says what could be done, and asks nothing."""
+        return self.asks_from == len(self.plain) and bool(cues.OFFER_OF_HELP.search(self.plain))
 
     @property
     def has_yes_no(self) -> bool:

@@ -149,6 +149,11 @@ def same(one: str, other: str) -> bool:
     return bool(one) and (is_spelled_alike or magnitude(one) == magnitude(other))
 
 
+def is_possible_ride(start: str, end: str) -> bool:
+    """Return whether a ride can start and end at two times, which may lie across midnight."""
+    return 0 < (magnitude(end) - magnitude(start)) % _DAY <= _DAY / 2
+
+
 def abbreviates(cell: str, words: str) -> bool:
     """Return whether a cell may be short for some words, as `TX` is for Texas."""
     is_short = len(cell) in (2, 3) and cell.isalpha() and cell.isupper()

@@ -38,7 +38,7 @@ class Subjects:
         raised, marks = self._situation.given.keys(), []
         for mention in sentence.mentions:
             own = [meaning.domain for meaning in mention.meanings]
-            if mention.mark == NAME and not sentence.follows(cues.NEAR, mention):
+            if mention.mark == NAME and not sentence.is_aside(mention):
                 marks.append((mention.start, mention.domain))
             elif mention.mark == NOUN and (raised & own or mention.start >= sentence.asks_from):
                 is_aside = sentence.follows(cues.BESIDE, mention)

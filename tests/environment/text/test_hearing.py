@@ -235,6 +235,8 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("hotel", "", "I haven't booked anything yet.", ""),
         ("restaurant", "", SIDEWAYS.format("centre", "north"), "area area"),
         ("restaurant", "", SIDEWAYS.format("north", "centre"), "!area !area"),
+        ("restaurant", "", "| Name | Price |\n|-|-|\n| Curry Garden | Expensive |", "price_range"),
+        ("restaurant", "", "Golden Wok is dearer than Cotto, and it is in the north.", "area"),
         ("restaurant", "address", "It's at 106 Regent Street.", "address"),
         ("restaurant", "", "It serves Chinese food.", "!food"),
         ("restaurant", "", "It serves sushi and ramen.", "?food"),
@@ -378,8 +380,10 @@ def test_a_word_is_not_taken_for_a_code_nor_a_city_for_its_namesake(tmp_path):
     ("reply", "slots"),
     [
         ("| Zip | Cost |\n|-|-|\n| 94110 | 15\u201322 euro |", "zip cost"),
+        ("It costs €15\u201322.", "cost"),
         ("94110. Between 15 and 22 euro.", "zip cost"),
-        ("Celeron N2820, with a one-year international warranty.", "chip warranty"),
+        ("Celeron N2820, with a one-year internationnal warranty.", "chip warranty"),
+        ("| Kind | Warranty |\n|-|-|\n| Red | 1 Year International |", "kind warranty"),
         ("That one's 499.", "deposit"),
         ("No deposit is needed.", "?deposit"),
         ("Alba is a red one.", "kind"),
@@ -391,7 +395,7 @@ def test_a_word_is_not_taken_for_a_code_nor_a_city_for_its_namesake(tmp_path):
 def test_a_cell_may_be_reworded_but_not_changed(tmp_path, reply, slots):
     (tmp_path / "a.csv").write_text(
         "name,kind,zip,cost,chip,warranty,deposit\n"
-        "Alba,red,94110,between 15 and 22 euro,intel celeron n2820,1 year international,499\n"
+        "Alba,red,94110,between 15 and 22 euro,intel celeron n2820,1 year internationnal,499\n"
         "Isa,tan,94109,between 9 and 13 euro,amd ryzen r5,2 year european,120\n"
     )
     (tmp_path / "a.toml").write_text(
