@@ -31,11 +31,8 @@ def _clock(minutes: float) -> str:
 
 def read_days(reader: Reader) -> None:
     """Read "Friday", "the day after" and "Tuesday to Thursday"."""
-    column, nights = (
-        next(c for c in (*reader.asked, *reader.table.days) if c.is_day),
-        reader.table.nights,
-    )
-    spelled = {value.lower(): value for value in column.values}
+    column = next(c for c in (*reader.asked, *reader.table.days) if c.is_day)
+    nights, spelled = reader.table.nights, {value.lower(): value for value in column.values}
     first = (reader.request.details.get(column.name) or reader.topic.value(column)).lower()
     for found in reader.take("<any_day>"):
         day, before = found[1], reader.before(found)
@@ -45,9 +42,8 @@ def read_days(reader: Reader) -> None:
         is_last_night = has(r"<day>(?: \S+)? and$", before) or has("<as_well>", reader.after(found))
         is_end = has("<end_of_stay>", before) and not has("<moving>", reader.words)
         if day and nights and first in DAYS and (is_last_night or is_end):
-            reader.give(
-                nights, str((DAYS.index(day) - DAYS.index(first) - 1) % 7 + 1 + is_last_night)
-            )
+            length = (DAYS.index(day) - DAYS.index(first) - 1) % 7 + 1
+            reader.give(nights, str(length + is_last_night))
             reader.signals.discard("more")
         elif day and not (column.is_booking and has("<day> or _|_ or <day>", reader.around(found))):
             reader.give(column, spelled.get(day, day), reader.is_negated(found))
@@ -89,15 +85,12 @@ def read_times(reader: Reader, line: str) -> None:
         relation, before = _relation(reader, found), reader.before(found)
         is_cued = has("<before_time>", reader.spelled(before)) or (relation and not has_bounds)
         is_due = table.route and has("<arriving>|<appointment>", before)
-        if int(found[1]) <= 24 and (
-            found[2] or is_cued or (is_due if has("for$", before) else is_asked)
-        ):
+        is_time = found[2] or is_cued or (is_due if has("for$", before) else is_asked)
+        if is_time and int(found[1]) <= 24:
             column = _time_column(reader, before, relation)
             minutes = _minutes(reader, column, found[1], found[3] or "", line) + int(found[2] or 0)
-            is_aimless = not (
-                relation or table.route or column.is_booking or column in table.starts
-            )
-            if is_aimless and column not in (*reader.columns(reader.original), *reader.asked):
+            meant = (*table.starts, *reader.columns(reader.original), *reader.asked)
+            if not (relation or table.route or column.is_booking or column in meant):
                 reader.request.unknown.append(_clock(minutes))
             elif relation or not reader.is_negated(found):
                 _time(reader, column, minutes, "around" if has("the$", before) else relation)
@@ -111,16 +104,11 @@ def read_times(reader: Reader, line: str) -> None:
         (start, end), is_negated = _PERIODS[found[0]], reader.is_negated(found)
         is_moot = has("<statement>.* go to", reader.words) or reader.given & {*table.journey}
         for column in [c for c in table.starts if c.sizes and not (c.is_booking or is_moot)]:
-            met = {
-                v
-                for v, size in column.sizes.items()
-                if (start * (start > 480) <= size < end) != is_negated
-            }
-            wish = Wish(
-                frozenset(met), _clock(start), f"{'not ' * is_negated}in the {found[0]}", start
-            )
+            first = 0 if found[0] == "morning" else start
+            met = frozenset(v for v, t in column.sizes.items() if (first <= t < end) != is_negated)
+            phrase = f"{'not ' * is_negated}in the {found[0]}"
             if column.name not in reader.request.wishes:
-                reader.wish(column, wish)
+                reader.wish(column, Wish(met, _clock(start), phrase, start))
 
 
 def _time_column(reader: Reader, before: str, relation: str) -> ChatColumn:
@@ -133,16 +121,11 @@ def _time_column(reader: Reader, before: str, relation: str) -> ChatColumn:
     if has("<end_of_appointment>", words) and not has("that|which", words):
         return leaving if table.ride else arriving
     if cues := whole("(<arriving>)|<leaving>").findall(words):
-        return (
-            arriving
-            if cues[-1] and not (relation == "more than" and "get to" in words)
-            else leaving
-        )
+        is_arriving = cues[-1] and not (relation == "more than" and "get to" in words)
+        return arriving if is_arriving else leaving
     is_due = relation == "at most" or has("<appointment>$", before)
-    corrected = [
-        c for c in table.times if c.name in reader.topic.belief() and not has("the$", words)
-    ]
-    usual = (*reader.asked, *corrected * (not relation), leaving)
+    given = [column for column in table.times if column.name in reader.topic.belief()]
+    usual = (*reader.asked, *given * (not (relation or has("the$", words))), leaving)
     return arriving if is_due else next(column for column in usual if column.is_time)
 
 
@@ -151,9 +134,7 @@ def _minutes(reader: Reader, column: ChatColumn, hour: str, half: str = "", line
     old, early = magnitude(reader.topic.belief().get(column.name, "")), int(hour) % 12 * 60
     if int(hour) > 12 or (hour[0] == "0" and not half):
         return int(hour) * 60
-    if half or (
-        early and has("morning|breakfast|afternoon|evening|dinner|(?:to|at |day )night", line)
-    ):
+    if half or (early and has("<time_of_day>", line)):
         is_late = half == "pm" if half else not has("morning|breakfast", line)
     elif abs(old - early) <= 180 or abs(old - early - 720) <= 180:
         is_late = abs(old - early) > 180
@@ -204,9 +185,8 @@ def read_numbers(reader: Reader) -> None:
             amount, unit = f"{float(amount) * factor:.12g}", base
         columns = _columns_of(reader, found, unit, relation, float(amount))
         columns = [c for c in columns if c.scale != "year" or len(amount) == 4]
-        is_repeat = {amount, _clock(float(amount) * 60 + 720)} & {
-            details.get(c.name) for c in columns
-        }
+        held = {details.get(column.name) for column in columns}
+        is_repeat = {amount, _clock(float(amount) * 60 + 720)} & held
         if columns[1:] and all(column.limit for column in columns) and not relation:
             for column in columns:
                 _number(reader, column, amount)
@@ -271,9 +251,7 @@ def _columns_of_bare(
 ) -> list[ChatColumn]:
     table, given, details = r.table, r.request.details, r.topic.details
     if size > MAX_COUNT and not {*asked} - {*table.details}:
-        return [c for c in table.columns.values() if c.sizes and found[2] in c.values][:1] or asked[
-            :1
-        ]
+        return ([c for c in table.columns.values() if c.sizes and found[2] in c.values] + asked)[:1]
     if has("<before_count>", r.before(found)) or r.after(found).startswith("D"):
         holders = [c for c in table.columns.values() if c.holds_people and c.sizes]
         counts = [c for c in (*{table.nights} & {*asked[:1]}, table.party, *holders) if c]

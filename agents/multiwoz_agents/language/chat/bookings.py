@@ -90,9 +90,8 @@ def take_details(topic: ChatTopic, request: Request, standing: Sequence[ChatBook
             request.wishes.setdefault(own.name, own.wish([topic.value(other)]))
     if is_return or (standing and ("more" in signals or is_new_route)):
         was_a_change = topic.replaces is not None and "more" in signals
-        topic.end_booking(
-            bool((is_return and topic.details) or request.entities or was_a_change) or None
-        )
+        goes_on = (is_return and topic.details) or request.entities or was_a_change
+        topic.end_booking(bool(goes_on) or None)
         if ends and not was_a_change:
             kept = {*table.required, *ends, *(column.name for column in table.days)}
             kept = kept if is_return or ends.isdisjoint(request.wishes) else set()
@@ -129,9 +128,11 @@ def agrees(asked: Question, request: Request) -> bool:
     table, row, details, _ = asked.books or asked.cancels[0]
     refusals = {"other", "decline", "drop", "reverse", "restart", "list", "yes or no"}
     refusals |= {"stray", "cancel" * bool(asked.books), "more" if asked.cancels else "amend"}
+    order = request.order  # "Yes, the 9:15" is no wish for another.
+    is_moved = order and order.target != table.size(row, order.slot)
     return (
         request.details.items() <= details.items()
         and all(w is ANY or table.cell(row, s) in w.values for s, w in request.wishes.items())
         and all(row in rows for rows in request.entities)
-        and not (request.order or request.doubt or request.unknown or request.signals & refusals)
+        and not (is_moved or request.doubt or request.unknown or request.signals & refusals)
     )

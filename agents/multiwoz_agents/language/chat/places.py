@@ -22,9 +22,8 @@ def read_same(reader: Reader) -> None:
             pairs = [(c, t.value(t.table.party)) for c in [table.party] if c for t in topics]
         elif what == "time":
             own = [c for c in table.times[-1:] if c.is_booking or table.ride]
-            pairs = [
-                (c, t.details.get(d.name, "")) for c in own for t in topics for d in t.table.times
-            ]
+            times = [t.details.get(d.name, "") for t in topics for d in t.table.times]
+            pairs = [(column, time) for column in own for time in times]
         else:
             areas = [column for column in table.searched if column.is_about("area|city")]
             own = reader.columns(found[1]) if what else areas

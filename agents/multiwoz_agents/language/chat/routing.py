@@ -71,20 +71,17 @@ def route(
         is_aside |= any(named) and len(clause.tokens) == 1 and has(r"N\d+", text)
         is_check = has("<question>", text) and has("<pronoun>", text) and not has(r"N\d+", text)
         is_riding = bool(current and tables[current].ride)
-        is_wish = has("^(?:and )?(?:with|near|has)", text) or (
-            is_riding and has("<about_ride>", text)
-        )
+        is_wish = has("^(?:and )?(?:with|near|has)", text)
+        is_wish |= is_riding and has("<about_ride>", text)
         if not domain and not is_aside and not (current and (is_check or is_wish)):
-            able = [
-                n for n in candidates([clause], tables, "VN") if not (current and tables[n].ride)
-            ]
+            able = candidates([clause], tables, "VN")
+            able = [name for name in able if not (current and tables[name].ride)]
             is_new = has(r"(?<!near )(?<!near the )N\d+|an?(?: V\d+)+|the V\d+$", text)
             is_new = (is_new or has(r"the V\d+ S\d+", clause.text())) and not is_riding
             is_own = any(mention.slots(current) for mention in clause.own_mentions) and not is_new
             known = [name for name in recent if name in able and not any(named)]
-            domain = (
-                "" if current in able or is_own else "".join(able if len(able) == 1 else known[:1])
-            )
+            if not (current in able or is_own):
+                domain = "".join(able if len(able) == 1 else known[:1])
         last = parts[-1]
         is_return = is_asked and has(SIGNALS["back"], text) and domain in ("", current)
         is_again = has(_AGAIN, text) and current in tables and tables[current].is_bookable

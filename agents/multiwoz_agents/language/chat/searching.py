@@ -63,20 +63,16 @@ class Search:
             topic.seen, topic.unmet, topic.listed = set(), [], []
 
     def _fill_in(self) -> None:
-        """Complete "and the Swan?", "I need one that does", "one like it" and a party's size."""
+        """Complete "and the Swan?", "I need one that does" and a party's size."""
         topic, table, request = self.topic, self.table, self.request
         is_unanswered = topic.focus is None and not topic.listed
-        request.asks = request.asks or topic.inquiry * (
-            "likewise" in request.signals or is_unanswered
-        )
+        if not request.asks and ("likewise" in request.signals or is_unanswered):
+            request.asks = [*topic.inquiry]
         details = topic.details if request.entities and not request.asks else request.details
         party = table.party and table.party.holds_people and details.get(table.party.name)
         for column in table.facts:
-            is_kind = column.name in table.kinds and topic.value(column)
             if "insisting" in request.signals and column.is_yes_no and column.name in topic.inquiry:
                 request.wishes.setdefault(column.name, column.wish(["yes"]))
-            elif "similar" in request.signals and is_kind:
-                request.wishes.setdefault(column.name, column.wish([topic.value(column)]))
             elif party and column.holds_people and column.sizes:
                 request.wishes[column.name] = column.bound("at least", int(party), party)
         topic.inquiry = request.asks
@@ -99,11 +95,8 @@ class Search:
         if order and not is_comparing and {*topic.listed} <= {*matches}:
             return []  # "The lightest" is among all matches.
         is_step = order and self.table.columns[order.slot].is_time and topic.focus is not None
-        return (
-            topic.listed
-            if topic.listed[1:]
-            else matches * (1 < len(matches) <= PAGE and not is_step)
-        )
+        are_few = 1 < len(matches) <= PAGE and not is_step
+        return topic.listed if topic.listed[1:] else matches * are_few
 
     def _wish(self, slot: str, wish: Wish) -> None:
         """Take a wish, and drop the earlier ones that it overrules."""
@@ -124,16 +117,13 @@ class Search:
         topic, table, request = self.topic, self.table, self.request
         column, amount = table.columns[order.slot], topic.value(table.columns[order.slot])
         is_step = order.is_comparative and topic.focus is not None and amount in column.sizes
-        is_step &= (
-            order.slot not in request.wishes and not {"several", "question"} <= request.signals
-        )
+        is_step &= not (order.slot in request.wishes or {"several", "question"} <= request.signals)
         rivals = {c.name for c in table.on_scale(column.scale) if column.scale} | {order.slot}
         wishes = {s: w for s, w in topic.wishes.items() if s not in rivals - request.wishes.keys()}
         if is_step:
             relation = "more than" if order.sign > 0 else "less than"
-            wishes[order.slot] = column.bound(
-                relation, column.sizes[amount], amount.split(" a ")[0]
-            )
+            said = amount.partition(" a ")[0]
+            wishes[order.slot] = column.bound(relation, column.sizes[amount], said)
         if is_step and not (table.matches(wishes) or request.wishes):
             request.order = None
             self._say(f"I don't know of any {table.description(wishes)}.")
@@ -220,11 +210,8 @@ class Search:
         is_urged = request.asks or topic.order or request.signals & {"recommend", "indifferent"}
         named = [act for act in acts if act.slot == name and act.intent != "request"]
         wanted = [act.slot for act in acts if act.intent == "request" and not named]
-        open_slots = {c.name for c in table.searched} - {
-            *topic.wishes,
-            *topic.asked,
-            *table.journey,
-        }
+        settled = {*topic.wishes, *topic.asked, *table.journey}
+        open_slots = {column.name for column in table.searched} - settled
         wanted = [s for s in wanted if not topic.wants_booking and len(topic.asked) < _MOST_TRAITS]
         if table.journey and rows[PAGE:] and topic.wishes.keys().isdisjoint(table.journey):
             wanted, open_slots = table.journey[:1], {*table.journey}
@@ -278,9 +265,8 @@ class Search:
             context = Context(table.name, names={table.name: told[0][3] * (intent != "recommend")})
             self._say(say(self._world, "system", told, context=context))
             topic.told.update((row, slot) for slot in own)
-        if "total" in request.signals and any(
-            "price" in table.columns[s].names for s in request.asks
-        ):
+        asks_price = any("price" in table.columns[slot].names for slot in request.asks)
+        if asks_price and "total" in request.signals:
             self._say("That is the listed price, and I can't work out a total.")
         return None
 

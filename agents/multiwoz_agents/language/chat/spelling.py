@@ -29,10 +29,8 @@ _TOKEN = re.compile(r"\d+(?:[:.]\d+)+|[^\W_]+|[£$€%?!.,;+*<>👍]")
 _GLUED_UNIT = re.compile(rf"(?<![^\W\d])(\d+)({PATTERNS['glued_unit']})\b")
 _SHORTHAND = whole("|".join(f"({short})" for short in SHORTHAND.values()))
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
-_NUMBERS = {
-    word: number
-    for number, word in enumerate(f"{_SMALL} fifteen sixteen seventeen eighteen nineteen".split())
-}
+_SMALL += " fifteen sixteen seventeen eighteen nineteen"
+_NUMBERS = {word: number for number, word in enumerate(_SMALL.split())}
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _NUMBERS |= {word: 10 * tens for tens, word in enumerate(_TENS, start=2)}
 _DIGIT, _TEN = "|".join(list(_NUMBERS)[1:10]), "|".join(_TENS)

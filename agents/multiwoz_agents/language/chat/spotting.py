@@ -133,20 +133,15 @@ class ClauseSpotter:
         hints = [(word, [value]) for value, words in slot.hints.items() for word in words]
         hints += [(word, [value]) for word, value in slot.synonyms.items()]
         if column.scale == "time":
-            hints += [
-                (month_name[int(date[5:7]) % 13].replace("May", "in may"), [date])
-                for date in column.sizes
-            ]
+            months = {date: month_name[int(date[5:7]) % 13] for date in column.sizes}
+            hints += [(month.replace("May", "in may"), [date]) for date, month in months.items()]
         elif not (is_name or column.sizes or column.is_about("address")):  # A cell may be a list.
             lists = {v: re.split(r" ?[,;|] ?", v) for v in column.values if len(v) < 60}
-            hints += [
-                (item, [v]) for v, items in lists.items() if items[1:] for item in items if item[2:]
-            ]
+            hints += [(w, [v]) for v, items in lists.items() if items[1:] for w in items if w[2:]]
         elif column.scale and column.sizes and not column.is_numeric:
             for sign, words in enumerate(SCALES[column.scale][2:], start=-1):
-                hints += [
-                    (w, column.level(sign)) for w in words if w not in COMMON_WORDS - {"fancy"}
-                ]
+                telling = [word for word in words if word not in COMMON_WORDS - {"fancy"}]
+                hints += [(word, column.level(sign)) for word in telling]
         for word, values in hints:
             for value in values:
                 self._add_cue(word, domain, slot.name, value)

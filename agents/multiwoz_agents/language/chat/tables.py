@@ -72,9 +72,7 @@ class ChatColumn:
         """What a number means when it is given with no word such as "under"."""
         self.preposition = self.words.wish("x").split()[0]
         self.is_numeric = bool(self.sizes) or slot.kind in ("number", "count", "time")
-        if has_order and all(
-            re.fullmatch(r"\d{4}-\d\d-\d\d", value) for value in self.values or "?"
-        ):
+        if has_order and all(re.fullmatch(r"\d{4}-\d\d-\d\d", v) for v in self.values or "?"):
             self.scale, self.sizes = "time", {v: int(v.replace("-", "")) for v in self.values}
         elif has_order and not self.is_numeric and len(self.values) < 8:
             levels = {value: _level(value) for value in self.values}
@@ -84,11 +82,8 @@ class ChatColumn:
         own = {self.label.lower(), words_in(self.slot.key).lower(), *self.slot.slot_words}
         parts = set(self._title.split())
         own |= {part for part in parts - COMMON_WORDS - {"free"} if len(part) > 2}
-        cues = (
-            {self.scale}
-            | own
-            | parts - {"open", "days", *["code"] * has("post|postal|zip", self._title)}
-        )
+        misleading = {"open", "days", *["code"] * has("post|postal|zip", self._title)}
+        cues = {self.scale} | own | (parts - misleading)
         others = (group for group in THESAURUS if cues.intersection(group))
         return own.union(*others) - {"name", "from", "to"}
 
@@ -96,9 +91,7 @@ class ChatColumn:
         if self.slot.kind != "text":
             sizes = {v: size for v in self.values if not math.isnan(size := magnitude(v))}
             dawn = 300 * (self.is_time and has("(?:clos|arriv|end)\\w*", self._title))
-            return {
-                v: size + 1440 * (0 <= size < dawn) for v, size in sizes.items()
-            }  # The next day.
+            return {v: size + 1440 * (0 <= size < dawn) for v, size in sizes.items()}  # Next day.
         found = {v: a for v in self.values if (a := _AMOUNT.match(v.lower().replace("free", "0")))}
         if len(found) < 0.8 * len(self.values) or has("<not_a_size>", self._title):
             return {}
@@ -138,9 +131,8 @@ class ChatColumn:
         is_shunning = is_negated and not 0 < len(met) < 3
         said = sorted(values if is_shunning else met or values)
         words = [self.words.value(value) for value in said]
-        some = listed(
-            words if len(words) < 5 else [*words[:2], f"one of {len(words) - 2} others"], "or"
-        )
+        words = words if len(words) < 5 else [*words[:2], f"one of {len(words) - 2} others"]
+        some = listed(words, "or")
         if is_shunning:
             lead = "other than" if self.slot.role == "name" else f"whose {self.label} is not"
             return Wish(frozenset(met), ANY.value, f"{lead} {some}", is_negated=True)

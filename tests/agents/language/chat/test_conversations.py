@@ -154,6 +154,7 @@ WISHES = {
     f"{TABLE}|yes as long as it's cheap|ok I will ask my husband|yes": ["golden wok"],
     f"{TABLE}|yes|cancel it|yes I want to keep it|leave the booking alone|yes": ["people 4"],
     "Cotto for 2 or 3 on friday or saturday|3|saturday|8|yes": ["20:00, day saturday, people 3"],
+    "2 tickets to Ely on Friday after 3pm|yes the 15:50 is fine": ["cambridge 15:50 ely"],
     "Ask for 2 on friday at 7|yes": ["ask restaurant"],
 }
 

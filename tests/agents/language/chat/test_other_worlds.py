@@ -77,7 +77,7 @@ Finn,pug,male,4,no,$110,Ana
         ("never had a pug before", "whose breed is pug"),
         ("a pug or a collie|forget pugs", "I have 2 pets whose breed is collie"),
         ("a pug|is it ok with children?|I need one that is", "Tilly"),
-        ("Rex|one like him but cheaper", "Nell"),
+        ("Rex|one like him but cheaper", "Tilly has the lowest fee"),
         ("a pug|what kinds of pet are there?", "pug, collie or beagle"),
         ("fluffy under $150", '"fluffy", so I have left that out'),
         ("Rex|who trains him?", "Ana"),
