@@ -40,7 +40,7 @@ class Reader:
         self.signals -= {s for s in ("list", "book") if not has(SIGNALS[s], text)}  # In a label.
         self.signals -= {"count"} if has(r"how many (?:S\d+|.*<pronoun>)", text) else set()
         self.is_question = has("<question>|<telling>", words)
-        self.is_question |= clause.mark == "?" and has(r"^(?:and |any )?(?:the )?[SX]\d+$", text)
+        self.is_question |= clause.mark == "?" and has("<tag_question>", text)
         self.is_question |= bool(topic.read_back) and has("<condition>", words)
         self.is_question &= not has("<request>", words) and not has(CONSENT["yes"], words)
         is_yes_or_no = self.is_question and not has("wh\\w+|how", words)

@@ -136,7 +136,8 @@ class ChatColumn:
         if is_shunning:
             lead = "other than" if self.slot.role == "name" else f"whose {self.label} is not"
             return Wish(frozenset(met), ANY.value, f"{lead} {some}", is_negated=True)
-        phrase = f"whose {self.label} is {some}" * (self.slot.role in BOUNDS)  # It is no bound.
+        # The column's own words would make a bound of it, or an adjective of a long list.
+        phrase = f"whose {self.label} is {some}" * (self.slot.role in BOUNDS or len(said) > 4)
         return Wish(frozenset(met), some if said[1:] else said[0], phrase, is_negated=is_negated)
 
     def narrowed(self, old: Wish, new: Wish) -> Wish:

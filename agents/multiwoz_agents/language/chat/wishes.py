@@ -113,6 +113,8 @@ def _read_values(reader: Reader) -> None:
         if table.route and {*table.route} <= {*senses}:
             column = reader.end_of_route(found)
         values, is_negated = senses[column], reader.is_negated(found)
+        is_listed = has(r"V\d+(?: or)?$", before) and column.name in reader.given  # "Not A B or C"
+        is_negated |= is_listed and reader.request.wishes.get(column.name, ANY).is_negated
         is_negated &= not (reader.request.order and has("than(?: the)?$", before))
         # A code or a phone number points to one row, as a name does.
         is_key = len(column.values) > max(0.8 * table.domain.size, 9) and not column.is_numeric

@@ -220,6 +220,8 @@ def test_counts_and_answers_are_the_databases(nlu):
         ("a cheap greek restaurant", ['understand "greek"', "left that out"]),
         ("colleges called saint|which ones?", ["2 colleges called Saint Catharine's College or"]),
         ("chinese in the east|are there any cheap ones in the west at all?", ["2 cheap"]),
+        ("avalon|it has parking right?", ["Avalon has no free parking."]),
+        ("dinner, not chinese indian or italian", ["is not Chinese, Indian or Italian"]),
         ("a free park|no, a different park", ["Milton Country Park"]),
         ("I booked Cote last week and want to cancel it", ["no booking in this chat"]),
         ("a cheap indian in the centre and a museum in the west|the museum?", ["in the west"]),
