@@ -132,8 +132,8 @@ class Desk:
         goes_on = says_yes or bool(request.details) or request.searches
         goes_on |= bool(signals & {"book", "list", "indifferent", "count"})
         is_mended = request.entities or request.wishes.keys() & {*topic.unmet}
-        is_mended = is_mended or table.matches(topic.wishes | request.wishes)
-        if topic.unmet and goes_on and not is_mended:
+        is_unmet = topic.unmet and not (is_mended or table.matches(topic.wishes | request.wishes))
+        if is_unmet and goes_on:
             dropped = listed(table.columns[slot].words.topic() for slot in topic.unmet)
             self.say(f"I have dropped your wish about {dropped}.")
             topic.wishes = {s: wish for s, wish in topic.wishes.items() if s not in topic.unmet}
