@@ -17,8 +17,7 @@ CONTACTS = ("phone", "postcode")
 COUNTED = (
     *("many_questions", "unasked_contacts", "offers", "untold_bounds", "bookings"),
     *("early_bookings", "rides", "late_ride_questions", "unasked_ends", "early_answers"),
-    "unchecked_echoes",
-    "nagging",
+    *("unchecked_echoes", "nagging", "stalled_bookings", "refused_bookings"),
 )
 """What `HabitCounter` counts in each turn."""
 
@@ -47,6 +46,7 @@ class HabitCounter:
         self._no_match = bits("matches:{}-0")[0]
         self._told = bits(*(f"system:{{}}-{intent}-{{}}-1" for intent in telling))
         self._asked = bits("system:{}-request-{}-?")[0]
+        self._refused = bits("system:{}-nobook-{}-1")[0]
         self._booked = [bit_of.get(f"system:{d.name}-book-{d.no_slot}-none", -1) for d in domains]
         self._questions = [
             bit
@@ -100,20 +100,23 @@ class HabitCounter:
         echoes = given & seen[self._no_match] & ~seen[self._asked]
         echoes &= self._twins @ filled.astype(np.float32) > 0
 
-        bookings = booked & ~self._is_ride
+        bookings, is_detail = booked & ~self._is_ride, ~self._is_wish
+        lacks_details = self._any(is_detail & ~filled)
         found = (
             said[self._questions].sum(axis=0, keepdims=True) >= MANY_QUESTIONS,
             told & self._is_contact & ~wanted,
             offers,
             offers & self._any(filled & self._is_bound & ~told & ~was_told),
             bookings,
-            bookings & self._any(~self._is_wish & ~filled),
+            bookings & lacks_details,
             rides,
             self._was_sent[:, dialogues] & self._any(asked),
             self._any(unasked_ends),
             self._any(self._is_required & ~filled) & self._any(told & ~filled),
             echoes & ~asked,
             self._any(asked & seen[self._asked]) & self._any(wanted) & ~self._any(given),
+            self._any(given & is_detail) & lacks_details & ~self._any(asked),
+            bookings & self._any(said[self._refused]),
         )
         return {name: each.sum(0, np.int16) for name, each in zip(COUNTED, found, strict=True)}
 

@@ -203,8 +203,8 @@ class RewardShapingSettings(Section):
 
     habit_penalty: Amount = 1.0
     """Multiplies the charges for bad habits, such as asking three questions at once."""
-    annoyance_penalty: Amount = 0.0
-    """Taken for each point by which a turn annoys v1's user, as far as the observations show."""
+    annoyance_penalty: Amount = 2.5
+    """On v1, taken for each point by which a turn annoys the user, as far as observations show."""
     unserved_penalty: Amount = 120.0
     """Taken from the last reward of a success on v0 whose user was not served; training only."""
     act_penalty: Amount = 0.02
@@ -342,6 +342,7 @@ def absolute_paths(settings: Section, names: Iterable[str]) -> dict[str, Any]:
 _MLP = TrainSettings(
     network="mlp",
     habit_penalty=0.0,
+    annoyance_penalty=0.0,
     generated_worlds=0,
     scripted_dialogues=0,
     steps=8_000_000,
@@ -430,17 +431,19 @@ PRESETS: dict[str, TrainSettings] = {
         dialogues=1000,
         round_dialogues=25,
         units=48,
-        learning_rate=1.5e-3,
-        critic_learning_rate=3e-3,
-        epochs=3,
+        learning_rate=3e-3,
+        epochs=6,
         batch_size=128,
-        gamma=0.95,
-        gae_lambda=0.9,
-        critic_warmup=0.0,
-        temperature=0.4,
+        gamma=1.0,
+        gae_lambda=0.8,
+        clip_range=0.4,
+        critic_warmup=0.05,
+        temperature=0.6,
         ppo_weight=(0.95, 0.99),
         max_grad_norm=1.0,
         habit_penalty=0.5,
+        annoyance_penalty=6.0,
+        act_penalty=0.0,
         act_surcharge=0.0,
         cloning=replace(TrainSettings.cloning, epochs=15, positive_weight=4.0, smoothing=0.0),
     ),

@@ -20,10 +20,12 @@ HABIT_CHARGES = {
     "untold_bounds": 3.0,
     "early_bookings": 5.0,
     "late_ride_questions": 10.0,
-    "unasked_ends": 3.0,
+    "unasked_ends": 8.0,
     "early_answers": 12.0,
     "unchecked_echoes": 25.0,
     "nagging": 12.0,
+    "stalled_bookings": 4.0,
+    "refused_bookings": 8.0,
 }
 """What each instance of a habit costs. A turn costs 1."""
 # The budget is on the mean of at least so many of the latest turns, over all environments.
@@ -89,7 +91,7 @@ class RewardShaping(VecEnvWrapper):
             counts = self._habits.count(self._seen, after)
             charges += penalty * sum(price * counts[name] for name, price in HABIT_CHARGES.items())
             self._habits.restart(dones)
-        if penalty := self.settings.annoyance_penalty:
+        if penalty := self.settings.annoyance_penalty * self.venv.options.is_v1:
             charges += penalty * self._annoyance.of_turn(self._seen, self._actions, after)
             self._annoyance.restart(dones)
         return charges

@@ -20,6 +20,8 @@ ECHO = [
 TRAIN = "train-inform-train_id"
 ENDS = ["filled:taxi-departure", "filled:taxi-destination"]
 STAY = [f"filled:hotel-book {detail}" for detail in ("day", "people", "stay")]
+NIGHTS = ["user:hotel-inform-book stay-1", STAY[2]]
+TABLE = [f"filled:restaurant-book {detail}" for detail in ("day", "people", "time")]
 
 
 def counted(*turns):
@@ -56,6 +58,14 @@ def counted(*turns):
         ),
         ([(ECHO, "hotel-nooffer")], {"unchecked_echoes": 1}),
         ([(ECHO, "hotel-nooffer hotel-request-area"), (ECHO[1:], "hotel-nooffer")], {}),
+        (
+            [(NIGHTS, "hotel-inform-name"), (NIGHTS, "hotel-request-book_day")],
+            {"stalled_bookings": 1},
+        ),
+        (
+            [(TABLE, "restaurant-book restaurant-nobook-book_time")],
+            {"bookings": 1, "refused_bookings": 1},
+        ),
         ([(ENDS[:1], TAXI)], {"rides": 1, "unasked_ends": 1}),
         ([([], "taxi-request-destination"), (ENDS[:1], TAXI)], {"rides": 1}),
     ],

@@ -64,6 +64,7 @@ QUICK = Sizes(
     end_to_end_dialogues=2,
     baseline_steps=1024,
     held_out_steps=1024,
+    unseen_steps=1024,
     user_steps=1024,
     v0_error_rates=(0.0, 0.15, 0.3),
     quick=True,
