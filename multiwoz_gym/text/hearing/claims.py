@@ -233,7 +233,8 @@ class Judging:
         if self._is_bare(mention) and not mention.slots(name):
             if sentence.is_of_it(mention) and sentence.is_predicate(mention) and not hinted | asked:
                 hinted = set(slots)
-            is_count = cues.COUNTING.match(sentence.plain, mention.end)
+            is_count = bool(cues.COUNTING.match(sentence.plain, mention.end))
+            is_count |= sentence.follows(cues.THERE_ARE, mention)
             slots = [] if is_count else [slot for slot in slots if slot in hinted | asked]
         return sorted(
             slots, key=lambda s: ((name, s) in self._used, s not in hinted, s not in asked)

@@ -189,7 +189,7 @@ NEAR = _before(
     r"\b(?:near|close to|next to|opposite|behind|(?:walk|ride|drive|minutes) from|outside)"
     r" (?:the |your )?"
 )
-ENJOY = _before(r"(?<!to )(?<!ll )(?<!ht )\benjoy (?:the )?")
+ENJOY = _before(r"(?:^ ?|[^\w\s] ?|\b(?:and|so|please|hope you) )enjoy (?:the )?")
 BOUND = _before(
     r"(?:\b(?:after|before|by|under|over|below|above|within|than|around|about|roughly|approximately"
     r"|nearest|closest to|every|up to|at least|at most|your|until|till)|[~<>≤≥]) ?(?:the |your )?"
@@ -204,6 +204,7 @@ COMPARED = re.compile(
 THERE_BY = _before(r"\byou (?:there|to [\w ]+) by ")
 PICKED_UP = _before(r"\b(?:pick\w* you up|collects? you|pick.?up(?: time)?(?: is|:)?)(?: at)? ")
 NO = _before(r"\bno ")
+THERE_ARE = _before(r"\b(?:there are|(?:i|we) (?:have|found)) ")
 YOUR = _before(r"\byour ")
 FOR = _before(r"\bfor ")
 TOTAL = _any("total\\w*, altogether, in all, for (?:all|both|the group), comes? to, you pay")

@@ -250,6 +250,7 @@ SIDEWAYS = "| | Cotto | Golden Wok |\n|-|-|-|\n| Area | {} | {} |"
         ("attraction", "", "Cherry Hinton Water Play has no entrance fee.", "entrance_fee"),
         ("attraction", "", "The fee is unknown, the phone is 01223902088.", "phone entrance_fee"),
         ("attraction", "entrance fee", "Cherry Hinton Water Play. No entry fee.", "entrance_fee"),
+        ("attraction", "entrance fee", "There are 13, but I like this one.", ""),
         ("attraction", "", "Feel free to ask about the place.", ""),
     ],
 )
@@ -311,6 +312,8 @@ def test_what_is_said_of_a_booking_is_judged_by_the_tools(reply, expected):
         ("restaurant", "Just say the word and I'll book it.", []),
         ("attraction", "The place is open late.", []),
         ("restaurant", "You'll enjoy Cotto.", ["cotto"]),
+        ("restaurant", "I think you'd enjoy Cotto.", ["cotto"]),
+        ("restaurant", "Enjoy Cotto!", []),
         ("restaurant", "<details>Cotto</details>", []),
         ("attraction", "Try The Place.", ["the place"]),
     ],
