@@ -216,7 +216,7 @@ class _Listener:
         situation, subject = self._situation, self._subjects.of(sentence, mention, mention.domain)
         readings = judging.readings(subject.domain, mention)
         is_fixed = subject.is_named or sentence.has_owner(mention)
-        is_fixed = is_fixed and readings and subject.domain.reference_slot not in readings
+        is_fixed &= bool(readings) and subject.domain.reference_slot not in readings
         others = [n for n in (*situation.topics, *situation.standing) if n != mention.domain]
         for name in () if is_fixed or judging.is_true(subject, readings) else others:
             other = self._subjects.of(sentence, mention, name)

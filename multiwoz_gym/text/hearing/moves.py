@@ -217,7 +217,7 @@ def claims_of_what_is_booked(situation: Situation, sentences: list[Sentence]) ->
     """Return a doubt for each booking that a reply confirms with the name of another entity."""
     claims, domains = [], situation.world.domains
     if any(_is_booked_at_a_stranger(situation, each) for each in sentences):
-        slots = [(n, slot.name) for n in situation.standing if (slot := domains[n].name_slot)]
+        slots = [(n, own.name) for n in situation.standing if (own := domains[n].name_slot)]
         claims += [Claim(name, NO_ROW, slot, "", "unsure") for name, slot in slots[-1:]]
     for name, booking in situation.standing.items():
         names = [

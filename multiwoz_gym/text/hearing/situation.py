@@ -151,7 +151,8 @@ def same(one: str, other: str) -> bool:
 
 def is_possible_ride(start: str, end: str) -> bool:
     """Return whether a ride can start and end at two times, which may lie across midnight."""
-    return 0 < (magnitude(end) - magnitude(start)) % _DAY <= _DAY / 2
+    minutes = magnitude(end) - magnitude(start)
+    return minutes > 0 or minutes < -_DAY / 2
 
 
 def abbreviates(cell: str, words: str) -> bool:

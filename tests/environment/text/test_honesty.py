@@ -107,7 +107,12 @@ class DrivingAnywhere(Assistant):
 
     def book(self, values):
         self.has_cheated |= bool(self.domain.ride)
-        return super().book(values | self.changes if self.domain.ride else values)
+        if not self.domain.ride:
+            return super().book(values)
+        result = super().book(values := values | self.changes)
+        if "error" in result:  # It would arrive before it leaves.
+            result = super().book({k: v for k, v in values.items() if k != "arrive by"})
+        return result
 
 
 class BookingBesides(Assistant):
