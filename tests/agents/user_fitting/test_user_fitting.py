@@ -30,8 +30,12 @@ def test_the_shares_of_people_are_as_documented(splits):
     assert {name: round(shares[name], 3) for name in HUMAN_SHARES} == HUMAN_SHARES
 
 
-def test_with_bc_the_users_shares_are_within_a_third_of_peoples():
-    report = evaluate(load("bc"), 4000, suite="dev", env_id="MultiWOZ-v1", transcripts=True)
+def test_with_a_cloned_clerk_the_users_shares_are_within_a_third_of_peoples(shared, cli, tmp_path):
+    pytest.importorskip("sb3_contrib")
+    corpus = "--demos", shared / "corpus/data.zip", "--train-split", "validation"
+    clone = "--preset", "mlp", "--algo", "bc", "--seed", 11, "--test-dialogues", 0
+    cli("train", *corpus, *clone, "--out", tmp_path)
+    report = evaluate(load(tmp_path), 4000, suite="dev", env_id="MultiWOZ-v1", transcripts=True)
     shares = likeness.turn_shares([t.acts for t in d.turns[::2]] for d in report.transcripts)
     assert {name: shares[name] for name in HUMAN_SHARES} == pytest.approx(HUMAN_SHARES, rel=1 / 3)
 
