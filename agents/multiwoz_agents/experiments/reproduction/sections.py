@@ -27,7 +27,7 @@ RowMaker = Callable[[Protocol], Iterable[Row]]
 
 
 @dataclass(frozen=True)
-class Section:
+class Experiment:
     """One experiment. It gets a table for each condition that its rows are scored under."""
 
     name: str
@@ -49,12 +49,12 @@ class Section:
         ]
 
 
-SECTIONS: dict[str, Section] = {}
+SECTIONS: dict[str, Experiment] = {}
 
 
 def section(name: str, title: str, **fields: Any) -> Callable[[RowMaker], None]:
-    """Register the function that makes a section's rows, with the other fields of `Section`."""
-    return lambda make_rows: SECTIONS.update({name: Section(name, title, make_rows, **fields)})
+    """Register the function that makes a section's rows, with the other fields of `Experiment`."""
+    return lambda make_rows: SECTIONS.update({name: Experiment(name, title, make_rows, **fields)})
 
 
 def _scripts(*names: str) -> list[Subject]:
