@@ -175,7 +175,7 @@ class AlgorithmSettings(Section):
     """Passes over each rollout."""
     batch_size: Annotated[int, Range(2)] = 1024
     """Played turns in a batch."""
-    gamma: Share = 0.985
+    gamma: Share = 0.96
     """The discount."""
     gae_lambda: Share = 0.7
     """Lambda of the advantage estimate."""

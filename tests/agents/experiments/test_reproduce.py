@@ -190,7 +190,7 @@ def test_rows_without_their_input_are_skipped_with_the_reason(cli, tmp_path):
     assert "`random`: Not run yet." in page
     made = {path.name for path in (tmp_path / "results").rglob("*.*")}
     assert {"rules.json", "confirm.json", "noise.png"} <= made
-    assert "default-seed10.json" not in made
+    assert "default-seed20.json" not in made
 
 
 def test_the_page_shows_the_results_and_a_second_call_runs_nothing(

@@ -29,6 +29,8 @@ UNSTEADY_TUNING_SEEDS = 3
 FIRST_SEED = 10
 # The paper's method is reported on seeds that were fixed before any of them had been run.
 FIRST_PAPER_SEED = 7301
+# The default preset's discount was changed after it had been scored on the seeds from 10.
+FIRST_DEFAULT_SEED = 20
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
 TRAIN_SPLIT = "validation"
 V1_ERROR_RATES = (0.15, 0.3)
@@ -96,6 +98,7 @@ class Subject:
     cloning: TrainSettings | None = None
     trials: tuple[Job, ...] = ()
     """The tuning trials so far. The last ones may not have run yet."""
+    first_seed: int = FIRST_SEED
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,10 @@ class Protocol:
             key, label, _cut_short(settings) if self.sizes.quick else settings, (*needs,)
         )
 
+    def default_agent(self) -> Subject:
+        """Return the default preset, whose runs several sections share."""
+        return replace(self.learner("default", "Default agent"), first_seed=FIRST_DEFAULT_SEED)
+
     def baseline(self, algo: str, skip: bool = True) -> Subject:
         """Return one of `BASELINES` at the learning rate that did best on the dev suite."""
         key = algo if skip else f"{algo}-no-skip"
@@ -148,7 +155,6 @@ class Protocol:
         subject: Subject,
         *scorings: Scoring,
         seeds: int | None = None,
-        first_seed: int = FIRST_SEED,
         start: bool = False,
         humans: bool = False,
     ) -> Row:
@@ -162,7 +168,7 @@ class Protocol:
         job = Job(subject.key, subject.source, scorings, corpus, start, subject.cloning)
         if isinstance(subject.source, str):
             return Row(subject, [job], self.why_skipped(subject))
-        numbers = range(first_seed, first_seed + (seeds or self.sizes.seeds))
+        numbers = range(subject.first_seed, subject.first_seed + (seeds or self.sizes.seeds))
         jobs = [_seeded(job, f"{subject.key}-seed{seed}", seed) for seed in numbers]
         return Row(subject, jobs, self.why_skipped(subject))
 

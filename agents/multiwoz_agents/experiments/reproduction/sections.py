@@ -75,7 +75,7 @@ _MLP = "mlp", "The preset `mlp`", "mlp"
 def _v1(protocol: Protocol) -> Iterator[Row]:
     scoring = protocol.scoring(env=V1, dialogues=protocol.sizes.headline_dialogues)
     few = protocol.learner("few-dialogues", "`few-dialogues`", "few-dialogues", env=V1)
-    for agent in (protocol.learner("default", "Default agent"), few, protocol.learner(*_MLP)):
+    for agent in (protocol.default_agent(), few, protocol.learner(*_MLP)):
         yield protocol.row(agent, scoring, seeds=protocol.sizes.main_seeds)
     scripted = protocol.learner("scripted", "From scripted demonstrations", demos="scripted")
     yield protocol.row(scripted, scoring, seeds=1)
@@ -91,7 +91,7 @@ def _v1(protocol: Protocol) -> Iterator[Row]:
 )
 def _default(protocol: Protocol) -> Iterator[Row]:
     headline = protocol.scoring(dialogues=protocol.sizes.headline_dialogues, engine="convlab")
-    for agent in (protocol.learner("default", "Default agent"), protocol.learner(*_MLP)):
+    for agent in (protocol.default_agent(), protocol.learner(*_MLP)):
         yield protocol.row(
             agent, headline, seeds=protocol.sizes.main_seeds, start=True, humans=True
         )
@@ -119,7 +119,7 @@ def _paper(protocol: Protocol) -> list[Row]:
     from_cloning = learner("from-cloning", "`paper`, from our cloning", "paper")
     return [
         row(from_convlab, seeds=seeds),
-        row(from_cloning, seeds=protocol.sizes.paper_seeds, first_seed=FIRST_PAPER_SEED),
+        row(replace(from_cloning, first_seed=FIRST_PAPER_SEED), seeds=protocol.sizes.paper_seeds),
         row(learner("from-scratch", "`paper`, PPO from scratch", "paper", algo="ppo")),
         row(learner("few-from-convlab", f"`{few}`, from ConvLab's MLE policy", few, init=init)),
         row(learner("few-from-cloning", f"`{few}`, from our cloning", few), seeds=seeds),
@@ -233,7 +233,7 @@ def _held_out(protocol: Protocol) -> Iterator[Row]:
 def _noise(protocol: Protocol) -> Iterator[Row]:
     scorings = [protocol.scoring(error_rate=rate) for rate in protocol.sizes.v0_error_rates]
     noisy = protocol.learner("noisy", "Trained with noise", "noisy")
-    default = protocol.learner("default", "Default agent")
+    default = protocol.default_agent()
     for agent in (noisy, default, *_scripts("rules", "confirm")):
         yield protocol.row(agent, *scorings)
 
@@ -248,7 +248,7 @@ def _words(protocol: Protocol) -> Iterator[Row]:
     heard = protocol.scoring(dialogues=dialogues, nlu=nlu, engine="convlab")
     for agent in (
         *map(protocol.baseline, ("bc", "reinforce", "gdpl", "ppo-bc")),
-        protocol.learner("default", "Default agent"),
+        protocol.default_agent(),
         protocol.learner("noisy", "Trained with noise", "noisy"),
         *_scripts("rules", "inform-everything"),
     ):
