@@ -27,6 +27,10 @@ from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_gym import MultiWOZEnv, SummaryActions, load_world
 
 ENDLESS = 10**9  # The task ends a learner when its budget is spent.
+# What our learners change in the preset `mlp`, which has no charge for habits or annoyance.
+SLOTS: dict[str, Any] = {"network": "slots", "units": 48, "round_turns": 8, "act_penalty": 0}
+SLOTS |= {"learning_rate": 3e-3, "gae_lambda": 0.8, "max_grad_norm": 3}
+SLOTS |= {"cloning.learning_rate": 1e-2, "cloning.dropout": 0}
 
 
 def script(trial: Trial, name: str = "serving", **arguments: Any) -> Any:
@@ -34,22 +38,22 @@ def script(trial: Trial, name: str = "serving", **arguments: Any) -> Any:
     return SCRIPTED[name](**arguments)
 
 
-def dqn(trial: Trial, **arguments: Any) -> None:
+def dqn(trial: Trial, steps: int = ENDLESS, **arguments: Any) -> None:
     """Train Stable-Baselines3's DQN through the summary actions."""
     arguments = {"learning_rate": 1e-3, "target_update_interval": 1000} | arguments
-    # Exploration falls over a share of the steps, here over one step for each dialogue allowed.
-    arguments.setdefault("exploration_fraction", trial.budget / ENDLESS)
+    if steps == ENDLESS:  # Exploration then falls over one step for each dialogue allowed.
+        arguments.setdefault("exploration_fraction", trial.budget / ENDLESS)
     env = SummaryActions(MultiWOZEnv(**trial.options))
     trial.agent = DQN("MlpPolicy", env, seed=trial.seed, **arguments)
-    trial.agent.learn(ENDLESS)
+    trial.agent.learn(steps)
 
 
-def maskable_ppo(trial: Trial, **arguments: Any) -> None:
+def maskable_ppo(trial: Trial, steps: int = ENDLESS, **arguments: Any) -> None:
     """Train sb3-contrib's MaskablePPO through the summary actions."""
     arguments = {"learning_rate": 1e-3, "n_steps": 64} | arguments
     envs = DummyVecEnv([lambda: SummaryActions(MultiWOZEnv(**trial.options))] * 8)
     trial.agent = MaskablePPO("MlpPolicy", envs, seed=trial.seed, **arguments)
-    trial.agent.learn(ENDLESS)
+    trial.agent.learn(steps)
 
 
 def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes: Any) -> None:
@@ -62,8 +66,8 @@ def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes
     own |= {"dialogues": None if "num_envs" in changes else trial.budget}
     settings = preset(name).updated(own | changes)
     with trial.demonstrating():
-        model = Trainer(settings, Console(quiet=True)).model
-    model.total_dialogues = trial.budget  # The schedules run over the budget.
+        model: Any = Trainer(settings, Console(quiet=True)).model
+    model.total_dialogues = settings.dialogues or trial.budget  # The schedules run over these.
     trial.agent = latest(model)
 
     def follow_curriculum(*_: Any) -> bool:
@@ -78,6 +82,32 @@ def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes
         model.learn(changes.get("steps", ENDLESS), follow_curriculum)
 
 
+def from_100_dialogues(trial: Trial, demos: str = "multiwoz21", **changes: Any) -> None:
+    """Clone people, and then learn mostly from the charge for what annoys the user."""
+    own = SLOTS | {"demos": demos, "train_split": "validation"}
+    own |= {"cloning.epochs": 15, "cloning.positive_weight": 4}
+    own |= {"annoyance_penalty": 30, "gamma": 0.9, "temperature": 0.55, "max_grad_norm": 1}
+    own |= {"round_dialogues": 20, "epochs": 10, "batch_size": 64, "ppo_weight": (0.8, 0.95)}
+    ppo_bc(trial, "mlp", **own | {"critic_warmup": 0} | changes)
+
+
+def from_scratch(trial: Trial, **changes: Any) -> None:
+    """Train PPO in the full action space, on a user whose patience falls to its own."""
+    own = SLOTS | {"algo": "ppo", "first_patience": 30, "units": 32, "temperature": 1}
+    own |= {"num_envs": 32, "batch_size": 128, "epochs": 2, "learning_rate": 6e-3, "gamma": 0.9}
+    own |= {"gae_lambda": 0.7, "act_penalty": 0.3}
+    ppo_bc(trial, "mlp", **own | changes)
+
+
+def from_4000_dialogues(trial: Trial, **changes: Any) -> None:
+    """Clone `careful` at length, and then play while keeping close to it."""
+    own = SLOTS | {"demos": "careful", "demo_dialogues": 16_000, "demo_error_rate": 0.3}
+    own |= {"cloning.epochs": 25, "cloning.batch_size": 512, "cloning.positive_weight": 1}
+    own |= {"num_envs": 32, "round_turns": 16, "batch_size": 256, "epochs": 2, "temperature": 2}
+    own |= {"learning_rate": 3e-4, "critic_warmup": 0.2, "gamma": 0.9, "ppo_weight": (0.8, 0.9)}
+    ppo_bc(trial, "mlp", **own | {"units": 64, "annoyance_penalty": 3} | changes)
+
+
 def whole_run(trial: Trial, name: str, **changes: Any) -> None:
     """Do as `multiwoz-gym train` does, with a preset that keeps to the task by itself."""
     settings = preset(name).updated({"seed": trial.seed, "test_dialogues": 0} | changes)
@@ -88,10 +118,14 @@ def whole_run(trial: Trial, name: str, **changes: Any) -> None:
     trainer.complete(run)
 
 
-def ppo_bc_in_worlds(trial: Trial, worlds: int = 24, **changes: Any) -> None:
+def ppo_bc_in_worlds(trial: Trial, worlds: int = 23, **changes: Any) -> None:
     """Clone `careful` in Cambridge and in generated worlds, and then play them all at once."""
-    settings = preset("misheard").updated(changes)
-    options = trial.options | {"error_rate": settings.error_rate}
+    chosen = SLOTS | {"error_rate": 0.2, "demo_dialogues": 6000, "memory": 2, "steps": 2_000_000}
+    chosen |= {"cloning.epochs": 10, "cloning.batch_size": 256, "cloning.smoothing": 0.001}
+    chosen |= {"num_envs": 1024, "round_turns": 4, "batch_size": 512, "gamma": 0.995}
+    chosen |= {"ppo_weight": (0.997, 1), "annoyance_penalty": 2}
+    settings = preset("mlp").updated(chosen | changes)
+    options: dict[str, Any] = trial.options | {"error_rate": settings.error_rate}
     every, parts, demos = [load_world(), *generated_worlds(worlds)], [], []
     for at, world in enumerate(every):
         teacher, count = CarefulAgent(), settings.demo_dialogues // len(every)

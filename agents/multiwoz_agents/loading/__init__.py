@@ -14,6 +14,7 @@ from multiwoz_agents.loading.checkpoints import Checkpoint, read_checkpoint
 from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.runs import Run
 from multiwoz_agents.scripted import SCRIPTED
+from multiwoz_agents.settings import SHIPPED_OPTIONS
 from multiwoz_agents.trained_in import training_options
 from multiwoz_gym import InputError
 from multiwoz_gym.evaluation.agent import agent_for
@@ -21,7 +22,7 @@ from multiwoz_gym.worlds import WorldSource, load_world
 from multiwoz_gym.worlds.outlines import Outline
 
 WEIGHTS_FOLDER = Path(__file__).with_name("weights")
-SHIPPED = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in ("ppo-bc", "bc")}
+SHIPPED = {name: WEIGHTS_FOLDER / f"{name}.safetensors" for name in SHIPPED_OPTIONS}
 _ENDINGS = ".zip", ".safetensors"
 _FACTORY = re.compile(r"[A-Za-z_][\w.]*:[A-Za-z_][\w.]*")
 
@@ -50,7 +51,8 @@ def _load(source: str | os.PathLike[str]) -> Any:
         return SCRIPTED[name]()
     if name in SHIPPED or (source and _with_ending(source).exists()):
         agent = load_network(source)
-        agent.trained_in = {} if name in SHIPPED else training_options(_with_ending(source))
+        own = SHIPPED_OPTIONS.get(name)
+        agent.trained_in = training_options(_with_ending(source)) if own is None else dict(own)
         return agent
     if isinstance(source, str) and _FACTORY.fullmatch(source):
         return _agent_from_factory(source)

@@ -16,8 +16,14 @@ from multiwoz_gym.engines.options import V1_USERS, is_v1, is_v1_user
 Algorithm = Literal["ppo-bc", "bc", "ppo", "ppo-after-bc", "reinforce", "gdpl"]
 Optimizer = Literal["adam", "rmsprop"]
 CloningLoss = Literal["cross-entropy", "squared-error"]
-_BUILT_IN_SOURCES = "scripted", "multiwoz21", "bc", "ppo-bc", *SCRIPTED
 V0, V1, NOISY_V1 = "MultiWOZ-v0", "MultiWOZ-v1", "MultiWOZNoisy-v1"
+SHIPPED_OPTIONS: dict[str, dict[str, Any]] = {
+    "ppo-bc": {},
+    "bc": {},
+    "ppo-bc-noisy": {"env_id": NOISY_V1, "error_rate": 0.3},
+}
+"""Each shipped agent, and the `EnvOptions` that it is played under unless others are given."""
+_BUILT_IN_SOURCES = "scripted", "multiwoz21", *SHIPPED_OPTIONS, *SCRIPTED
 STEPS_IN_A_WORLD = 1_000_000
 FILE_SETTINGS = "demos", "init", "goals", "user", "world"
 """The settings that may name a file."""
@@ -485,26 +491,38 @@ PRESETS: dict[str, TrainSettings] = {
         ppo_weight=(0.99, 0.999),
         cloning=CloningSettings(epochs=5),
     ),
-    "misheard": TrainSettings(
+    "misheard": replace(
+        _MLP,
+        network="slots",
         env=NOISY_V1,
         user="corpus",
         error_rate=0.3,
-        demos="threshold",
-        demo_dialogues=2000,
+        demos="careful",
+        demo_dialogues=16_000,
         demo_error_rate=0.3,
         memory=2,
-        units=48,
-        steps=6_000_000,
-        num_envs=512,
-        batch_size=512,
+        units=64,
+        steps=7_500_000,
+        round_turns=8,
+        batch_size=1024,
         learning_rate=3e-3,
         gamma=0.99,
         gae_lambda=0.8,
-        ppo_weight=(0.997, 1.0),
-        habit_penalty=0.2,
-        annoyance_penalty=3.0,
+        temperature=1.7,
+        max_grad_norm=3.0,
+        ppo_weight=(0.995, 1.0),
+        habit_penalty=0.1,
+        annoyance_penalty=2.0,
         act_penalty=0.0,
-        cloning=replace(TrainSettings.cloning, epochs=5, smoothing=0.001),
+        # It takes long to learn which values the script ranks as the least sure.
+        cloning=CloningSettings(
+            epochs=16,
+            batch_size=512,
+            learning_rate=1e-2,
+            positive_weight=1.0,
+            smoothing=1e-4,
+            dropout=0.0,
+        ),
     ),
 }
 

@@ -37,6 +37,13 @@ def test_ppo_bc_serves_both_users_of_v1(user):
     assert scores["served"] >= 0.99
 
 
+def test_the_agent_for_noise_is_played_there_and_beats_the_best_script():
+    report = evaluate(load("ppo-bc-noisy"), 3000, suite="dev")
+    assert report.summary["environment"] == "MultiWOZNoisy-v1, error rate 0.3"
+    script = evaluate(load("careful"), 3000, suite="dev", env_id="MultiWOZNoisy-v1", error_rate=0.3)
+    assert report.summary["served"] > script.summary["served"] + 0.015
+
+
 @pytest.mark.parametrize(("name", "f1"), [("bc", 0.5), ("ppo-bc", 0.38)])
 def test_shipped_agents_choose_acts_as_the_humans_did(shared, name, f1):
     test_split = corpus_vectors(shared / "corpus/data.zip")["test"]

@@ -18,7 +18,6 @@ from multiwoz_agents.experiments.reproduction.protocol import (
     Row,
     Subject,
 )
-from multiwoz_agents.loading import SHIPPED
 from multiwoz_agents.settings import V1, TrainSettings
 from multiwoz_gym import DOMAINS
 from multiwoz_gym.engines.options import TEXT_ENV_ID
@@ -61,7 +60,7 @@ def _scripts(*names: str) -> list[Subject]:
     return [Subject(name, f"`{name}`", name) for name in names]
 
 
-_SHIPPED = [Subject(name, f"Shipped `{name}`", name) for name in SHIPPED]
+_SHIPPED = [Subject(name, f"Shipped `{name}`", name) for name in ("ppo-bc", "bc")]
 _MLP = "mlp", "The preset `mlp`", "mlp"
 
 
