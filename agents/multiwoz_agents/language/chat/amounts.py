@@ -22,7 +22,7 @@ _RELATIONS = {"at most": "<at_most>", "less than": "<below>", "at least": "<at_l
 _RELATIONS |= {"more than": "<above>", "around": "<around>"}
 _OPPOSITES = {"less than": "at least", "more than": "at most"}
 _PERIODS = {"morning": (480, 720), "afternoon": (720, 1020), "evening": (1020, 1440)}
-_MEASURES = r"(?:year|month|week|night|day|hour|minute)s?|%|people|f(?:ee|oo)?t|miles?|inches"
+_MEASURES = r"(?:year|month|week|night|day|hour|minute)s?|%|people|f(?:ee|oo)?t|miles?|inch(?:es)?"
 
 
 def _clock(minutes: float) -> str:
@@ -187,13 +187,17 @@ def read_numbers(reader: Reader) -> None:
         columns = [c for c in columns if c.scale != "year" or len(amount) == 4]
         held = {details.get(column.name) for column in columns}
         is_repeat = {amount, _clock(float(amount) * 60 + 720)} & held
-        if columns[1:] and all(column.limit for column in columns) and not relation:
+        is_unit = typed in {*reader.text.split()} - COMMON_WORDS and has("<unit>", typed)
+        if is_unit and columns and all(c.units and c.sizes and not c.takes(unit) for c in columns):
+            text = f"I can't convert that. What is {amount} {typed} in {min(columns[0].units)}?"
+            request.doubt = Question("slot", text, (columns[0].name,), relation=relation)
+        elif columns[1:] and all(column.limit for column in columns) and not relation:
             for column in columns:
                 _number(reader, column, amount)
         elif columns[1:] and not (is_repeat or reader.is_question):
             request.doubt = _which_column(columns, relation, amount)
         elif len(columns) == 1 and (relation or not reader.is_negated(found)):
-            _number(reader, columns[0], amount, relation)
+            _number(reader, columns[0], amount, relation or reader.relations.get(columns[0], ""))
         elif len(columns) == 1 and columns[0].is_booking:
             reader.give(columns[0], amount, is_negated=True)
         elif not columns and (relation or unit in SCALES["price"].units):
@@ -202,7 +206,7 @@ def read_numbers(reader: Reader) -> None:
         reader.signals |= set() if columns else {"stray"}
         reader.use(found)
         for word in reader.take(f"(?<=_ ){re.escape(typed)}"):
-            if any(column.takes(unit) for column in columns):
+            if any(c.takes(unit) or (is_unit and c.units and c.sizes) for c in columns):
                 reader.use(word)
 
 
@@ -238,7 +242,7 @@ def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) 
     is_foreign = is_money or re.match(r"[SX]\d", after) or has(_MEASURES, unit)
     asked = [column for column in r.asked if column in numeric]
     if not (by_unit or relation or is_foreign):
-        return _columns_of_bare(r, found, asked, size)
+        return _columns_of_bare(r, found, asked)
     is_foreign = is_foreign or (unit.isalpha() and unit not in COMMON_WORDS and after[:1] != "D")
     own = by_unit or [c for c in numeric if not (scales or is_foreign or c.is_booking)]
     fits = [column for column in own if column.spans(size)]
@@ -246,10 +250,8 @@ def _columns_of(r: Reader, found: Found, unit: str, relation: str, size: float) 
     return liked[:1] or (fits or [c for c in own if c.scale == "price"] or own)[:3]
 
 
-def _columns_of_bare(
-    r: Reader, found: Found, asked: list[ChatColumn], size: float
-) -> list[ChatColumn]:
-    table, given, details = r.table, r.request.details, r.topic.details
+def _columns_of_bare(r: Reader, found: Found, asked: list[ChatColumn]) -> list[ChatColumn]:
+    table, given, details, size = r.table, r.request.details, r.topic.details, float(found[2])
     if size > MAX_COUNT and not {*asked} - {*table.details}:
         return ([c for c in table.columns.values() if c.sizes and found[2] in c.values] + asked)[:1]
     if has("<before_count>", r.before(found)) or r.after(found).startswith("D"):
@@ -261,6 +263,8 @@ def _columns_of_bare(
     counts = [c for c in table.details if c.slot.kind == "count" and c.name not in given]
     times = [c for c in table.times if (c.is_booking or c.name in details) and 0 < size <= 12]
     times = [column for column in times if column.name not in given]
+    if {c.name for c in times} - details.keys() and has("<day>$", r.before(found)):
+        return [c for c in counts[:1] if c.name not in details] + times  # As in "Friday 8".
     wanted = [c for c in (*counts, *times) if c.name in r.request.asks]
     wanted += [c for c in asked if c.name not in given]
     wanted += [c for c in counts if c.name not in details]

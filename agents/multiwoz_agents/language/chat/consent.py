@@ -24,9 +24,7 @@ class Consent(Enum):
 def answer_in(text: str) -> Consent:
     """Return what a line in plain spelling says to a question of yes or no."""
     text = whole("if you (?:dont mind|would|could|can)|no (?:problem|worries)").sub("", text)
-    clauses = [
-        clause.strip() for clause in re.split(r"(?<!\S)[.,;!?](?!\S)", text) if clause.strip()
-    ]
+    clauses = [clause for clause in map(str.strip, whole("[.,;!?]").split(text)) if clause]
     first = next((c for c in clauses[:3] if has(_YES, c) or has(_NO, c)), "")
     if first and not has(_YES, first):
         return Consent.NO

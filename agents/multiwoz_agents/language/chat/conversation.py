@@ -151,6 +151,9 @@ class Conversation:
             question = self._small_talk(text, request, answer)
         else:
             question = desk.serve(part.domain, request, answer, asked if is_own else None)
+            is_passed = not is_own or (answer is Consent.YES and question.kind != "confirm")
+            if is_read_back and is_passed:
+                desk.sentences.insert(0, "What I read back is not done yet.")
         self._was_answered = "question" in request.signals or bool(request.unknown)
         is_stuck = question.kind in (asked.kind, "offer", "more") and not any(desk.sentences)
         desk.say("Sorry, I can't answer that." * (is_stuck and "question" in request.signals))

@@ -89,7 +89,7 @@ class Desk:
         if asked and (question := self._take_answer(topic, request, answer, asked)):
             return question
         if "decline" in signals:
-            self._leave() if topic.wants_booking else self.say("All right.")
+            self._leave() if topic.wants_booking or self.standing else self.say("All right.")
         bookings.take_details(topic, request, standing)
         if "book" in signals and not table.is_bookable:
             self.say(f"I can't book {table.words.nouns}.")
@@ -177,7 +177,8 @@ class Desk:
         same = [each for each in self.standing if each._replace(reference="") == question.books]
         if same and "more" not in request.signals:
             topic.end_booking(None)
-            return self.summarise(same)
+            self.say("Nothing has changed.")
+            return self.summarise(self.standing)
         return self.say(" ".join(changes), question)
 
     def _cancel(self, topic: ChatTopic, request: Request, standing: list[ChatBooking]) -> Question:

@@ -3,7 +3,7 @@
 import re
 
 from multiwoz_agents.language.chat.lexicon import COMMON_WORDS, FUNCTION_WORDS, has
-from multiwoz_agents.language.chat.reading import Found, Reader
+from multiwoz_agents.language.chat.reading import Reader
 from multiwoz_agents.language.chat.spelling import plain
 from multiwoz_agents.language.chat.tables import ChatColumn
 from multiwoz_agents.language.chat.topics import ChatTopic, Question
@@ -58,7 +58,9 @@ def read_typed_ends(reader: Reader, pattern: str) -> None:
     for found in reader.take(pattern):
         is_place = {*found[0].split()} - (COMMON_WORDS - {"home", "house", "work"})
         if is_place and not has("<infinitive>", reader.before(found)):
-            _end(reader, found, reader.spelled(found[0]))
+            place = reader.spelled(found[0])
+            reader.give(reader.end_of_route(found), place, reader.is_negated(found))
+            reader.use(found)
 
 
 def read_known_ends(reader: Reader) -> None:
@@ -80,13 +82,8 @@ def read_known_ends(reader: Reader) -> None:
         if len(names) > 1:
             reader.request.doubt = _which_place(reader.end_of_route(found), names)
         elif names or is_unlisted:
-            _end(reader, found, names[0] if names else place)
+            reader.give(reader.end_of_route(found), (names or [place])[0], reader.is_negated(found))
         reader.use(found)
-
-
-def _end(reader: Reader, found: Found, place: str) -> None:
-    reader.give(reader.end_of_route(found), place, reader.is_negated(found))
-    reader.use(found)
 
 
 def _which_place(column: ChatColumn, names: list[str]) -> Question:

@@ -33,6 +33,9 @@ class Reader:
         self.request, self.topic, self.table = request, topic, topic.table
         self.asked = [self.table.columns[slot] for slot in asked.slots] if asked else []
         self.mentions, text = clause.mentions, clause.text(self.table.name)
+        for token in re.findall(r"\bone (S\d+)", text):
+            if any(column.slot.kind == "count" for column in self.columns(token)):
+                text = text.replace(f"one {token}", f"1 {token}")
         self.original = self.text = with_times(text) if self.table.times else text
         self.words = words = clause.text(self.table.name, spelled="SX")
         self.signals = {name for name, pattern in SIGNALS.items() if has(pattern, words)}
@@ -50,6 +53,7 @@ class Reader:
         self.is_indifferent = has("<indifference>", text) and not self.is_question
         self.is_current, self.is_choosing = bool(asked), bool(asked and asked.kind == "which")
         self.given: set[str] = set()
+        self.relations = dict.fromkeys(self.asked, asked.relation if asked else "")
         if self.is_question:
             self.signals -= {"book", "amend", "cancel", "more"}
             self.signals |= {"question"} | ({"several"} if has("<several>", words) else set())

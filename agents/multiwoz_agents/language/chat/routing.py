@@ -56,6 +56,8 @@ def route(
     :param recent: The domains that were spoken of, the latest first.
     :param is_asked: Whether the chat waits for an answer about the latest.
     """
+    if any(has(SIGNALS["cancel"], c.text()) for c in clauses):  # What is kept is not what is to go.
+        clauses = [c._replace(tokens=["keep"]) if has("<kept>", c.text()) else c for c in clauses]
     current, parts = "".join(recent[:1]), [Part("", [])]
     named = [_named(clause, tables, current) for clause in clauses]
     is_travelling = any(tables[name].route for name in [*named, current] if name)

@@ -37,6 +37,7 @@ class Search:
         topic, table, request, signals = self.topic, self.table, self.request, self.request.signals
         name, before = table.name_slot, dict(topic.wishes)
         self._fill_in()
+        self._check_rank()
         self._subjects = rows = self._meant()
         self.is_aside = bool(rows and "question" in signals and topic.wants_booking)
         if self.is_aside or (rows and not request.entities):
@@ -77,12 +78,24 @@ class Search:
                 request.wishes[column.name] = column.bound("at least", int(party), party)
         topic.inquiry = request.asks
 
+    def _check_rank(self) -> None:
+        """Answer "is that the lightest?", which asks for no other."""
+        request, order = self.request, self.request.order
+        is_check = "yes or no" in request.signals and not (request.wishes or request.entities[1:])
+        if is_check and order and order.sign and not order.is_comparative:
+            wishes = self.topic.wishes | {self.table.name_slot: ANY}
+            if self.topic.focus is not None and (rows := self.table.matches(wishes)):
+                self._say(f"I have {self.table.description(wishes, len(rows))}.")
+                self._say_extreme(order.sorted(self.table, rows), order)
+                request.asks, request.order = [*request.asks, order.slot], None
+
     def _meant(self) -> list[int]:
         """The rows that the line names, or that "both" and "which is lighter" are about."""
         topic, request, order = self.topic, self.request, self.request.order
         rows = list(dict.fromkeys(row for rows in request.entities for row in rows))
         is_comparing = bool(order and order.is_comparative)
-        if is_comparing and len(rows) == 1:
+        is_chosen = request.signals & {"amend", "book"} and "than" not in request.signals
+        if is_comparing and len(rows) == 1 and not (is_chosen and rows != [topic.focus]):
             if "question" in request.signals and topic.focus is not None and [topic.focus] != rows:
                 return [topic.focus, *rows]
             topic.focus = rows.pop()  # It is what another is to be lighter than.

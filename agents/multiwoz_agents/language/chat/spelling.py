@@ -46,6 +46,8 @@ _DATE = whole(
     rf"(?:the )?{_NTH}?(?: of)? {_MONTH}(?! (?:i|we|be)\b)|{_MONTH} (?:the )?{_NTH}?"
     rf"|(?:(?<=on )|(?<=from )|(?<=until )|(?<=day )|(?=the (?:[6-9]|\d\d)))the {_NTH}(?! one)"
 )
+_COMPARATIVES = [word for word in ADJECTIVES if ADJECTIVES[word][0] == 1 and word.endswith("er")]
+_HOW_MUCH_MORE = whole(rf"how much(?= (?:{'|'.join(_COMPARATIVES)})\b)")
 _ENDING = re.compile(r"(?<=\w{3})(?:(?<!s)s|es|ed|ing|ible|ists?|ians?)$|(?<=\w{3})ans?$")
 
 
@@ -117,7 +119,7 @@ def simplified(text: str) -> str:
         for end, opposite in ((scale.low, scale.high), (scale.high, scale.low)):
             pattern = whole(f"(<degree>) (?:{'|'.join(end)})")
             text = pattern.sub(partial(_compared, end[0], opposite[0]), text)
-    return text
+    return _HOW_MUCH_MORE.sub("which is", text)  # "How much heavier" is not about the price.
 
 
 def _compared(adjective: str, opposite: str, found: re.Match[str]) -> str:

@@ -148,8 +148,9 @@ class ClauseSpotter:
 
     def _spans(self, tokens: list[str], named: set[str]) -> dict[int, tuple[int, Senses]]:
         """For each word that begins a whole phrase of the world, its length and its senses."""
-        text, spans, spotter = " ".join(tokens), {}, english.spotter_of(self.world)
-        for start, end, meanings in spotter.spot(text, self._keeps, self._hints):
+        text, spans, spot = " ".join(tokens), {}, english.spotter_of(self.world).spot
+        spots = spot(text, lambda m: m.kind == "hint" or m[1:] in self._spotted, self._hints)
+        for start, end, meanings in spots:
             span, found = text[start:end].split(), Senses()
             for _, domain, slot, value in meanings:
                 is_name = slot in (self.tables[domain].name_slot, *self.tables[domain].ride)
@@ -159,17 +160,14 @@ class ClauseSpotter:
             is_meant = not {*span} <= COMMON_WORDS | _MARKS or (is_cue and not is_name)
             is_alone = has("<alone>", f"{text[:start]}_{text[end:]}")
             is_meant |= is_alone and (is_cue or span[0] == "the")
-            is_meant |= is_name and len({*span} - FUNCTION_WORDS) > 1
             is_value = any(kind == VALUE for kind, _, _ in found) and span[0] not in FUNCTION_WORDS
+            is_meant |= (is_name or is_value) and len({*span} - FUNCTION_WORDS) > 1
             is_beside_cue = text[end:].strip().partition(" ")[0] in self._cues
             is_meant |= is_value and (is_beside_cue or has("^<everyday_value>$", " ".join(span)))
             is_split = {*span} & _MARKS and not any(_MARKS & {*m.value} for m in meanings)
             if (is_meant or span[-1] in named) and not is_split:
                 spans[text.count(" ", 0, start)] = len(span), found
         return spans
-
-    def _keeps(self, meaning: english.Meaning) -> bool:
-        return meaning.kind == "hint" or meaning[1:] in self._spotted
 
     def clauses(self, line: str, today: datetime.date) -> tuple[str, list[Clause]]:
         """Return a line in plain spelling, and its clauses."""

@@ -192,6 +192,8 @@ class ChatTable:
         self.nights = next((column for column in counts if column.is_about("nights")), None)
         counts.sort(key=lambda column: not column.holds_people)
         self.party = next((column for column in counts if column is not self.nights), None)
+        if self.party and not self.party.holds_people and has("<person_count>", self.party.label):
+            self.party.names.add("people")
         self.details = sorted(details, key=lambda c: (c is not self.party, not c.is_day))
         self.is_bookable = bool(details or self.ride)
         own = list(dict.fromkeys([*details, *tracked, *self.columns.values()]))

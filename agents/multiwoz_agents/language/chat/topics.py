@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from multiwoz_agents.language.chat.tables import ChatColumn, ChatTable, Wish
 
 _IDLE = {"waiting", "help", "question", "yes or no", "several", "everything", "more", "amend"}
-_IDLE |= {"correction", "stray"}
+_IDLE |= {"correction", "stray", "than"}
 
 
 class ChatBooking(NamedTuple):
@@ -28,6 +30,7 @@ class Question(NamedTuple):
     books: ChatBooking | None = None  # What a yes would book.
     cancels: tuple[ChatBooking, ...] = ()  # What a yes would cancel.
     options: tuple[tuple[str, str], ...] = ()  # Each answer's pattern, and the line it stands for.
+    relation: str = ""  # What a bare number would be, such as "at least".
 
 
 class Ranking(NamedTuple):
@@ -40,13 +43,9 @@ class Ranking(NamedTuple):
 
     def sorted(self, table: ChatTable, rows: list[int]) -> list[int]:
         """Return some rows in order, with those whose cell is unknown last."""
-
-        def key(row: int) -> float:
-            size = table.size(row, self.slot)
-            place = -self.sign * size if self.sign else abs(size - self.target)
-            return math.inf if math.isnan(place) else place
-
-        return sorted(rows, key=key)
+        sizes = np.array([table.size(row, self.slot) for row in rows])
+        places = -self.sign * sizes if self.sign else abs(sizes - self.target)
+        return [rows[at] for at in np.argsort(places, kind="stable")]
 
 
 @dataclass

@@ -1,20 +1,19 @@
 """From a clause to what it asks of one domain: the order of the steps, and those about words."""
 
 import re
-from itertools import chain, product
+from itertools import chain
 
 from multiwoz_agents.language.chat import amounts, places
 from multiwoz_agents.language.chat.lexicon import ADJECTIVES, COMMON_WORDS, has
-from multiwoz_agents.language.chat.reading import Found, Reader, ends_in_negation
-from multiwoz_agents.language.chat.tables import ANY, Wish
+from multiwoz_agents.language.chat.reading import Reader, ends_in_negation
+from multiwoz_agents.language.chat.tables import ANY
 from multiwoz_agents.language.chat.topics import Question, Ranking
 from multiwoz_gym.domain.values import DAYS
-from multiwoz_gym.english.grammar import listed, singular
+from multiwoz_gym.english.grammar import singular
 from multiwoz_gym.english.lexicon import key_of
 
 _ORDINALS = {0: "first|1st|former|top", 1: "second|2nd", 2: "third|3rd", 3: "fourth|4th"}
 _ORDINALS |= {4: "fifth|5th", -1: "last|latter", -2: "previous|original|one earlier"}
-_MEASURES = ("", "size", "weight", "height", "depth")  # The scales that any adjective may be about.
 _ADJECTIVE = "|".join(sorted(ADJECTIVES, key=len, reverse=True))
 _COMPARISON = rf"(?<!at )({_ADJECTIVE})(?! than [£$€]? ?\d)(?: <link>)?(?: (S\d+))?"
 
@@ -60,7 +59,8 @@ def _read_comparisons(reader: Reader) -> None:
         is_how = has("how$", before)
         is_vague = not named and (found[1] in COMMON_WORDS or column.scale == "rating")
         is_vague |= column.scale == "time" and not has("too", reader.words)
-        if is_vague and not (degree or is_how):
+        is_verdict = found[1] == "better" and has("<verdict>", reader.original)
+        if (is_vague and not (degree or is_how)) or (is_verdict and not reader.is_question):
             continue
         reader.use(found)
         is_praise = signs.keys() == {"rating"} or found[1] in ("great", "decent")
@@ -69,7 +69,8 @@ def _read_comparisons(reader: Reader) -> None:
         is_negated = reader.is_negated(found)
         is_negated |= bool(earlier and named) and ends_in_negation(before.rpartition(" S")[0])
         sign *= -1 if (is_praise and is_cost) != is_negated else 1
-        if is_how or (reader.is_check and not (degree and has(r"N\d+|<several>", reader.original))):
+        is_ranking = degree == 2 or (degree and has(r"N\d+|<several>", reader.original))
+        if is_how or (reader.is_check and not is_ranking):
             request.asks += [each.name for each in named or table.on_scale(column.scale)]
         elif degree or column.is_numeric:
             request.order = Ranking(column.name, sign, is_comparative=degree == 1)
@@ -217,28 +218,4 @@ def _read_unknown(reader: Reader, world_name: str) -> None:
         is_verb = has("how$", before) or found[0].endswith(("ing", "ed"))
         is_own = has("(?:my|our|staying at(?: the)?)$", before) or (is_verb and reader.request.asks)
         if (is_wish or reader.is_question) and not is_own:
-            _look_up(reader, found)
-
-
-def _look_up(reader: Reader, found: Found) -> None:
-    """Free text, such as a description, may mention what no column is about."""
-    words, is_negated = reader.spelled(found[0]), reader.is_negated(found)
-    is_place = has("(?:on|in|at|near)(?: the)?$", reader.before(found))
-    texts = [c for c in reader.table.facts if (c.slot.role, c.slot.kind) == ("detail", "text")]
-    for some, column in product(dict.fromkeys([words, words.split()[-1]]), texts):
-        pattern = re.compile(rf"(?i)\b{re.escape(some)}s?\b")
-        met = {value for value in column.values if some[2:] and pattern.search(value)}
-        if met and ((is_place and some == words) or not column.is_about("address")):
-            verb = "does not mention" if is_negated else "mentions"
-            values = frozenset({*column.values} - met if is_negated else met)
-            return reader.wish(column, Wish(values, some, f'whose {column.label} {verb} "{some}"'))
-    degree, signs = ADJECTIVES.get(words, (words.endswith("est") and len(words) > 5, {"": 1}))
-    measures = [c for c in reader.table.facts if c.is_numeric and c.scale in _MEASURES][:3]
-    if not (degree and measures) or signs.keys() & {"price", "time"}:
-        return reader.request.unknown.append(words)
-    end = "highest" if [*signs.values()][-1] > 0 else "lowest"
-    options = [("|".join(map(re.escape, c.names)), f"{end} {c.label}") for c in measures]
-    options[0] = (options[0][0] + "|yes" * (not options[1:]), options[0][1])
-    text = f"Do you mean the {end} {listed((column.label for column in measures), 'or')}?"
-    reader.request.doubt = Question("which", text, options=tuple(options))
-    return None
+            reader.request.unknown.append(reader.spelled(found[0]))

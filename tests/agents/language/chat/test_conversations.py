@@ -16,6 +16,7 @@ from multiwoz_gym.cambridge.database import query
 
 MONDAY = datetime.date(2025, 1, 6)
 TABLE = "Book Golden Wok for 4 on Friday at 7"
+TWO_TABLES = f"{TABLE}|yes|and one at Cotto on Saturday|yes"
 WOK = "restaurant: golden wok, time {}, day {}, people {}, reference 00000068"
 
 # Each is what a person types, with `|` between the lines, and the bookings that stand at the end.
@@ -156,6 +157,19 @@ WISHES = {
     "Cotto for 2 or 3 on friday or saturday|3|saturday|8|yes": ["20:00, day saturday, people 3"],
     "2 tickets to Ely on Friday after 3pm|yes the 15:50 is fine": ["cambridge 15:50 ely"],
     "Ask for 2 on friday at 7|yes": ["ask restaurant"],
+    f"{TABLE}|yes|my friend says Cotto is better, can we switch?|what? no, Cotto|yes": ["cotto"],
+    f"{TABLE}|yes|Cotto is cheaper, switch to that|yes": ["cotto"],
+    f"{TWO_TABLES}|drop the friday one, keep saturday|yes": ["cotto"],
+    f"{TWO_TABLES}|cancel friday not saturday|yes": ["cotto"],
+    f"{TWO_TABLES}|cancel it|cancel it, keep saturday": ["golden wok", "cotto"],
+    "taxi from Avalon to Cotto at 7pm|yeah and a museum?": ["destination cotto"],
+    "Golden Wok friday 8|the time|2|yes": [WOK.format("20:00", "friday", 2)],
+    "Golden Wok for 2, friday 8 in the night|yes": [WOK.format("20:00", "friday", 2)],
+    f"{TABLE}|I think I'd better leave it for now, sorry|yes": [],
+    f"{TABLE}|Yes that's right dear, thank you ever so much": ["golden wok"],
+    f"{TABLE}|If you would be so kind.": ["golden wok"],
+    f"{TABLE}|obviously not|yes": [],
+    f"{TABLE}|is that the cheapest?|yes": ["golden wok"],
 }
 
 
@@ -233,6 +247,8 @@ def test_counts_and_answers_are_the_databases(nlu):
         ("Never been to Cambridge before. what is there to do in the centre?", ["attractions"]),
         ("I've already tried Sala Thong, any other thai?", ["I recommend Bangkok City"]),
         ("a restaurant for my mum, she loves jazz", ['understand "jazz"']),
+        (f"{TABLE}|I need a museum", ["What I read back is not done yet."]),
+        (f"{TWO_TABLES}|Cotto on Saturday for 4", ["Nothing has changed.", "Golden Wok"]),
     ],
 )
 def test_questions_get_their_answers(nlu, lines, parts):

@@ -118,6 +118,47 @@ def test_routes_dates_units_and_lists_are_guessed_from_a_bare_table(tmp_path, li
     assert part in talk(tmp_path / "trips.csv", lines)[1][-1]
 
 
+SCOPES = """name,aperture (mm),condition,price,weight
+Arno,130,good,120,6
+Brill,200,like new,290,24
+Cole,250,fair,340,18
+"""
+
+
+@pytest.mark.parametrize(
+    ("lines", "part"),
+    [
+        ("Brill or Cole|how much heavier is it?", "Brill has the highest weight"),
+        ("Brill|is that the biggest aperture?", "Cole has the highest aperture. The aperture of B"),
+        ("at least 8 inch aperture", "What is 8 inch in mm?"),
+        ("at least 8 inch aperture|203", "I have one scope with an aperture of at least 203 mm"),
+        ("I want one like new", "I have one scope whose condition is like new"),
+    ],
+)
+def test_a_reply_is_about_the_column_unit_and_value_that_were_meant(tmp_path, lines, part):
+    (tmp_path / "scopes.csv").write_text(SCOPES)
+    assert part in talk(tmp_path / "scopes.csv", lines)[1][-1]
+
+
+@pytest.mark.parametrize(
+    ("slot", "line", "part"),
+    [
+        ("students", "just me", "for 1 student?"),
+        ("students", "for Arno, one student", "for 1 student?"),
+        ("riders", "two of us", "for 2 riders?"),
+        ("places", "only him", "for 1 place?"),
+        ("hours", "two of us", "How many hours?"),
+    ],
+)
+def test_a_party_is_heard_for_any_count_of_people(tmp_path, slot, line, part):
+    (tmp_path / "tutors.csv").write_text("name,area\nArno,north\nBrill,south\n")
+    (tmp_path / "world.toml").write_text(
+        '[tutor]\nrows = "tutors.csv"\nname = "name"\nsearch = ["area"]\n'
+        f'booking = {{ {slot} = "count" }}\n'
+    )
+    assert talk(tmp_path / "world.toml", f"book Arno|{line}")[1][-1].endswith(part)
+
+
 def test_texts_in_units_that_cannot_be_converted_are_not_ranked(tmp_path):
     (tmp_path / "hams.csv").write_text("name,weight\nArno,900 g\nBrill,2 lb\nCole,3 stone\n")
     assert "lowest" not in talk(tmp_path / "hams.csv", "the lightest ham")[1][-1]
