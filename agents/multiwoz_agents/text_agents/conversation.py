@@ -95,7 +95,12 @@ class TextConversation:
         return self._answer
 
     def show(self, domain: str, rows: list[int], count: int) -> None:
-        """Note the rows that a search returned."""
+        """Note the rows that a search returned.
+
+        :param domain: The name of the domain that was searched.
+        :param rows: The indices of the rows that the tool listed.
+        :param count: How many rows matched in all.
+        """
         self.found[domain] = [*rows, *self.found.get(domain, ())]
 
     def cancel(self, domain: str) -> bool:

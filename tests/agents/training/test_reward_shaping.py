@@ -14,7 +14,12 @@ from multiwoz_agents.vec_env import MultiWOZVecEnv
 
 COURTESIES = ["general-greet-none-none", "general-reqmore-none-none", "general-welcome-none-none"]
 UNSHAPED = RewardShapingSettings(
-    habit_penalty=0, unserved_penalty=0, act_penalty=0, act_surcharge=0, imprecision_penalty=0
+    habit_penalty=0,
+    annoyance_penalty=0,
+    unserved_penalty=0,
+    act_penalty=0,
+    act_surcharge=0,
+    imprecision_penalty=0,
 )
 
 
