@@ -26,12 +26,13 @@ _TASKS = {
     "export chats OUT": 300,
 }
 _FIRST_MAKE = "import gymnasium, multiwoz_gym; gymnasium.make({}).reset()"
+_CHAT = "-m", "multiwoz_agents.cli", "chat"
 _STARTS = {
     "`gym.make` and `reset`": ("-c", _FIRST_MAKE.format("'MultiWOZ-v0'")),
     "The same on `compiled`": ("-c", _FIRST_MAKE.format("'MultiWOZ-v0', engine='compiled'")),
     "The same on the text environment": ("-c", _FIRST_MAKE.format("'MultiWOZText-v1'")),
     "`multiwoz-gym --help`": ("-m", "multiwoz_agents.cli", "--help"),
-    "`multiwoz-gym chat`, to its first reply": ("-m", "multiwoz_agents.cli", "chat"),
+    "`multiwoz-gym chat`, to its first reply": _CHAT,
 }
 
 
@@ -63,8 +64,10 @@ def start_up_column() -> dict[str, str]:
         starts = dict(_STARTS)
         for rows in (10_000, 100_000):
             write_table(path := Path(scratch, f"inns{rows}.csv"), rows)
-            make = _FIRST_MAKE.format(f"'MultiWOZ-v1', world={str(path)!r}")
-            starts[f"`gym.make` and `reset`, on a table of {rows:,} rows"] = "-c", make
+            for name, env_id in (("v1", "MultiWOZ-v1"), ("text", "MultiWOZText-v1")):
+                make = _FIRST_MAKE.format(f"{env_id!r}, world={str(path)!r}")
+                starts[f"`gym.make` and `reset`, {name}, on a table of {rows:,} rows"] = "-c", make
+            starts[f"`chat`, on a table of {rows:,} rows"] = *_CHAT, "--world", str(path)
         return {
             name: f"{statistics.median(_process_seconds(arguments) for _ in range(3)):.2f}"
             for name, arguments in starts.items()

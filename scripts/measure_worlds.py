@@ -1,4 +1,4 @@
-"""Print the table of docs/worlds.md: the share of users that each script serves in some worlds.
+"""Print the table of docs/worlds.md: the share of users that each agent serves in some worlds.
 
 python scripts/measure_worlds.py laptops.csv 'sgd-worlds/*/world.toml' generated
 """
@@ -12,6 +12,7 @@ from multiwoz_agents import load
 from multiwoz_gym import evaluate
 
 COLUMNS = {
+    "`ppo-bc`": ("ppo-bc", "MultiWOZ-v1"),
     "`serving`": ("serving", "MultiWOZ-v1"),
     "`random`": ("random", "MultiWOZ-v1"),
     "`inform-everything`": ("inform-everything", "MultiWOZ-v1"),
