@@ -129,7 +129,7 @@ def agrees(asked: Question, request: Request) -> bool:
     refusals = {"other", "decline", "drop", "reverse", "restart", "list", "yes or no"}
     refusals |= {"stray", "cancel" * bool(asked.books), "more" if asked.cancels else "amend"}
     order = request.order  # "Yes, the 9:15" is no wish for another.
-    is_moved = order and order.target != table.size(row, order.slot)
+    is_moved = order and order.target != table.sizes(order.slot)[row]
     return (
         request.details.items() <= details.items()
         and all(w is ANY or table.cell(row, s) in w.values for s, w in request.wishes.items())

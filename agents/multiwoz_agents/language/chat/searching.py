@@ -245,7 +245,7 @@ class Search:
     def _say_extreme(self, rows: list[int], order: Ranking) -> bool:
         """Name the first of some ranked rows, and return whether it is alone in its place."""
         column = self.table.columns[order.slot]
-        sizes = [self.table.size(row, order.slot) for row in rows]
+        sizes = self.table.sizes(order.slot)[rows].tolist()
         ends = ("earliest", "latest") if column.scale == "time" else ("lowest", "highest")
         ties, unknown = sizes.count(sizes[0]), sum(map(math.isnan, sizes))
         who = f"{ties} share" if ties > 1 else f"{self.table.called(rows[0])} has"

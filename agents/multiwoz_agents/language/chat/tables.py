@@ -4,9 +4,11 @@ import math
 import operator
 import re
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from multiwoz_agents.language.chat.lexicon import COMMON_WORDS, SCALES, THESAURUS, UNITS, has
 from multiwoz_agents.language.chat.spelling import plain
@@ -50,6 +52,7 @@ class ChatColumn:
     def __init__(self, domain: Domain, slot: Slot) -> None:
         self.slot, self.name, self.words = slot, slot.name, words_of(domain).slots[slot.name]
         self.label, self.values = self.words.label, domain.values(slot)
+        self._normals = {value: normal_spelling(value) for value in self.values}
         self.is_booking, self.is_time = slot.role == "booking", slot.kind == "time"
         self.is_day = bool(self.values) and {value.lower() for value in self.values} <= {*DAYS}
         self.is_yes_no = slot.kind == "yes-no" or {*self.values} == {"yes", "no"}
@@ -127,7 +130,7 @@ class ChatColumn:
     def wish(self, values: Collection[str], is_negated: bool = False) -> Wish:
         """Return the wish for one of some values, or for none of them."""
         wanted = {normal_spelling(value) for value in values}
-        met = [v for v in self.values if (normal_spelling(v) in wanted) != is_negated]
+        met = [v for v, normal in self._normals.items() if (normal in wanted) != is_negated]
         is_shunning = is_negated and not 0 < len(met) < 3
         said = sorted(values if is_shunning else met or values)
         words = [self.words.value(value) for value in said]
@@ -179,6 +182,7 @@ class ChatTable:
     def __init__(self, domain: Domain) -> None:
         self.domain, self.name, self.words = domain, domain.name, words_of(domain)
         self.columns = {slot.name: ChatColumn(domain, slot) for slot in domain.slots}
+        self.sizes = cache(self._sizes)
         self.name_slot = domain.name_slot.name if domain.name_slot else ""
         self.ride = [domain.columns[key].name for key in domain.ride or ()]
         self.required = [domain.columns[key].name for key in domain.required]
@@ -211,9 +215,13 @@ class ChatTable:
         is_known = cells and (normal_spelling(cells[row]) != "unknown" or slot == self.name_slot)
         return cells[row] if cells and is_known else ""
 
-    def size(self, row: int, slot: str) -> float:
-        """Return a cell's place on its scale, or NaN."""
-        return self.columns[slot].sizes.get(self.cell(row, slot), math.nan)
+    def _sizes(self, slot: str) -> NDArray[np.float64]:
+        """Return each row's place on a column's scale, or NaN."""
+        sizes, key = self.columns[slot].sizes, self.columns[slot].slot.key
+        if key not in self.domain.cells:
+            return np.full(self.domain.size, math.nan)
+        column = self.domain.column(key)
+        return column.by_row([sizes.get(cell, math.nan) for cell in column.spellings], float)
 
     def on_scale(self, scale: str) -> list[ChatColumn]:
         """Return the columns on a scale, the most exact first."""

@@ -43,9 +43,9 @@ class Ranking(NamedTuple):
 
     def sorted(self, table: ChatTable, rows: list[int]) -> list[int]:
         """Return some rows in order, with those whose cell is unknown last."""
-        sizes = np.array([table.size(row, self.slot) for row in rows])
+        sizes = table.sizes(self.slot)[rows]
         places = -self.sign * sizes if self.sign else abs(sizes - self.target)
-        return [rows[at] for at in np.argsort(places, kind="stable")]
+        return np.array(rows, int)[np.argsort(places, kind="stable")].tolist()
 
 
 @dataclass
