@@ -35,8 +35,8 @@ def lead(a, b, metric="strict_success", **style):
     return written(difference(seeds(a), seeds(b), metric), **style)
 
 
-def mean(row, metric):
-    return f"{fmean(scores[metric] for scores in seeds(row)):.1f}"
+def mean(row, metric, digits=1):
+    return f"{fmean(scores[metric] for scores in seeds(row)):.{digits}f}"
 
 
 def budget(row):
@@ -49,12 +49,20 @@ def on_v0(row):
 
 def figures_in_the_order_of_the_page():
     yield from ("1,000", "91.8")  # The paper's.
-    for row in ("paper/from-cloning", "paper/few-from-cloning"):
-        yield from (budget(row), *on_v0(row))
-    yield budget("default/default")
-    for agent in ("default", "rules", "nameless"):
+    yield from (budget("paper/from-cloning"), *on_v0("paper/from-cloning"))
+    few = "paper/few-from-cloning"
+    yield from (budget(few), percent("v1/few-dialogues", "served"), *on_v0(few))
+    for agent in ("default", "mlp", "rules", "nameless"):
+        if "training" in results(f"default/{agent}")[0]:
+            yield budget(f"default/{agent}")
         yield from (percent(f"v1/{agent}", "served"), *on_v0(f"default/{agent}"))
-    yield lead("v1/serving", "v1/default", "served", digits=2)
+
+    for habit in ("many_questions", "late_ride_questions", "early_bookings"):
+        yield percent("v1/default", habit).split()[0]
+    yield mean("v1/default", "unasked_contacts", digits=2)
+    yield from (mean(f"v1/{agent}", "turns") for agent in ("default", "mlp"))
+    for agent in ("default", "mlp"):
+        yield f"{over_seeds(seeds(f'default/{agent}'), 'human_acts.f1').value:.2f}"
 
     ten = sorted(scores["strict_success"] for scores in seeds("paper/from-cloning"))
     assert len(ten) == 10
@@ -62,7 +70,8 @@ def figures_in_the_order_of_the_page():
     ours = over_seeds(seeds("paper/from-cloning"), "strict_success")
     assert ours.low < 0.918 < ours.high
     yield percent("paper/from-convlab")
-    yield lead("paper/few-from-cloning", "paper/from-cloning")
+    yield from (lead(few, "paper/from-cloning"), mean(few, "acts_per_turn"))
+    yield f"{100 * min(scores['served'] for scores in seeds('v1/few-dialogues')):.1f}"
 
     yield f"{results('baselines/ppo-bc')[0]['recipe']['agent']['steps']:,}"
     for algo in ("bc", "reinforce", "gdpl", "ppo", "ppo-after-bc", "ppo-bc"):
@@ -71,6 +80,8 @@ def figures_in_the_order_of_the_page():
 
     yield from (lead(f"skip/{algo}", f"skip/{algo}-no-skip") for algo in ("bc", "ppo-bc"))
     yield from (percent("held-out/hotel"), percent("held-out/police").split()[0])
+    for domain in ("attraction", "hotel", "restaurant", "train"):
+        yield percent(f"unseen/{domain}", "served")
 
     for agent in ("noisy", "default", "confirm"):
         yield percent(f"noise/{agent}", error_rate=0.15)

@@ -170,15 +170,16 @@ def test_a_bad_option_gets_one_message(options, message, capsys):
 @pytest.mark.long
 def test_the_command_of_the_shipped_agent_meets_its_figures(shared, tmp_path):
     corpus = {"demos": str(shared / "corpus/data.zip"), "train_split": "validation"}
-    settings = replace(PRESETS["default"], seed=11, test_dialogues=10_000, out=tmp_path, **corpus)
+    settings = replace(PRESETS["default"], seed=23, test_dialogues=10_000, out=tmp_path, **corpus)
     scores = Run(train(settings)).scores()
-    assert scores["test"]["strict_success"] >= 0.983
-    assert scores["test"]["turns"] <= 5.0
-    assert scores["test"]["served"] >= 0.98
-    assert scores["test_v1"]["served"] >= 0.97
+    assert scores["test"]["strict_success"] >= 0.985
+    assert scores["test"]["turns"] <= 5.4
+    assert scores["test"]["served"] >= 0.99
+    assert scores["test_v1"]["served"] >= 0.997
+    assert scores["test_v1"]["turns"] <= 5.6
     assert scores["test"]["acts_per_turn"] <= 2.5
     assert scores["test"]["inform_f1"] >= 0.88
-    assert scores["human"]["f1"] >= 0.47
+    assert scores["human"]["f1"] >= 0.37
 
 
 @pytest.mark.long

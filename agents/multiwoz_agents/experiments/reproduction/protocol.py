@@ -29,7 +29,7 @@ UNSTEADY_TUNING_SEEDS = 3
 FIRST_SEED = 10
 # The paper's method is reported on seeds that were fixed before any of them had been run.
 FIRST_PAPER_SEED = 7301
-# The default preset's discount was changed after it had been scored on the seeds from 10.
+# The default preset's rows were retuned after they had been scored on the seeds from 10.
 FIRST_DEFAULT_SEED = 20
 # Named, so that a file that has a `train` split gives the same experiment as one that hasn't.
 TRAIN_SPLIT = "validation"
@@ -49,7 +49,7 @@ class Sizes:
     end_to_end_dialogues: int = 500
     baseline_steps: int = 500_000
     held_out_steps: int = 150_000
-    unseen_steps: int = 300_000
+    unseen_steps: int = 1_000_000
     user_steps: int = 1_000_000
     v0_error_rates: tuple[float, ...] = (0.0, 0.05, 0.1, 0.15, 0.2, 0.3)
     quick: bool = False

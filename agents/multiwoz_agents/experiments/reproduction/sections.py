@@ -10,6 +10,7 @@ from multiwoz_agents.experiments.end_to_end_jobs import EndToEndJob
 from multiwoz_agents.experiments.reproduction import figures, tables
 from multiwoz_agents.experiments.reproduction.protocol import (
     BASELINES,
+    FIRST_DEFAULT_SEED,
     FIRST_PAPER_SEED,
     FIRST_SEED,
     TRAIN_SPLIT,
@@ -207,6 +208,7 @@ def _unseen(protocol: Protocol) -> Iterator[Row]:
         seen = tuple(domain for domain in DOMAINS if domain != unseen)
         agent = learner(unseen, f"{unseen} held out".capitalize(), domains=seen)
         scoring = protocol.scoring(env=V1, domains=(unseen,))
+        agent = replace(agent, first_seed=FIRST_DEFAULT_SEED)
         yield protocol.row(agent, scoring, seeds=protocol.sizes.main_seeds)
 
 
