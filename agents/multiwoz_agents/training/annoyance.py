@@ -49,7 +49,7 @@ class AnnoyanceEstimate:
             *(reader(of_domains, "system", "nooffer", "nobook"), reader(of_domains, "system")),
         )
         self._system = world.section("system")
-        self._is_nooffer = np.float32([act.intent == "nooffer" for act in world.system_acts])
+        self._is_nooffer = np.array([act.intent == "nooffer" for act in world.system_acts])
         self._members = np.array([[own is d for d in domains] for own, _ in slots], np.float32)
         self._is_name = np.array([s.role == "name" or s.key == d.also_named_by for d, s in slots])
         self._is_detail = np.array([s.role == "detail" and not d.ride for d, s in slots])

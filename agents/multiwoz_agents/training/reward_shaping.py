@@ -53,7 +53,7 @@ class RewardShaping(VecEnvWrapper):
         self._recent_means.clear()
         self._habits.restart(slice(None))
         self._annoyance.restart(slice(None))
-        self._seen = self.venv.reset()
+        self._seen: Any = self.venv.reset()
         return self._seen
 
     def step_async(self, actions: np.ndarray) -> None:
