@@ -84,7 +84,7 @@ def ppo_bc(trial: Trial, name: str, first_patience: int | None = None, **changes
 
 def from_100_dialogues(trial: Trial, demos: str = "multiwoz21", **changes: Any) -> None:
     """Clone people, and then learn mostly from the charge for what annoys the user."""
-    own = SLOTS | {"demos": demos, "train_split": "validation"}
+    own: dict[str, Any] = SLOTS | {"demos": demos, "train_split": "validation"}
     own |= {"cloning.epochs": 15, "cloning.positive_weight": 4}
     own |= {"annoyance_penalty": 30, "gamma": 0.9, "temperature": 0.55, "max_grad_norm": 1}
     own |= {"round_dialogues": 20, "epochs": 10, "batch_size": 64, "ppo_weight": (0.8, 0.95)}
@@ -93,19 +93,20 @@ def from_100_dialogues(trial: Trial, demos: str = "multiwoz21", **changes: Any) 
 
 def from_scratch(trial: Trial, **changes: Any) -> None:
     """Train PPO in the full action space, on a user whose patience falls to its own."""
-    own = SLOTS | {"algo": "ppo", "first_patience": 30, "units": 32, "temperature": 1}
+    own: dict[str, Any] = SLOTS | {"algo": "ppo", "first_patience": 30, "units": 32}
     own |= {"num_envs": 32, "batch_size": 128, "epochs": 2, "learning_rate": 6e-3, "gamma": 0.9}
-    own |= {"gae_lambda": 0.7, "act_penalty": 0.3}
+    own |= {"gae_lambda": 0.7, "act_penalty": 0.3, "temperature": 1}
     ppo_bc(trial, "mlp", **own | changes)
 
 
 def from_4000_dialogues(trial: Trial, **changes: Any) -> None:
     """Clone `careful` at length, and then play while keeping close to it."""
-    own = SLOTS | {"demos": "careful", "demo_dialogues": 16_000, "demo_error_rate": 0.3}
+    own: dict[str, Any] = SLOTS | {"demos": "careful", "demo_dialogues": 16_000}
     own |= {"cloning.epochs": 25, "cloning.batch_size": 512, "cloning.positive_weight": 1}
     own |= {"num_envs": 32, "round_turns": 16, "batch_size": 256, "epochs": 2, "temperature": 2}
     own |= {"learning_rate": 3e-4, "critic_warmup": 0.2, "gamma": 0.9, "ppo_weight": (0.8, 0.9)}
-    ppo_bc(trial, "mlp", **own | {"units": 64, "annoyance_penalty": 3} | changes)
+    own |= {"demo_error_rate": 0.3, "units": 64, "annoyance_penalty": 3}
+    ppo_bc(trial, "mlp", **own | changes)
 
 
 def whole_run(trial: Trial, name: str, **changes: Any) -> None:
