@@ -1,4 +1,4 @@
-"""Replays the script's dialogues in process and through `multiwoz-gym serve`, which needs [serve]."""
+"""Replays the script's dialogues in process and through the server, which needs `[serve]`."""
 
 import asyncio
 import subprocess

@@ -41,6 +41,7 @@ class SlotActor(_SlotNetwork):
     """From observations to a logit for each act."""
 
     read: Tensor
+    acts: Tensor
     acts_bias: Tensor
 
     def __init__(self, tokeniser: Tokeniser, units: int, initial_bias: float | None):
@@ -131,6 +132,14 @@ class SlotPolicy(DialoguePolicy):
         for name in ("net_arch", "activation_fn", "skip", "features_extractor_class"):
             del given[name]
         return given | {"units": self.units, "more_worlds": self.more_worlds}
+
+    def silence_untrained_acts(self) -> None:
+        """Keep quiet each kind of act that training never allowed, such as `select` in a table.
+
+        Its weights are still random, so in a world that has it the network might say it.
+        """
+        is_untrained = self.actor.acts_bias == (self.initial_bias or 0)
+        self.actor.acts.data[:, is_untrained] = 0
 
     def as_agent(self) -> SlotAgent:
         """Return a copy of the actor that plays any world on numpy."""

@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecFrameStack
 from multiwoz_agents.demonstrations import SCRIPTED_SOURCE, Splits, load_demonstrations, record
 from multiwoz_agents.human_scores import act_scores
 from multiwoz_agents.learning.ppo_bc import PPOBC
+from multiwoz_agents.learning.slot_policy import SlotPolicy
 from multiwoz_agents.loading import load, load_network
 from multiwoz_agents.loading.checkpoints import Checkpoint, write_checkpoint
 from multiwoz_agents.loading.network_agent import NetworkAgent
@@ -182,6 +183,8 @@ class Trainer:
     def _save(self, run: Run, played_out: bool) -> None:
         check_not_diverged(self.model.policy.parameters())
         self.played_out = played_out
+        if played_out and isinstance(self.model.policy, SlotPolicy):
+            self.model.policy.silence_untrained_acts()
         self.curve.append(point := self._curve_point())
         checkpoint = snapshot(self.model, {"curve": self.curve, "played_out": played_out})
         if len(self.curve) == 1 or self.settings.keep_checkpoints:

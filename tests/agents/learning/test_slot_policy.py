@@ -5,7 +5,8 @@ import pytest
 
 from multiwoz_agents import load
 from multiwoz_agents.demonstrations import record
-from multiwoz_agents.loading.slot_tokens import NEWS, TRAITS, Tokeniser
+from multiwoz_agents.loading.slot_tokens import ACT_KINDS, NEWS, TRAITS, Tokeniser
+from multiwoz_agents.settings import TrainSettings
 from multiwoz_gym import InputError, World, evaluate, load_world
 
 torch = pytest.importorskip("torch")
@@ -16,6 +17,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize  # noqa
 
 from multiwoz_agents.learning.ppo_bc import PPOBC  # noqa: E402
 from multiwoz_agents.learning.slot_policy import SlotPolicy  # noqa: E402
+from multiwoz_agents.training import train  # noqa: E402
 from multiwoz_agents.training.mixed_envs import MixedVecEnv  # noqa: E402
 from multiwoz_agents.vec_env import MultiWOZVecEnv  # noqa: E402
 
@@ -133,3 +135,12 @@ def test_what_the_network_cannot_heed_is_refused():
         PPOBC("SlotPolicy", VecNormalize(MultiWOZVecEnv(4)), n_steps=16).learn(64)
     with pytest.raises(InputError, match="An observation of generated:1 has"):
         load("ppo-bc", "generated:1").predict(np.zeros(361))
+
+
+def test_a_finished_run_never_says_a_kind_of_act_that_its_world_lacks(tmp_path):
+    sizes = {"demo_dialogues": 50, "dev_dialogues": 10, "test_dialogues": 0}
+    agent = load(train(TrainSettings(world="generated:3", algo="bc", out=tmp_path, **sizes)))
+    silent = {ACT_KINDS[at] for at in np.flatnonzero(~agent.tensors["acts"].any(axis=0))}
+    assert silent == {"select", "select 2", "other 2", "nobook"}
+    selects = [act.intent == "select" for act in load_world().system_acts]
+    assert (agent.for_world(load_world()).logits(seen_in("cambridge"))[:, selects] < 0).all()
