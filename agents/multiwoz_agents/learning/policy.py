@@ -15,6 +15,7 @@ from multiwoz_agents.learning.fast_ops import log_likelihood
 from multiwoz_agents.learning.kernels import FREE
 from multiwoz_agents.learning.networks import Actor, Critic, SkipPath
 from multiwoz_agents.loading.network_agent import NetworkAgent
+from multiwoz_agents.loading.slot_agent import SlotAgent
 from multiwoz_agents.settings import CloningLoss, CloningSettings
 from multiwoz_gym import InputError
 from multiwoz_gym.worlds.outlines import outline_of
@@ -214,6 +215,8 @@ class DialoguePolicy(MaskableActorCriticPolicy):
         :param agent: A network with the same hidden layers. The weights of a skip path or of
             earlier turns that it lacks are set to 0.
         """
+        if isinstance(agent, SlotAgent):
+            raise InputError("An MLP can't start from a slot network. Use SlotPolicy for that.")
         state = self.actor.state_dict()
         for name, array in agent.tensors.items():
             tensor = torch.tensor(array)

@@ -152,6 +152,10 @@ class SlotPolicy(DialoguePolicy):
         :param agent: A slot network with as many units. The weights of earlier turns that it
             lacks are set to 0.
         """
+        if not isinstance(agent, SlotAgent):
+            raise InputError("A slot network can't start from an MLP. Use DialoguePolicy for that.")
+        if agent.units != self.units:
+            raise InputError(f"To start from this agent, give SlotPolicy units={agent.units}.")
         state = {name: torch.tensor(array) for name, array in agent.tensors.items()}
         missing = len(self.actor.read) - len(state["read"])
         state["read"] = nn.functional.pad(state["read"], (0, 0, 0, missing))

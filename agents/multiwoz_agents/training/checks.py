@@ -13,6 +13,7 @@ from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.loading.slot_agent import SlotAgent
 from multiwoz_agents.settings import AlgorithmSettings, RewardShapingSettings, TrainSettings
 from multiwoz_agents.settings.section import Unused, check_effects
+from multiwoz_agents.trained_in import trains_on_both
 from multiwoz_gym import InputError
 from multiwoz_gym.engines.options import is_v1
 
@@ -92,6 +93,8 @@ def _unused(settings: TrainSettings) -> Unused:
     if is_v1(settings.env_id):
         names = ["unserved_penalty", "act_surcharge", "act_budget", "imprecision_penalty"]
         yield names, "it applies to v0 alone"
+    elif not trains_on_both(settings, settings.dialogues, settings.num_envs):
+        yield ["annoyance_penalty"], "it applies to v1 alone"
     if not settings.act_surcharge:
         yield ["act_budget"], "act_surcharge is 0"
     if not settings.has_cloning_loss:
@@ -119,7 +122,11 @@ def _unused(settings: TrainSettings) -> Unused:
     if actual.network == "mlp":
         yield ["units"], "the network is an MLP"
     else:
-        yield ["actor_layers", "critic_layers", "skip"], "it shapes an MLP (see the preset mlp)"
+        cause = f"{settings.init} is" if settings.init else "without the preset mlp, this trains"
+        yield (
+            ["actor_layers", "critic_layers", "skip"],
+            f"it shapes an MLP, and {cause} a slot network",
+        )
     if settings.init is not None:
         shape = "network", "units", "actor_layers", "skip", "memory"
         names = [name for name in shape if getattr(actual, name) != getattr(settings, name)]

@@ -144,3 +144,13 @@ def test_a_finished_run_never_says_a_kind_of_act_that_its_world_lacks(tmp_path):
     assert silent == {"select", "select 2", "other 2", "nobook"}
     selects = [act.intent == "select" for act in load_world().system_acts]
     assert (agent.for_world(load_world()).logits(seen_in("cambridge"))[:, selects] < 0).all()
+
+
+def test_a_policy_refuses_to_start_from_another_kind_or_size_of_network():
+    mlp, slots = (PPOBC(kind, MultiWOZVecEnv(2)).policy for kind in ("MlpPolicy", "SlotPolicy"))
+    with pytest.raises(InputError, match="Use SlotPolicy"):
+        mlp.start_from(load("ppo-bc"))
+    with pytest.raises(InputError, match="Use DialoguePolicy"):
+        slots.start_from(mlp.as_agent())
+    with pytest.raises(InputError, match="units=64"):
+        slots.start_from(load("ppo-bc-noisy"))
