@@ -1,6 +1,6 @@
 """The policy whose weights are shared across slots, domains and worlds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -17,8 +17,16 @@ from multiwoz_agents.loading.slot_agent import (
     layer_shapes,
     read_tokens,
 )
-from multiwoz_agents.loading.slot_tokens import Tokeniser, Tokens, mixed_sizes, tokeniser_of
+from multiwoz_agents.loading.slot_tokens import (
+    ACT_KINDS,
+    Tokeniser,
+    Tokens,
+    act_kind,
+    mixed_sizes,
+    tokeniser_of,
+)
 from multiwoz_gym import InputError, World
+from multiwoz_gym.domain.acts import ActName
 
 # A token has about so many features set, and a new network should tell them apart.
 _FEATURES_SET = 8
@@ -47,6 +55,14 @@ class SlotActor(_SlotNetwork):
     def __init__(self, tokeniser: Tokeniser, units: int, initial_bias: float | None):
         super().__init__(tokeniser, layer_shapes(units, tokeniser.memory))
         nn.init.constant_(self.acts_bias, initial_bias or 0)
+
+    def keep_to(self, acts: Iterable[ActName]) -> None:
+        """Clear the weights of each kind of act that is not among those that training can say.
+
+        They would stay random, and the network might then say such an act in a world that has it.
+        """
+        kinds = set(map(act_kind, acts))
+        self.acts.data[:, [kind not in kinds for kind in ACT_KINDS]] = 0
 
     def forward(self, tokens: Tokens, dropout: float = 0.0) -> Tensor:
         """Return the logits."""
@@ -106,7 +122,9 @@ class SlotPolicy(DialoguePolicy):
 
     def make_actor(self) -> nn.Module:
         """Return the module that maps tokens to the acts' logits."""
-        return SlotActor(self._tokeniser, self.units, self.initial_bias)
+        actor = SlotActor(self._tokeniser, self.units, self.initial_bias)
+        actor.keep_to(act for w in (self.outline, *self.more_worlds) for act in w.system_acts)
+        return actor
 
     def make_critic(self) -> nn.Module:
         """Return the module that maps tokens to a column of values, in units of `value_scale`."""
@@ -132,14 +150,6 @@ class SlotPolicy(DialoguePolicy):
         for name in ("net_arch", "activation_fn", "skip", "features_extractor_class"):
             del given[name]
         return given | {"units": self.units, "more_worlds": self.more_worlds}
-
-    def silence_untrained_acts(self) -> None:
-        """Keep quiet each kind of act that training never allowed, such as `select` in a table.
-
-        Its weights are still random, so in a world that has it the network might say it.
-        """
-        is_untrained = self.actor.acts_bias == (self.initial_bias or 0)
-        self.actor.acts.data[:, is_untrained] = 0
 
     def as_agent(self) -> SlotAgent:
         """Return a copy of the actor that plays any world on numpy."""

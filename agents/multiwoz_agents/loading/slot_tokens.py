@@ -66,7 +66,8 @@ class Tokens(NamedTuple):
     """For each act of those domains, its place in the flattened logits of the rows."""
 
 
-def _act_kind(act: ActName) -> str:
+def act_kind(act: ActName) -> str:
+    """Return which of `ACT_KINDS` an act is."""
     if act.number in ("1", "?", "none"):
         return act.intent
     kind = f"{act.intent} {min(int(act.number), 3)}"
@@ -103,7 +104,7 @@ def _news(world: World) -> list[str]:
         else f"{bit.section} {bit.intent}".strip()
         for bit in world.features
     ]
-    news[world.section("system")] = [f"system {_act_kind(act)}" for act in world.system_acts]
+    news[world.section("system")] = [f"system {act_kind(act)}" for act in world.system_acts]
     return news
 
 
@@ -163,7 +164,7 @@ class Tokeniser:
                 waits_in = [tokens[slot][0] for slot in slots]
                 queues += [(bool(q), place - waits_in.index(q)) for place, q in enumerate(waits_in)]
                 own = [
-                    (bit, slots.index(act.slot) * len(ACT_KINDS) + ACT_KINDS.index(_act_kind(act)))
+                    (bit, slots.index(act.slot) * len(ACT_KINDS) + ACT_KINDS.index(act_kind(act)))
                     for bit, act in enumerate(world.system_acts)
                     if act.domain == name
                 ]

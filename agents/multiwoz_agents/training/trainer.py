@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ from multiwoz_agents.training.progress import progress_bars
 from multiwoz_agents.training.reward_shaping import RewardShaping
 from multiwoz_agents.vec_env import MultiWOZVecEnv
 from multiwoz_gym import World, evaluate, load_world
+from multiwoz_gym.engines.options import checked_options
 from multiwoz_gym.files import write_atomically
 from multiwoz_gym.seeds import mix
 
@@ -99,7 +101,12 @@ class Trainer:
             demos = padded_demonstrations(demos, [self.world, *more_worlds])
         seed = seed_after_checkpoints(settings.seed, 0) % 2**32
         sections = settings.part(AlgorithmSettings), settings.part(NetworkSettings)
-        return build_model(*sections, env, demos, seed, start, more_worlds)
+        model = build_model(*sections, env, demos, seed, start, more_worlds)
+        if start is None and settings.domains and isinstance(model.policy, SlotPolicy):
+            played = {"general", *checked_options(**self._options(settings)).domains}
+            acts = [act for act in self.world.system_acts if act.domain in played]
+            model.policy.actor.keep_to(chain(acts, *(w.system_acts for w in more_worlds)))
+        return model
 
     def _model_for_own_world(self) -> PPOBC:
         """A model that shared its batches with other worlds has spaces that no one world has."""
@@ -183,8 +190,6 @@ class Trainer:
     def _save(self, run: Run, played_out: bool) -> None:
         check_not_diverged(self.model.policy.parameters())
         self.played_out = played_out
-        if played_out and isinstance(self.model.policy, SlotPolicy):
-            self.model.policy.silence_untrained_acts()
         self.curve.append(point := self._curve_point())
         checkpoint = snapshot(self.model, {"curve": self.curve, "played_out": played_out})
         if len(self.curve) == 1 or self.settings.keep_checkpoints:

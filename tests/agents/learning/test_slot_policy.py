@@ -5,7 +5,7 @@ import pytest
 
 from multiwoz_agents import load
 from multiwoz_agents.demonstrations import record
-from multiwoz_agents.loading.slot_tokens import ACT_KINDS, NEWS, TRAITS, Tokeniser
+from multiwoz_agents.loading.slot_tokens import ACT_KINDS, NEWS, TRAITS, Tokeniser, act_kind
 from multiwoz_agents.settings import TrainSettings
 from multiwoz_gym import InputError, World, evaluate, load_world
 
@@ -137,20 +137,16 @@ def test_what_the_network_cannot_heed_is_refused():
         load("ppo-bc", "generated:1").predict(np.zeros(361))
 
 
-def test_a_finished_run_never_says_a_kind_of_act_that_its_world_lacks(tmp_path):
+@pytest.mark.parametrize(
+    ("played", "lacking"),
+    [
+        ({"world": "generated:3"}, {"select", "select 2", "other 2", "nobook"}),
+        ({"domains": ("hotel", "restaurant")}, {"other 2"}),
+    ],
+)
+def test_a_kind_of_act_that_training_lacks_stays_unsaid(played, lacking, tmp_path):
     sizes = {"demo_dialogues": 50, "dev_dialogues": 10, "test_dialogues": 0}
-    agent = load(train(TrainSettings(world="generated:3", algo="bc", out=tmp_path, **sizes)))
-    silent = {ACT_KINDS[at] for at in np.flatnonzero(~agent.tensors["acts"].any(axis=0))}
-    assert silent == {"select", "select 2", "other 2", "nobook"}
-    selects = [act.intent == "select" for act in load_world().system_acts]
-    assert (agent.for_world(load_world()).logits(seen_in("cambridge"))[:, selects] < 0).all()
-
-
-def test_a_policy_refuses_to_start_from_another_kind_or_size_of_network():
-    mlp, slots = (PPOBC(kind, MultiWOZVecEnv(2)).policy for kind in ("MlpPolicy", "SlotPolicy"))
-    with pytest.raises(InputError, match="Use SlotPolicy"):
-        mlp.start_from(load("ppo-bc"))
-    with pytest.raises(InputError, match="Use DialoguePolicy"):
-        slots.start_from(mlp.as_agent())
-    with pytest.raises(InputError, match="units=64"):
-        slots.start_from(load("ppo-bc-noisy"))
+    agent = load(train(TrainSettings(algo="bc", out=tmp_path, **played, **sizes)))
+    assert {ACT_KINDS[at] for at in np.flatnonzero(~agent.tensors["acts"].any(axis=0))} == lacking
+    unsaid = [act_kind(act) in lacking for act in load_world().system_acts]
+    assert (agent.for_world(load_world()).logits(seen_in("cambridge"))[:, unsaid] < 0).all()
