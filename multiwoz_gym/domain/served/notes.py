@@ -16,6 +16,9 @@ NAMES_REMEMBERED = 120  # More than actions can say to a user before it leaves.
 
 def record(**fields: Any) -> np.dtype[np.void]:
     """Return the type of a record, given each field's type, or its type and its length."""
+    for name, kind in fields.items():
+        if isinstance(kind, tuple) and kind[1] == 1:  # NumPy 1 takes a bare 1 for no array at all.
+            fields[name] = kind[0], (1,)
     return np.dtype(list(fields.items()), align=True)
 
 

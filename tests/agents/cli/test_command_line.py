@@ -145,9 +145,10 @@ def test_bad_input_ends_in_one_clear_line(cli, arguments, message):
 
 @pytest.mark.parametrize("command", ["evaluate rules", "compare rules rules", "play rules"])
 def test_every_command_checks_the_environments_options_as_train_does(cli, capsys, command):
-    with pytest.raises(SystemExit):
+    with pytest.raises(SystemExit) as stop:
         cli(*command.split(), "--error-rate", 15)
-    assert "from 0 to 1" in capsys.readouterr().err
+    # A newer tyro prints the message itself, and an older one leaves it to us.
+    assert "from 0 to 1" in f"{capsys.readouterr().err}{stop.value}"
 
 
 def test_a_bug_keeps_its_traceback(cli, monkeypatch):
