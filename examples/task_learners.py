@@ -119,17 +119,18 @@ def whole_run(trial: Trial, name: str, **changes: Any) -> None:
     trainer.complete(run)
 
 
-def ppo_bc_in_worlds(trial: Trial, worlds: int = 23, **changes: Any) -> None:
+def ppo_bc_in_worlds(trial: Trial, worlds: int = 31, **changes: Any) -> None:
     """Clone `careful` in Cambridge and in generated worlds, and then play them all at once."""
-    chosen = SLOTS | {"error_rate": 0.2, "demo_dialogues": 6000, "memory": 2, "steps": 2_000_000}
+    chosen = SLOTS | {"error_rate": 0.25, "demo_dialogues": 9000, "memory": 2, "steps": 7_500_000}
     chosen |= {"cloning.epochs": 10, "cloning.batch_size": 256, "cloning.smoothing": 0.001}
-    chosen |= {"num_envs": 1024, "round_turns": 4, "batch_size": 512, "gamma": 0.995}
-    chosen |= {"ppo_weight": (0.997, 1), "annoyance_penalty": 2}
+    chosen |= {"num_envs": 1024, "round_turns": 16, "batch_size": 1024, "gamma": 1.0, "units": 64}
+    chosen |= {"learning_rate": 5e-3, "temperature": 2.2}
+    chosen |= {"ppo_weight": (0.999, 1), "annoyance_penalty": 1}
     settings = preset("mlp").updated(chosen | changes)
     options: dict[str, Any] = trial.options | {"error_rate": settings.error_rate}
     every, parts, demos = [load_world(), *generated_worlds(worlds)], [], []
     for at, world in enumerate(every):
-        teacher, count = CarefulAgent(), settings.demo_dialogues // len(every)
+        teacher, count = CarefulAgent(3), settings.demo_dialogues // len(every)
         with trial.demonstrating():
             own = record(teacher.for_world(world), count, trial.seed, world=world, **options)
         demos.append(padded_demonstrations(own, every))
