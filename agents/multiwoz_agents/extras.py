@@ -2,15 +2,16 @@
 
 from importlib.util import find_spec
 
-_SB3 = ("torch", "stable_baselines3", "sb3_contrib")
+_TORCH = ("torch", "threadpoolctl")
+_SB3 = (*_TORCH, "stable_baselines3", "sb3_contrib")
 
 MODULES_OF_EXTRA: dict[str, tuple[str, ...]] = {
     "corpus": ("huggingface_hub",),
-    "experiments": (*_SB3, "joblib", "filelock", "matplotlib", "scipy", "threadpoolctl"),
+    "experiments": (*_SB3, "joblib", "filelock", "matplotlib", "scipy"),
     "fit": ("scipy",),
-    "llm": ("torch", "transformers", "accelerate"),
+    "llm": (*_TORCH, "transformers", "accelerate"),
     "minari": ("minari", "h5py"),
-    "nlu": ("torch", "transformers"),
+    "nlu": (*_TORCH, "transformers"),
     "openai": ("openai",),
     "ray": ("ray",),
     "sb3": _SB3,

@@ -102,15 +102,13 @@ def raise_for_failures(failures: dict[str, str]) -> None:
 
 def _attempt(job: Job, workspace: Workspace, code: str) -> tuple[Job, str | None]:
     """One job's error must not cost the others their hours."""
-    from threadpoolctl import threadpool_limits
-
     from multiwoz_agents.learning.torch_modes import torch_threads
 
     if code_fingerprint() != code:
         return job, "its worker has other code or libraries than the command began with"
     try:
         # joblib limits the threads of its own processes, but a lone worker is the calling one.
-        with torch_threads(1), threadpool_limits(1, "blas"):
+        with torch_threads(1):
             workspace.execute(job)
     except (InputError, OSError, extras.MissingExtraError) as error:
         return job, str(error)

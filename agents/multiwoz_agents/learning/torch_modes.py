@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import torch
+from threadpoolctl import threadpool_limits
 
 
 @contextmanager
@@ -31,10 +32,12 @@ def standard_modes(flush_denormals: bool = True) -> Iterator[None]:
 
 @contextmanager
 def torch_threads(threads: int) -> Iterator[None]:
-    """Limit torch's CPU threads, and put the caller's number back afterwards."""
+    """Limit torch's CPU threads and numpy's, and put the caller's numbers back afterwards."""
     before = torch.get_num_threads()
-    torch.set_num_threads(threads)
     try:
-        yield
+        # numpy's idle threads spin on the cores that torch's need, which halves the speed.
+        with threadpool_limits(1, "blas"):
+            torch.set_num_threads(threads)
+            yield
     finally:
         torch.set_num_threads(before)

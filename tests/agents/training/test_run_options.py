@@ -12,6 +12,7 @@ from typing import get_args
 import numpy as np
 import pytest
 from running import interrupt, same_weights, write_config
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import multiwoz_gym
 from multiwoz_agents import load
@@ -235,6 +236,18 @@ def test_the_callers_torch_settings_change_nothing_and_are_left_alone(small, sma
         torch.set_default_dtype(torch.float32)
         torch.set_flush_denormal(False)
     assert same_weights(folder, small_run)
+
+
+def test_numpy_leaves_the_cores_to_torch_during_a_run():
+    from multiwoz_agents.training.devices import isolated_torch
+
+    def numpy_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2, "blas"):
+        with isolated_torch("cpu", threads=2):
+            assert (numpy_threads(), torch.get_num_threads()) == ({1}, 2)
+        assert numpy_threads() == {2}
 
 
 def test_a_run_is_finished_though_nobody_reads_its_output(from_init, tmp_path):
