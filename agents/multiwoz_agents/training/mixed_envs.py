@@ -47,6 +47,8 @@ class MixedVecEnv(BatchedVecEnv):
         world_of_row = [world for part in parts for world in part.get_attr("world")]
         worlds = list(dict.fromkeys(world_of_row))
         features, self._acts = mixed_sizes(worlds)
+        self._is_padded = len(worlds) > 1
+        self._blank_masks = np.zeros((starts[-1], 2 * self._acts), np.bool_)
         self._blank = np.zeros((starts[-1], features), np.float32)
         self._blank[:, -1] = [worlds.index(world) * WORLD_STEP for world in world_of_row]
         observation_space = spaces.Box(0, 1, (features,), np.float32)
@@ -62,7 +64,7 @@ class MixedVecEnv(BatchedVecEnv):
 
     def reset(self) -> NDArray[np.float32]:
         """Start a new dialogue in every row, and return the first observations."""
-        return self._joined([part.reset() for part, _ in self._parts], self._blank.copy())
+        return self._joined([part.reset() for part, _ in self._parts], self._blank)
 
     def step_async(self, actions: NDArray[Any]) -> None:
         """Take the system's next turns."""
@@ -73,17 +75,21 @@ class MixedVecEnv(BatchedVecEnv):
         """Play those turns, and replace each dialogue that they end."""
         seen, rewards, dones, infos = zip(*(p.step_wait() for p, _ in self._parts), strict=True)
         all_infos, ended = [info for own in infos for info in own], np.concatenate(dones)
-        for row, padded in zip(np.flatnonzero(ended).tolist(), self._blank[ended], strict=True):
+        rows = np.flatnonzero(ended & self._is_padded)
+        for row, padded in zip(rows.tolist(), self._blank[rows], strict=True):
             last = all_infos[row]["terminal_observation"]
             padded[: len(last)], all_infos[row]["terminal_observation"] = last, padded
-        return self._joined(seen, self._blank.copy()), np.concatenate(rewards), ended, all_infos
+        return self._joined(seen, self._blank), np.concatenate(rewards), ended, all_infos
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Return sb3-contrib's mask for each row, as one array. An act of the padding stays off."""
-        masks = np.zeros((self.num_envs, 2 * self._acts), np.bool_)
-        return self._joined([part.env_method("action_masks") for part, _ in self._parts], masks)
+        masks = [part.env_method("action_masks") for part, _ in self._parts]
+        return self._joined(masks, self._blank_masks)
 
-    def _joined(self, arrays: Sequence[Any], out: NDArray[Any]) -> NDArray[Any]:
+    def _joined(self, arrays: Sequence[Any], blank: NDArray[Any]) -> NDArray[Any]:
+        if not self._is_padded:
+            return np.concatenate(arrays)
+        out = blank.copy()
         for (_, rows), array in zip(self._parts, arrays, strict=True):
             out[rows, : array.shape[1]] = array
         return out
