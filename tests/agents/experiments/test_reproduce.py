@@ -193,6 +193,7 @@ def test_rows_without_their_input_are_skipped_with_the_reason(cli, tmp_path):
     assert "default-seed20.json" not in made
 
 
+@pytest.mark.long
 def test_the_page_shows_the_results_and_a_second_call_runs_nothing(
     cli, dialogues, write_corpus, tmp_path, monkeypatch
 ):

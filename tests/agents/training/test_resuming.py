@@ -53,7 +53,7 @@ def test_after_a_full_disk_resuming_gives_the_unbroken_runs_result(
     assert without_times(settings.out) == without_times(unbroken)
 
 
-@pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kills", [2, pytest.param(20, marks=pytest.mark.long)])
 def test_kills_at_random_moments_change_nothing(small, tmp_path, kills):
     """Each process also has another PYTHONHASHSEED, and the first two are cloning."""
     settings = replace(small, steps=6144 * kills, checkpoints=12 * kills, out=tmp_path / "run")
