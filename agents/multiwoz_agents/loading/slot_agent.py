@@ -8,10 +8,10 @@ import numpy as np
 from multiwoz_agents.loading.network_agent import NetworkAgent
 from multiwoz_agents.loading.slot_tokens import (
     ACT_KINDS,
-    NEWS,
-    TRAITS,
+    TURN_WIDTH,
     Places,
     Tokens,
+    token_width,
     tokeniser_of,
 )
 
@@ -23,7 +23,7 @@ def layer_shapes(units: int, memory: int) -> dict[str, tuple[int, ...]]:
     """Return the shape of each of the actor's tensors. Inputs multiply a matrix from the left."""
     wide = 2 * units
     return {
-        "read": (len(TRAITS) + memory * len(NEWS), units),
+        "read": (token_width(memory), units),
         "domain": (units, wide),
         "domain_bias": (wide,),
         "own": (wide, wide),
@@ -111,7 +111,7 @@ class SlotAgent(NetworkAgent):
     @property
     def memory(self) -> int:
         """How many turns the network sees, the present one included."""
-        return max(1, (len(self.tensors["read"]) - len(TRAITS)) // len(NEWS))
+        return max(1, 1 + (len(self.tensors["read"]) - token_width(1)) // TURN_WIDTH)
 
     @property
     def is_memoryless(self) -> bool:

@@ -42,11 +42,16 @@ NEWS = (
     *(f"matches {level}" for level in range(6)),
 )
 """What a token holds for each turn that the network sees, the newest first."""
+UNTOLD = "first untold", "second untold", "third untold"
+"""What it also holds ahead of each earlier turn's news: its place among the empty slots that the
+system has not told from that turn on. A dropped wish may be in any, so they must be told in turn.
+"""
+TURN_WIDTH = len(UNTOLD) + len(NEWS)
 WORLD_STEP = 1 / 64
 _FINEST = 2**20 - 1  # Confidences that are closer than one part in so many count as the same.
 _DOMAINS = 1 + MAX_DOMAINS
 _FIRST_EMPTY, _ECHO = TRAITS.index("first empty"), TRAITS.index("echo")
-_FILLED = len(TRAITS) + NEWS.index("filled")
+_FILLED, _TOLD = (len(TRAITS) + NEWS.index(news) for news in ("filled", "system inform"))
 
 
 class Tokens(NamedTuple):
@@ -64,6 +69,11 @@ class Tokens(NamedTuple):
     """For each act of those domains, its place in the flattened logits of the tokens."""
     acts: Places
     """For each act of those domains, its place in the flattened logits of the rows."""
+
+
+def token_width(memory: int) -> int:
+    """Return how many features a token has, when the network sees so many turns."""
+    return len(TRAITS) + len(NEWS) + (memory - 1) * TURN_WIDTH
 
 
 def act_kind(act: ActName) -> str:
@@ -180,7 +190,8 @@ class Tokeniser:
         self._domain, self._token, self._feature = bits.reshape(-1, 3).T.copy()
         self._is_said = is_said.ravel()
         self._token_counts, self._act_counts = token_counts.ravel(), act_counts.ravel()
-        self._traits = np.pad(np.array(traits, np.float32), ((0, 0), (0, memory * len(NEWS))))
+        self._traits = np.zeros((len(traits), token_width(memory)), np.float32)
+        self._traits[:, : len(TRAITS)] = traits
         self._salts = np.array(list(map(mix, range(1, 1 + self._traits.shape[1]))), np.uint64)
         self._hashes = self._traits.astype(np.uint64) @ self._salts
         self._waits, self._place_in_queue = np.array(queues, np.intp).T.copy()
@@ -209,7 +220,7 @@ class Tokeniser:
         shown = np.flatnonzero(is_live[domains] & (self._feature[bits] >= 0))
         bits, ages = bits[shown], self.memory - 1 - turns[shown] % self.memory
         holders = first_token[domains[shown]] + self._token[bits]
-        columns, values = self._feature[bits] + ages * len(NEWS), observations.take(entries[shown])
+        columns, values = self._feature[bits] + ages * TURN_WIDTH, observations.take(entries[shown])
         if values.min(initial=0) < 0:
             raise InputError("The slot network can't read normalised observations. Use an MLP.")
 
@@ -234,14 +245,15 @@ class Tokeniser:
         self, tokens: Places, holders: Places, columns: Places, values: NDArray[Any], echoes: Places
     ) -> tuple[NDArray[np.float32], Places]:
         """Give tokens their news, and find the distinct ones by their hashes."""
-        is_empty = self._waits[tokens]
-        is_empty[holders[columns == _FILLED]] = 0
-        before, empty = is_empty.cumsum() - is_empty, np.flatnonzero(is_empty)
-        ranks = before[empty] - before[empty - self._place_in_queue[tokens[empty]]]
-        holders = np.concatenate([holders, empty[ranks < 2], echoes])
-        columns = np.concatenate(
-            [columns, _FIRST_EMPTY + ranks[ranks < 2], np.full(len(echoes), _ECHO)]
-        )
+        is_waiting = self._waits[tokens]
+        is_waiting[holders[columns == _FILLED]] = 0
+        marks = [(holders, columns), (echoes, np.full(len(echoes), _ECHO))]
+        marks.append(self._heads_of_queues(tokens, is_waiting, 2, _FIRST_EMPTY))
+        for age in range(1, self.memory):
+            told = (columns % TURN_WIDTH == _TOLD % TURN_WIDTH) & (columns < token_width(age + 1))
+            is_waiting[holders[told]] = 0
+            marks.append(self._heads_of_queues(tokens, is_waiting, len(UNTOLD), token_width(age)))
+        holders, columns = map(np.concatenate, zip(*marks, strict=True))
         values = np.append(values, np.ones(len(holders) - len(values), np.float32))
 
         hashes = self._hashes[tokens]
@@ -256,6 +268,14 @@ class Tokeniser:
         features = self._traits.take(tokens[order[is_new]], axis=0)
         features[kinds[holders], columns] = values
         return features, kinds
+
+    def _heads_of_queues(
+        self, tokens: Places, is_waiting: Places, count: int, first_column: int
+    ) -> tuple[Places, Places]:
+        """Return the first few waiting tokens of each queue, and the feature that ranks each."""
+        before, waiting = is_waiting.cumsum() - is_waiting, np.flatnonzero(is_waiting)
+        ranks = before[waiting] - before[waiting - self._place_in_queue[tokens[waiting]]]
+        return waiting[ranks < count], first_column + ranks[ranks < count]
 
 
 def _members(groups: Places, sizes: Places) -> tuple[Places, Places]:

@@ -5,7 +5,15 @@ import pytest
 
 from multiwoz_agents import load
 from multiwoz_agents.demonstrations import record
-from multiwoz_agents.loading.slot_tokens import ACT_KINDS, NEWS, TRAITS, Tokeniser, act_kind
+from multiwoz_agents.loading.slot_tokens import (
+    ACT_KINDS,
+    NEWS,
+    TRAITS,
+    UNTOLD,
+    Tokeniser,
+    act_kind,
+    token_width,
+)
 from multiwoz_agents.settings import TrainSettings
 from multiwoz_gym import InputError, World, evaluate, load_world
 
@@ -66,11 +74,33 @@ def test_a_token_holds_the_confidences_of_its_slot_and_only_live_domains_have_to
         turns[turn, world.observation_names.index(name)] = value
     tokens = Tokeniser(world, memory=2)(turns.reshape(1, -1))
     assert {world.system_acts[act].domain for act in tokens.acts} == {"general", "taxi"}
-    names = [*TRAITS, *NEWS, *(f"earlier {news}" for news in NEWS)]
+    names = [*TRAITS, *NEWS, *UNTOLD, *(f"earlier {news}" for news in NEWS)]
     held = [{names[at]: row[at] for at in row.nonzero()[0]} for row in tokens.features]
     end = {"search": 1, "required": 1}
     assert end | {"filled": 0.75, "earlier user inform": np.float32(0.6)} in held
-    assert end | {"first empty": 1} in held
+    assert end | {"first empty": 1, "first untold": 1} in held
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_empty_slots_that_were_not_told_lately_are_ranked(seed):
+    rng, world, memory = np.random.default_rng(seed), load_world("cambridge"), 4
+    wishes = [slot.name for slot in world.domains["hotel"].having("search")]
+    filled, *told = (set(rng.choice(wishes, rng.integers(3))) for _ in range(1 + memory))
+    turns = np.zeros((memory, len(world.features)), np.float32)
+    for at, bit in enumerate(world.features):
+        if bit.domain == "hotel":
+            turns[-1, at] = bit.slot in filled if bit.section == "filled" else bit.section == "user"
+            if (bit.section, bit.intent) == ("system", "inform"):
+                turns[:, at] = [bit.slot in slots for slots in reversed(told)]
+    tokens = Tokeniser(world, memory=memory)(turns.reshape(1, -1))
+    kinds = tokens.kinds[tokens.outputs // len(ACT_KINDS)]
+    acts = [world.system_acts[act] for act in tokens.acts]
+    held = {act.slot: tokens.features[kind] for act, kind in zip(acts, kinds, strict=True)}
+    for age in range(1, memory):
+        untold = [slot for slot in wishes if slot not in filled.union(*told[: age + 1])]
+        for rank in range(len(UNTOLD)):
+            marked = [slot for slot in wishes if held[slot][token_width(age) + rank]]
+            assert marked == untold[rank : rank + 1]
 
 
 @pytest.mark.parametrize("seed", range(3))
